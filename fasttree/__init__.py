@@ -1,0 +1,67 @@
+"""Ranks a table's columns by what they say about a target, and grows single decision trees."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fasttree import datasets
+    from fasttree.api import scan
+    from fasttree.data.dataset import Dataset
+    from fasttree.errors import InputError
+    from fasttree.estimators.classifiers import CARTClassifier, ID3Classifier
+    from fasttree.scores.metrics import (
+        conditional_entropy,
+        entropy,
+        gain_ratio,
+        gini,
+        gini_index,
+        information_gain,
+        split_info,
+    )
+    from fasttree.scores.scan import Scan
+    from fasttree.tree.tree import Tree
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "CARTClassifier",
+    "Dataset",
+    "ID3Classifier",
+    "InputError",
+    "Scan",
+    "Tree",
+    "conditional_entropy",
+    "datasets",
+    "entropy",
+    "gain_ratio",
+    "gini",
+    "gini_index",
+    "information_gain",
+    "scan",
+    "split_info",
+]
+
+# Names load on first use: numba takes a moment to import, and scikit-learn several.
+_HOMES = {
+    "CARTClassifier": "estimators.classifiers",
+    "Dataset": "data.dataset",
+    "ID3Classifier": "estimators.classifiers",
+    "InputError": "errors",
+    "Scan": "scores.scan",
+    "Tree": "tree.tree",
+    "scan": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'fasttree' has no attribute {name!r}")
+    if name == "datasets":
+        return import_module("fasttree.datasets")
+    value = getattr(import_module(f"fasttree.{_HOMES.get(name, 'scores.metrics')}"), name)
+    globals()[name] = value
+    return value
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

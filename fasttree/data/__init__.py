@@ -1,0 +1,1 @@
+"""Turns any table into integer codes and floats that kernels can read, with their meanings."""

@@ -1,0 +1,118 @@
+"""Reads a column that is a NumPy array, including one of Python objects."""
+
+from collections.abc import Callable
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from fasttree.data.times import TIME_TYPES, is_time, times_from_objects
+from fasttree.data.values import Coded, Plain, Values, with_gaps, without_gaps
+from fasttree.errors import InputTypeError
+from fasttree.kernels.jit import Array
+
+_GAP_TYPE_NAMES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}  # by name: pandas is optional
+_MAY_BE_NAN = (float, np.floating, Decimal, np.datetime64, np.timedelta64)
+_CONTAINERS = (list, tuple, set, frozenset, dict, np.ndarray)
+
+
+def refuse_type(name: str, holds: str) -> InputTypeError:
+    return InputTypeError(
+        f"Column {name!r} holds {holds}, but a cell must be one text, number, boolean or date. "
+        "Spread it over several columns, convert it to text, or drop it."
+    )
+
+
+def from_numpy(column: Array, name: str) -> Values:
+    if isinstance(column, np.ma.MaskedArray):
+        gaps = np.ma.getmaskarray(column)
+        return _reinsert(from_numpy(column.compressed(), name), gaps if gaps.any() else None)
+    if not column.dtype.isnative:
+        column = column.astype(column.dtype.newbyteorder("="))
+    kind = column.dtype.kind
+    if kind in "biuf":
+        return Plain(column)
+    if is_time(column.dtype):
+        return without_gaps(column, np.isnat(column))
+    if kind in "US":
+        coded = factorize(column.tolist())
+        return Coded(coded.codes, coded.levels.astype(column.dtype))
+    if kind in "OT":
+        return _from_objects(column.astype(object, copy=False), name)
+    raise refuse_type(name, f"values of type {column.dtype}")
+
+
+def object_array(values: Any) -> Array:
+    """One cell per value, whatever the values are: np.array would unpack lists."""
+    return np.fromiter(values, object, len(values))
+
+
+def factorize(values: list[Any]) -> Coded:
+    """Levels come in the order in which they first occur."""
+    distinct = dict.fromkeys(values)
+    position = dict(zip(distinct, range(len(distinct)), strict=True))
+    codes = np.fromiter(map(position.__getitem__, values), np.int32, len(values))
+    return Coded(codes, object_array(distinct))
+
+
+def _from_objects(column: Array, name: str) -> Values:
+    """Types a column by its cells. Every pass over them runs inside `map` or NumPy."""
+    kinds = set(map(type, column))
+    for kind in kinds:
+        if issubclass(kind, (*_CONTAINERS, complex, np.complexfloating)) or kind.__hash__ is None:
+            if kind.__name__ not in _GAP_TYPE_NAMES:
+                raise refuse_type(name, f"values of type {kind.__name__}")
+    gaps = np.zeros(len(column), bool)
+    if gap_kinds := {kind for kind in kinds if kind.__name__ in _GAP_TYPE_NAMES}:
+        gaps = np.fromiter(map(gap_kinds.__contains__, map(type, column)), bool, len(column))
+    if any(issubclass(kind, _MAY_BE_NAN) for kind in kinds):
+        rest = column[~gaps]
+        gaps[~gaps] = rest != rest
+    if not gaps.any():
+        return _typed(column, kinds, name)
+    known = column[~gaps]
+    return _reinsert(_typed(known, set(map(type, known)), name), gaps)
+
+
+def _typed(known: Array, kinds: set[type], name: str) -> Values:
+    def all_are(*types: type) -> bool:
+        return all(issubclass(kind, types) for kind in kinds)
+
+    if all_are(float, np.float32, np.float16):
+        return Plain(known.astype(np.float32 if kinds == {np.float32} else np.float64))
+    if all_are(bool, np.bool_):
+        return Plain(known.astype(bool))
+    if all_are(*TIME_TYPES):
+        coded = factorize(known.tolist())
+        times, utc = times_from_objects(coded.levels, name)
+        return Plain(times[coded.codes], None, utc)
+    if all_are(Integral, np.bool_):
+        return Plain(_converted(known, np.int64, lambda numbers: True))
+    if all_are(Real, Decimal, np.bool_):
+        return Plain(_converted(known, np.float64, lambda numbers: _keeps_apart(known, numbers)))
+    return factorize(known.tolist())
+
+
+def _converted(known: Array, dtype: type, is_faithful: Callable[[Array], bool]) -> Array:
+    """The numbers in a NumPy type if that loses nothing, and otherwise as they are."""
+    try:
+        numbers: Array = known.astype(dtype)
+    except OverflowError:
+        return known
+    return numbers if is_faithful(numbers) else known
+
+
+def _keeps_apart(known: Array, floats: Array) -> bool:
+    return bool((known == floats).all()) or len(set(known)) == len(np.unique(floats))
+
+
+def _reinsert(values: Values, gaps: Array | None) -> Values:
+    """Widens a column of the known rows back to all rows."""
+    if gaps is None:
+        return values
+    if isinstance(values, Coded):
+        return Coded(with_gaps(values.codes, gaps, -1), values.levels)
+    if values.gaps is not None:
+        gaps = with_gaps(values.gaps, gaps, True)
+    return Plain(values.known, gaps, values.utc)

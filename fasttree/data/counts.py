@@ -1,0 +1,145 @@
+"""Counts the classes in each level of categorical columns, on threads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fasttree.data.cells import Cells
+from fasttree.kernels.cells import N_LEVELS, STORAGE, STRIDE, UINT8
+from fasttree.kernels.counting import count_bytes, count_column
+from fasttree.kernels.jit import Array
+from fasttree.threads import spans, thread_map, threads_for
+from fasttree.tuning import TUNING
+
+GAP = -1  # as a level
+_BYTE = 256
+_COLUMNS_AT_ONCE = 128  # they share the work of making class masks
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Class-count tables of any number of columns, as a list of their non-empty cells.
+
+    A column's cells are together, ordered by level (gaps last) and then by class.
+    """
+
+    column: Array
+    level: Array
+    label: Array
+    weight: Array
+    n_missing: dict[int, int]  # rows, for the columns that have gaps
+
+    @staticmethod
+    def of_table(j: int, table: Array) -> "Counts":
+        """From a row of stats per level, and a last one for the gaps."""
+        level, label = np.nonzero(table[:, :-1])
+        weight = table[level, label]
+        level[level == len(table) - 1] = GAP
+        return Counts(np.full(len(level), j), level, label, weight, {j: int(table[-1, -1])})
+
+    @staticmethod
+    def joined(parts: Sequence["Counts"]) -> "Counts":
+        fields = [(part.column, part.level, part.label, part.weight) for part in parts]
+        empty = [(np.empty(0, np.int64),) * 3 + (np.empty(0),)]
+        column, level, label, weight = map(np.concatenate, zip(*empty, *fields, strict=True))
+        n_missing = {j: n for part in parts for j, n in part.n_missing.items() if n}
+        return Counts(column, level, label, weight, n_missing)
+
+
+def count_levels(
+    cells: Cells, columns: Array, labels: Array, n_classes: int, weights: Array, n_threads: int
+) -> Counts:
+    """`labels` must be below `n_classes`. `weights` is empty when every row counts once."""
+    n_threads = threads_for(len(columns) * len(labels), n_threads)
+    as_bytes = cells.layout[columns, STORAGE] == UINT8
+    if len(weights) or labels.dtype != np.uint8:
+        as_bytes[:] = False
+
+    def count_one(j: int) -> Counts:
+        n_levels = int(cells.layout[j, N_LEVELS])
+        if (n_levels + 1) * n_classes > max(TUNING.table_cells, len(labels)):
+            return _count_sparse(j, cells.column(j), n_levels, labels, n_classes, weights)
+        table = np.zeros((n_levels + 1, n_classes + 1))
+        count_column(cells.layout, j, labels, weights, table)
+        return Counts.of_table(j, table)
+
+    parts = _count_byte_columns(cells.layout, columns[as_bytes], labels, n_classes, n_threads)
+    return Counts.joined(parts + thread_map(count_one, columns[~as_bytes].tolist(), n_threads))
+
+
+def _count_byte_columns(
+    layout: Array, columns: Array, labels: Array, n_classes: int, n_threads: int
+) -> list[Counts]:
+    """Threads take a group of columns each or, when groups are few, a range of rows each."""
+    width = max(min(_COLUMNS_AT_ONCE, TUNING.table_cells // (_BYTE * n_classes)), 1)
+    groups = [columns[start : start + width] for start in range(0, len(columns), width)]
+    row_threads = 1 if len(groups) >= 4 * n_threads else n_threads
+
+    def count_group(group: Array) -> Counts:
+        part = layout[group]
+        # Strided columns share cache lines, so a block of all of them must fit in the cache.
+        block = (
+            TUNING.block_rows if (part[:, STRIDE] == 1).all() else max(TUNING.block_rows // 4, 64)
+        )
+
+        def count_rows(span: tuple[int, int]) -> tuple[Array, int]:
+            counts = np.zeros((len(group), _BYTE, n_classes), np.int64)
+            buffer, masks = (
+                np.empty(block, np.uint8),
+                np.empty((n_classes, block // 64 + 1), np.int64),
+            )
+            rows = labels[span[0] : span[1]]
+            return counts, count_bytes(
+                part, rows, span[0], TUNING.vector_work, buffer, masks, counts
+            )
+
+        results = thread_map(count_rows, spans(len(labels), row_threads), row_threads)
+        n_codes = max(highest for _, highest in results) + 1
+        counts = np.sum([counts[:, :n_codes] for counts, _ in results], axis=0)
+        return _byte_counts(group, counts, part[:, N_LEVELS])
+
+    return thread_map(count_group, groups, n_threads // row_threads)
+
+
+def _byte_counts(columns: Array, counts: Array, n_levels: Array) -> Counts:
+    is_gap = (np.arange(counts.shape[1]) >= n_levels[:, None])[:, :, None]
+    gaps = (counts * is_gap).sum(axis=1, keepdims=True)
+    tables = np.concatenate([counts * ~is_gap, gaps], axis=1)
+    column, level, label = np.nonzero(tables)
+    weight = tables[column, level, label].astype(np.float64)
+    level[level == counts.shape[1]] = GAP
+    n_missing = gaps.sum(axis=(1, 2))
+    holed = np.flatnonzero(n_missing)
+    by_column = dict(zip(columns[holed].tolist(), n_missing[holed].tolist(), strict=True))
+    return Counts(columns[column], level, label, weight, by_column)
+
+
+def _count_sparse(
+    j: int, codes: Array, n_levels: int, labels: Array, n_classes: int, weights: Array
+) -> Counts:
+    """For levels times classes far beyond the rows: sorts the pairs that occur."""
+    counted = weights > 0 if len(weights) else slice(None)
+    slots = np.minimum(codes[counted].astype(np.int64), n_levels)
+    pairs, cell = np.unique(slots * n_classes + labels[counted], return_inverse=True)
+    weight = np.bincount(cell, weights[counted] if len(weights) else None).astype(np.float64)
+    level, label = np.divmod(pairs, n_classes)
+    level[level == n_levels] = GAP
+    n_missing = {j: int(np.count_nonzero(slots == n_levels))}
+    return Counts(np.full(len(level), j), level, label, weight, n_missing)
+
+
+def levels_in_use(
+    cells: Cells, columns: Array, n_rows: int, weights: Array, n_threads: int
+) -> dict[int, Array]:
+    """Per column, the codes that occur in rows of positive weight. Gaps are left out."""
+    if len(columns) == 0:
+        return {}
+    # The label marks rows without weight, which keeps the count on the unweighted path.
+    ignored = (weights == 0).view(np.uint8) if len(weights) else np.zeros(n_rows, np.uint8)
+    counts = count_levels(cells, columns, ignored, 2, np.empty(0), n_threads)
+    keep = (counts.label == 0) & (counts.level != GAP)
+    owner, level = counts.column[keep], counts.level[keep]
+    order = np.argsort(owner, kind="stable")
+    ends = np.searchsorted(owner[order], columns, side="right")
+    return dict(zip(columns.tolist(), np.split(level[order], ends[:-1]), strict=True))

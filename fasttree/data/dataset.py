@@ -1,0 +1,195 @@
+"""A table and its target, encoded once."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from fasttree.data.categories import Levels, byte_codes, encode_categories, warn_of_lookalikes
+from fasttree.data.cells import Cells
+from fasttree.data.counts import levels_in_use
+from fasttree.data.frames import read_column
+from fasttree.data.numbers import Axis, encode_numbers, plain_floats
+from fasttree.data.schema import Feature
+from fasttree.data.tables import Table, as_column, as_table, unknown_column
+from fasttree.data.target import Target, check_length, encode_target
+from fasttree.data.values import Coded
+from fasttree.errors import InputError
+from fasttree.kernels.cells import FLOAT32, STORAGE
+from fasttree.kernels.jit import Array
+from fasttree.threads import thread_count, thread_map, threads_for
+
+Meaning = Levels | Axis
+Categorical = str | Iterable[str | int]
+
+_MOST_ROWS = 2**31 - 2  # a row and a rank each take half of an int64
+
+
+class Dataset:
+    """A table encoded once, for any number of scans and fits.
+
+    Args:
+        X: A NumPy array, a pandas, polars or pyarrow table, a list of rows or a dict of columns.
+        y: The class of each row, or the name of the column of X that holds it.
+        categorical: "auto" (text, booleans and category types), "all", or a list of further
+            columns by name or position.
+        n_jobs: The number of threads; -1 uses every core.
+
+    Floats and ready codes are read where they lie, not copied. Leave them unchanged for as long
+    as the Dataset is in use.
+    """
+
+    def __init__(
+        self, X: Any, y: Any = None, categorical: Categorical = "auto", n_jobs: int | None = -1
+    ) -> None:
+        table = as_table(X)
+        if not 0 < table.n_rows <= _MOST_ROWS:
+            remedy = "at least one" if table.n_rows == 0 else f"at most {_MOST_ROWS}"
+            raise InputError(f"The table has {table.n_rows} rows. Pass {remedy}.")
+        self.target, target_column = _take_target(table, y)
+        columns = [j for j in range(table.n_columns) if j != target_column]
+        if not columns:
+            raise InputError("The table has no columns besides the target. Pass at least one.")
+        forced = _forced_columns(table, categorical)
+        self.cells, self.meanings = _encode(table, columns, forced, thread_count(n_jobs))
+        self.n_rows, self.n_columns = table.n_rows, len(columns)
+        self.has_names = table.labels is not None
+        self.names = table.names if target_column is None else [table.names[j] for j in columns]
+        self.is_numeric: Array = self.cells.layout[:, STORAGE] >= FLOAT32
+
+    @property
+    def classes(self) -> Array:
+        """The target's values, sorted."""
+        return self.target.classes.copy()
+
+    @cached_property
+    def schema(self) -> tuple[Feature, ...]:
+        """Each column's name, kind and levels."""
+        return self.features(self.used_codes(np.empty(0), thread_count(-1)))
+
+    def encoded(self, column: str | int) -> Array:
+        """A read-only view of a column as it is stored: unsigned codes, or floats."""
+        return self.cells.column(self.position(column))
+
+    def position(self, column: str | int) -> int:
+        return find_column(column, self.names)
+
+    def used_codes(self, weights: Array, n_threads: int) -> dict[int, Array]:
+        """For each categorical column, the codes of its levels: declared, or in a row with weight."""
+        used, undeclared = {}, []
+        for j in np.flatnonzero(~self.is_numeric).tolist():
+            if (levels := self.levels(j)).declared:
+                used[j] = np.arange(len(levels.values))
+            else:
+                undeclared.append(j)
+        columns = np.array(undeclared, np.int64)
+        return used | levels_in_use(self.cells, columns, self.n_rows, weights, n_threads)
+
+    def features(self, used_codes: dict[int, Array]) -> tuple[Feature, ...]:
+        return tuple(
+            Feature(name, meaning.values[used_codes[j]], utc=meaning.utc)
+            if isinstance(meaning, Levels)
+            else Feature(name, time_type=meaning.time_type, utc=meaning.utc)
+            for j, (name, meaning) in enumerate(zip(self.names, self.meanings, strict=True))
+        )
+
+    def levels(self, j: int) -> Levels:
+        meaning = self.meanings[j]
+        assert isinstance(meaning, Levels)
+        return meaning
+
+    def axis(self, j: int) -> Axis:
+        meaning = self.meanings[j]
+        assert isinstance(meaning, Axis)
+        return meaning
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+    def __repr__(self) -> str:
+        return (
+            f"Dataset({self.n_rows} rows, {self.n_columns} columns, "
+            f"target {self.target.name!r} with {len(self.target.classes)} classes)"
+        )
+
+
+def find_column(column: str | int, names: list[str]) -> int:
+    if isinstance(column, Integral) and -len(names) <= column < len(names):
+        return int(column) % len(names)
+    if column in names:
+        return names.index(str(column))
+    raise unknown_column(column, "here", names)
+
+
+def as_dataset(X: Any, y: Any, categorical: Categorical, n_jobs: int | None) -> Dataset:
+    """X itself if it is a Dataset already, provided that the other arguments agree with it."""
+    if not isinstance(X, Dataset):
+        return Dataset(X, y, categorical, n_jobs)
+    if y is not None:
+        raise InputError("A Dataset holds its own target. Leave y out.")
+    labels = X.names if X.has_names else None
+    for j in _forced_columns(Table(X.n_rows, X.n_columns, X.encoded, labels), categorical):
+        if X.is_numeric[j]:
+            raise InputError(
+                f"Column {X.names[j]!r} is numeric in this Dataset. "
+                "Pass `categorical` when you make the Dataset."
+            )
+    return X
+
+
+def _take_target(table: Table, y: Any) -> tuple[Target, int | None]:
+    """The target, and its position if it is a column of the table."""
+    if y is None:
+        raise InputError(
+            "fasttree requires y to be passed, but the target y is None. "
+            "Give the class of each row, or the name of the column that holds it."
+        )
+    if isinstance(y, str | Integral):
+        position = table.find(y, "to use as the target")
+        name = table.names[position]
+        return encode_target(read_column(table.column(position), name), name), position
+    column = as_column(y, "y")
+    name = str(getattr(column, "name", None) or "y")
+    check_length(f"The target {name!r}", len(column), table.n_rows)
+    return encode_target(read_column(column, name), name), None
+
+
+def _forced_columns(table: Table, categorical: Categorical) -> range | set[int]:
+    if isinstance(categorical, str) and categorical in ("auto", "all"):
+        return range(table.n_columns if categorical == "all" else 0)
+    if isinstance(categorical, str) or not isinstance(categorical, Iterable):
+        raise InputError(
+            f"categorical must be 'auto', 'all' or a list of columns, not {categorical!r}. "
+            "Put a single column in a list."
+        )
+    return {table.find(key, "to treat as categorical") for key in categorical}
+
+
+def _encode(
+    table: Table, columns: list[int], forced: range | set[int], n_threads: int
+) -> tuple[Cells, list[Meaning]]:
+    # A matrix of one kind is taken whole, so that 20,000 columns cost no more Python than one.
+    matrix = table.matrix if len(columns) == table.n_columns else None
+    if matrix is not None and not forced and (plain := plain_floats(matrix)):
+        return Cells(plain[0], 0), [plain[1]] * len(columns)
+    all_codes = matrix is not None and matrix.dtype.kind in "iu" and len(forced) == len(columns)
+    if matrix is not None and all_codes and (ready := byte_codes(matrix)):
+        return Cells(ready[0], len(ready[1])), [Levels(ready[1])] * len(columns)
+
+    def encode(job: tuple[int, Any]) -> tuple[Array, Meaning]:
+        j, native = job
+        column = read_column(native, table.names[j])
+        if isinstance(column, Coded) or j in forced or column.known.dtype.kind == "b":
+            return encode_categories(column)
+        return encode_numbers(column)
+
+    jobs = [(j, table.column(j)) for j in columns]
+    encoded = thread_map(encode, jobs, threads_for(table.n_rows * len(columns), n_threads))
+    meanings = [meaning for _, meaning in encoded]
+    for j, meaning in zip(columns, meanings, strict=True):
+        if isinstance(meaning, Levels):
+            warn_of_lookalikes(meaning, table.names[j])
+    n_levels = [len(meaning.values) if isinstance(meaning, Levels) else 0 for meaning in meanings]
+    return Cells([array for array, _ in encoded], n_levels), meanings

@@ -1,0 +1,120 @@
+"""Reads a column of pandas, polars or pyarrow, from its native buffers where it can."""
+
+from typing import Any
+
+import numpy as np
+
+from fasttree.data.arrays import from_numpy, object_array, refuse_type
+from fasttree.data.values import Coded, Plain, Values, without_gaps
+from fasttree.kernels.jit import Array
+
+
+def library_of(thing: object) -> str:
+    """Which dataframe library this comes from, without importing any. Subclasses count."""
+    for kind in type(thing).__mro__:
+        package = kind.__module__.partition(".")[0]
+        if package in ("pandas", "polars", "pyarrow"):
+            return package
+    return ""
+
+
+def read_column(column: Any, name: str) -> Values:
+    if isinstance(column, Values):
+        return column
+    reader = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}
+    return reader.get(library_of(column), from_numpy)(column, name)
+
+
+def _recoded(codes: Array, dictionary: Values, declared: bool) -> Coded:
+    """Categories whose levels have been read as a column of their own. A level may be a gap."""
+    if isinstance(dictionary, Coded):
+        levels, position = dictionary.levels, dictionary.codes.astype(np.int64)
+        position[position >= len(levels)] = -1
+    else:
+        known = dictionary.known == dictionary.known
+        levels, first, inverse = np.unique(
+            dictionary.known[known], return_index=True, return_inverse=True
+        )
+        rows = (
+            np.arange(len(dictionary))
+            if dictionary.gaps is None
+            else np.flatnonzero(~dictionary.gaps)
+        )
+        position = np.full(len(dictionary), -1)
+        position[rows[known]] = inverse
+    # Put the levels back in the dictionary's order, so that ready codes stay as they are.
+    used, first = np.unique(position[position >= 0], return_index=True)
+    order = used[np.argsort(first)]
+    place = np.full(len(levels) + 1, -1)
+    place[order] = np.arange(len(order))
+    position = place[position]
+    if not np.array_equal(position, np.arange(len(position))):
+        codes = np.append(position, -1)[codes]
+    return Coded(codes, levels[order], declared, dictionary.utc)
+
+
+def _from_pandas(column: Any, name: str) -> Values:
+    import pandas as pd
+
+    dtype, array = column.dtype, getattr(column, "array", column)
+    if isinstance(dtype, np.dtype):
+        return from_numpy(np.asarray(array), name)
+    if isinstance(dtype, pd.CategoricalDtype):
+        return _recoded(array.codes, _from_pandas(array.categories, name), declared=True)
+    if isinstance(array, pd.arrays.ArrowExtensionArray):
+        return _from_arrow(array.__arrow_array__(), name)
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        instants = array.tz_convert(None).to_numpy()
+        return without_gaps(instants, np.isnat(instants), utc=True)
+    if isinstance(dtype, pd.PeriodDtype):
+        return from_numpy(array.to_timestamp().to_numpy(), name)
+    if hasattr(dtype, "numpy_dtype") and dtype.kind in "biuf":
+        return without_gaps(array.to_numpy(dtype.numpy_dtype, na_value=0), array.isna())
+    return from_numpy(np.asarray(array, dtype=object), name)
+
+
+def _from_arrow(column: Any, name: str) -> Values:
+    import pyarrow as pa
+
+    kind = column.type
+    is_text = pa.types.is_string(kind) or pa.types.is_large_string(kind)
+    if not is_text and not pa.types.is_dictionary(kind):
+        import polars as pl
+
+        return _from_polars(pl.Series(column), name)
+    coded = column.dictionary_encode()
+    if isinstance(coded, pa.ChunkedArray):
+        coded = coded.chunk(0) if coded.num_chunks == 1 else coded.combine_chunks()
+    indices = coded.indices.cast(pa.int32()).fill_null(-1) if coded.null_count else coded.indices
+    if is_text:
+        return Coded(indices.to_numpy(), coded.dictionary.to_numpy(zero_copy_only=False))
+    return _recoded(indices.to_numpy(), _from_arrow(coded.dictionary, name), kind.ordered)
+
+
+def _from_polars(column: Any, name: str) -> Values:
+    import polars as pl
+
+    kind = column.dtype
+    if kind.is_nested():
+        raise refuse_type(name, f"values of type {kind}")
+    if kind in (pl.String, pl.Categorical, pl.Enum):
+        declared = kind == pl.Enum
+        if not declared:
+            column = column.cast(pl.Enum(column.unique().drop_nulls().cast(pl.String).sort()))
+        codes = column.to_physical()
+        if codes.has_nulls():
+            codes = codes.cast(pl.Int32).fill_null(-1)
+        return Coded(codes.to_numpy(), object_array(column.dtype.categories.to_list()), declared)
+    if kind.is_float():
+        return Plain(column.to_numpy())  # nulls become NaN
+    if kind == pl.Time:
+        column = column.cast(pl.Duration("ns"))
+    elif not (kind.is_temporal() or kind == pl.Boolean or _is_numpy_integer(kind)):
+        return from_numpy(object_array(column.to_list()), name)
+    gaps = column.is_null().to_numpy() if column.has_nulls() else None
+    # With its nulls, an integer column would turn into floats.
+    return Plain(column.drop_nulls().to_numpy(), gaps, bool(getattr(kind, "time_zone", None)))
+
+
+def _is_numpy_integer(kind: Any) -> bool:
+    return bool(kind.is_integer()) and not str(kind).endswith("128")

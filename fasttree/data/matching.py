@@ -1,0 +1,158 @@
+"""Encodes new rows in the terms of a tree: columns by name, categories by value."""
+
+import math
+import sys
+from collections.abc import Sequence
+from itertools import repeat
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from fasttree.data.categories import code_type, encode_categories
+from fasttree.data.cells import Cells
+from fasttree.data.frames import read_column
+from fasttree.data.numbers import encode_numbers, plain_floats
+from fasttree.data.schema import Feature
+from fasttree.data.tables import Table, as_table, unknown_column
+from fasttree.data.times import is_time, tick_length
+from fasttree.data.values import Coded, Plain, Values, with_gaps
+from fasttree.errors import InputError
+from fasttree.kernels.jit import Array
+from fasttree.threads import thread_map, threads_for
+
+
+class Matcher:
+    """Encodes the columns that a tree tests. An unseen level gets the code after the last."""
+
+    def __init__(self, features: Sequence[Feature], tested: Sequence[int], has_names: bool) -> None:
+        self._features, self._tested, self._has_names = features, tested, has_names
+        self._only_floats = all(_is_plain_number(features[j]) for j in tested)
+        self._codes = {
+            j: dict(zip(_keys(levels), range(len(levels)), strict=True))
+            for j in tested
+            if (levels := features[j].levels) is not None
+        }
+        self._n_levels = [
+            len(self._codes[j]) + 1 if j in self._codes else 0 for j in range(len(features))
+        ]
+
+    def encode(self, X: Any, n_threads: int) -> tuple[Cells, int]:
+        """Cells with a column per feature, and the number of rows."""
+        table = as_table(X)
+        positions = self._positions(table)
+        if self._only_floats and table.matrix is not None and (plain := plain_floats(table.matrix)):
+            return Cells(plain[0], 0), table.n_rows
+
+        def encode(job: tuple[int, Any]) -> Array:
+            j, native = job
+            feature = self._features[j]
+            column = read_column(native, feature.name)
+            if feature.levels is None:
+                return _match_numbers(column, feature)
+            return _match_levels(column, feature, self._codes[j])
+
+        arrays = [np.empty(0)] * len(self._features)  # no node reads an untested column
+        if table.n_rows:
+            jobs = [(j, table.column(p)) for j, p in zip(self._tested, positions, strict=True)]
+            encoded = thread_map(encode, jobs, threads_for(table.n_rows * len(jobs), n_threads))
+            for j, array in zip(self._tested, encoded, strict=True):
+                arrays[j] = array
+        return Cells(arrays, self._n_levels), table.n_rows
+
+    def _positions(self, table: Table) -> Sequence[int]:
+        if self._has_names and table.labels is not None:
+            names = [self._features[j].name for j in self._tested]
+            for name in names:
+                if name not in table.positions:
+                    raise unknown_column(name, "in X, and the tree tests it", table.names)
+            return [table.positions[name] for name in names]
+        if table.n_columns != len(self._features):
+            raise InputError(
+                f"X has {table.n_columns} features, but the tree is expecting "
+                f"{len(self._features)} features as input. Pass the columns that it was fitted on, "
+                "in their order and without the target."
+            )
+        return self._tested
+
+
+def _is_plain_number(feature: Feature) -> bool:
+    return feature.levels is None and feature.cuts is None and feature.time_type is None
+
+
+def _keys(levels: Array) -> list[Any]:
+    """Python values that are equal when the levels are, whatever their types or units."""
+    if is_time(levels.dtype):
+        return (levels.view(np.int64).astype(object) * tick_length(levels.dtype)).tolist()
+    return levels.tolist()
+
+
+def _kind_of(values: Array, utc: bool) -> str:
+    """What a column holds, in words. Values of different kinds are never equal."""
+    if values.dtype.kind == "M":
+        return "dates with a time zone" if utc else "dates"
+    if values.dtype.kind == "m":
+        return "durations"
+    kinds = set(map(type, values)) if values.dtype == object else {values.dtype.type}
+    for words, types in (("text", str), ("bytes", bytes), ("numbers", (Number, np.bool_))):
+        if all(issubclass(kind, types) for kind in kinds):
+            return words
+    return ""
+
+
+def _mismatch(feature: Feature, found: str, expected: str) -> InputError:
+    return InputError(
+        f"Column {feature.name!r} holds {found or 'mixed values'}, but it held {expected} when "
+        f"the tree was fitted. Convert it to {expected}, with None for a gap."
+    )
+
+
+def _match_levels(column: Values, feature: Feature, code_of: dict[Any, int]) -> Array:
+    assert feature.levels is not None
+    codes, levels = encode_categories(column)
+    found, expected = _kind_of(levels.values, levels.utc), _kind_of(feature.levels, feature.utc)
+    if found and expected and found != expected and (codes < len(levels.values)).any():
+        raise _mismatch(feature, found, expected)
+    unseen, narrow = len(code_of), code_type(len(code_of) + 2)
+    new_codes = np.fromiter(map(code_of.get, _keys(levels.values), repeat(unseen)), narrow)
+    return np.append(new_codes, narrow.type(np.iinfo(narrow).max)).take(codes, mode="clip")
+
+
+def _match_numbers(column: Values, feature: Feature) -> Array:
+    if isinstance(column, Coded):  # the values count, not how they are stored
+        codes, levels = encode_categories(column)
+        known = codes < len(levels.values)
+        column = Plain(levels.values[codes[known]], ~known, levels.utc)
+    if (
+        not (column.known[:1] == column.known[:1]).any()
+        and not (column.known == column.known).any()
+    ):
+        return np.full(len(column), np.nan)
+    found = _kind_of(column.known, column.utc)
+    expected = _kind_of(np.empty(0, feature.time_type or np.float64), feature.utc)
+    if found != expected:
+        raise _mismatch(feature, found, expected)
+
+    floats, axis = encode_numbers(column)
+    if feature.cuts is None and axis.ranked is None:
+        return floats
+    known = ~np.isnan(floats)
+    if axis.ranked is None:
+        values, ranks = np.unique(floats[known], return_inverse=True)
+    else:
+        values, ranks = axis.ranked, floats[known].astype(np.int64)
+    # Python compares its integers and floats exactly, where NumPy would round one of them.
+    exact = values.astype(object)
+    if axis.time_type is not None:
+        exact = values.astype(np.int64).astype(object) * tick_length(axis.time_type)
+    if feature.cuts is None:
+        placed = np.fromiter(map(_float_at_or_above, exact), np.float64, len(exact))
+    else:
+        placed = np.searchsorted(np.array(_keys(feature.cuts), object), exact).astype(np.float64)
+    return with_gaps(placed[ranks], ~known, np.nan)
+
+
+def _float_at_or_above(number: Any) -> float:
+    """Which compares with any float threshold as the number itself does."""
+    nearest = float(min(max(number, -sys.float_info.max), sys.float_info.max))
+    return nearest if nearest >= number else math.nextafter(nearest, math.inf)

@@ -1,0 +1,74 @@
+"""Encodes a numeric column as floats that keep its order, and keep different values apart."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fasttree.data.times import coarsened, is_time
+from fasttree.data.values import Plain, with_gaps
+from fasttree.kernels.jit import Array
+
+_WHOLE_IN_FLOAT32, _WHOLE_IN_FLOAT64 = 2**24, 2**52  # the second leaves room for midpoints
+
+
+@dataclass(frozen=True)
+class Axis:
+    """What a column's floats stand for. Gaps are NaN."""
+
+    noise: float = 2.0**-52  # the caller's own rounding, relative to a value
+    time_type: np.dtype[Any] | None = None  # the floats count ticks of this type
+    utc: bool = False
+    ranked: Array | None = None  # no float holds the values, so the floats are positions in this
+
+    @property
+    def is_plain(self) -> bool:
+        return self.time_type is None and self.ranked is None
+
+    def exact_cuts(self, below: Array, above: Array) -> Array:
+        """Thresholds between stored values, in the column's own type: whole ticks or integers."""
+        low, high = below.astype(np.int64), above.astype(np.int64)
+        if self.ranked is not None:
+            low, high = self.ranked[low], self.ranked[high]
+        if low.dtype.kind not in "iu":
+            return low
+        middles: Array = low // 2 + high // 2 + (low & high & 1)  # the sum could overflow
+        return middles if self.time_type is None else middles.view(self.time_type)
+
+
+_FLOAT32 = Axis(noise=2.0**-24)
+_EXACT = Axis()
+
+
+def plain_floats(numbers: Array) -> tuple[Array, Axis] | None:
+    """Numbers of any shape as floats, or None if floats cannot hold them."""
+    if numbers.dtype.kind == "f" and numbers.itemsize <= 4:
+        return numbers.astype(np.float32, copy=False), _FLOAT32
+    if numbers.dtype.kind == "f":
+        floats = numbers.astype(np.float64, copy=False)
+        faithful = numbers.itemsize == 8 or np.array_equal(floats, numbers, equal_nan=True)
+        return (floats, _EXACT) if faithful else None
+    if numbers.dtype == object:
+        return None
+    size = 0
+    if numbers.itemsize > 2:
+        size = max(-int(numbers.min(initial=0)), int(numbers.max(initial=0)))
+    if size > _WHOLE_IN_FLOAT64:
+        return None
+    return numbers.astype(np.float32 if size <= _WHOLE_IN_FLOAT32 else np.float64), _EXACT
+
+
+def encode_numbers(column: Plain) -> tuple[Array, Axis]:
+    known, time_type = column.known, None
+    if is_time(known.dtype):
+        times = coarsened(known)
+        known, time_type = times.view(np.int64), times.dtype
+    if plain := plain_floats(known):
+        floats, axis = plain
+        if time_type is not None:
+            axis = Axis(time_type=time_type, utc=column.utc)
+    else:
+        ranked, ranks = np.unique(known, return_inverse=True)
+        floats = np.where(known == known, ranks, np.nan)
+        axis = Axis(time_type=time_type, utc=column.utc, ranked=ranked[ranked == ranked])
+    return with_gaps(floats, column.gaps, np.nan), axis

@@ -1,0 +1,25 @@
+"""What is known about a column once its rows are gone."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fasttree.kernels.jit import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """A column's name and meaning."""
+
+    name: str
+    levels: Array | None = None  # in level order; None for a numeric column
+    time_type: np.dtype[Any] | None = None  # of a numeric column of dates or durations
+    utc: bool = False  # its dates had a time zone, and are held in UTC
+    # In a tree, the thresholds that no float holds: dates and very large integers.
+    # A node that tests such a column has a position in this array for its threshold.
+    cuts: Array | None = None
+
+    @property
+    def kind(self) -> str:
+        return "numeric" if self.levels is None else "categorical"

@@ -1,0 +1,70 @@
+"""Dates and durations, as whole ticks of a unit that does not depend on the library."""
+
+import datetime as dt
+from typing import Any
+
+import numpy as np
+
+from fasttree.errors import InputError
+from fasttree.kernels.jit import Array
+
+_SECOND = 10**18
+_ATTOSECONDS = {
+    "D": 86_400 * _SECOND,
+    **{
+        unit: _SECOND // 1000**n for n, unit in enumerate(["s", "ms", "us", "ns", "ps", "fs", "as"])
+    },
+}
+TIME_TYPES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
+
+
+def is_time(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "mM"
+
+
+def tick_length(dtype: np.dtype[Any]) -> int:
+    """In attoseconds, so that any two units compare exactly."""
+    return _ATTOSECONDS[np.datetime_data(dtype)[0]]
+
+
+def coarsened(times: Array) -> Array:
+    """The same times in the longest unit, up to a day, in which all of them are whole."""
+    kind = times.dtype.kind
+    unit, count = np.datetime_data(times.dtype)
+    if unit not in _ATTOSECONDS or count != 1:
+        times = times.astype(f"{kind}8[{unit if unit in _ATTOSECONDS else 's'}]")
+    ticks, own = times.view(np.int64), tick_length(times.dtype)
+    for unit, length in _ATTOSECONDS.items():
+        factor = length // own
+        if factor == 1:
+            break
+        # A few values rule out most units, and spare a pass over the rest.
+        if factor < 2**63 and not (ticks[:64] % factor).any() and not (ticks % factor).any():
+            return (ticks // factor).view(f"{kind}8[{unit}]")
+    return times
+
+
+def times_from_objects(objects: Array, name: str) -> tuple[Array, bool]:
+    """Converts distinct Python dates, times or durations. Also says if they had a time zone."""
+    zoned = {isinstance(value, dt.datetime) and value.utcoffset() is not None for value in objects}
+    times = [_numpy_time(value) for value in objects]
+    if len(zoned) > 1 or len(set(map(type, times))) > 1:
+        raise InputError(
+            f"Column {name!r} mixes kinds of time: with and without a time zone, or dates and "
+            "durations. Convert it to one kind."
+        )
+    return np.array(times), True in zoned
+
+
+def _numpy_time(value: Any) -> Any:
+    if hasattr(value, "to_numpy"):  # pandas keeps nanoseconds, which the standard types lose
+        return value.to_numpy()
+    if isinstance(value, dt.datetime) and value.utcoffset() is not None:
+        value = value.astimezone(dt.UTC).replace(tzinfo=None)
+    if isinstance(value, dt.time):
+        value = dt.datetime.combine(dt.date.min, value, tzinfo=None) - dt.datetime.min
+    return (
+        np.datetime64(value)
+        if isinstance(value, dt.date | np.datetime64)
+        else np.timedelta64(value)
+    )

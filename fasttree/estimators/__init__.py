@@ -1,0 +1,1 @@
+"""Thin scikit-learn faces. This is the only package that imports scikit-learn."""

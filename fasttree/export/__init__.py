@@ -1,0 +1,1 @@
+"""A tree in other forms, one file per format."""

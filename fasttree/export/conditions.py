@@ -1,0 +1,92 @@
+"""A node's test as a small object, so that no format reads the tree's arrays."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from fasttree.export.display import python_values
+from fasttree.kernels.records import LEAF, SHARED
+from fasttree.tree.tree import Tree
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """Child 0 takes values up to the threshold, and child 1 the rest."""
+
+    column: str
+    children: range
+    threshold: Any
+    missing: int | None  # the child that takes gaps; None if they are shared
+
+
+@dataclass(frozen=True)
+class IsMissing:
+    """Child 0 takes every value, and child 1 the gaps."""
+
+    column: str
+    children: range
+
+
+@dataclass(frozen=True)
+class Subset:
+    """One child takes the listed levels. The other takes all else: gaps and unseen levels too."""
+
+    column: str
+    inside: int
+    outside: int
+    levels: list[Any]
+
+
+@dataclass(frozen=True)
+class Multiway:
+    """A child per level that reached the node. Other levels stop here, and gaps are shared."""
+
+    column: str
+    child_of: dict[int, int]  # by position in `levels`
+    levels: list[Any]  # of the whole column
+
+
+Condition = Threshold | IsMissing | Subset | Multiway
+
+
+class Reader:
+    """Reads a tree in Python's own values."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.classes = python_values(tree.classes)
+        self._nodes, self._labels = tree.nodes.tolist(), tree.node_labels.tolist()
+        self._values: dict[int, list[Any]] = {}
+
+    def label(self, node: int) -> Any:
+        return self.classes[self._labels[node]]
+
+    def condition(self, node: int) -> Condition | None:
+        """None for a leaf."""
+        threshold, j, missing, first_child, n_children, first_route, n_routes = self._nodes[node]
+        if j == LEAF:
+            return None
+        feature, children = self.tree.features[j], range(first_child, first_child + n_children)
+        if feature.levels is None:
+            if threshold == math.inf:
+                return IsMissing(feature.name, children)
+            value = threshold if feature.cuts is None else self._values_of(j)[int(threshold)]
+            return Threshold(feature.name, children, value, None if missing == SHARED else missing)
+        levels, routes = (
+            self._values_of(j),
+            self.tree.routes[first_route : first_route + n_routes].tolist(),
+        )
+        if missing == SHARED:
+            return Multiway(
+                feature.name, {level: children[branch] for level, branch in routes}, levels
+            )
+        listed = [levels[level] for level, branch in routes if branch != missing]
+        return Subset(feature.name, children[1 - missing], children[missing], listed)
+
+    def _values_of(self, j: int) -> list[Any]:
+        if j not in self._values:
+            feature = self.tree.features[j]
+            values = feature.cuts if feature.levels is None else feature.levels
+            assert values is not None
+            self._values[j] = python_values(values, feature.utc)
+        return self._values[j]

@@ -1,0 +1,141 @@
+"""Gives every cell a one-byte bin. Bins only steer the search: no result depends on them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.kernels.cells import column_at, is_numeric, read_cell
+from fasttree.kernels.intrinsics import at
+from fasttree.kernels.jit import Array, inline, kernel
+from fasttree.kernels.records import Source
+
+GRID = 2048
+
+
+class Guide(NamedTuple):
+    """Shortens the search for a value's bin: an even grid over each column's edges.
+
+    A value in grid cell c is in one of the `width` bins from first_bin[column, c] on.
+    A column whose scale is 0 has no grid, and all its bins are searched.
+    """
+
+    low: Array
+    scale: Array
+    width: Array
+    first_bin: Array
+
+
+@kernel
+def read_rows(layout: Array, rows: Array, values: Array) -> None:
+    """Writes values[column, i] for rows[i]."""
+    for j in range(len(layout)):
+        column = column_at(layout, j)
+        for i in range(len(rows)):
+            values[j, i] = read_cell(column, rows[i])
+
+
+@kernel
+def place_edges(samples: Array, edges: Array, n_bins: Array) -> None:
+    """Writes each column's edges, from its sorted sample, and their number. The last is infinite.
+
+    Bins hold about as many rows each. A frequent value gets a bin to itself, by an edge just
+    below it; such a bin never needs opening.
+    """
+    for j in range(len(samples)):
+        sample, most = samples[j], edges.shape[1] - 1
+        n = n_distinct = 0
+        while n < len(sample) and not math.isnan(sample[n]):
+            n_distinct += 1 if n == 0 or sample[n] != sample[n - 1] else 0
+            n += 1
+        step = 0.0 if 2 * n_distinct <= most else n / max(most, 1)
+        n_edges, run_start, due = 0, 0, step
+        for i in range(n):
+            if i + 1 < n and sample[i + 1] == sample[i]:
+                continue
+            frequent = i + 1 - run_start >= 2 * step
+            if frequent:
+                n_edges = _add_edge(edges[j], n_edges, np.nextafter(sample[i], -math.inf))
+            if frequent or i + 1 >= due:
+                n_edges = _add_edge(edges[j], n_edges, sample[i])
+                due = max(due + step, i + 1 + step / 2)
+            run_start = i + 1
+        edges[j, n_edges] = math.inf
+        n_bins[j] = n_edges + 1
+
+
+@inline
+def _add_edge(edges: Array, n_edges: int, edge: float) -> int:
+    has_room = n_edges < len(edges) - 1
+    if has_room and edge < math.inf and (n_edges == 0 or edge > edges[n_edges - 1]):
+        edges[n_edges] = edge
+        return n_edges + 1
+    return n_edges
+
+
+@inline
+def _grid_cell(value: float, low: float, scale: float) -> int:
+    place = (value - low) * scale
+    place = place if place > 0.0 else 0.0  # NaN too
+    return np.int32(place if place < GRID - 1.0 else GRID - 1.0)  # type: ignore[return-value]
+
+
+@kernel
+def lay_guide(source: Source, guide: Guide) -> None:
+    for j in range(len(source.layout)):
+        edges = source.edges[source.first_slot[j] : source.first_slot[j + 1] - 1]
+        guide.low[j], guide.scale[j], guide.width[j] = 0.0, 0.0, len(edges)
+        if not is_numeric(source.layout, j) or len(edges) < 3:
+            continue
+        span = edges[len(edges) - 2] - edges[0]
+        if not 1e-300 < span < math.inf:
+            continue
+        first_bin = guide.first_bin[j]
+        low, scale, width, passed = edges[0], GRID / span, 1, 0
+        for cell in range(GRID):
+            first_bin[cell] = before = passed
+            while passed < len(edges) - 1 and _grid_cell(edges[passed], low, scale) <= cell:
+                passed += 1
+            width = max(width, passed - before + 1)
+        for cell in range(GRID):
+            first_bin[cell] = min(first_bin[cell], len(edges) - width)
+        guide.low[j], guide.scale[j], guide.width[j] = low, scale, width
+
+
+@kernel
+def bin_rows(
+    source: Source, guide: Guide, start: int, stop: int, values: Array, places: Array
+) -> None:
+    """Writes source.bins[start:stop], a block of len(values) rows at a time."""
+    for first in range(start, stop, len(values)):
+        bins = source.bins[first : min(first + len(values), stop)]
+        n = len(bins)
+        for j in range(len(source.layout)):
+            column = column_at(source.layout, j)
+            edges = source.edges[source.first_slot[j] : source.first_slot[j + 1] - 1]
+            gap = len(edges)
+            for i in range(n):
+                values[i] = read_cell(column, first + i)
+            if is_numeric(source.layout, j):
+                _search(values[:n], edges, guide, j, places)
+            else:
+                for i in range(n):
+                    places[i] = int(values[i] if values[i] < gap - 1.0 else gap - 1.0)
+            for i in range(n):
+                bins[i, j] = gap if math.isnan(values[i]) else places[i]
+
+
+@inline
+def _search(values: Array, edges: Array, guide: Guide, j: int, places: Array) -> None:
+    """A binary search that takes each step for all values together, so that nothing branches."""
+    low, scale, width, first_bin = guide.low[j], guide.scale[j], guide.width[j], guide.first_bin[j]
+    for i in range(len(values)):
+        places[i] = _grid_cell(values[i], low, scale)
+    if scale > 0.0:
+        for i in range(len(values)):
+            places[i] = first_bin[at(places[i])]
+    while width > 1:
+        half = width >> 1
+        for i in range(len(values)):
+            places[i] += half * (edges[at(places[i] + half - 1)] < values[i])
+        width -= half

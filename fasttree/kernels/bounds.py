@@ -1,0 +1,96 @@
+"""From a numeric column's counts alone: how much a cut in each bin could gain at most.
+
+A class's cost is concave in its own weight and that of the rest. Inside a bin both lie between
+their values at the bin's edges, so the cost is least at one of the four corners of that box.
+"""
+
+import math
+
+from fasttree.kernels.impurity import NO_GAIN, Focus, class_cost, cost, pair_cost, weight_of
+from fasttree.kernels.jit import Array, helper, inline
+from fasttree.kernels.records import Rules
+
+_STRETCH = 8  # bins are first bounded this many at a time, which rules most of them out
+
+
+@inline
+def slack(focus: Focus, n_classes: int) -> float:
+    """How far below the best gain a bound may be, with its bin still holding a tied cut."""
+    return 3.0 * focus.tolerance + n_classes * 2.0**-48 * focus.weight
+
+
+@helper
+def bound_bins(
+    table: Array, rules: Rules, focus: Focus, best: float, sides: Array, bounds: Array
+) -> float:
+    """Writes bounds[bin] for one column's slots. Returns `best`, raised by any better edge.
+
+    A bin that cannot come near `best` may get NO_GAIN. `sides` is room for stats: [2, edge].
+    """
+    n_bins, size = len(table) - 1, table.shape[1] - 1
+    left, right, margin = sides[0], sides[1], slack(focus, size)
+    for b in range(n_bins):
+        bounds[b] = NO_GAIN
+    gaps_choose = table[n_bins, size] > 0.0 and not rules.share_missing
+    for gaps_left in range(2 if gaps_choose else 1):
+        _sum_sides(table, gaps_choose and gaps_left == 1, gaps_choose and gaps_left == 0, sides)
+        whole = focus.cost if gaps_choose else cost(rules.criterion, left[n_bins])
+        for edge in range(_STRETCH, n_bins, _STRETCH):
+            best = max(best, whole - _edge_cost(left[edge], right[edge], rules))
+        for low in range(0, n_bins, _STRETCH):
+            high = min(low + _STRETCH, n_bins)
+            if whole - _least_cost(left, right, low, high, rules) < best - margin:
+                continue
+            for b in range(low, high):
+                if table[b, size] > 0.0:
+                    best = max(best, whole - _edge_cost(left[b + 1], right[b + 1], rules))
+                    bounds[b] = max(bounds[b], whole - _least_cost(left, right, b, b + 1, rules))
+    return best
+
+
+@inline
+def _sum_sides(table: Array, gaps_left: bool, gaps_right: bool, sides: Array) -> None:
+    """The stats on each side of each edge. Edge b lies below bin b."""
+    n_bins = len(table) - 1
+    for k in range(table.shape[1]):
+        below = table[n_bins, k] if gaps_left else 0.0
+        above = table[n_bins, k] if gaps_right else 0.0
+        for b in range(n_bins):
+            sides[0, b, k], sides[1, n_bins - b, k] = below, above
+            below += table[b, k]
+            above += table[n_bins - 1 - b, k]
+        sides[0, n_bins, k], sides[1, 0, k] = below, above
+
+
+@inline
+def _edge_cost(left: Array, right: Array, rules: Rules) -> float:
+    fewest = min(left[len(left) - 1], right[len(right) - 1])
+    if fewest <= 0.0 or fewest < rules.min_leaf_rows:
+        return math.inf
+    return cost(rules.criterion, left) + cost(rules.criterion, right)
+
+
+@inline
+def _least_cost(left: Array, right: Array, low: int, high: int, rules: Rules) -> float:
+    """No legal cut from edge `low` to edge `high` costs less than this."""
+    n_classes, criterion = left.shape[1] - 1, rules.criterion
+    if min(left[high, n_classes], right[low, n_classes]) < rules.min_leaf_rows:
+        return math.inf
+    left_weights = weight_of(left[low]), weight_of(left[high])
+    right_weights = weight_of(right[low]), weight_of(right[high])
+    total = 0.0
+    for k in range(1 if n_classes == 2 else n_classes):
+        least = math.inf
+        for corner in range(4):
+            own, other = high if corner & 1 else low, high if corner & 2 else low
+            if n_classes == 2:  # both classes share a corner, which is a tighter bound
+                found = pair_cost(criterion, left[own, 0], left[other, 1])
+                found += pair_cost(criterion, right[own, 0], right[other, 1])
+            else:
+                left_rest = left_weights[corner >> 1] - left[other, k]
+                right_rest = right_weights[corner >> 1] - right[other, k]
+                found = class_cost(criterion, left[own, k], left_rest)
+                found += class_cost(criterion, right[own, k], right_rest)
+            least = min(least, found)
+        total += least
+    return total

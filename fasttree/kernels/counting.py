@@ -1,0 +1,122 @@
+"""Class counts of whole categorical columns, for the scan. Every kernel adds to its table."""
+
+import math
+
+import numpy as np
+
+from fasttree.kernels.cells import column_at, read_cell
+from fasttree.kernels.intrinsics import at, bytes_at, match64, popcount, prefetch, read_uint8
+from fasttree.kernels.jit import Array, inline, kernel
+
+
+@kernel
+def count_bytes(
+    layout: Array,
+    labels: Array,
+    first_row: int,
+    vector_work: int,
+    buffer: Array,
+    masks: Array,
+    counts: Array,
+) -> int:
+    """Adds to counts[column, byte, class] for one-byte codes and labels, from `first_row` on.
+
+    The table has room for every byte, so the levels need not be known beforehand: the highest
+    byte met is returned. `buffer` holds one block of rows. `masks` has a row per class: a word
+    for each 64 rows of a block, and one more.
+    """
+    n_classes, highest = counts.shape[2], 0
+    most_levels = vector_work // (n_classes + 2)
+    for start in range(0, len(labels), len(buffer)):
+        block_labels = labels[start : start + len(buffer)]
+        n = len(block_labels)
+        if most_levels > 0:
+            _mask_classes(block_labels, masks)
+        for j in range(len(layout)):
+            column = column_at(layout, j)
+            address = column.address + (first_row + start) * column.stride
+            codes = bytes_at(address, n) if column.stride == 1 else buffer[:n]
+            if column.stride != 1:
+                for i in range(n):
+                    buffer[i] = read_uint8(address + i * column.stride)
+            ahead = column_at(layout, min(j + 1, len(layout) - 1))
+            upcoming = ahead.address + (first_row + start) * ahead.stride
+            n_levels, last = _levels_in(codes)
+            highest = max(highest, last)
+            n_counted = 0
+            if n_levels <= most_levels and most_levels > 0:
+                _count_vector(codes, n_levels, last, masks, upcoming, counts[j])
+                n_counted = n // 64 * 64
+            _count_scalar(codes[n_counted:], block_labels[n_counted:], counts[j])
+    return highest
+
+
+@inline
+def _mask_classes(labels: Array, masks: Array) -> None:
+    """A bit per row and class. A class's last word is its number of bits."""
+    for k in range(len(masks)):
+        total = 0
+        for word in range(len(labels) // 64):
+            masks[k, word] = match64(labels, word, k)
+            total += popcount(masks[k, word])
+        masks[k, masks.shape[1] - 1] = total
+
+
+@inline
+def _levels_in(codes: Array) -> tuple[int, int]:
+    """(n, last): every code is below n, or is `last`. A gap, 255, does not make n large."""
+    last = wrapped = np.uint8(0)
+    for i in range(len(codes)):
+        last = max(last, codes[i])
+        wrapped = max(wrapped, np.uint8((np.int64(codes[i]) + 1) & 255))
+    return min(int(last), int(wrapped)), int(last)
+
+
+@inline
+def _count_vector(
+    codes: Array, n_levels: int, last: int, masks: Array, upcoming: int, counts: Array
+) -> None:
+    """Compares 64 codes at once, and counts the bits that are also in a class's mask.
+
+    Class 0 and level `last` are what is left over. Meanwhile the next column's block is fetched.
+    """
+    n_words, n_classes = len(codes) // 64, len(masks)
+    matches, second = masks[0], masks[min(1, n_classes - 1)]
+    for k in range(n_classes):
+        counts[last, k] += masks[k, masks.shape[1] - 1]
+    for level in range(n_levels):
+        others = hits = 0
+        for word in range(n_words):
+            prefetch(upcoming + 64 * word)
+            match = match64(codes, word, level)
+            matches[word] = match
+            others += popcount(match)
+            hits += popcount(match & second[word])
+        for k in range(1, n_classes):
+            if k > 1:
+                hits = 0
+                for word in range(n_words):
+                    hits += popcount(matches[word] & masks[k, word])
+            counts[level, k] += hits
+            counts[last, k] -= hits
+            others -= hits
+        counts[level, 0] += others
+        counts[last, 0] -= others
+
+
+@inline
+def _count_scalar(codes: Array, labels: Array, counts: Array) -> None:
+    for i in range(len(codes)):
+        counts[codes[i], labels[i]] += 1
+
+
+@kernel
+def count_column(layout: Array, j: int, labels: Array, weights: Array, table: Array) -> None:
+    """Adds to table[level], a row of stats, for codes of any width. Gaps go to the last row."""
+    column, size = column_at(layout, j), table.shape[1] - 1
+    for row in range(len(labels)):
+        code = read_cell(column, row)
+        slot = at(len(table) - 1 if math.isnan(code) else int(code))
+        weight = weights[row] if len(weights) else 1.0
+        table[slot, labels[row]] += weight
+        table[slot, size] += weight > 0.0

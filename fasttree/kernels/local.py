@@ -1,0 +1,143 @@
+"""A small node's own copy of its rows, sorted once and then kept in order as the node is split.
+
+The copy is a *block* of equally long lists in one arena. List 0 has the items in any order.
+Each further list has the sorted entries of one column. A node is the same range of every list.
+"""
+
+from typing import NamedTuple
+
+from fasttree.kernels.arrays import copy
+from fasttree.kernels.cells import column_at, is_numeric, read_cell
+from fasttree.kernels.histogram import fraction_of, weight_of_row
+from fasttree.kernels.impurity import TINY
+from fasttree.kernels.intrinsics import at
+from fasttree.kernels.jit import Array, helper, inline
+from fasttree.kernels.records import LOW, Family, Items, Source
+from fasttree.kernels.sorting import sort_entries
+
+
+class Plan(NamedTuple):
+    """How each column is scored. One with few levels is recounted; the others have a list."""
+
+    listed: Array  # the column of list 1, 2, ...
+    counted: Array  # the other columns
+    list_of: Array  # per column; 0 if it is counted
+    first_slot: Array  # per column and one more, in Local.table
+
+
+class Local(NamedTuple):
+    items: Items
+    rows: Array  # per item: its row in the table
+    values: Array  # [list, item]
+    slots: Array  # [item, counted column]
+    table: Array
+    groups: Array  # per item: the branch that it takes
+    starts: Array  # two rows, per branch
+    shares: Array  # per branch
+    arena: Array
+    saved: Array  # beside the arena: the fractions that shared rows had before they were shared
+
+
+class Span(NamedTuple):
+    """The range start:stop of every list of the block at `base`."""
+
+    base: int
+    length: int
+    start: int
+    stop: int
+
+
+@inline
+def list_at(span: Span, number: int) -> slice:
+    first = span.base + number * span.length
+    return slice(first + span.start, first + span.stop)
+
+
+@inline
+def set_fraction(source: Source, local: Local, item: int, fraction: float) -> None:
+    local.items.sizes[item] = max(fraction, TINY)
+    local.items.weights[item] = weight_of_row(source, local.rows[item], max(fraction, TINY))
+
+
+@helper
+def load(source: Source, plan: Plan, family: Family, branch: int, local: Local, keys: Array) -> int:
+    """Copies a branch's rows to the first block of the arena, and returns their number."""
+    starts, n = family.starts, 0
+    for shared in range(2):
+        group = len(family.shares) if shared else branch
+        share = family.shares[branch] if shared else 1.0
+        for i in range(starts[group], starts[group + 1]):
+            member = family.rows.members[i]
+            local.rows[n], local.items.labels[n], local.arena[n] = member & LOW, member >> 32, n
+            set_fraction(source, local, n, fraction_of(family.rows, i) * share)
+            n += 1
+    for number in range(len(plan.listed)):
+        column, values = column_at(source.layout, plan.listed[number]), local.values[number + 1]
+        for item in range(n):
+            values[item] = read_cell(column, local.rows[item])
+        entries = local.arena[list_at(Span(0, n, 0, n), number + 1)]
+        sort_entries(values[:n], is_numeric(source.layout, plan.listed[number]), keys, entries)
+    for item in range(n):
+        bins = source.bins[local.rows[item]]
+        for number in range(len(plan.counted)):
+            j = at(plan.counted[number])
+            local.slots[item, number] = plan.first_slot[j] + bins[j]
+    return n
+
+
+@inline
+def recount(members: Array, local: Local) -> None:
+    """Writes local.table for the counted columns."""
+    table, size = local.table, local.table.shape[1] - 1
+    if len(table) == 0:
+        return
+    for slot in range(len(table)):
+        for k in range(size + 1):
+            table[slot, k] = 0.0
+    for item in members:
+        label, slots = at(local.items.labels[item]), local.slots[item]
+        weight, fraction = local.items.weights[item], local.items.sizes[item]
+        for slot in slots:
+            table[slot, label] += weight
+            table[slot, size] += fraction
+
+
+@helper
+def regroup(span: Span, n_lists: int, n_groups: int, local: Local, spare: Array) -> None:
+    """Orders every list by local.groups, keeping the order within each group."""
+    groups, starts, cursors = local.groups, local.starts[0], local.starts[1]
+    two_groups = starts[2] == span.stop - span.start
+    for number in range(n_lists):
+        entries = local.arena[list_at(span, number)]
+        if two_groups:  # writing to both sides is faster than choosing one
+            n_left = 0
+            for i in range(len(entries)):
+                entry = entries[i]
+                entries[at(n_left)] = spare[at(i - n_left)] = entry
+                n_left += 1 - int(groups[entry & LOW])
+            copy(entries[n_left:], spare[: len(entries) - n_left])
+        else:
+            copy(cursors, starts[:n_groups])
+            copy(spare, entries)
+            for entry in spare[: len(entries)]:
+                group = at(groups[entry & LOW])
+                entries[at(cursors[group])] = entry
+                cursors[group] += 1
+
+
+@helper
+def merge(own: Span, shared: Span, n_lists: int, base: int, arena: Array) -> Span:
+    """Makes a new block at `base`, of a branch's own entries and those that all branches share."""
+    n = own.stop - own.start + shared.stop - shared.start
+    merged = Span(base, n, 0, n)
+    for number in range(n_lists):
+        first, second = arena[list_at(own, number)], arena[list_at(shared, number)]
+        entries, taken = arena[list_at(merged, number)], 0
+        for i in range(n):
+            others = i - taken
+            if others == len(second) or (taken < len(first) and first[taken] <= second[others]):
+                entries[i] = first[taken]
+                taken += 1
+            else:
+                entries[i] = second[others]
+    return merged

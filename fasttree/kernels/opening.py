@@ -1,0 +1,99 @@
+"""Opens the bins that could hold a column's best cut, and lumps the others together.
+
+The result is a short list of items with the same best cut as the whole column has.
+"""
+
+import math
+from typing import NamedTuple
+
+from fasttree.kernels.arrays import add, clear
+from fasttree.kernels.cells import column_at, read_cell
+from fasttree.kernels.histogram import fraction_of, weight_of_row
+from fasttree.kernels.impurity import NO_GAIN
+from fasttree.kernels.intrinsics import at
+from fasttree.kernels.jit import Array, helper, inline
+from fasttree.kernels.records import LOW, Items, Rows, Source
+
+
+class Opened(NamedTuple):
+    """Room for one column of a counted node: an item per row, and one per bin and class."""
+
+    items: Items
+    values: Array
+    entries: Array
+    is_open: Array  # per bin
+    lump: Array  # stats
+    sides: Array  # for bounds.py
+    bounds: Array  # per slot, of all columns
+
+
+@inline
+def is_promising(bound: float, floor: float) -> bool:
+    return bound > NO_GAIN and bound >= floor
+
+
+@helper
+def open_bins(
+    source: Source, j: int, table: Array, rows: Rows, floor: float, opened: Opened
+) -> int:
+    """Writes the items and values of column j, and returns how many: 0 if no bin reaches `floor`.
+
+    A cut beside a lump is a true cut, but never the best: the lump's bounds cover its edges.
+    """
+    first, gap = source.first_slot[j], source.first_slot[j + 1] - 1
+    size, lump = table.shape[1] - 1, opened.lump
+    n_promising = 0
+    for slot in range(first, gap):
+        n_promising += 1 if is_promising(opened.bounds[slot], floor) else 0
+    if n_promising == 0:
+        return 0
+
+    n_items, n_open, lump_value = 0, 0, 0.0
+    clear(lump)
+    clear(opened.is_open)
+    for slot in range(first, gap):
+        if table[slot, size] <= 0.0:
+            continue
+        if not is_promising(opened.bounds[slot], floor):
+            add(lump, table[slot])
+            lump_value = source.edges[slot]
+            continue
+        n_items = _append(lump, lump_value, opened.items, opened.values, n_items)
+        clear(lump)
+        if source.single[slot]:
+            n_items = _append(table[slot], source.edges[slot], opened.items, opened.values, n_items)
+        else:
+            opened.is_open[slot - first] = 1
+            n_open += 1
+    n_items = _append(lump, lump_value, opened.items, opened.values, n_items)
+    n_items = _append(table[gap], math.nan, opened.items, opened.values, n_items)
+    return _gather(source, j, rows, opened, n_items) if n_open else n_items
+
+
+@helper
+def _append(stats: Array, value: float, items: Items, values: Array, n_items: int) -> int:
+    """An item per class. The first carries all the rows, since no cut can part equal values."""
+    n_rows = stats[len(stats) - 1]
+    for k in range(len(stats) - 1):
+        if stats[k] > 0.0:
+            items.labels[n_items], items.weights[n_items] = k, stats[k]
+            items.sizes[n_items], values[n_items] = n_rows, value
+            n_items, n_rows = n_items + 1, 0.0
+    return n_items
+
+
+@inline
+def _gather(source: Source, j: int, rows: Rows, opened: Opened, n_items: int) -> int:
+    """Appends an item for each row in an open bin."""
+    members, picked, n_picked = rows.members, opened.entries, 0
+    for i in range(len(members)):
+        picked[at(n_picked)] = i
+        n_picked += int(opened.is_open[source.bins[members[i] & LOW, at(j)]])
+    column, items = column_at(source.layout, j), opened.items
+    for p in range(n_picked):
+        item, member = at(n_items + p), members[at(picked[p])]
+        fraction = fraction_of(rows, picked[p])
+        opened.values[item] = read_cell(column, member & LOW)
+        items.labels[item], items.sizes[item] = member >> 32, fraction
+        items.weights[item] = weight_of_row(source, member & LOW, fraction)
+    return n_items + n_picked

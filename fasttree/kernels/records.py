@@ -1,0 +1,107 @@
+"""The records that kernels share.
+
+Class counts have one shape everywhere, called *stats*: the weight of each class, then the
+number of rows. That number is fractional once rows with gaps have been shared among branches.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.kernels.jit import Array
+
+GINI, ENTROPY = range(2)
+
+# Two 32-bit numbers travel in one int64. A node's *members* are label << 32 | row, which saves
+# looking the label up. A sorted column's *entries* are rank << 32 | item, with gaps ranked last.
+LOW = 0xFFFFFFFF
+GAP_RANK = 0x7FFFFFFF
+
+LEAF = -1  # as a node's column
+SHARED = -1  # as a node's missing_branch: every branch takes a share of the row
+UNDECIDED = -2  # the same, while a tree grows: no gap reached the node
+
+_NODE_FIELDS = [
+    ("threshold", np.float64),  # branch 0 takes numbers up to this
+    ("column", np.int32),
+    ("missing_branch", np.int32),
+    ("first_child", np.int32),  # siblings are neighbours
+    ("n_children", np.int32),
+    ("first_route", np.int32),  # a categorical test is a run of routes, sorted by level
+    ("n_routes", np.int32),
+]
+NODE = np.dtype(_NODE_FIELDS, align=True)
+# While a tree grows, a cut lies between two values: `threshold` and `above`.
+GROWING_NODE = np.dtype([*_NODE_FIELDS, ("above", np.float64)], align=True)
+ROUTE = np.dtype([("level", np.int32), ("branch", np.int32)], align=True)
+
+
+class Rules(NamedTuple):
+    """What an algorithm and its limits come to."""
+
+    criterion: int
+    multiway: bool  # a branch per level, not two subsets
+    share_missing: bool  # gaps go down every branch, not to the better side
+    max_depth: int
+    min_split_rows: float
+    min_leaf_rows: float
+    min_gain: float  # in units of impurity.cost
+
+
+class Source(NamedTuple):
+    """A table with a one-byte bin for every cell.
+
+    Column j owns slots first_slot[j] to first_slot[j + 1]: one per bin, then one for gaps.
+    A numeric bin holds the values above the previous slot's edge, up to its own.
+    A category is its own bin; a column with too many for a byte has one bin for them all.
+    """
+
+    layout: Array
+    bins: Array  # row-major
+    first_slot: Array
+    edges: Array  # per slot
+    single: Array  # per slot: it can hold one value only
+    weights: Array  # per row; empty when all are 1
+
+
+class Rows(NamedTuple):
+    """The rows of one node."""
+
+    members: Array
+    fractions: Array  # per member; empty when all are whole
+
+
+class Family(NamedTuple):
+    """A node's rows, grouped by branch. The last group has gaps and is shared by all branches."""
+
+    rows: Rows
+    starts: Array  # of each group, and the end
+    stats: Array  # per branch, with its share of the gaps; then the gaps alone
+    shares: Array  # per branch
+    grows: Array  # per branch: no rule stops it from being split
+
+
+class Items(NamedTuple):
+    """What a sorted column's entries point to: rows, or lumps of rows of one class."""
+
+    labels: Array
+    weights: Array
+    sizes: Array  # in rows
+
+
+class Choice(NamedTuple):
+    """The best split so far."""
+
+    node: Array  # one GROWING_NODE
+    routes: Array
+
+
+class Scratch(NamedTuple):
+    """Room for scoring one column of one node."""
+
+    costs: Array  # two rows of floats
+    keys: Array  # the rows of integers that sorting.py names
+    groups: Array  # stats per level
+    levels: Array  # the level of each group
+    sums: Array  # stats per subset of groups
+    gains: Array  # per column

@@ -1,0 +1,73 @@
+"""Allocates the room that kernels work in. It is not cleared, so pages unused cost nothing."""
+
+import numpy as np
+
+from fasttree.kernels.local import Local, Plan
+from fasttree.kernels.opening import Opened
+from fasttree.kernels.records import GROWING_NODE, ROUTE, Choice, Items, Scratch, Source
+from fasttree.kernels.sorting import BUCKET_ROOM, N_KEY_ROWS
+from fasttree.kernels.subsets import EXHAUSTIVE_LEVELS, N_SUBSETS
+from fasttree.kernels.subtree import WAITING_FIELDS, Forest
+
+_SLOTS = 256  # of one column, at most
+
+
+def _items(n_items: int) -> Items:
+    return Items(np.empty(n_items, np.int32), np.empty(n_items), np.empty(n_items))
+
+
+def scratch_room(n_items: int, n_groups: int, n_classes: int, n_columns: int) -> Scratch:
+    """For nodes of up to `n_items` items, in which a column has up to `n_groups` groups."""
+    return Scratch(
+        costs=np.empty((2, max(n_items, N_SUBSETS))),
+        keys=np.empty((N_KEY_ROWS, max(n_items, BUCKET_ROOM)), np.int64),
+        groups=np.empty((n_groups, n_classes + 1)),
+        levels=np.empty(n_groups, np.int64),
+        sums=np.empty((2 ** min(max(n_groups, 1), EXHAUSTIVE_LEVELS + 1), n_classes + 1)),
+        gains=np.empty(n_columns),
+    )
+
+
+def choice_room(n_groups: int) -> Choice:
+    return Choice(np.zeros(1, GROWING_NODE), np.empty(n_groups, ROUTE))
+
+
+def opened_room(source: Source, n_rows: int, n_classes: int) -> Opened:
+    # A lump stands for one row at least, so there are never more items than rows.
+    n_edges = int(np.diff(source.first_slot).max())
+    return Opened(
+        items=_items(n_rows),
+        values=np.empty(n_rows),
+        entries=np.empty(n_rows + 1, np.int64),
+        is_open=np.empty(_SLOTS, np.uint8),
+        lump=np.empty(n_classes + 1),
+        sides=np.empty((2, n_edges, n_classes + 1)),
+        bounds=np.empty(len(source.edges)),
+    )
+
+
+def local_room(plan: Plan, n_rows: int, n_classes: int, n_blocks: int) -> Local:
+    """For a small node of up to `n_rows` rows, with an arena for `n_blocks` copies of it."""
+    n_lists = len(plan.listed) + 1
+    return Local(
+        items=_items(n_rows),
+        rows=np.empty(n_rows, np.int64),
+        values=np.empty((n_lists, n_rows)),
+        slots=np.empty((n_rows, len(plan.counted)), np.uint32),
+        table=np.empty((plan.first_slot[-1], n_classes + 1)),
+        groups=np.empty(n_rows, np.int32),
+        starts=np.empty((2, n_rows + 3), np.int64),
+        shares=np.empty(n_rows + 1),
+        arena=np.empty(n_blocks * n_rows * (n_lists + 1), np.int64),
+        saved=np.empty(n_blocks * n_rows * (n_lists + 1)),
+    )
+
+
+def forest_room(n_nodes: int, n_classes: int) -> Forest:
+    return Forest(
+        nodes=np.empty(n_nodes, GROWING_NODE),
+        stats=np.empty((n_nodes, n_classes + 1)),
+        routes=np.empty(4 * n_nodes, ROUTE),
+        used=np.zeros(2, np.int64),
+        waiting=np.empty((n_nodes, WAITING_FIELDS), np.int64),
+    )

@@ -1,0 +1,214 @@
+"""The best split of one categorical column: a branch per level, or two subsets.
+
+A column arrives as *groups*: the stats of each level that occurs in the node, in level order,
+and last those of the gaps.
+"""
+
+import math
+
+from fasttree.kernels.arrays import add, clear, copy
+from fasttree.kernels.impurity import NO_GAIN, TINY, Focus, cost, weight_of
+from fasttree.kernels.jit import Array, helper, inline
+from fasttree.kernels.records import (
+    GAP_RANK,
+    LOW,
+    SHARED,
+    UNDECIDED,
+    Choice,
+    Items,
+    Rules,
+    Scratch,
+)
+from fasttree.kernels.sorting import KEYS, ORDER, sort_keys
+
+EXHAUSTIVE_LEVELS = 12
+N_SUBSETS = 2 ** (EXHAUSTIVE_LEVELS + 1)  # the gaps are one more group
+_ORDERINGS = 8  # beyond the exhaustive search, levels are sorted by this many classes in turn
+_SHARE_STEPS = 2.0**32  # shares are rounded for sorting, so that noise cannot reorder equal ones
+
+
+@inline
+def group_table(table: Array, scratch: Scratch) -> int:
+    """Makes groups of one column's slots, and returns their number."""
+    n_groups = 0
+    for slot in range(len(table)):
+        if table[slot, table.shape[1] - 1] > 0.0:
+            copy(scratch.groups[n_groups], table[slot])
+            scratch.levels[n_groups] = slot if slot < len(table) - 1 else GAP_RANK
+            n_groups += 1
+    return n_groups
+
+
+@inline
+def group_entries(entries: Array, items: Items, scratch: Scratch) -> int:
+    """Makes groups of one column's sorted entries, and returns their number."""
+    groups, n_groups = scratch.groups, 0
+    for entry in entries:
+        if n_groups == 0 or scratch.levels[n_groups - 1] != entry >> 32:
+            scratch.levels[n_groups] = entry >> 32
+            clear(groups[n_groups])
+            n_groups += 1
+        item = entry & LOW
+        groups[n_groups - 1, items.labels[item]] += items.weights[item]
+        groups[n_groups - 1, groups.shape[1] - 1] += items.sizes[item]
+    return n_groups
+
+
+@inline
+def score_groups(
+    n_groups: int, rules: Rules, focus: Focus, to_beat: float, scratch: Scratch, choice: Choice
+) -> float:
+    """The best gain. If it exceeds `to_beat`, the split is written to `choice`."""
+    if n_groups < 2:
+        return NO_GAIN
+    n_levels = n_groups - 1 if scratch.levels[n_groups - 1] == GAP_RANK else n_groups
+    node, routes = choice.node[0], choice.routes
+    if rules.multiway:
+        gain = _multiway_gain(scratch.groups[:n_levels], rules, scratch.sums[0])
+    else:
+        gain = _best_subset(n_groups, n_levels, rules, focus, to_beat, scratch, routes)
+    if gain <= to_beat:
+        return gain
+
+    for group in range(n_levels):
+        routes[group]["level"] = scratch.levels[group]
+        if rules.multiway:
+            routes[group]["branch"] = group
+    node["threshold"] = node["above"] = math.nan
+    node["n_routes"] = n_levels
+    if rules.multiway:
+        node["n_children"], node["missing_branch"] = n_levels, SHARED
+    else:
+        node["n_children"] = 2
+        node["missing_branch"] = routes[n_levels]["branch"] if n_levels < n_groups else UNDECIDED
+    return gain
+
+
+@inline
+def _multiway_gain(groups: Array, rules: Rules, known: Array) -> float:
+    if len(groups) < 2:
+        return NO_GAIN
+    clear(known)
+    branches = 0.0
+    for group in range(len(groups)):
+        if groups[group, len(known) - 1] < rules.min_leaf_rows:
+            return NO_GAIN
+        add(known, groups[group])
+        branches += cost(rules.criterion, groups[group])
+    return cost(rules.criterion, known) - branches
+
+
+@helper
+def _best_subset(
+    n_groups: int,
+    n_levels: int,
+    rules: Rules,
+    focus: Focus,
+    to_beat: float,
+    scratch: Scratch,
+    routes: Array,
+) -> float:
+    """If the gain exceeds `to_beat`, writes each group's branch. The first group goes left."""
+    groups, criterion, min_rows = scratch.groups[:n_groups], rules.criterion, rules.min_leaf_rows
+    if n_levels <= EXHAUSTIVE_LEVELS:
+        # With two classes no subset beats the best cut of the sorted levels: a cheap way out.
+        if focus.two_classes and n_groups > 3:
+            ceiling, _ = _best_in_order(groups, focus.majority, criterion, 0.0, focus, scratch)
+            if ceiling < to_beat - focus.tolerance:
+                return NO_GAIN
+        gain, left = _best_of_all(groups, rules, focus, scratch)
+        if gain > to_beat:
+            for group in range(n_groups):
+                routes[group]["branch"] = 1 - (left >> group & 1)
+        return gain
+
+    shares = scratch.sums[1]
+    clear(shares)
+    for group in range(n_groups):
+        add(shares, groups[group])
+    gain = NO_GAIN
+    for _ in range(1 if focus.two_classes else _ORDERINGS):
+        label = _take_heaviest(shares, focus.weight)
+        if label < 0:
+            break
+        found, n_before = _best_in_order(groups, label, criterion, min_rows, focus, scratch)
+        if found > gain + focus.tolerance:
+            gain = found
+            if gain > to_beat:
+                order = scratch.keys[ORDER]
+                for place in range(n_groups):
+                    routes[order[place]]["branch"] = 0 if place < n_before else 1
+                flip = routes[0]["branch"]
+                for group in range(n_groups):
+                    routes[group]["branch"] ^= flip
+    return gain
+
+
+@inline
+def _rounded_share(part: float, whole: float) -> int:
+    return int(part / max(whole, TINY) * _SHARE_STEPS + 0.5)
+
+
+@inline
+def _take_heaviest(stats: Array, weight: float) -> int:
+    """The heaviest class that is left in `stats`, or -1. It is taken out."""
+    heaviest, most = -1, -1
+    for k in range(len(stats) - 1):
+        if stats[k] > 0.0 and _rounded_share(stats[k], weight) > most:
+            heaviest, most = k, _rounded_share(stats[k], weight)
+    if heaviest >= 0:
+        stats[heaviest] = 0.0
+    return heaviest
+
+
+@inline
+def _best_of_all(groups: Array, rules: Rules, focus: Focus, scratch: Scratch) -> tuple[float, int]:
+    """The best gain, and the lowest left side that has it: bit g stands for group g."""
+    sums, costs, size = scratch.sums, scratch.costs[0], groups.shape[1] - 1
+    clear(sums[0])
+    for group in range(len(groups)):
+        for earlier in range(1 << group):
+            for k in range(size + 1):
+                sums[(1 << group) + earlier, k] = sums[earlier, k] + groups[group, k]
+    everything, least = (1 << len(groups)) - 1, math.inf
+    for left in range(1, everything, 2):
+        right = everything - left
+        costs[left] = math.inf
+        if min(sums[left, size], sums[right, size]) >= rules.min_leaf_rows:
+            costs[left] = cost(rules.criterion, sums[left]) + cost(rules.criterion, sums[right])
+        least = min(least, costs[left])
+    left = 1
+    while costs[left] > least + focus.tolerance:
+        left += 2
+    return focus.cost - least, left
+
+
+@helper
+def _best_in_order(
+    groups: Array, label: int, criterion: int, min_rows: float, focus: Focus, scratch: Scratch
+) -> tuple[float, int]:
+    """Sorts the groups by their share of one class, into scratch.keys[ORDER], and cuts there.
+
+    Returns the best gain and the fewest groups before a cut that has it.
+    """
+    n, size = len(groups), groups.shape[1] - 1
+    order, costs, side = scratch.keys[ORDER], scratch.costs[0], scratch.sums[0]
+    for group in range(n):
+        scratch.keys[KEYS, group] = _rounded_share(groups[group, label], weight_of(groups[group]))
+        order[group] = group
+        costs[group] = 0.0
+    sort_keys(scratch.keys, n)
+    for backward in range(2):
+        clear(side)
+        for step in range(n - 1):
+            place = n - 1 - step if backward else step
+            add(side, groups[order[place]])
+            n_before = place if backward else place + 1
+            costs[n_before] += cost(criterion, side) if side[size] >= min_rows else math.inf
+    least = math.inf
+    for n_before in range(1, n):
+        least = min(least, costs[n_before])
+    n_before = 1
+    while costs[n_before] > least + focus.tolerance:
+        n_before += 1
+    return focus.cost - least, n_before

@@ -1,0 +1,244 @@
+"""Grows the whole subtree of a small node, in cache and without returning to Python."""
+
+from typing import NamedTuple
+
+from fasttree.kernels.arrays import clear, copy
+from fasttree.kernels.cells import is_numeric
+from fasttree.kernels.choosing import first_of_best
+from fasttree.kernels.cuts import score_cuts
+from fasttree.kernels.impurity import NO_GAIN, Focus, focus_on, may_split, weight_of
+from fasttree.kernels.jit import Array, helper, inline, kernel
+from fasttree.kernels.local import (
+    Local,
+    Plan,
+    Span,
+    list_at,
+    load,
+    merge,
+    recount,
+    regroup,
+    set_fraction,
+)
+from fasttree.kernels.partition import share_gaps
+from fasttree.kernels.records import (
+    GAP_RANK,
+    LEAF,
+    LOW,
+    Choice,
+    Family,
+    Rules,
+    Scratch,
+    Source,
+)
+from fasttree.kernels.routing import branch_of
+from fasttree.kernels.sorting import SPARE_KEYS
+from fasttree.kernels.subsets import group_entries, group_table, score_groups
+
+# What is kept of a node while it waits. Its rows are START:STOP of the block at BASE, and also
+# SHARED_START:SHARED_STOP, whose fractions are at SAVED. The arena is free from FREE on.
+NODE, PARENT, DEPTH, INEXACT, BASE, LENGTH, START, STOP = range(8)
+SHARED_START, SHARED_STOP, SAVED, FREE = range(8, 12)
+WAITING_FIELDS = 12
+
+
+class Forest(NamedTuple):
+    """Room for the result. The roots come first."""
+
+    nodes: Array
+    stats: Array
+    routes: Array
+    used: Array  # nodes and routes
+    waiting: Array  # a row per node
+
+
+@kernel
+def grow_subtrees(
+    source: Source,
+    plan: Plan,
+    rules: Rules,
+    family: Family,
+    branches: Array,
+    depth: int,
+    local: Local,
+    scratch: Scratch,
+    choice: Choice,
+    forest: Forest,
+) -> bool:
+    """Grows a subtree for each of the branches. Returns False if the room ran out."""
+    n_lists, n_groups = len(plan.listed) + 1, len(family.shares)
+    has_shared = family.starts[n_groups + 1] > family.starts[n_groups]
+    inexact = has_shared or len(source.weights) > 0 or len(family.rows.fractions) > 0
+    forest.used[0], forest.used[1] = len(branches), 0
+    for root in range(len(branches)):
+        copy(forest.stats[root], family.stats[branches[root]])
+        _make_leaf(forest.nodes, root)
+        n = load(source, plan, family, branches[root], local, scratch.keys)
+        first = forest.waiting[0]
+        clear(first)
+        first[NODE], first[DEPTH], first[INEXACT] = root, depth, inexact
+        first[LENGTH], first[STOP], first[FREE] = n, n, n * n_lists
+        n_waiting = 1
+        while n_waiting:
+            n_waiting -= 1
+            task = forest.waiting[n_waiting]
+            n = task[STOP] - task[START] + task[SHARED_STOP] - task[SHARED_START]
+            full = forest.used[0] + n + 2 > len(forest.nodes)
+            full = full or forest.used[1] + n > len(forest.routes)
+            if full or task[FREE] + n * (n_lists + 1) > len(local.arena):
+                return False
+            span = _take_rows(source, task, n_lists, forest.stats, local)
+            stats = forest.stats[task[NODE]]
+            focus = focus_on(rules.criterion, stats, n if task[INEXACT] else 0)
+            if _choose(source, plan, rules, focus, span, local, scratch, choice) != LEAF:
+                _divide(plan, choice, span, task[NODE], local, forest)
+                n_waiting = _queue_children(rules, span, n_lists, n_waiting, local, scratch, forest)
+    return True
+
+
+@inline
+def _make_leaf(nodes: Array, place: int) -> None:
+    node = nodes[place]
+    node["column"], node["n_children"], node["n_routes"] = LEAF, 0, 0
+
+
+@inline
+def _take_rows(source: Source, task: Array, n_lists: int, stats: Array, local: Local) -> Span:
+    """A waiting node's rows. Those that it shares with its siblings are copied only now."""
+    own = Span(task[BASE], task[LENGTH], task[START], task[STOP])
+    if task[SHARED_START] == task[SHARED_STOP]:
+        return own
+    shared = Span(task[BASE], task[LENGTH], task[SHARED_START], task[SHARED_STOP])
+    share = weight_of(stats[task[NODE]]) / weight_of(stats[task[PARENT]])
+    members = local.arena[list_at(shared, 0)]
+    for i in range(len(members)):
+        set_fraction(source, local, members[i], local.saved[task[SAVED] + i] * share)
+    span = merge(own, shared, n_lists, task[FREE], local.arena)
+    task[FREE] += span.length * n_lists
+    return span
+
+
+@inline
+def _choose(
+    source: Source,
+    plan: Plan,
+    rules: Rules,
+    focus: Focus,
+    span: Span,
+    local: Local,
+    scratch: Scratch,
+    choice: Choice,
+) -> int:
+    """Writes the best split to `choice` and returns its column, or LEAF."""
+    recount(local.arena[list_at(span, 0)], local)
+    best, written, n_scored = NO_GAIN, LEAF, 0
+    for j in range(len(source.layout)):
+        scratch.gains[j] = _score(source, plan, j, rules, focus, best, span, local, scratch, choice)
+        n_scored += 1
+        if scratch.gains[j] > best:
+            best, written = scratch.gains[j], j
+            if best >= focus.cost:
+                break
+    column = first_of_best(scratch.gains[:n_scored], best, rules, focus)
+    if column not in (LEAF, written):
+        _score(source, plan, column, rules, focus, NO_GAIN, span, local, scratch, choice)
+    choice.node[0]["column"] = column
+    return column
+
+
+@inline
+def _score(
+    source: Source,
+    plan: Plan,
+    j: int,
+    rules: Rules,
+    focus: Focus,
+    to_beat: float,
+    span: Span,
+    local: Local,
+    scratch: Scratch,
+    choice: Choice,
+) -> float:
+    number, items = plan.list_of[j], local.items
+    entries = local.arena[list_at(span, number)]
+    if is_numeric(source.layout, j):
+        values = local.values[number]
+        return score_cuts(entries, values, items, rules, focus, to_beat, scratch, choice.node)
+    if number:
+        n_groups = group_entries(entries, items, scratch)
+    else:
+        n_groups = group_table(local.table[plan.first_slot[j] : plan.first_slot[j + 1]], scratch)
+    return score_groups(n_groups, rules, focus, to_beat, scratch, choice)
+
+
+@helper
+def _divide(
+    plan: Plan, choice: Choice, span: Span, place: int, local: Local, forest: Forest
+) -> None:
+    """Stores the chosen split and its children. Writes local.groups and local.starts."""
+    chosen, items, starts = choice.node[0], local.items, local.starts[0]
+    j, shared, first_child = chosen["column"], int(chosen["n_children"]), forest.used[0]
+    stats = forest.stats[first_child : first_child + shared + 1]
+    for group in range(shared + 1):
+        clear(stats[group])
+        _make_leaf(forest.nodes, first_child + group)
+    clear(starts[: shared + 2])
+
+    number, counted = plan.list_of[j], 0
+    while number == 0 and plan.counted[counted] != j:
+        counted += 1
+    gap_group = chosen["missing_branch"] if chosen["missing_branch"] >= 0 else shared
+    for entry in local.arena[list_at(span, number)]:
+        item = entry & LOW
+        if number:
+            is_gap, value = entry >> 32 == GAP_RANK, local.values[number, item]
+        else:
+            slot = int(local.slots[item, counted])
+            is_gap, value = slot == plan.first_slot[j + 1] - 1, float(slot - plan.first_slot[j])
+        group = gap_group if is_gap else branch_of(chosen, choice.routes, value)
+        local.groups[item] = group
+        starts[group + 1] += 1
+        stats[group, items.labels[item]] += items.weights[item]
+        stats[group, stats.shape[1] - 1] += items.sizes[item]
+    for group in range(shared + 1):
+        starts[group + 1] += starts[group]
+    share_gaps(stats, local.shares)
+
+    forest.nodes[place] = chosen
+    forest.nodes[place]["first_child"] = first_child
+    forest.nodes[place]["first_route"] = forest.used[1]
+    copy(forest.routes[forest.used[1] :], choice.routes[: chosen["n_routes"]])
+    forest.used[0] += shared
+    forest.used[1] += chosen["n_routes"]
+
+
+@helper
+def _queue_children(
+    rules: Rules,
+    span: Span,
+    n_lists: int,
+    n_waiting: int,
+    local: Local,
+    scratch: Scratch,
+    forest: Forest,
+) -> int:
+    """Replaces the node just divided, forest.waiting[n_waiting], by its children that may split."""
+    done, starts, before = forest.waiting[n_waiting], local.starts[0], n_waiting
+    parent, depth, inexact, free = done[NODE], done[DEPTH] + 1, done[INEXACT], done[FREE]
+    shared = int(forest.nodes[parent]["n_children"])
+    n_shared = starts[shared + 1] - starts[shared]
+    for branch in range(shared):
+        child = forest.nodes[parent]["first_child"] + branch
+        if may_split(rules, forest.stats[child], depth):
+            task = forest.waiting[n_waiting]
+            task[NODE], task[PARENT], task[DEPTH] = child, parent, depth
+            task[INEXACT], task[SAVED], task[FREE] = inexact + n_shared, free, free + n_shared
+            task[BASE], task[LENGTH] = span.base, span.length
+            task[START], task[STOP] = span.start + starts[branch], span.start + starts[branch + 1]
+            task[SHARED_START], task[SHARED_STOP] = span.stop - n_shared, span.stop
+            n_waiting += 1
+    if n_waiting > before:
+        regroup(span, n_lists, shared + 1, local, scratch.keys[SPARE_KEYS])
+        members = local.arena[list_at(span, 0)][starts[shared] :]
+        for i in range(n_shared):
+            local.saved[free + i] = local.items.sizes[members[i]]
+    return n_waiting

@@ -1,0 +1,1 @@
+"""The algorithms, and the one builder that grows them all."""

@@ -1,0 +1,148 @@
+"""The parts of a tree as threads finish them, and their assembly into one frozen Tree."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fasttree.data.dataset import Dataset
+from fasttree.data.schema import Feature
+from fasttree.data.thresholds import thresholds_between
+from fasttree.kernels.freezing import order_nodes
+from fasttree.kernels.jit import Array
+from fasttree.kernels.records import GROWING_NODE, LEAF, NODE, ROUTE, UNDECIDED, Choice
+from fasttree.kernels.subtree import Forest
+from fasttree.tree.tree import Tree
+
+_WEIGHT_TIE = 1e-10  # two sides this close in weight are equal but for rounding
+
+
+@dataclass(eq=False)
+class Piece:
+    """Nodes that refer to each other and to routes by their positions within the piece.
+
+    The first len(branches) nodes take the places of those branches of the parent piece.
+    """
+
+    parent: "Piece | None"
+    branches: Array
+    nodes: Array
+    stats: Array
+    routes: Array
+    first_branch: int = 0  # the position of the leaf that stands for branch 0
+
+    @staticmethod
+    def of_leaf(stats: Array) -> "Piece":
+        return Piece(None, np.empty(0, np.int64), _leaves(1), stats[None], np.empty(0, ROUTE))
+
+    @staticmethod
+    def of_split(
+        parent: "Piece", branch: Array, stats: Array, choice: Choice, children: Array
+    ) -> "Piece":
+        nodes = _leaves(1 + len(children))
+        nodes[0] = choice.node[0]
+        nodes["first_child"][0] = 1
+        routes = choice.routes[: nodes["n_routes"][0]].copy()
+        return Piece(parent, branch, nodes, np.concatenate([stats[None], children]), routes, 1)
+
+    @staticmethod
+    def of_forest(parent: "Piece", branches: Array, forest: Forest) -> "Piece":
+        n_nodes, n_routes = forest.used
+        nodes, stats = forest.nodes[:n_nodes].copy(), forest.stats[:n_nodes].copy()
+        return Piece(parent, branches, nodes, stats, forest.routes[:n_routes].copy())
+
+
+def _leaves(n: int) -> Array:
+    nodes = np.zeros(n, GROWING_NODE)
+    nodes["column"] = LEAF
+    return nodes
+
+
+def freeze(pieces: list[Piece], data: Dataset, used_codes: dict[int, Array]) -> Tree:
+    """The arrays come out the same in whatever order the pieces were finished."""
+    grown, stats, routes = _assemble(pieces)
+    nodes, inner = np.zeros(len(grown), NODE), grown["column"] != LEAF
+    for field in NODE.names or ():
+        nodes[field] = np.where(inner, grown[field], LEAF if field == "column" else 0)
+    _send_gaps_to_heavier_side(nodes, stats)
+    features = _set_thresholds(nodes, grown["above"], data, data.features(used_codes))
+    _renumber_levels(routes, np.repeat(nodes["column"], nodes["n_routes"]), used_codes)
+    return Tree(
+        nodes=nodes,
+        routes=routes,
+        stats=stats,
+        features=features,
+        has_names=data.has_names,
+        target=data.target.name,
+        classes=data.target.classes,
+        preference=data.target.preference,
+    )
+
+
+def _joined(arrays: list[Array]) -> Array:
+    """np.concatenate is slow to compare record types, which here are all the same."""
+    return np.concatenate([array.view(np.uint8) for array in arrays]).view(arrays[0].dtype)
+
+
+def _assemble(pieces: list[Piece]) -> tuple[Array, Array, Array]:
+    sizes = np.array([(len(piece.nodes), len(piece.routes)) for piece in pieces])
+    firsts = sizes.cumsum(axis=0) - sizes
+    nodes = _joined([piece.nodes for piece in pieces])
+    nodes["first_child"] += np.repeat(firsts[:, 0], sizes[:, 0])
+    nodes["first_route"] += np.repeat(firsts[:, 1], sizes[:, 0])
+    first_node, grafts = (
+        dict(zip(pieces, firsts[:, 0].tolist(), strict=True)),
+        np.arange(len(nodes)),
+    )
+    for piece, first in first_node.items():
+        if parent := piece.parent:
+            places = first_node[parent] + parent.first_branch + piece.branches
+            grafts[places] = grafts[first : first + len(places)]
+            piece.parent = None  # a chain of 5,000 would be freed by recursion
+
+    order, first_child, stack = np.empty((3, len(nodes)), np.int64)
+    order = order[: order_nodes(nodes, grafts, order, first_child, stack)]
+    nodes = nodes.take(order)
+    nodes["first_child"] = first_child[: len(order)]
+    first_route = nodes["n_routes"].cumsum() - nodes["n_routes"]
+    moves = np.repeat(nodes["first_route"] - first_route, nodes["n_routes"])
+    routes = _joined([piece.routes for piece in pieces]).take(moves + np.arange(len(moves)))
+    nodes["first_route"] = first_route
+    return nodes, np.concatenate([piece.stats for piece in pieces]).take(order, axis=0), routes
+
+
+def _send_gaps_to_heavier_side(nodes: Array, stats: Array) -> None:
+    """For binary nodes that no gap reached in training. Equal sides send it right."""
+    undecided = np.flatnonzero(nodes["missing_branch"] == UNDECIDED)
+    weights, left = stats[:, :-1].sum(axis=1), nodes["first_child"][undecided]
+    nodes["missing_branch"][undecided] = weights[left] <= weights[left + 1] * (1 + _WEIGHT_TIE)
+
+
+def _set_thresholds(
+    nodes: Array, above: Array, data: Dataset, features: tuple[Feature, ...]
+) -> tuple[Feature, ...]:
+    """Moves each threshold from the value below its cut to the middle; gives features their cuts."""
+    threshold, columns = nodes["threshold"], nodes["column"]
+    numeric = (columns != LEAF) & (nodes["n_routes"] == 0)
+    threshold[numeric & np.isnan(above)] = np.inf  # the cut between all numbers and the gaps
+    cuts = np.flatnonzero(numeric & ~np.isnan(above))
+    by_axis: dict[int, list[int]] = {}
+    for j in np.unique(columns[cuts]).tolist():
+        by_axis.setdefault(id(data.axis(j)), []).append(j)
+    result = list(features)
+    for group in by_axis.values():
+        axis = data.axis(group[0])
+        own = cuts if len(by_axis) == 1 else cuts[np.isin(columns[cuts], group)]
+        found = thresholds_between(axis, threshold[own], above[own])
+        if not axis.is_plain:
+            distinct, found = np.unique(found, return_inverse=True)
+            result[group[0]] = replace(features[group[0]], cuts=distinct)
+        threshold[own] = found
+    return tuple(result)
+
+
+def _renumber_levels(routes: Array, columns: Array, used_codes: dict[int, Array]) -> None:
+    """From the Dataset's codes to positions among the levels that the tree keeps."""
+    for j, used in used_codes.items():
+        if len(used) and used[-1] >= len(used):
+            own = np.flatnonzero(columns == j)
+            routes["level"][own] = np.searchsorted(used, routes["level"][own])

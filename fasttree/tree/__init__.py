@@ -1,0 +1,1 @@
+"""The frozen tree and its predictions."""

@@ -1,0 +1,1 @@
+"""A slow, plain implementation to check fasttree against. It imports nothing from fasttree."""
