@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from fasttree import __version__
 from fasttree.cli.fit import fit
 from fasttree.cli.scan import scan
 from fasttree.cli.table import notify
@@ -32,7 +31,7 @@ class _Commands(click.Group):
 @click.group(
     cls=_Commands, commands=[scan, fit], context_settings={"help_option_names": ["-h", "--help"]}
 )
-@click.version_option(__version__, prog_name="fasttree")
+@click.version_option(package_name="fasttree", prog_name="fasttree")
 def main() -> None:
     """Rank a table's columns by what they say about a target, or grow a decision tree.
 

@@ -14,7 +14,7 @@ from fasttree.kernels.jit import Array
 
 _GAP_TYPE_NAMES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}  # by name: pandas is optional
 _MAY_BE_NAN = (float, np.floating, Decimal, np.datetime64, np.timedelta64)
-_CONTAINERS = (list, tuple, set, frozenset, dict, np.ndarray)
+_UNUSABLE = (list, tuple, set, frozenset, dict, np.ndarray, complex, np.complexfloating)
 
 
 def refuse_type(name: str, holds: str) -> InputTypeError:
@@ -59,12 +59,12 @@ def factorize(values: list[Any]) -> Coded:
 def _from_objects(column: Array, name: str) -> Values:
     """Types a column by its cells. Every pass over them runs inside `map` or NumPy."""
     kinds = set(map(type, column))
-    for kind in kinds:
-        if issubclass(kind, (*_CONTAINERS, complex, np.complexfloating)) or kind.__hash__ is None:
-            if kind.__name__ not in _GAP_TYPE_NAMES:
-                raise refuse_type(name, f"values of type {kind.__name__}")
+    gap_kinds = {kind for kind in kinds if kind.__name__ in _GAP_TYPE_NAMES}
+    for kind in kinds - gap_kinds:
+        if issubclass(kind, _UNUSABLE) or kind.__hash__ is None:
+            raise refuse_type(name, f"values of type {kind.__name__}")
     gaps = np.zeros(len(column), bool)
-    if gap_kinds := {kind for kind in kinds if kind.__name__ in _GAP_TYPE_NAMES}:
+    if gap_kinds:
         gaps = np.fromiter(map(gap_kinds.__contains__, map(type, column)), bool, len(column))
     if any(issubclass(kind, _MAY_BE_NAN) for kind in kinds):
         rest = column[~gaps]

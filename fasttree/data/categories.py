@@ -92,7 +92,9 @@ def _from_dense_integers(known: Array, low: int, high: int) -> tuple[Array, Arra
 def _from_codes(column: Coded) -> tuple[Array, Levels]:
     codes, levels = column.codes, column.levels
     order = np.arange(len(levels)) if column.declared else sorting_order(levels)
-    narrow = code_type(len(levels) + (codes.dtype.kind == "i"))
+    narrow = code_type(len(levels))
+    if len(levels) > np.iinfo(narrow).max and (codes < 0).any():  # no code is left for the gaps
+        narrow = code_type(len(levels) + 1)
     if (order[1:] < order[:-1]).any():
         new_code = np.full(len(levels) + 1, np.iinfo(narrow).max, narrow)  # the last is for -1
         new_code[order] = np.arange(len(levels))

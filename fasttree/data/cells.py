@@ -10,7 +10,7 @@ from fasttree.kernels.jit import Array
 
 
 class Cells:
-    """Either one matrix or a list of columns, with each column's number of levels (0 if numeric)."""
+    """One matrix or a list of columns, with each column's number of levels (0 if numeric)."""
 
     def __init__(self, arrays: Array | Sequence[Array], n_levels: int | Sequence[int]) -> None:
         # Views of our own: the caller can reshape or retype theirs in place.

@@ -77,7 +77,7 @@ class Dataset:
         return find_column(column, self.names)
 
     def used_codes(self, weights: Array, n_threads: int) -> dict[int, Array]:
-        """For each categorical column, the codes of its levels: declared, or in a row with weight."""
+        """Per categorical column, the codes of its levels: declared, or in a row with weight."""
         used, undeclared = {}, []
         for j in np.flatnonzero(~self.is_numeric).tolist():
             if (levels := self.levels(j)).declared:

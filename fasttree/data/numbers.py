@@ -16,7 +16,7 @@ _WHOLE_IN_FLOAT32, _WHOLE_IN_FLOAT64 = 2**24, 2**52  # the second leaves room fo
 class Axis:
     """What a column's floats stand for. Gaps are NaN."""
 
-    noise: float = 2.0**-52  # the caller's own rounding, relative to a value
+    from_float32: bool = False  # the caller's values had been rounded to it
     time_type: np.dtype[Any] | None = None  # the floats count ticks of this type
     utc: bool = False
     ranked: Array | None = None  # no float holds the values, so the floats are positions in this
@@ -36,7 +36,7 @@ class Axis:
         return middles if self.time_type is None else middles.view(self.time_type)
 
 
-_FLOAT32 = Axis(noise=2.0**-24)
+_FLOAT32 = Axis(from_float32=True)
 _EXACT = Axis()
 
 

@@ -12,5 +12,5 @@ def thresholds_between(axis: Axis, below: Array, above: Array) -> Array:
     if not axis.is_plain:
         return axis.exact_cuts(below, above)
     thresholds = np.empty(len(below))
-    clean_midpoints(np.array(below), np.array(above), axis.noise, thresholds)
+    clean_midpoints(np.array(below), np.array(above), axis.from_float32, thresholds)
     return thresholds

@@ -20,7 +20,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """scikit-learn wants each argument of `__init__` stored untouched, under its own name."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Grows the tree. `y` may name a column of X, and is left out if X is a Dataset."""
@@ -33,7 +33,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.tree_.has_names:
             self.feature_names_in_ = np.array([f.name for f in self.tree_.features], object)
         else:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -73,9 +73,9 @@ class ID3Classifier(_Classifier):
         criterion: "entropy" (information gain) or "gini".
         max_depth: The most tests on a path; None for no limit.
         min_samples_split: The fewest rows in a node that is split, or their share of all rows.
-        min_samples_leaf: The fewest rows with a known value in a branch that has any, or their share.
+        min_samples_leaf: The fewest known values in a non-empty branch, or their share of all rows.
         min_impurity_decrease: The least fall in impurity, times the node's share of the weight.
-        categorical: "auto" (text, booleans and category types), "all", or a list of further columns.
+        categorical: "auto" (text, booleans and category types), "all", or further columns.
         n_jobs: The number of threads; -1 uses every core.
     """
 
@@ -107,7 +107,7 @@ class CARTClassifier(_Classifier):
         min_samples_split: The fewest rows in a node that is split, or their share of all rows.
         min_samples_leaf: The fewest rows in a leaf, or their share of all rows.
         min_impurity_decrease: The least fall in impurity, times the node's share of the weight.
-        categorical: "auto" (text, booleans and category types), "all", or a list of further columns.
+        categorical: "auto" (text, booleans and category types), "all", or further columns.
         n_jobs: The number of threads; -1 uses every core.
     """
 

@@ -6,17 +6,26 @@ their values at the bin's edges, so the cost is least at one of the four corners
 
 import math
 
-from fasttree.kernels.impurity import NO_GAIN, Focus, class_cost, cost, pair_cost, weight_of
+from fasttree.kernels.impurity import (
+    NO_GAIN,
+    Focus,
+    cost,
+    log_cost,
+    minor_weight,
+    pair_cost,
+    square_cost,
+    tolerance,
+)
 from fasttree.kernels.jit import Array, helper, inline
-from fasttree.kernels.records import Rules
+from fasttree.kernels.records import GINI, Rules
 
 _STRETCH = 8  # bins are first bounded this many at a time, which rules most of them out
 
 
 @inline
-def slack(focus: Focus, n_classes: int) -> float:
-    """How far below the best gain a bound may be, with its bin still holding a tied cut."""
-    return 3.0 * focus.tolerance + n_classes * 2.0**-48 * focus.weight
+def floor_under(focus: Focus, gain: float) -> float:
+    """A bin whose bound is below this cannot hold a cut that ties with `gain`."""
+    return gain - 4.0 * tolerance(focus, gain)
 
 
 @helper
@@ -28,23 +37,25 @@ def bound_bins(
     A bin that cannot come near `best` may get NO_GAIN. `sides` is room for stats: [2, edge].
     """
     n_bins, size = len(table) - 1, table.shape[1] - 1
-    left, right, margin = sides[0], sides[1], slack(focus, size)
+    left, right = sides[0], sides[1]
     for b in range(n_bins):
         bounds[b] = NO_GAIN
     gaps_choose = table[n_bins, size] > 0.0 and not rules.share_missing
     for gaps_left in range(2 if gaps_choose else 1):
         _sum_sides(table, gaps_choose and gaps_left == 1, gaps_choose and gaps_left == 0, sides)
-        whole = focus.cost if gaps_choose else cost(rules.criterion, left[n_bins])
+        whole = focus.cost if gaps_choose else cost(focus, left[n_bins])
         for edge in range(_STRETCH, n_bins, _STRETCH):
-            best = max(best, whole - _edge_cost(left[edge], right[edge], rules))
+            best = max(best, whole - _edge_cost(left[edge], right[edge], rules, focus))
         for low in range(0, n_bins, _STRETCH):
             high = min(low + _STRETCH, n_bins)
-            if whole - _least_cost(left, right, low, high, rules) < best - margin:
+            if whole - _least_cost(left, right, low, high, rules, focus) < floor_under(focus, best):
                 continue
             for b in range(low, high):
                 if table[b, size] > 0.0:
-                    best = max(best, whole - _edge_cost(left[b + 1], right[b + 1], rules))
-                    bounds[b] = max(bounds[b], whole - _least_cost(left, right, b, b + 1, rules))
+                    best = max(best, whole - _edge_cost(left[b + 1], right[b + 1], rules, focus))
+                    bounds[b] = max(
+                        bounds[b], whole - _least_cost(left, right, b, b + 1, rules, focus)
+                    )
     return best
 
 
@@ -63,34 +74,49 @@ def _sum_sides(table: Array, gaps_left: bool, gaps_right: bool, sides: Array) ->
 
 
 @inline
-def _edge_cost(left: Array, right: Array, rules: Rules) -> float:
+def _edge_cost(left: Array, right: Array, rules: Rules, focus: Focus) -> float:
     fewest = min(left[len(left) - 1], right[len(right) - 1])
     if fewest <= 0.0 or fewest < rules.min_leaf_rows:
         return math.inf
-    return cost(rules.criterion, left) + cost(rules.criterion, right)
+    return cost(focus, left) + cost(focus, right)
 
 
 @inline
-def _least_cost(left: Array, right: Array, low: int, high: int, rules: Rules) -> float:
+def _least_cost(
+    left: Array, right: Array, low: int, high: int, rules: Rules, focus: Focus
+) -> float:
     """No legal cut from edge `low` to edge `high` costs less than this."""
-    n_classes, criterion = left.shape[1] - 1, rules.criterion
+    n_classes, criterion, major = left.shape[1] - 1, focus.criterion, focus.majority
     if min(left[high, n_classes], right[low, n_classes]) < rules.min_leaf_rows:
         return math.inf
-    left_weights = weight_of(left[low]), weight_of(left[high])
-    right_weights = weight_of(right[low]), weight_of(right[high])
-    total = 0.0
-    for k in range(1 if n_classes == 2 else n_classes):
+    if n_classes == 2:  # both classes share a corner, which is a tighter bound
         least = math.inf
         for corner in range(4):
             own, other = high if corner & 1 else low, high if corner & 2 else low
-            if n_classes == 2:  # both classes share a corner, which is a tighter bound
-                found = pair_cost(criterion, left[own, 0], left[other, 1])
-                found += pair_cost(criterion, right[own, 0], right[other, 1])
-            else:
-                left_rest = left_weights[corner >> 1] - left[other, k]
-                right_rest = right_weights[corner >> 1] - right[other, k]
-                found = class_cost(criterion, left[own, k], left_rest)
-                found += class_cost(criterion, right[own, k], right_rest)
+            found = pair_cost(criterion, left[own, major], left[other, 1 - major])
+            least = min(
+                least, found + pair_cost(criterion, right[own, major], right[other, 1 - major])
+            )
+        return least
+
+    left_minor = minor_weight(left[low], major), minor_weight(left[high], major)
+    right_minor = minor_weight(right[low], major), minor_weight(right[high], major)
+    total = 0.0
+    for k in range(n_classes):
+        least = math.inf
+        for corner in range(4):
+            own, other = high if corner & 1 else low, high if corner & 2 else low
+            found = _class_cost(focus, k, left[own, k], left[other], left_minor[corner >> 1])
+            found += _class_cost(focus, k, right[own, k], right[other], right_minor[corner >> 1])
             least = min(least, found)
         total += least
     return total
+
+
+@inline
+def _class_cost(focus: Focus, k: int, own: float, others: Array, minor: float) -> float:
+    """Class k's part of a cost, when it has weight `own` and the other classes are as given."""
+    rest = minor if k == focus.majority else others[focus.majority] + (minor - others[k])
+    if focus.criterion == GINI:
+        return square_cost(rest if k == focus.majority else own, own + rest)
+    return log_cost(own, rest)

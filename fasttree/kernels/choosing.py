@@ -2,11 +2,11 @@
 
 import math
 
-from fasttree.kernels.bounds import bound_bins, slack
+from fasttree.kernels.bounds import bound_bins, floor_under
 from fasttree.kernels.cells import is_numeric
 from fasttree.kernels.cuts import score_cuts
 from fasttree.kernels.histogram import n_inexact
-from fasttree.kernels.impurity import NO_GAIN, Focus, focus_on
+from fasttree.kernels.impurity import NO_GAIN, Focus, focus_on, tolerance
 from fasttree.kernels.jit import Array, helper, inline, kernel
 from fasttree.kernels.opening import Opened, open_bins
 from fasttree.kernels.records import LEAF, Choice, Rows, Rules, Scratch, Source
@@ -17,9 +17,9 @@ from fasttree.kernels.subsets import group_entries, group_table, score_groups
 @inline
 def first_of_best(gains: Array, best: float, rules: Rules, focus: Focus) -> int:
     """The first column that ties with the best, or LEAF if none gains enough."""
-    if best + focus.tolerance >= rules.min_gain:
+    if best + tolerance(focus, best) >= rules.min_gain:
         for j in range(len(gains)):
-            if gains[j] >= best - focus.tolerance:
+            if gains[j] >= best - tolerance(focus, best):
                 return j
     return LEAF
 
@@ -37,7 +37,7 @@ def choose_split(
 ) -> int:
     """Writes the best split to `choice` and returns its column, or LEAF."""
     n_columns, gains = len(source.layout), scratch.gains
-    focus = focus_on(rules.criterion, stats, n_inexact(source, rows))
+    focus = focus_on(rules, stats, n_inexact(source, rows))
 
     # First from the counts alone, to learn how much a bin must promise to be worth opening.
     assured = NO_GAIN
@@ -61,7 +61,7 @@ def choose_split(
             gains[j] = _score(
                 source, j, rules, focus, table, rows, assured, opened, scratch, choice
             )
-            if gains[j] > assured - slack(focus, len(stats) - 1):
+            if gains[j] > floor_under(focus, assured):
                 written = j
             assured = max(assured, gains[j])
         best = max(best, gains[j])
@@ -86,9 +86,9 @@ def _score(
     scratch: Scratch,
     choice: Choice,
 ) -> float:
-    """The gain of column j. If that comes within the slack of `assured`, its split is written."""
+    """The gain of column j. If that comes near `assured`, its split is written."""
     first, stop = source.first_slot[j], source.first_slot[j + 1]
-    floor, numeric = assured - slack(focus, table.shape[1] - 1), is_numeric(source.layout, j)
+    floor, numeric = floor_under(focus, assured), is_numeric(source.layout, j)
     if not numeric and source.single[first]:
         n_groups = group_table(table[first:stop], scratch)
     else:

@@ -3,7 +3,7 @@
 import math
 
 from fasttree.kernels.arrays import clear, copy
-from fasttree.kernels.impurity import NO_GAIN, TINY, Focus, pair_cost
+from fasttree.kernels.impurity import NO_GAIN, TINY, Focus, pair_cost, tolerance
 from fasttree.kernels.intrinsics import at
 from fasttree.kernels.jit import Array, helper, inline
 from fasttree.kernels.records import (
@@ -50,13 +50,12 @@ def score_cuts(
         gaps_first = scratch.keys[SPARE_KEYS][: len(entries)]
         copy(gaps_first, entries[n_known:])
         copy(gaps_first[n_gaps:], entries[:n_known])
-        floor = to_beat - focus.tolerance
+        margin = tolerance(focus, max(gain, to_beat))
+        floor = to_beat - margin
         other, other_cut = _sweep(gaps_first, n_gaps, items, rules, focus, floor, costs, tallies)
-        tied = other >= gain - focus.tolerance
-        if other_cut >= 0 and tied:
-            lower = other_cut - n_gaps < cut
-            if lower or other > gain + focus.tolerance:
-                cut, missing_branch = other_cut - n_gaps, 0
+        lower = other_cut - n_gaps < cut and other >= gain - margin
+        if other_cut >= 0 and (cut < 0 or lower or other > gain + margin):
+            cut, missing_branch = other_cut - n_gaps, 0
         gain = max(gain, other)
 
     if gain > to_beat:
@@ -88,17 +87,17 @@ def _sweep(
     first = max(first, _entries_short_of_leaf(entries, items, rules, False))
     stop = n - 1 - _entries_short_of_leaf(entries, items, rules, True)
     left, right = costs[0], costs[1]
-    _running_costs(entries, items, rules.criterion, focus, False, tallies, left)
-    _running_costs(entries, items, rules.criterion, focus, True, tallies, right)
+    _running_costs(entries, items, focus, False, tallies, left)
+    _running_costs(entries, items, focus, True, tallies, right)
     least = math.inf
     for i in range(first, stop):
         is_cut = entries[at(i)] >> 32 != entries[at(i + 1)] >> 32
         left[at(i)] = left[at(i)] + right[at(i + 1)] if is_cut else math.inf
         least = min(least, left[at(i)])
     gain = right[0] - least
-    if least < math.inf and gain >= to_beat - focus.tolerance:
+    if least < math.inf and gain >= to_beat - tolerance(focus, to_beat):
         for i in range(first, stop):
-            if left[at(i)] <= least + focus.tolerance:
+            if left[at(i)] <= least + tolerance(focus, gain):
                 return gain, i
     return gain, -1
 
@@ -116,20 +115,14 @@ def _entries_short_of_leaf(entries: Array, items: Items, rules: Rules, backward:
 
 @inline
 def _running_costs(
-    entries: Array,
-    items: Items,
-    criterion: int,
-    focus: Focus,
-    backward: bool,
-    tallies: Array,
-    costs: Array,
+    entries: Array, items: Items, focus: Focus, backward: bool, tallies: Array, costs: Array
 ) -> None:
     """costs[i] is the cost of the entries from one end to i, wherever a value ends at i.
 
-    A step takes the same time for any number of classes. The node's majority is summed apart
-    from the rest, so that nothing large is subtracted; `mixing` is the disorder within the rest.
+    A step takes the same time for any number of classes: the majority is set against the rest as
+    if there were two, and `mixing` makes up for the rest being several.
     """
-    n, scale = len(entries), 1.0 / focus.weight
+    n, scale, criterion = len(entries), 1.0 / focus.weight, focus.criterion
     major = minor = mixing = 0.0
     if not focus.two_classes:
         clear(tallies)
@@ -148,8 +141,9 @@ def _running_costs(
         major += weight - minor_weight
         minor += minor_weight
         if criterion == GINI:
-            pairs = major * (minor * scale) + mixing
-            costs[at(i)] = 2.0 * pairs / max((major + minor) * scale, TINY)
+            costs[at(i)] = (
+                2.0 * (mixing - minor * (minor * scale)) / max((major + minor) * scale, TINY)
+            )
         elif step == n - 1 or entries[i] >> 32 != entries[i - 1 if backward else i + 1] >> 32:
             costs[at(i)] = pair_cost(criterion, major, minor) + mixing
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fasttree.kernels.jit import Array, inline, kernel
+from fasttree.kernels.jit import Array, helper, kernel
 
 _POWERS = np.array([float(10**n) for n in range(309)])
 
@@ -40,30 +40,39 @@ def measure_depths(nodes: Array, depths: Array) -> None:
 
 
 @kernel
-def clean_midpoints(below: Array, above: Array, noise: float, thresholds: Array) -> None:
+def clean_midpoints(below: Array, above: Array, from_float32: bool, thresholds: Array) -> None:
     """Writes a threshold with below <= threshold < above for each pair.
 
-    It is the shortest decimal that the values' own rounding, `noise` of their size, cannot tell
-    from their midpoint: 0.3815 for 0.36 and 0.403, not 0.38149999999999995.
+    It is the shortest decimal that rounding cannot tell from their midpoint: 0.3815 for 0.36 and
+    0.403, not 0.38149999999999995.
     """
     for i in range(len(below)):
-        thresholds[i] = _midpoint(below[i], above[i], noise)
+        low, high = below[i], above[i]
+        if low == -math.inf:  # no midpoint, but any finite number below `high` will do
+            thresholds[i] = -1.0 if high > -1.0 else 2.0 * high
+            continue
+        middle = low / 2 + high / 2
+        if from_float32:
+            # If both were typed as short decimals, it is their midpoint that is meant.
+            typed = (
+                _short(low, abs(low) * 2.0**-24, 6) / 2 + _short(high, abs(high) * 2.0**-24, 6) / 2
+            )
+            middle = typed if low <= typed < high else middle
+        short = _short(middle, min(max(abs(low), abs(high)) * 2.0**-52, high / 8 - low / 8), 16)
+        thresholds[i] = short if low <= short < high else middle if low <= middle < high else low
 
 
-@inline
-def _midpoint(below: float, above: float, noise: float) -> float:
-    if below == -math.inf:  # no midpoint, but any finite number below `above` will do
-        return -1.0 if above > -1.0 else 2.0 * above
-    middle = below / 2 + above / 2
-    if not below <= middle < above:
-        return below + 0.0
-    reach = min(max(abs(below), abs(above)) * noise, above / 8 - below / 8)
-    if abs(middle) <= reach:
+@helper
+def _short(value: float, reach: float, most_digits: int) -> float:
+    """The decimal of fewest digits within `reach` of the value, or NaN if it needs more."""
+    if not abs(value) < math.inf:
+        return math.nan
+    if abs(value) <= reach:
         return 0.0
-    leading = math.floor(math.log10(abs(middle)))
-    for decimals in range(-leading, min(16 - leading, len(_POWERS))):
+    leading = math.floor(math.log10(abs(value)))
+    for decimals in range(-leading, min(most_digits - leading, len(_POWERS))):
         power = _POWERS[abs(decimals)]
-        short = np.rint(middle * power) / power if decimals > 0 else np.rint(middle / power) * power
-        if abs(short - middle) <= reach and below <= short < above:
+        short = np.rint(value * power) / power if decimals > 0 else np.rint(value / power) * power
+        if abs(short - value) <= reach:
             return short
-    return middle
+    return math.nan

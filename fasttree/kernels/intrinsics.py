@@ -69,7 +69,7 @@ def _emit_bytes_at(context: Any, builder: Any, address: Any, length: Any) -> Any
 
 @_lowered(_BYTES(types.int64, types.int64), _emit_bytes_at)
 def bytes_at(address: int, length: int) -> Array:
-    return np.frombuffer((ctypes.c_uint8 * int(length)).from_address(int(address)), np.uint8)
+    return np.asarray((ctypes.c_uint8 * int(length)).from_address(int(address)))
 
 
 def _emit_match64(context: Any, builder: Any, codes: Any, word: Any, value: Any) -> Any:

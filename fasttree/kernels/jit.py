@@ -24,7 +24,7 @@ _SOURCES = hashlib.sha256(
 ).hexdigest()
 
 
-class _PackageCache(FunctionCache):
+class _PackageCache(FunctionCache):  # type: ignore[misc]
     """numba's cache misses an edit to a callee in another file; this one sees all of kernels/."""
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:

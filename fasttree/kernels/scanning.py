@@ -2,7 +2,7 @@
 
 import math
 
-from fasttree.kernels.bounds import bound_bins, slack
+from fasttree.kernels.bounds import bound_bins, floor_under
 from fasttree.kernels.cuts import score_cuts
 from fasttree.kernels.histogram import n_inexact
 from fasttree.kernels.impurity import NO_GAIN, focus_on
@@ -30,10 +30,10 @@ def cut_column(
     Returns False, and writes nothing, if the column has fewer than two values.
     """
     first, stop = source.first_slot[j], source.first_slot[j + 1]
-    focus, size = focus_on(rules.criterion, stats, n_inexact(source, rows)), len(stats) - 1
+    focus, size = focus_on(rules, stats, n_inexact(source, rows)), len(stats) - 1
     bounds = opened.bounds[first:stop]
     assured = bound_bins(table[first:stop], rules, focus, NO_GAIN, opened.sides, bounds)
-    n = open_bins(source, j, table, rows, assured - slack(focus, size), opened)
+    n = open_bins(source, j, table, rows, floor_under(focus, assured), opened)
     values, entries, items = opened.values[:n], opened.entries[:n], opened.items
     sort_entries(values, True, scratch.keys, entries)
     if score_cuts(entries, values, items, rules, focus, NO_GAIN, scratch, chosen) == NO_GAIN:

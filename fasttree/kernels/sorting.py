@@ -1,4 +1,4 @@
-"""A radix sort that fits its digits to the range of the keys, and the sorted entries of a column."""
+"""A radix sort that fits its digits to the range of the keys, and a column's sorted entries."""
 
 import math
 

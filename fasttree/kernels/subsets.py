@@ -7,7 +7,7 @@ and last those of the gaps.
 import math
 
 from fasttree.kernels.arrays import add, clear, copy
-from fasttree.kernels.impurity import NO_GAIN, TINY, Focus, cost, weight_of
+from fasttree.kernels.impurity import NO_GAIN, TINY, Focus, cost, tolerance, weight_of
 from fasttree.kernels.jit import Array, helper, inline
 from fasttree.kernels.records import (
     GAP_RANK,
@@ -64,7 +64,7 @@ def score_groups(
     n_levels = n_groups - 1 if scratch.levels[n_groups - 1] == GAP_RANK else n_groups
     node, routes = choice.node[0], choice.routes
     if rules.multiway:
-        gain = _multiway_gain(scratch.groups[:n_levels], rules, scratch.sums[0])
+        gain = _multiway_gain(scratch.groups[:n_levels], rules, focus, scratch.sums[0])
     else:
         gain = _best_subset(n_groups, n_levels, rules, focus, to_beat, scratch, routes)
     if gain <= to_beat:
@@ -85,7 +85,7 @@ def score_groups(
 
 
 @inline
-def _multiway_gain(groups: Array, rules: Rules, known: Array) -> float:
+def _multiway_gain(groups: Array, rules: Rules, focus: Focus, known: Array) -> float:
     if len(groups) < 2:
         return NO_GAIN
     clear(known)
@@ -94,8 +94,8 @@ def _multiway_gain(groups: Array, rules: Rules, known: Array) -> float:
         if groups[group, len(known) - 1] < rules.min_leaf_rows:
             return NO_GAIN
         add(known, groups[group])
-        branches += cost(rules.criterion, groups[group])
-    return cost(rules.criterion, known) - branches
+        branches += cost(focus, groups[group])
+    return cost(focus, known) - branches
 
 
 @helper
@@ -109,12 +109,12 @@ def _best_subset(
     routes: Array,
 ) -> float:
     """If the gain exceeds `to_beat`, writes each group's branch. The first group goes left."""
-    groups, criterion, min_rows = scratch.groups[:n_groups], rules.criterion, rules.min_leaf_rows
+    groups, min_rows = scratch.groups[:n_groups], rules.min_leaf_rows
     if n_levels <= EXHAUSTIVE_LEVELS:
         # With two classes no subset beats the best cut of the sorted levels: a cheap way out.
         if focus.two_classes and n_groups > 3:
-            ceiling, _ = _best_in_order(groups, focus.majority, criterion, 0.0, focus, scratch)
-            if ceiling < to_beat - focus.tolerance:
+            ceiling, _ = _best_in_order(groups, focus.majority, 0.0, focus, scratch)
+            if ceiling < to_beat - tolerance(focus, to_beat):
                 return NO_GAIN
         gain, left = _best_of_all(groups, rules, focus, scratch)
         if gain > to_beat:
@@ -131,8 +131,8 @@ def _best_subset(
         label = _take_heaviest(shares, focus.weight)
         if label < 0:
             break
-        found, n_before = _best_in_order(groups, label, criterion, min_rows, focus, scratch)
-        if found > gain + focus.tolerance:
+        found, n_before = _best_in_order(groups, label, min_rows, focus, scratch)
+        if found > gain + tolerance(focus, found):
             gain = found
             if gain > to_beat:
                 order = scratch.keys[ORDER]
@@ -175,17 +175,17 @@ def _best_of_all(groups: Array, rules: Rules, focus: Focus, scratch: Scratch) ->
         right = everything - left
         costs[left] = math.inf
         if min(sums[left, size], sums[right, size]) >= rules.min_leaf_rows:
-            costs[left] = cost(rules.criterion, sums[left]) + cost(rules.criterion, sums[right])
+            costs[left] = cost(focus, sums[left]) + cost(focus, sums[right])
         least = min(least, costs[left])
     left = 1
-    while costs[left] > least + focus.tolerance:
+    while costs[left] > least + tolerance(focus, focus.cost - least):
         left += 2
     return focus.cost - least, left
 
 
 @helper
 def _best_in_order(
-    groups: Array, label: int, criterion: int, min_rows: float, focus: Focus, scratch: Scratch
+    groups: Array, label: int, min_rows: float, focus: Focus, scratch: Scratch
 ) -> tuple[float, int]:
     """Sorts the groups by their share of one class, into scratch.keys[ORDER], and cuts there.
 
@@ -204,11 +204,11 @@ def _best_in_order(
             place = n - 1 - step if backward else step
             add(side, groups[order[place]])
             n_before = place if backward else place + 1
-            costs[n_before] += cost(criterion, side) if side[size] >= min_rows else math.inf
+            costs[n_before] += cost(focus, side) if side[size] >= min_rows else math.inf
     least = math.inf
     for n_before in range(1, n):
         least = min(least, costs[n_before])
     n_before = 1
-    while costs[n_before] > least + focus.tolerance:
+    while costs[n_before] > least + tolerance(focus, focus.cost - least):
         n_before += 1
     return focus.cost - least, n_before

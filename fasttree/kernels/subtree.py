@@ -6,7 +6,7 @@ from fasttree.kernels.arrays import clear, copy
 from fasttree.kernels.cells import is_numeric
 from fasttree.kernels.choosing import first_of_best
 from fasttree.kernels.cuts import score_cuts
-from fasttree.kernels.impurity import NO_GAIN, Focus, focus_on, may_split, weight_of
+from fasttree.kernels.impurity import NO_GAIN, Focus, focus_on, may_split, tolerance, weight_of
 from fasttree.kernels.jit import Array, helper, inline, kernel
 from fasttree.kernels.local import (
     Local,
@@ -88,7 +88,7 @@ def grow_subtrees(
                 return False
             span = _take_rows(source, task, n_lists, forest.stats, local)
             stats = forest.stats[task[NODE]]
-            focus = focus_on(rules.criterion, stats, n if task[INEXACT] else 0)
+            focus = focus_on(rules, stats, n if task[INEXACT] else 0)
             if _choose(source, plan, rules, focus, span, local, scratch, choice) != LEAF:
                 _divide(plan, choice, span, task[NODE], local, forest)
                 n_waiting = _queue_children(rules, span, n_lists, n_waiting, local, scratch, forest)
@@ -136,7 +136,7 @@ def _choose(
         n_scored += 1
         if scratch.gains[j] > best:
             best, written = scratch.gains[j], j
-            if best >= focus.cost:
+            if best >= focus.whole_gain - tolerance(focus, best) / 2:
                 break
     column = first_of_best(scratch.gains[:n_scored], best, rules, focus)
     if column not in (LEAF, written):

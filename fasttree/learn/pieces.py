@@ -120,7 +120,7 @@ def _send_gaps_to_heavier_side(nodes: Array, stats: Array) -> None:
 def _set_thresholds(
     nodes: Array, above: Array, data: Dataset, features: tuple[Feature, ...]
 ) -> tuple[Feature, ...]:
-    """Moves each threshold from the value below its cut to the middle; gives features their cuts."""
+    """Moves each threshold to the middle of its cut. Returns the features with their `cuts`."""
     threshold, columns = nodes["threshold"], nodes["column"]
     numeric = (columns != LEAF) & (nodes["n_routes"] == 0)
     threshold[numeric & np.isnan(above)] = np.inf  # the cut between all numbers and the gaps

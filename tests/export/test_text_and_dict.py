@@ -1,0 +1,87 @@
+import datetime as dt
+import json
+
+import numpy as np
+import pytest
+from rich.cells import cell_len
+
+import fasttree as ft
+from fasttree.export.json_text import to_json
+
+
+def test_cart_shows_subsets_and_where_gaps_go():
+    X = {"town": ["a,b", "c", "d", "d", "d"], "day": [dt.date(2024, 1, d) for d in (1, 9, 1, 1, 9)]}
+    model = ft.CARTClassifier().fit(X, ["P", "P", "Q", "Q", "R"])
+    assert model.to_text().splitlines() == [
+        "y  (5 rows: P 40%, Q 40%, R 20%)",
+        "├─ town in {'a,b', c}: P  (2 rows: P 100%)",
+        "└─ town not in {'a,b', c} or missing  (3 rows: Q 67%, R 33%)",
+        "   ├─ day <= 2024-01-05 or missing: Q  (2 rows: Q 100%)",
+        "   └─ day > 2024-01-05: R  (1 row: R 100%)",
+    ]
+    by_day = {
+        "attribute": "day",
+        "threshold": "2024-01-05",
+        "missing": "<=",
+        "children": {"<=": "Q", ">": "R"},
+    }
+    assert model.to_dict() == {
+        "attribute": "town",
+        "subset": ["a,b", "c"],
+        "children": {"in": "P", "not in": by_day},
+    }
+    assert model.to_text(max_depth=1).endswith("(3 rows: Q 67%, R 33%) ... splits further")
+
+
+def test_id3_shows_empty_branches_and_fractions_of_rows():
+    text = ft.ID3Classifier().fit(ft.datasets.watermelon("2.0a"), "好瓜").to_text()
+    assert "纹理 = 清晰  (7.93 rows: 是 82%, 否 18%)" in text
+    assert "色泽 = 浅白: 是  (no rows)" in text
+
+
+def test_many_empty_branches_are_not_listed():
+    X = {"half": [0] * 600 + [1] * 2, "key": [*range(300), *range(300), 0, 1]}
+    model = ft.ID3Classifier(categorical="all").fit(X, ["A"] * 600 + ["B", "C"])
+    assert model.to_text().endswith("key is any other value: B  (no rows)")
+    assert model.to_dict()["children"][1] == {
+        "attribute": "key",
+        "otherwise": "B",
+        "children": {0: "B", 1: "C"},
+    }
+
+
+def test_a_single_leaf():
+    model = ft.ID3Classifier().fit([[1], [2]], np.array([7, 7], np.uint8))
+    assert model.to_text() == "y: 7  (2 rows: 7 100%)"
+    assert type(model.to_dict()) is int
+
+
+def test_control_characters_are_shown_and_not_sent_to_the_terminal():
+    X, y = {"a\nb": ["\x1b[2J", "x\ry"]}, ["\x07", "ok"]
+    scan = ft.scan(X, y)
+    for text in (ft.ID3Classifier().fit(X, y).to_text(), str(scan), str(scan.counts(0))):
+        assert all(line.isprintable() for line in text.split("\n"))
+        assert len(text.split("\n")) == 3
+
+
+def test_a_scan_lines_up_in_chinese_and_is_ranked_in_every_form():
+    scan = ft.scan(ft.datasets.watermelon("3.0"), "好瓜")
+    lines = str(scan).splitlines()[1:]
+    assert len(set(map(cell_len, lines))) == 1
+    ranked = ["纹理", "含糖率", "脐部", "密度", "根蒂", "敲声", "色泽", "触感"]
+    assert [line.split()[0] for line in lines[1:]] == ranked
+    assert scan.to_pandas()["column"].tolist() == scan.to_polars()["column"].to_list() == ranked
+    assert scan["column"][0] == "色泽"
+    assert scan.counts("密度")["value"].tolist() == ["<= 0.3815", "> 0.3815"]
+    with pytest.raises(KeyError, match="no field 'score'"):
+        scan["score"]
+
+
+def test_json_of_any_depth():
+    value = {"a": [1, 2.5, None, {}], 3: {"中": []}, True: 'q"', 0.5: False}
+    assert to_json(value) == json.dumps(value, ensure_ascii=False)
+    assert to_json([float("nan"), float("inf")]) == '[null, "inf"]'
+    deep = []
+    for _ in range(5000):
+        deep = [deep]
+    assert to_json(deep) == "[" * 5001 + "]" * 5001

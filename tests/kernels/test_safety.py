@@ -1,0 +1,74 @@
+"""Kernels check no bounds. With the JIT off NumPy checks every index for them."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fasttree as ft
+from bench import workloads
+from fasttree.threads import drain, thread_count
+from tests.conftest import ROOT
+
+
+def test_the_reference_tests_pass_with_the_jit_off():
+    files = ["tests/scores/test_against_reference.py", "tests/learn/test_against_reference.py"]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        *files,
+        "-k",
+        "not many_level",
+    ]
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1", "FASTTREE_EXAMPLES": "60"}
+    result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.parametrize("n_levels", [3, 300])
+def test_codes_changed_after_encoding_read_as_gaps(n_levels):
+    codes = (np.arange(5000) % n_levels).astype(np.int8 if n_levels == 3 else np.int16)
+    column = pd.Categorical.from_codes(codes, range(n_levels), validate=False)
+    y = (np.arange(5000) % 2).astype(np.uint8)
+    data = ft.Dataset({"x": column}, y)
+    assert np.shares_memory(data.encoded(0), codes)
+    codes[:100], y[:] = np.iinfo(codes.dtype).max, 200
+    assert ft.scan(data)["missing"][0] == 100
+    assert ft.CARTClassifier().fit(data).tree_.class_weights[0].tolist() == [2500, 2500]
+
+
+def test_a_dataset_keeps_its_arrays_alive():
+    X, y = workloads.numeric(200_000, 8)
+    data, expected = ft.Dataset(X.copy(), y), ft.scan(X, y)["gain"]
+    np.full(X.shape, np.nan, X.dtype)  # would reuse the memory
+    assert (ft.scan(data)["gain"] == expected).all()
+
+
+def test_concurrent_fits_agree():
+    X, y = workloads.numeric(20_000, 8)
+    with ThreadPoolExecutor(4) as pool:
+        trees = list(pool.map(lambda _: ft.CARTClassifier().fit(X, y).tree_, range(8)))
+    assert len({tree.nodes.tobytes() for tree in trees}) == 1
+
+
+def test_a_failing_task_stops_the_others():
+    def run(depth):
+        if depth == 5:
+            raise OverflowError
+        return [depth + 1] * 2
+
+    with pytest.raises(OverflowError):
+        drain(run, [0], 3)
+
+
+def test_the_thread_limit_of_a_joblib_worker_is_respected(monkeypatch):
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
+    assert [thread_count(n) for n in (-1, -2, None, 3)] == [1, 1, 1, 3]

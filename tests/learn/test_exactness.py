@@ -1,0 +1,144 @@
+"""CART on tables large enough for the default thresholds, against brute force and scikit-learn."""
+
+import numpy as np
+import pytest
+from scipy.special import xlogy
+from sklearn.tree import DecisionTreeClassifier
+
+import fasttree as ft
+from bench import workloads
+from fasttree.kernels.records import LEAF
+
+
+def costs(counts, criterion):
+    """Impurity times weight, for each row of class weights."""
+    total = counts.sum(axis=-1, keepdims=True)
+    if criterion == "gini":
+        return (counts * (1 - counts / total)).sum(axis=-1)
+    return -xlogy(counts, counts / total).sum(axis=-1)
+
+
+def least_costs(X, classes, criterion, min_rows=1):
+    """The cost of every cut of every column, with the gaps on either side. Sorted, least first."""
+    found = []
+    for column in X.T:
+        order, n_gaps = np.argsort(column), np.isnan(column).sum()
+        for rows in [order, np.roll(order, n_gaps)][: 1 + bool(n_gaps)]:
+            values = column[rows]
+            is_cut = (values[:-1] != values[1:]) & ~np.isnan(values[:-1])
+            is_cut[: min_rows - 1] = is_cut[len(rows) - min_rows :] = False
+            left, right = classes[rows].cumsum(axis=0), classes[rows[::-1]].cumsum(axis=0)[::-1]
+            found.append(costs(left[:-1][is_cut], criterion) + costs(right[1:][is_cut], criterion))
+    return np.sort(np.concatenate(found))
+
+
+def inner_nodes(tree, X):
+    """Each node that splits, with its rows and which of them go left."""
+    waiting = [(0, np.arange(len(X)))]
+    while waiting:
+        place, rows = waiting.pop()
+        node = tree.nodes[place]
+        assert tree.node_rows[place] == len(rows)
+        if node["column"] != LEAF:
+            values = X[rows, node["column"]].astype(float)
+            left = np.where(
+                np.isnan(values), node["missing_branch"] == 0, values <= node["threshold"]
+            )
+            yield rows, left
+            waiting += [(node["first_child"], rows[left]), (node["first_child"] + 1, rows[~left])]
+
+
+def awkward(X, rng):
+    X = X.astype(float)
+    X[:, 0] = X[:, 0].round(1)
+    X[:, 1] **= 40
+    X[:, 2] = np.where(rng.random(len(X)) < 0.9, 0.0, X[:, 2])
+    X[:, 3] = 1.7e9 + X[:, 3]
+    X[:, 4] = np.where(np.abs(X[:, 4]) > 2, X[:, 4] * np.inf, X[:, 4])
+    X[rng.random(X.shape) < [0.1, 0, 0.5, 0, 0.01, 0.2, 0, 0]] = np.nan
+    return X
+
+
+@pytest.mark.parametrize(
+    ("criterion", "n_classes", "hard", "options"),
+    [
+        ("gini", 2, False, {}),
+        ("entropy", 2, True, {"max_depth": 11}),
+        ("gini", 5, True, {"max_depth": 9, "min_samples_leaf": 40}),
+        ("entropy", 3, False, {"max_depth": 9}),
+    ],
+)
+def test_every_split_of_100000_rows_is_the_best(criterion, n_classes, hard, options):
+    rng = np.random.default_rng(1)
+    X, y = workloads.numeric(100_000, 8, n_classes)
+    X, weights = (awkward(X, rng), rng.exponential(size=len(y))) if hard else (X, np.ones(len(y)))
+    tree = ft.CARTClassifier(criterion=criterion, **options).fit(X, y, weights).tree_
+    classes = np.eye(n_classes)[y] * weights[:, None]
+    assert tree.n_leaves > 200
+    for rows, left in inner_nodes(tree, X):
+        own = sum(costs(classes[rows[side]].sum(axis=0), criterion) for side in (left, ~left))
+        best = least_costs(X[rows], classes[rows], criterion, options.get("min_samples_leaf", 1))[0]
+        assert own == pytest.approx(best, abs=1e-12 * weights[rows].sum())
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    ("criterion", "n_classes"), [("gini", 2), ("entropy", 2), ("gini", 4), ("entropy", 4)]
+)
+def test_trees_equal_scikit_learns_wherever_no_scores_tie(criterion, n_classes, weighted):
+    X, y = workloads.numeric(20_000, 8, n_classes, seed=2)
+    X = (X * 1024).round() / 1024  # scikit-learn cannot part values within 1e-7
+    weights = np.random.default_rng(2).random(len(y)) if weighted else np.ones(len(y))
+    options = {"criterion": criterion, "min_samples_leaf": 20, "min_impurity_decrease": 1e-5}
+    ours = ft.CARTClassifier(**options).fit(X, y, weights).tree_
+    theirs = DecisionTreeClassifier(**options, random_state=0).fit(X, y, weights).tree_
+    classes, waiting, n_equal = (
+        np.eye(n_classes)[y] * weights[:, None],
+        [(0, 0, np.arange(len(y)))],
+        0,
+    )
+    while waiting:
+        place, twin, rows = waiting.pop()
+        node = ours.nodes[place]
+        np.testing.assert_allclose(ours.class_shares[place], theirs.value[twin, 0], atol=1e-9)
+        assert (node["column"] == LEAF) == (theirs.children_left[twin] < 0)
+        if node["column"] == LEAF:
+            continue
+        same_cut = node["threshold"] == pytest.approx(theirs.threshold[twin], rel=2e-7, abs=1e-9)
+        if node["column"] != theirs.feature[twin] or not same_cut:
+            best, second = least_costs(X[rows], classes[rows], criterion, 20)[:2]
+            assert second == pytest.approx(best, rel=1e-11)
+            continue
+        n_equal += 1
+        left = X[rows, node["column"]] <= theirs.threshold[twin]
+        waiting.append((node["first_child"], theirs.children_left[twin], rows[left]))
+        waiting.append((node["first_child"] + 1, theirs.children_right[twin], rows[~left]))
+    assert n_equal > 400
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+def test_scan_finds_every_columns_best_cut(criterion):
+    X, y = workloads.numeric(100_000, 12, 3)
+    scan = ft.scan(X, y, criterion=criterion, base=np.e)
+    best = [least_costs(X[:, [j]], np.eye(3)[y], criterion)[0] / len(y) for j in range(12)]
+    field = "gini_index" if criterion == "gini" else "conditional_entropy"
+    np.testing.assert_allclose(scan[field], best, rtol=0, atol=1e-13)
+
+
+@pytest.mark.parametrize("weight", [1, 1e-9, 0.1])
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+def test_one_positive_row_in_a_million_takes_two_splits(criterion, weight):
+    x = np.arange(1_000_000.0)[:, None]
+    y = x[:, 0] == 400_000
+    tree = ft.CARTClassifier(criterion=criterion).fit(x, y, np.where(y, weight, 1)).tree_
+    assert tree.n_leaves == 3
+    assert tree.nodes["threshold"][0] == 400_000.5
+
+
+@pytest.mark.parametrize("factor", [1e-200, 1e-3, 3, 1e200])
+@pytest.mark.parametrize("learner", [ft.ID3Classifier, ft.CARTClassifier])
+def test_the_scale_of_the_weights_changes_nothing(learner, factor):
+    X, y = workloads.numeric(5000, 8, 3)
+    X[::7, 0] = np.nan
+    scaled = learner().fit(X, y, np.full(len(y), factor))
+    assert scaled.tree_.nodes.tobytes() == learner().fit(X, y).tree_.nodes.tobytes()
