@@ -35,6 +35,9 @@ def test_commands_agree_with_the_library(info):
         return result.stdout
 
     table = read_real(info)
+    for name in info["categorical"]:  # the commands sort 2 before 10
+        if table[name].str.contains(r"^\d+$").all():
+            table = table.cast({name: pl.Int64})
     gains = {row["column"]: row["gain"] for row in json.loads(run("scan", "--json"))}
     scan = ft.scan(table, info["target"])
     assert gains == pytest.approx(dict(zip(scan["column"], scan["gain"], strict=True)), abs=1e-12)

@@ -48,7 +48,7 @@ def load(
     from fasttree.files.csv import read_csv
     from fasttree.files.row_numbers import numbers_the_rows
 
-    table = read_csv(file)
+    table = read_csv(file, categorical)
     names = table.columns
     target = names[-1] if target is None else target
     given = {"--target": [target], "--drop": drop, "--keep": keep, "--categorical": categorical}

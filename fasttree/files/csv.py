@@ -1,6 +1,7 @@
 """Reads a CSV file: UTF-8, commas, and a header on the first line."""
 
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 
 import polars as pl
@@ -14,8 +15,11 @@ _DATE = r"^\d{4}-\d\d-\d\d$"
 _INSTANT = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,6})?"
 
 
-def read_csv(path: Path) -> pl.DataFrame:
-    """A column is numbers or ISO dates if all of its cells are; otherwise it is text."""
+def read_csv(path: Path, categorical: Collection[str] = ()) -> pl.DataFrame:
+    """A column is numbers or ISO dates if all of its cells are; otherwise it is text.
+
+    A `categorical` column is integers or text, since 1.1 and 1.10 may be different categories.
+    """
     try:
         # The header is read as a row, or polars would rename columns that share a name.
         cells = pl.read_csv(path, has_header=False, infer_schema=False, glob=False)
@@ -37,7 +41,10 @@ def read_csv(path: Path) -> pl.DataFrame:
     if count > 1:
         raise InputError(f"{count} columns of {path} are named {name!r}. Rename all but one.")
     table = cells.slice(1).rename(dict(zip(cells.columns, names, strict=True)))
-    return pl.DataFrame([_typed(column) for column in table])
+    typed = pl.DataFrame([_typed(column) for column in table])
+    return typed.with_columns(
+        table[name] for name in names if name in categorical and not typed[name].dtype.is_integer()
+    )
 
 
 def _typed(column: pl.Series) -> pl.Series:
