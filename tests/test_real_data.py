@@ -39,10 +39,10 @@ def test_commands_agree_with_the_library(info):
         if table[name].str.contains(r"^\d+$").all():
             table = table.cast({name: pl.Int64})
     gains = {row["column"]: row["gain"] for row in json.loads(run("scan", "--json"))}
-    scan = ft.scan(table, info["target"])
+    scan = ft.scan(table, info["target"], info["categorical"])
     assert gains == pytest.approx(dict(zip(scan["column"], scan["gain"], strict=True)), abs=1e-12)
     for algorithm, learner in [("id3", ft.ID3Classifier), ("cart", ft.CARTClassifier)]:
-        model = learner().fit(table, info["target"])
+        model = learner(categorical=info["categorical"]).fit(table, info["target"])
         assert np.mean(model.predict(table) == table[info["target"]].to_numpy()) > 0.95
         assert run("fit", "--algorithm", algorithm) == model.to_text() + "\n"
 
