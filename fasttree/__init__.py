@@ -8,7 +8,8 @@ if TYPE_CHECKING:
     from fasttree.api import scan
     from fasttree.data.dataset import Dataset
     from fasttree.errors import InputError
-    from fasttree.estimators.classifiers import CARTClassifier, ID3Classifier
+    from fasttree.estimators.classifiers import C45Classifier, CARTClassifier, ID3Classifier
+    from fasttree.estimators.regressors import CARTRegressor
     from fasttree.scores.metrics import (
         conditional_entropy,
         entropy,
@@ -24,7 +25,9 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "C45Classifier",
     "CARTClassifier",
+    "CARTRegressor",
     "Dataset",
     "ID3Classifier",
     "InputError",
@@ -44,6 +47,8 @@ __all__ = [
 # Names load on first use: numba takes a moment to import, and scikit-learn several.
 _HOMES = {
     "CARTClassifier": "estimators.classifiers",
+    "C45Classifier": "estimators.classifiers",
+    "CARTRegressor": "estimators.regressors",
     "Dataset": "data.dataset",
     "ID3Classifier": "estimators.classifiers",
     "InputError": "errors",

@@ -4,11 +4,10 @@ from typing import Any
 
 from fasttree.data.dataset import Categorical, as_dataset
 from fasttree.data.target import read_weights
-from fasttree.learn.algorithms import Settings
-from fasttree.learn.builder import grow
+from fasttree.learn.fitting import Fit, fit_tree
+from fasttree.learn.settings import Settings
 from fasttree.scores.scan import Scan
 from fasttree.threads import thread_count
-from fasttree.tree.tree import Tree
 
 
 def scan(
@@ -47,9 +46,11 @@ def fit(
     settings: Settings,
     categorical: Categorical = "auto",
     sample_weight: Any = None,
+    X_val: Any = None,
+    y_val: Any = None,
     n_jobs: int | None = -1,
-) -> Tree:
-    """Grows a tree. The estimators and the command line both come here."""
+) -> Fit:
+    """Grows and prunes a tree. The estimators and the command line both come here."""
     data = as_dataset(X, y, categorical, n_jobs)
-    data.target.require_classes()
-    return grow(data, read_weights(sample_weight, data.n_rows), settings, thread_count(n_jobs))
+    weights = read_weights(sample_weight, data.n_rows)
+    return fit_tree(data, weights, settings, X_val, y_val, thread_count(n_jobs))

@@ -6,8 +6,9 @@ Threads live for one call only, which keeps a fork safe and concurrent callers a
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 from numbers import Integral
-from queue import LifoQueue
+from queue import PriorityQueue
 from threading import Thread
 from typing import TypeVar
 
@@ -52,28 +53,36 @@ def thread_map(function: Callable[[T], R], items: Sequence[T], n_threads: int) -
         return list(pool.map(function, items))
 
 
-def drain(run: Callable[[T], Iterable[T]], first: Iterable[T], n_threads: int) -> None:
-    """Runs tasks, and the tasks that they return, newest first so that few wait at a time."""
-    if n_threads == 1:
-        stack = list(first)
-        while stack:
-            stack.extend(run(stack.pop()))
-        return
-
-    waiting: LifoQueue[T | None] = LifoQueue()
+def drain(
+    run: Callable[[T], Iterable[T]],
+    first: Iterable[T],
+    urgency: Callable[[T], float],
+    n_threads: int,
+) -> None:
+    """Runs tasks, and the tasks that they return: the most urgent first, and of those the newest,
+    so that few wait at a time.
+    """
+    waiting: PriorityQueue[tuple[float, int, T | None]] = PriorityQueue()
     failures: list[BaseException] = []
+    newer = count(0, -1)
+
+    def put(tasks: Iterable[T]) -> None:
+        for task in tasks:
+            waiting.put((-urgency(task), next(newer), task))
 
     def work() -> None:
-        while (task := waiting.get()) is not None:
+        while (task := waiting.get()[2]) is not None:
             try:
-                for follower in () if failures else run(task):
-                    waiting.put(follower)
+                put(() if failures else run(task))
             except BaseException as failure:
                 failures.append(failure)
             waiting.task_done()
 
-    for task in first:
-        waiting.put(task)
+    put(first)
+    if n_threads == 1:
+        while waiting.qsize() and (task := waiting.get()[2]) is not None:
+            put(run(task))
+        return
     workers = [Thread(target=work, daemon=True) for _ in range(n_threads)]
     try:
         for worker in workers:
@@ -82,7 +91,7 @@ def drain(run: Callable[[T], Iterable[T]], first: Iterable[T], n_threads: int) -
     except BaseException as interruption:
         failures.append(interruption)
     for _ in workers:
-        waiting.put(None)
+        waiting.put((0.0, next(newer), None))
     if failures:
         raise failures[0]
     for worker in workers:

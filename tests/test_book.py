@@ -104,3 +104,20 @@ def test_counts_show_the_table_that_a_student_makes():
 def test_an_unknown_version_lists_the_known_ones():
     with pytest.raises(ft.InputError, match=r"'2\.0' or '2\.0a' or '3\.0' or '3\.0a'"):
         ft.datasets.watermelon("4.0")
+
+
+@pytest.mark.parametrize(
+    ("figure", "prune", "n_right"), [("4.5", None, 3), ("4.6", "pre", 5), ("4.7", "post", 5)]
+)
+def test_validation_pruning_gives_the_books_trees(figure, prune, n_right):
+    melons = table_named("2.0")["编号", "脐部", "色泽", "根蒂", "敲声", "纹理", "触感", "好瓜"]
+    train, validation = (
+        melons.filter(pl.col("编号").is_in(BOOK["table_4.2"][part]))
+        for part in ("train", "validation")
+    )
+    held_out = {"X_val": validation, "y_val": validation["好瓜"]} if prune else {}
+    model = ft.ID3Classifier(prune=prune).fit(train.drop("编号"), "好瓜", **held_out)
+    assert model.to_dict() == BOOK["trees"][figure]["tree"]
+    right = validation["编号"].filter(model.predict(validation) == validation["好瓜"].to_numpy())
+    assert right.to_list() == BOOK["trees"][figure]["validation_rows_right"]
+    assert model.score(validation, "好瓜") == pytest.approx(n_right / 7)

@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.datasets import load_iris
 
 import fasttree as ft
 from bench import workloads
@@ -165,6 +166,7 @@ def test_a_million_levels_with_gaps(with_identifier):
     table, y = holed(with_identifier[0]), with_identifier[1]
     assert ft.scan(table, y)["levels"][-1] == 990_000
     assert np.mean(ft.CARTClassifier().fit(table, y).predict(table) == y) > 0.999
+    assert ft.C45Classifier(max_depth=3).fit(table, y).tree_.n_leaves < 1000
     assert ft.ID3Classifier(max_depth=1).fit(table, y).tree_.n_leaves == 990_000
     with pytest.raises(ft.InputError, match=r"column 'key' would share 10000 rows.*Drop"):
         ft.ID3Classifier().fit(table, y)
@@ -190,3 +192,38 @@ def test_labels_that_differ_by_spaces_stay_apart_with_a_warning():
     labels = [f"{label} " for label in melons["好瓜"][:-1]] + [melons["好瓜"][-1]]
     with pytest.warns(UserWarning, match="'否' and '否 '|'否 ' and '否'"):
         assert len(ft.scan(melons.drop("好瓜"), labels).classes) == 3
+
+
+def test_regression_gives_the_missing_rows_a_leaf():
+    model = ft.CARTRegressor().fit({"x": [10, 20, 30, None, None]}, [1, 2, 3, 7, 9])
+    assert model.get_n_leaves() == 4
+    assert model.predict({"x": [10, 20, 30, None]}).tolist() == [1, 2, 3, 8]
+
+
+def test_c45_blends_a_missing_value():
+    model = ft.C45Classifier(prune=None, min_samples_leaf=1).fit(
+        {"x": ["north"] * 6 + ["south"] * 4}, list("PPPPPPQQQQ")
+    )
+    assert model.predict_proba({"x": [None]})[0] == pytest.approx([0.6, 0.4])
+
+
+def test_c45_parts_values_of_any_size():
+    X, y = load_iris(return_X_y=True)
+    assert [ft.C45Classifier().fit(X * unit, y).score(X * unit, y) for unit in (1, 1e-6)] == [
+        0.98
+    ] * 2
+
+
+def test_the_depth_limit_holds_in_best_first_growth():
+    x = np.arange(1, 9)[:, None]
+    assert (
+        ft.CARTRegressor(max_depth=1, max_leaf_nodes=50).fit(x, x.ravel() ** 2).tree_.n_nodes == 3
+    )
+
+
+def test_a_level_is_not_listed_below_the_split_that_removed_it():
+    model = ft.CARTRegressor().fit({"size": ["S", "M", "L", "XL"]}, [0, 1, 10, 100])
+    assert [line for line in model.to_text().splitlines() if "XL" in line] == [
+        "├─ size in {XL}: 100  (1 row: mean 100, sd 0)",
+        "└─ size not in {XL} or missing  (3 rows: mean 3.667, sd 4.5)",
+    ]

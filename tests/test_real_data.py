@@ -41,9 +41,15 @@ def test_commands_agree_with_the_library(info):
     gains = {row["column"]: row["gain"] for row in json.loads(run("scan", "--json"))}
     scan = ft.scan(table, info["target"], info["categorical"])
     assert gains == pytest.approx(dict(zip(scan["column"], scan["gain"], strict=True)), abs=1e-12)
-    for algorithm, learner in [("id3", ft.ID3Classifier), ("cart", ft.CARTClassifier)]:
+    for algorithm, learner in [
+        ("id3", ft.ID3Classifier),
+        ("c4.5", ft.C45Classifier),
+        ("cart", ft.CARTClassifier),
+    ]:
         model = learner(categorical=info["categorical"]).fit(table, info["target"])
-        assert np.mean(model.predict(table) == table[info["target"]].to_numpy()) > 0.95
+        assert np.mean(model.predict(table) == table[info["target"]].to_numpy()) > (
+            0.75 if algorithm == "c4.5" else 0.95
+        )
         assert run("fit", "--algorithm", algorithm) == model.to_text() + "\n"
 
 
@@ -78,3 +84,29 @@ def test_flights_fit(flights, learner):
     assert (model.predict(known) == known["cancelled"]).all()
     np.testing.assert_allclose(model.predict_proba(flights).sum(axis=1), 1)
     assert model.to_text(max_depth=2).startswith("cancelled  (336776 rows: False 98%, True 2%)")
+
+
+@pytest.mark.parametrize("info", [p for p in real_sets() if p.id in ("credit-g", None)])
+def test_credit_g_equals_rparts_root_split_and_table(info):
+    run = json.loads((REAL / "oracles" / "rpart_credit-g.json").read_text("utf-8"))["runs"][
+        "default"
+    ]
+    table, split = read_real(info), run["nodes"][0]["split"]
+    root = ft.CARTClassifier(max_depth=1).fit(table, "class").to_dict()
+    assert root["attribute"] == split["feature"]
+    assert root["subset"] in (split["left"], split["right"])
+    model = ft.CARTClassifier(min_samples_split=20, min_samples_leaf=7, cp=0.01, prune="cv").fit(
+        table, "class"
+    )
+    assert (model.cv_table_["n_leaves"] - 1).tolist() == [row["nsplit"] for row in run["cp_table"]]
+    assert model.cv_table_["train_error"] / 0.3 == pytest.approx(
+        [row["rel_error"] for row in run["cp_table"]]
+    )
+
+
+@pytest.mark.parametrize("info", real_sets("regression"))
+def test_regression_beats_the_mean_on_new_rows(info):
+    table = read_real(info).sample(fraction=1, shuffle=True, seed=0)
+    model = ft.CARTRegressor(prune="cv").fit(table[50:], info["target"])
+    assert model.score(table[:50]) > 0
+    assert model.cv_table_["cv_error"].min() < model.cv_table_["cv_error"][0]

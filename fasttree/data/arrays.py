@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.times import TIME_TYPES, is_time, times_from_objects
+from fasttree.data.times import is_time, is_time_type, times_from_objects
 from fasttree.data.values import Coded, Plain, Values, with_gaps, without_gaps
 from fasttree.errors import InputTypeError
 from fasttree.kernels.jit import Array
@@ -18,6 +18,10 @@ _UNUSABLE = (list, tuple, set, frozenset, dict, np.ndarray, complex, np.complexf
 
 
 def refuse_type(name: str, holds: str) -> InputTypeError:
+    if "complex" in holds:
+        return InputTypeError(
+            f"Complex data not supported: column {name!r} holds {holds}. Use its parts."
+        )
     return InputTypeError(
         f"Column {name!r} holds {holds}, but a cell must be one text, number, boolean or date. "
         "Spread it over several columns, convert it to text, or drop it."
@@ -83,10 +87,10 @@ def _typed(known: Array, kinds: set[type], name: str) -> Values:
         return Plain(known.astype(np.float32 if kinds == {np.float32} else np.float64))
     if all_are(bool, np.bool_):
         return Plain(known.astype(bool))
-    if all_are(*TIME_TYPES):
+    if all(map(is_time_type, kinds)):
         coded = factorize(known.tolist())
-        times, utc = times_from_objects(coded.levels, name)
-        return Plain(times[coded.codes], None, utc)
+        times, clock = times_from_objects(coded.levels, name)
+        return Plain(times[coded.codes], None, clock)
     if all_are(Integral, np.bool_):
         return Plain(_converted(known, np.int64, lambda numbers: True))
     if all_are(Real, Decimal, np.bool_):
@@ -115,4 +119,4 @@ def _reinsert(values: Values, gaps: Array | None) -> Values:
         return Coded(with_gaps(values.codes, gaps, -1), values.levels)
     if values.gaps is not None:
         gaps = with_gaps(values.gaps, gaps, True)
-    return Plain(values.known, gaps, values.utc)
+    return Plain(values.known, gaps, values.clock)

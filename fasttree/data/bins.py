@@ -5,9 +5,10 @@ import numpy as np
 from fasttree.data.dataset import Dataset
 from fasttree.kernels.binning import GRID, Guide, bin_rows, lay_guide, place_edges, read_rows
 from fasttree.kernels.cells import FLOAT32, STORAGE
-from fasttree.kernels.histogram import count_weighted, count_whole
+from fasttree.kernels.histogram import count_weighted, count_whole, sum_targets
 from fasttree.kernels.jit import Array
-from fasttree.kernels.records import Rows, Source
+from fasttree.kernels.partition import summarise_targets
+from fasttree.kernels.records import MEAN, N_SUMS, Rows, Source
 from fasttree.threads import spans, thread_map, threads_for
 from fasttree.tuning import TUNING
 
@@ -37,7 +38,13 @@ def bin_table(
         single[first] = own[0] == -np.inf
 
     source = Source(
-        layout, np.empty((n_rows, len(layout)), np.uint8), first_slot, edges, single, weights
+        layout,
+        np.empty((n_rows, len(layout)), np.uint8),
+        first_slot,
+        edges,
+        single,
+        weights,
+        np.empty(0),
     )
     guide = Guide(
         low=np.empty(len(layout)),
@@ -77,8 +84,13 @@ def _scattered_rows(n_rows: int) -> Array:
     return np.sort(np.random.default_rng(0).integers(0, n_rows, TUNING.sample_rows))
 
 
-def all_rows(data: Dataset, weights: Array) -> tuple[Rows, Array]:
+def all_rows(data: Dataset, weights: Array, regression: bool = False) -> tuple[Rows, Array]:
     """The rows that have weight, and their stats."""
+    if regression:
+        members = np.flatnonzero(weights) if len(weights) else np.arange(data.n_rows)
+        stats = np.append(np.zeros(N_SUMS), len(members))
+        summarise_targets(data.target.values, weights, members, stats)
+        return Rows(members, np.empty(0)), stats
     labels, n_classes = data.target.labels, len(data.target.classes)
     members = labels.astype(np.int64)
     class_weights = np.bincount(members, weights if len(weights) else None, n_classes)
@@ -89,18 +101,21 @@ def all_rows(data: Dataset, weights: Array) -> tuple[Rows, Array]:
     return Rows(members, np.empty(0)), np.append(class_weights, float(len(members)))
 
 
-def count_rows(source: Source, rows: Rows, n_classes: int, n_threads: int = 1) -> Array:
-    """A row of stats per slot. Tables of different rows add up."""
-    shape = (len(source.edges), n_classes + 1)
+def count_rows(source: Source, rows: Rows, stats: Array, n_threads: int) -> Array:
+    """A row of stats per slot. `stats` is the node's own. Tables of different rows add up."""
+    shape = (len(source.edges), len(stats))
 
     def count(span: tuple[int, int]) -> Array:
         members, fractions = rows.members[span[0] : span[1]], rows.fractions[span[0] : span[1]]
-        if len(source.weights) or len(fractions):
+        if len(source.targets):
+            table = np.zeros(shape)
+            sum_targets(source, Rows(members, fractions), stats[MEAN], table)
+        elif len(source.weights) or len(fractions):
             table = np.zeros(shape)
             count_weighted(source, Rows(members, fractions), table)
         else:
             table = np.empty(shape)
-            count_whole(source, members, np.zeros((n_classes, shape[0]), np.uint32), table)
+            count_whole(source, members, np.zeros((len(stats) - 1, shape[0]), np.uint32), table)
         return table
 
     n_threads = threads_for(len(rows.members) * len(source.layout), n_threads)

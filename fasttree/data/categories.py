@@ -25,7 +25,7 @@ class Levels:
 
     values: Array
     declared: bool = False
-    utc: bool = False
+    clock: str = ""
 
 
 def code_type(n_codes: int) -> np.dtype[Any]:
@@ -48,7 +48,7 @@ def encode_categories(column: Values) -> tuple[Array, Levels]:
             levels, codes = np.unique(known, return_inverse=True)
             narrow = code_type(len(levels) + 1)
         codes = with_gaps(codes.astype(narrow, copy=False), gaps, np.iinfo(narrow).max)
-    return codes, Levels(coarsened(levels) if is_time(levels.dtype) else levels, utc=column.utc)
+    return codes, Levels(coarsened(levels) if is_time(levels.dtype) else levels, clock=column.clock)
 
 
 def byte_codes(integers: Array) -> tuple[Array, Array] | None:
@@ -105,7 +105,7 @@ def _from_codes(column: Coded) -> tuple[Array, Levels]:
         codes = codes.astype(narrow)
     if is_time(levels.dtype):
         levels = coarsened(levels)
-    return codes, Levels(levels, column.declared, column.utc)
+    return codes, Levels(levels, column.declared, column.clock)
 
 
 def sorting_order(levels: Array) -> Array:

@@ -13,9 +13,9 @@ from fasttree.data.counts import levels_in_use
 from fasttree.data.frames import read_column
 from fasttree.data.numbers import Axis, encode_numbers, plain_floats
 from fasttree.data.schema import Feature
-from fasttree.data.tables import Table, as_column, as_table, unknown_column
-from fasttree.data.target import Target, check_length, encode_target
-from fasttree.data.values import Coded
+from fasttree.data.tables import Table, as_table, unknown_column
+from fasttree.data.target import take_target
+from fasttree.data.values import Coded, Plain, Values
 from fasttree.errors import InputError
 from fasttree.kernels.cells import FLOAT32, STORAGE
 from fasttree.kernels.jit import Array
@@ -32,7 +32,7 @@ class Dataset:
 
     Args:
         X: A NumPy array, a pandas, polars or pyarrow table, a list of rows or a dict of columns.
-        y: The class of each row, or the name of the column of X that holds it.
+        y: The class or number of each row, or the name of the column of X that holds it.
         categorical: "auto" (text, booleans and category types), "all", or a list of further
             columns by name or position.
         n_jobs: The number of threads; -1 uses every core.
@@ -48,10 +48,14 @@ class Dataset:
         if not 0 < table.n_rows <= _MOST_ROWS:
             remedy = "at least one" if table.n_rows == 0 else f"at most {_MOST_ROWS}"
             raise InputError(f"The table has {table.n_rows} rows. Pass {remedy}.")
-        self.target, target_column = _take_target(table, y)
+        self.target, target_column = take_target(table, y)
         columns = [j for j in range(table.n_columns) if j != target_column]
         if not columns:
-            raise InputError("The table has no columns besides the target. Pass at least one.")
+            raise InputError(
+                "The table has no columns besides the target: "
+                f"0 feature(s) (shape=({table.n_rows}, 0)) "
+                "while a minimum of 1 is required."
+            )
         forced = _forced_columns(table, categorical)
         self.cells, self.meanings = _encode(table, columns, forced, thread_count(n_jobs))
         self.n_rows, self.n_columns = table.n_rows, len(columns)
@@ -89,9 +93,9 @@ class Dataset:
 
     def features(self, used_codes: dict[int, Array]) -> tuple[Feature, ...]:
         return tuple(
-            Feature(name, meaning.values[used_codes[j]], utc=meaning.utc)
+            Feature(name, meaning.values[used_codes[j]], clock=meaning.clock)
             if isinstance(meaning, Levels)
-            else Feature(name, time_type=meaning.time_type, utc=meaning.utc)
+            else Feature(name, time_type=meaning.time_type, clock=meaning.clock)
             for j, (name, meaning) in enumerate(zip(self.names, self.meanings, strict=True))
         )
 
@@ -105,14 +109,25 @@ class Dataset:
         assert isinstance(meaning, Axis)
         return meaning
 
+    def as_table(self) -> Table:
+        """The columns by value again."""
+
+        def column(j: int) -> Values:
+            stored, meaning = self.cells.column(j), self.meanings[j]
+            if isinstance(meaning, Levels):
+                return Coded(stored, meaning.values, True, meaning.clock)
+            if meaning.is_plain:
+                return Plain(stored)
+            gaps = np.isnan(stored)
+            return Plain(meaning.exact_values(stored[~gaps]), gaps, meaning.clock)
+
+        return Table(self.n_rows, self.n_columns, column, self.names if self.has_names else None)
+
     def __len__(self) -> int:
         return self.n_rows
 
     def __repr__(self) -> str:
-        return (
-            f"Dataset({self.n_rows} rows, {self.n_columns} columns, "
-            f"target {self.target.name!r} with {len(self.target.classes)} classes)"
-        )
+        return f"Dataset({self.n_rows} rows, {self.n_columns} columns, target {self.target.name!r})"
 
 
 def find_column(column: str | int, names: list[str]) -> int:
@@ -129,31 +144,13 @@ def as_dataset(X: Any, y: Any, categorical: Categorical, n_jobs: int | None) -> 
         return Dataset(X, y, categorical, n_jobs)
     if y is not None:
         raise InputError("A Dataset holds its own target. Leave y out.")
-    labels = X.names if X.has_names else None
-    for j in _forced_columns(Table(X.n_rows, X.n_columns, X.encoded, labels), categorical):
+    for j in _forced_columns(X.as_table(), categorical):
         if X.is_numeric[j]:
             raise InputError(
                 f"Column {X.names[j]!r} is numeric in this Dataset. "
                 "Pass `categorical` when you make the Dataset."
             )
     return X
-
-
-def _take_target(table: Table, y: Any) -> tuple[Target, int | None]:
-    """The target, and its position if it is a column of the table."""
-    if y is None:
-        raise InputError(
-            "fasttree requires y to be passed, but the target y is None. "
-            "Give the class of each row, or the name of the column that holds it."
-        )
-    if isinstance(y, str | Integral):
-        position = table.find(y, "to use as the target")
-        name = table.names[position]
-        return encode_target(read_column(table.column(position), name), name), position
-    column = as_column(y, "y")
-    name = str(getattr(column, "name", None) or "y")
-    check_length(f"The target {name!r}", len(column), table.n_rows)
-    return encode_target(read_column(column, name), name), None
 
 
 def _forced_columns(table: Table, categorical: Categorical) -> range | set[int]:

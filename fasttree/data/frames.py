@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.data.arrays import from_numpy, object_array, refuse_type
-from fasttree.data.values import Coded, Plain, Values, without_gaps
+from fasttree.data.values import TIME_OF_DAY, UTC, Coded, Plain, Values, without_gaps
 from fasttree.kernels.jit import Array
 
 
@@ -50,7 +50,7 @@ def _recoded(codes: Array, dictionary: Values, declared: bool) -> Coded:
     position = place[position]
     if not np.array_equal(position, np.arange(len(position))):
         codes = np.append(position, -1)[codes]
-    return Coded(codes, levels[order], declared, dictionary.utc)
+    return Coded(codes, levels[order], declared, dictionary.clock)
 
 
 def _from_pandas(column: Any, name: str) -> Values:
@@ -65,7 +65,7 @@ def _from_pandas(column: Any, name: str) -> Values:
         return _from_arrow(array.__arrow_array__(), name)
     if isinstance(dtype, pd.DatetimeTZDtype):
         instants = array.tz_convert(None).to_numpy()
-        return without_gaps(instants, np.isnat(instants), utc=True)
+        return without_gaps(instants, np.isnat(instants), clock=UTC)
     if isinstance(dtype, pd.PeriodDtype):
         return from_numpy(array.to_timestamp().to_numpy(), name)
     if hasattr(dtype, "numpy_dtype") and dtype.kind in "biuf":
@@ -81,6 +81,12 @@ def _from_arrow(column: Any, name: str) -> Values:
     if not is_text and not pa.types.is_dictionary(kind):
         import polars as pl
 
+        if pa.types.is_timestamp(kind) and kind.tz:  # polars refuses offsets such as +05:30
+            column = column.cast(pa.timestamp(kind.unit, "UTC"))
+        elif not (
+            pa.types.is_primitive(kind) or pa.types.is_string_view(kind)
+        ) or pa.types.is_interval(kind):
+            return from_numpy(object_array(column.to_pylist()), name)
         return _from_polars(pl.Series(column), name)
     coded = column.dictionary_encode()
     if isinstance(coded, pa.ChunkedArray):
@@ -107,13 +113,14 @@ def _from_polars(column: Any, name: str) -> Values:
         return Coded(codes.to_numpy(), object_array(column.dtype.categories.to_list()), declared)
     if kind.is_float():
         return Plain(column.to_numpy())  # nulls become NaN
+    clock = UTC if getattr(kind, "time_zone", None) else ""
     if kind == pl.Time:
-        column = column.cast(pl.Duration("ns"))
+        column, clock = column.cast(pl.Duration("ns")), TIME_OF_DAY
     elif not (kind.is_temporal() or kind == pl.Boolean or _is_numpy_integer(kind)):
         return from_numpy(object_array(column.to_list()), name)
     gaps = column.is_null().to_numpy() if column.has_nulls() else None
     # With its nulls, an integer column would turn into floats.
-    return Plain(column.drop_nulls().to_numpy(), gaps, bool(getattr(kind, "time_zone", None)))
+    return Plain(column.drop_nulls().to_numpy(), gaps, clock)
 
 
 def _is_numpy_integer(kind: Any) -> bool:

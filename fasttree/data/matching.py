@@ -11,10 +11,12 @@ import numpy as np
 
 from fasttree.data.categories import code_type, encode_categories
 from fasttree.data.cells import Cells
+from fasttree.data.dataset import Dataset
 from fasttree.data.frames import read_column
 from fasttree.data.numbers import encode_numbers, plain_floats
 from fasttree.data.schema import Feature
 from fasttree.data.tables import Table, as_table, unknown_column
+from fasttree.data.target import take_target
 from fasttree.data.times import is_time, tick_length
 from fasttree.data.values import Coded, Plain, Values, with_gaps
 from fasttree.errors import InputError
@@ -39,7 +41,7 @@ class Matcher:
 
     def encode(self, X: Any, n_threads: int) -> tuple[Cells, int]:
         """Cells with a column per feature, and the number of rows."""
-        table = as_table(X)
+        table = _table_of(X)
         positions = self._positions(table)
         if self._only_floats and table.matrix is not None and (plain := plain_floats(table.matrix)):
             return Cells(plain[0], 0), table.n_rows
@@ -76,6 +78,30 @@ class Matcher:
         return self._tested
 
 
+def _table_of(X: Any) -> Table:
+    return X.as_table() if isinstance(X, Dataset) else as_table(X)
+
+
+def read_truths(name: str, classes: Array | None, X: Any, y: Any) -> Array:
+    """The target of further rows: its values, or positions in `classes` with -1 for a new one."""
+    table = _table_of(X)
+    if table.n_rows == 0:
+        raise InputError("The table to judge by has 0 rows. Pass at least one.")
+    if isinstance(X, Dataset) and y is None:
+        other = X.target
+    else:
+        other = take_target(table, name if y is None and name in table.positions else y)[0]
+    if classes is None:
+        return other.values
+    if _kind_of(classes, "") not in ("", _kind_of(other.classes, "")):
+        raise InputError(
+            f"The target {other.name!r} has values such as {other.classes[:1].tolist()}, but the "
+            f"tree's classes are such as {classes[:1].tolist()}. Give both the same type."
+        )
+    position = {key: k for k, key in enumerate(_keys(classes))}
+    return np.array([position.get(key, -1) for key in _keys(other.classes)])[other.labels]
+
+
 def _is_plain_number(feature: Feature) -> bool:
     return feature.levels is None and feature.cuts is None and feature.time_type is None
 
@@ -87,12 +113,12 @@ def _keys(levels: Array) -> list[Any]:
     return levels.tolist()
 
 
-def _kind_of(values: Array, utc: bool) -> str:
+def _kind_of(values: Array, clock: str) -> str:
     """What a column holds, in words. Values of different kinds are never equal."""
     if values.dtype.kind == "M":
-        return "dates with a time zone" if utc else "dates"
+        return "dates with a time zone" if clock else "dates"
     if values.dtype.kind == "m":
-        return "durations"
+        return "times of day" if clock else "durations"
     kinds = set(map(type, values)) if values.dtype == object else {values.dtype.type}
     for words, types in (("text", str), ("bytes", bytes), ("numbers", (Number, np.bool_))):
         if all(issubclass(kind, types) for kind in kinds):
@@ -110,11 +136,21 @@ def _mismatch(feature: Feature, found: str, expected: str) -> InputError:
 def _match_levels(column: Values, feature: Feature, code_of: dict[Any, int]) -> Array:
     assert feature.levels is not None
     codes, levels = encode_categories(column)
-    found, expected = _kind_of(levels.values, levels.utc), _kind_of(feature.levels, feature.utc)
-    if found and expected and found != expected and (codes < len(levels.values)).any():
+    found, expected = _kind_of(levels.values, levels.clock), _kind_of(feature.levels, feature.clock)
+    if (
+        expected
+        and found != expected
+        and len(feature.levels)
+        and (codes < len(levels.values)).any()
+    ):
         raise _mismatch(feature, found, expected)
-    unseen, narrow = len(code_of), code_type(len(code_of) + 2)
+    unseen, narrow = len(feature.levels), code_type(len(feature.levels) + 2)
     new_codes = np.fromiter(map(code_of.get, _keys(levels.values), repeat(unseen)), narrow)
+    if levels.values.dtype.kind == "f" and levels.values.dtype != feature.levels.dtype:
+        # 0.1 is the same category in float32 and in float64.
+        typed = dict(zip(map(str, feature.levels), range(unseen), strict=True))
+        as_typed = np.fromiter(map(typed.get, map(str, levels.values), repeat(unseen)), narrow)
+        new_codes = np.where(new_codes == unseen, as_typed, new_codes)
     return np.append(new_codes, narrow.type(np.iinfo(narrow).max)).take(codes, mode="clip")
 
 
@@ -122,14 +158,14 @@ def _match_numbers(column: Values, feature: Feature) -> Array:
     if isinstance(column, Coded):  # the values count, not how they are stored
         codes, levels = encode_categories(column)
         known = codes < len(levels.values)
-        column = Plain(levels.values[codes[known]], ~known, levels.utc)
+        column = Plain(levels.values[codes[known]], ~known, levels.clock)
     if (
         not (column.known[:1] == column.known[:1]).any()
         and not (column.known == column.known).any()
     ):
         return np.full(len(column), np.nan)
-    found = _kind_of(column.known, column.utc)
-    expected = _kind_of(np.empty(0, feature.time_type or np.float64), feature.utc)
+    found = _kind_of(column.known, column.clock)
+    expected = _kind_of(np.empty(0, feature.time_type or np.float64), feature.clock)
     if found != expected:
         raise _mismatch(feature, found, expected)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.times import coarsened, is_time
+from fasttree.data.times import coarsened, is_time, middles, whole_middles
 from fasttree.data.values import Plain, with_gaps
 from fasttree.kernels.jit import Array
 
@@ -18,22 +18,25 @@ class Axis:
 
     from_float32: bool = False  # the caller's values had been rounded to it
     time_type: np.dtype[Any] | None = None  # the floats count ticks of this type
-    utc: bool = False
+    clock: str = ""
     ranked: Array | None = None  # no float holds the values, so the floats are positions in this
 
     @property
     def is_plain(self) -> bool:
         return self.time_type is None and self.ranked is None
 
+    def exact_values(self, stored: Array) -> Array:
+        """What stored floats stand for, in a column that is not plain."""
+        values = stored.astype(np.int64)
+        values = values if self.ranked is None else self.ranked[values]
+        return values if self.time_type is None else values.view(self.time_type)
+
     def exact_cuts(self, below: Array, above: Array) -> Array:
         """Thresholds between stored values, in the column's own type: whole ticks or integers."""
-        low, high = below.astype(np.int64), above.astype(np.int64)
-        if self.ranked is not None:
-            low, high = self.ranked[low], self.ranked[high]
-        if low.dtype.kind not in "iu":
-            return low
-        middles: Array = low // 2 + high // 2 + (low & high & 1)  # the sum could overflow
-        return middles if self.time_type is None else middles.view(self.time_type)
+        low, high = self.exact_values(below), self.exact_values(above)
+        if self.time_type is not None:
+            return middles(low, high)
+        return whole_middles(low, high) if low.dtype.kind in "iu" else low
 
 
 _FLOAT32 = Axis(from_float32=True)
@@ -66,9 +69,9 @@ def encode_numbers(column: Plain) -> tuple[Array, Axis]:
     if plain := plain_floats(known):
         floats, axis = plain
         if time_type is not None:
-            axis = Axis(time_type=time_type, utc=column.utc)
+            axis = Axis(time_type=time_type, clock=column.clock)
     else:
         ranked, ranks = np.unique(known, return_inverse=True)
         floats = np.where(known == known, ranks, np.nan)
-        axis = Axis(time_type=time_type, utc=column.utc, ranked=ranked[ranked == ranked])
+        axis = Axis(time_type=time_type, clock=column.clock, ranked=ranked[ranked == ranked])
     return with_gaps(floats, column.gaps, np.nan), axis

@@ -15,7 +15,9 @@ class Feature:
     name: str
     levels: Array | None = None  # in level order; None for a numeric column
     time_type: np.dtype[Any] | None = None  # of a numeric column of dates or durations
-    utc: bool = False  # its dates had a time zone, and are held in UTC
+    clock: str = (
+        ""  # "utc" if its dates had a time zone; "time of day" for durations since midnight
+    )
     # In a tree, the thresholds that no float holds: dates and very large integers.
     # A node that tests such a column has a position in this array for its threshold.
     cuts: Array | None = None

@@ -97,12 +97,12 @@ def _open(X: Any) -> Table:
         if library_of(X) == "polars":
             return Table(n_rows, n_columns, X.to_series, X.columns)
         return Table(n_rows, n_columns, X.column, X.column_names)
+    if hasattr(X, "toarray"):
+        raise InputTypeError("X is a sparse matrix, which is not supported. Pass X.toarray().")
     if isinstance(X, Mapping):
         return _from_columns(X)
     if isinstance(X, Sequence) and not isinstance(X, str | bytes):
         return _from_rows(X)
-    if hasattr(X, "toarray"):
-        raise InputTypeError("X is a sparse matrix, which is not supported. Pass X.toarray().")
     if hasattr(X, "collect"):
         raise InputTypeError("X is a lazy table. Pass X.collect().")
     if hasattr(X, "__array__"):
@@ -149,6 +149,10 @@ def _from_rows(rows: Sequence[Any]) -> Table:
     if kinds and all(issubclass(kind, Mapping) for kind in kinds):
         keys = dict.fromkeys(key for names in dict.fromkeys(map(tuple, rows)) for key in names)
         return _from_columns({key: list(map(methodcaller("get", key), rows)) for key in keys})
+    if kinds and all(hasattr(kind, "_asdict") for kind in kinds):  # named tuples
+        return _from_rows(list(map(methodcaller("_asdict"), rows)))
+    if kinds and all(hasattr(kind, "iloc") for kind in kinds):  # rows of a pandas frame
+        return _from_rows(list(map(methodcaller("to_dict"), rows)))
     for kind in kinds:
         if issubclass(kind, str | bytes | Mapping | Set) or not hasattr(kind, "__len__"):
             raise _not_rows_by_columns(f"one of its rows is a {kind.__name__}")

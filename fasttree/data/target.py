@@ -1,6 +1,8 @@
-"""The class of each row, and the weight of each row."""
+"""The target and the weight of each row."""
 
-from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -9,55 +11,126 @@ from fasttree.data.categories import code_type, encode_categories, sorting_order
 from fasttree.data.cells import Cells
 from fasttree.data.counts import GAP, count_levels
 from fasttree.data.frames import read_column
-from fasttree.data.tables import as_column
-from fasttree.data.values import Coded, Values, with_gaps
+from fasttree.data.tables import Table, as_column
+from fasttree.data.values import Coded, Plain, Values, with_gaps
 from fasttree.errors import InputError
 from fasttree.kernels.impurity import TINY
 from fasttree.kernels.jit import Array
 
+_SMALLEST, _LARGEST = 1e-50, 1e50  # for the largest target or weight: products must stay in range
 
-@dataclass(frozen=True)
+
 class Target:
-    name: str
-    labels: Array  # positions in `classes`. Always a copy: kernels index by them unchecked
-    classes: Array  # those that occur, sorted
-    preference: Array  # the positions in level order, which settles ties
+    """The column to explain: as classes, or as numbers, whichever a learner asks for.
+
+    Its arrays are copies, since kernels index by the labels unchecked.
+    """
+
+    def __init__(self, column: Values, name: str) -> None:
+        self.name, self.clock = name, column.clock
+        self._floats: Array | None = None
+        if isinstance(column, Plain) and column.known.dtype.kind == "f":
+            self._floats = np.array(with_gaps(column.known, column.gaps, np.nan))
+            self._refuse_gaps(np.isnan(self._floats))
+        else:
+            self._coded = self._encode(column)
+
+    @cached_property
+    def _coded(self) -> tuple[Array, Array, Array]:
+        assert self._floats is not None
+        return self._encode(Plain(self._floats))
+
+    @property
+    def labels(self) -> Array:
+        """Each row's position in `classes`."""
+        return self._coded[0]
+
+    @property
+    def classes(self) -> Array:
+        """Those that occur, sorted."""
+        return self._coded[1]
+
+    @property
+    def preference(self) -> Array:
+        """The positions of the classes in level order, which settles ties."""
+        return self._coded[2]
+
+    @cached_property
+    def values(self) -> Array:
+        """Each row's number, for regression."""
+        if self._floats is not None:
+            values = self._floats.astype(np.float64, copy=False)
+        elif self.classes.dtype.kind in "biuf" or all(
+            isinstance(c, Real | Decimal) for c in self.classes
+        ):
+            values = self.classes.astype(np.float64)[self.labels]
+        else:
+            raise InputError(
+                f"The target {self.name!r} has values such as {str(self.classes[-1])!r}, but "
+                "regression needs numbers. Convert it, or use a classifier."
+            )
+        size = max(-values.min(), values.max())
+        if size and not _SMALLEST < size < _LARGEST:
+            raise InputError(
+                f"The target {self.name!r} reaches {size:g} in size, which cannot be squared. "
+                "Drop the infinite values, or scale the target nearer to 1."
+            )
+        return values
 
     def require_classes(self) -> None:
         """Refuses measurements, of which every value would become a class."""
-        classes = self.classes
+        floats = self._floats
         if (
-            classes.dtype.kind == "f"
-            and not (whole := np.isfinite(classes) & (classes == classes.round())).all()
+            floats is not None
+            and not (whole := np.isfinite(floats) & (floats == floats.round())).all()
         ):
             raise InputError(
                 f"Unknown label type: the target {self.name!r} is continuous, with values such as "
-                f"{classes[~whole][0]}. Group it into classes, or convert it to text if these "
-                "values are the classes."
+                f"{floats[np.argmin(whole)]}. Group it into classes, convert it to text if these "
+                "values are the classes, or grow a regression tree."
             )
 
+    def _refuse_gaps(self, gaps: Array) -> None:
+        if gaps.any():
+            raise InputError(
+                f"The target {self.name!r} is missing in {gaps.sum()} of {len(gaps)} rows, first "
+                f"in row {gaps.argmax()} (as None, NaN or null). Drop those rows or fill them in."
+            )
 
-def encode_target(column: Values, name: str) -> Target:
-    codes, levels = encode_categories(column)
-    one_class, unweighted = np.zeros(len(codes), np.uint8), np.empty(0)
-    cells = Cells([codes], len(levels.values))
-    counts = count_levels(cells, np.array([0]), one_class, 1, unweighted, 1)
-    if (counts.level == GAP).any():
+    def _encode(self, column: Values) -> tuple[Array, Array, Array]:
+        codes, levels = encode_categories(column)
+        one_class, unweighted = np.zeros(len(codes), np.uint8), np.empty(0)
+        cells = Cells([codes], len(levels.values))
+        used = count_levels(cells, np.array([0]), one_class, 1, unweighted, 1).level
+        if used[-1] == GAP:
+            self._refuse_gaps(codes >= len(levels.values))
+        warn_of_lookalikes(levels, self.name)
+        order = sorting_order(levels.values[used]) if levels.declared else np.arange(len(used))
+        narrow = code_type(len(used))
+        if np.array_equal(used[order], np.arange(len(used))):
+            labels = codes.astype(narrow, order="C")
+        else:
+            label_of = np.zeros(len(levels.values), narrow)
+            label_of[used[order]] = np.arange(len(used))
+            labels = label_of[codes]
+        return labels, levels.values[used[order]], np.argsort(order)
+
+
+def take_target(table: Table, y: Any) -> tuple[Target, int | None]:
+    """The target, and its position if it is a column of the table."""
+    if y is None:
         raise InputError(
-            f"The target {name!r} is missing in {counts.n_missing[0]} of {len(codes)} rows, first "
-            f"in row {np.argmax(codes >= len(levels.values))}. Drop those rows or fill them in."
+            "fasttree requires y to be passed, but the target y is None. "
+            "Give a value for each row, or the name of the column that holds them."
         )
-    warn_of_lookalikes(levels, name)
-    used = counts.level
-    order = sorting_order(levels.values[used]) if levels.declared else np.arange(len(used))
-    narrow = code_type(len(used))
-    if np.array_equal(used[order], np.arange(len(used))):
-        labels = codes.astype(narrow, order="C")
-    else:
-        label_of = np.zeros(len(levels.values), narrow)
-        label_of[used[order]] = np.arange(len(used))
-        labels = label_of[codes]
-    return Target(name, labels, levels.values[used[order]], np.argsort(order))
+    if isinstance(y, str | Integral):
+        position = table.find(y, "to use as the target")
+        name = table.names[position]
+        return Target(read_column(table.column(position), name), name), position
+    column = as_column(y, "y")
+    name = str(getattr(column, "name", None) or "y")
+    check_length(f"The target {name!r}", len(column), table.n_rows)
+    return Target(read_column(column, name), name), None
 
 
 def check_length(what: str, length: int, n_rows: int, table: str = "X") -> None:
@@ -87,7 +160,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array:
     heaviest = weights.max()
     if heaviest == 0:
         raise InputError("sample_weight is zero in every row. Give some row a positive weight.")
-    if not 1e-250 < heaviest < 1e250:
+    if not _SMALLEST < heaviest < _LARGEST:
         raise InputError(
             f"The largest sample_weight is {heaviest:g}. Scale the weights nearer to 1."
         )

@@ -14,3 +14,18 @@ def thresholds_between(axis: Axis, below: Array, above: Array) -> Array:
     thresholds = np.empty(len(below))
     clean_midpoints(np.array(below), np.array(above), axis.from_float32, thresholds)
     return thresholds
+
+
+def training_values(axis: Axis, below: Array, above: Array, column: Array) -> Array:
+    """C4.5's thresholds: the largest value in the whole column that is not above the midpoint."""
+    values = np.sort(column)
+    values = values[: np.searchsorted(values, np.nan)]
+    if not axis.is_plain:
+        exact = axis.exact_values(values)
+        return exact[np.searchsorted(exact, axis.exact_cuts(below, above), side="right") - 1]
+    with np.errstate(invalid="ignore"):
+        middles = below / 2 + above / 2
+    middles = np.where((below <= middles) & (middles < above), middles, below)
+    values = values.astype(np.float64, copy=False)
+    found = values[np.searchsorted(values, middles, side="right") - 1] + 0.0
+    return np.where(found == -np.inf, thresholds_between(axis, below, above), found)

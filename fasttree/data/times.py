@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.data.values import TIME_OF_DAY, UTC
 from fasttree.errors import InputError
 from fasttree.kernels.jit import Array
 
@@ -15,7 +16,7 @@ _ATTOSECONDS = {
         unit: _SECOND // 1000**n for n, unit in enumerate(["s", "ms", "us", "ns", "ps", "fs", "as"])
     },
 }
-TIME_TYPES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
+_TIME_TYPES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
 
 
 def is_time(dtype: np.dtype[Any]) -> bool:
@@ -44,19 +45,53 @@ def coarsened(times: Array) -> Array:
     return times
 
 
-def times_from_objects(objects: Array, name: str) -> tuple[Array, bool]:
-    """Converts distinct Python dates, times or durations. Also says if they had a time zone."""
-    zoned = {isinstance(value, dt.datetime) and value.utcoffset() is not None for value in objects}
+def middles(low: Array, high: Array) -> Array:
+    """Midpoints, rounded down in the longest unit in which both ends are whole."""
+    own, step = tick_length(low.dtype), np.ones(len(low), np.int64)
+    first, last = low.view(np.int64), high.view(np.int64)
+    for length in reversed(_ATTOSECONDS.values()):
+        if 1 < (factor := length // own) < 2**63:
+            step[(first % factor == 0) & (last % factor == 0)] = factor
+    return coarsened((whole_middles(first // step, last // step) * step).view(low.dtype))
+
+
+def whole_middles(low: Array, high: Array) -> Array:
+    return low // 2 + high // 2 + (low & high & 1)  # the sum could overflow
+
+
+def is_time_type(kind: type) -> bool:
+    return issubclass(kind, _TIME_TYPES) or kind.__name__ == "Period"  # of pandas
+
+
+def times_from_objects(objects: Array, name: str) -> tuple[Array, str]:
+    """Converts distinct Python dates, times or durations. Also returns their clock."""
+    clocks = set(map(_clock_of, objects))
     times = [_numpy_time(value) for value in objects]
-    if len(zoned) > 1 or len(set(map(type, times))) > 1:
+    if len(clocks) > 1 or len(set(map(type, times))) > 1:
         raise InputError(
             f"Column {name!r} mixes kinds of time: with and without a time zone, or dates and "
             "durations. Convert it to one kind."
         )
-    return np.array(times), True in zoned
+    joined = np.array(times)
+    if len({time.dtype for time in times}) > 1:  # NumPy overflows silently in the finest unit
+        for time, converted in zip(times, joined, strict=True):
+            if converted.astype(time.dtype) != time:
+                raise InputError(
+                    f"Column {name!r} has {time}, which does not fit in {joined.dtype}, as its "
+                    "most precise value needs. Round the column to microseconds."
+                )
+    return joined, clocks.pop()
+
+
+def _clock_of(value: Any) -> str:
+    if isinstance(value, dt.time):
+        return TIME_OF_DAY
+    return UTC if isinstance(value, dt.datetime) and value.utcoffset() is not None else ""
 
 
 def _numpy_time(value: Any) -> Any:
+    if hasattr(value, "to_timestamp"):
+        value = value.to_timestamp()
     if hasattr(value, "to_numpy"):  # pandas keeps nanoseconds, which the standard types lose
         return value.to_numpy()
     if isinstance(value, dt.datetime) and value.utcoffset() is not None:

@@ -6,6 +6,9 @@ import numpy as np
 
 from fasttree.kernels.jit import Array
 
+# What NumPy's time types cannot say: dates had a time zone, or durations are since midnight.
+UTC, TIME_OF_DAY = "utc", "time of day"
+
 
 @dataclass(frozen=True)
 class Plain:
@@ -13,7 +16,7 @@ class Plain:
 
     known: Array
     gaps: Array | None = None  # a mask over all rows
-    utc: bool = False  # the dates had a time zone
+    clock: str = ""  # UTC, TIME_OF_DAY or neither
 
     def __len__(self) -> int:
         return len(self.known if self.gaps is None else self.gaps)
@@ -26,7 +29,7 @@ class Coded:
     codes: Array
     levels: Array
     declared: bool = False  # the levels have an order of their own, and count even if unused
-    utc: bool = False
+    clock: str = ""
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -35,8 +38,8 @@ class Coded:
 Values = Plain | Coded
 
 
-def without_gaps(values: Array, gaps: Array, utc: bool = False) -> Plain:
-    return Plain(values[~gaps], gaps, utc) if gaps.any() else Plain(values, None, utc)
+def without_gaps(values: Array, gaps: Array, clock: str = "") -> Plain:
+    return Plain(values[~gaps], gaps, clock) if gaps.any() else Plain(values, None, clock)
 
 
 def with_gaps(known: Array, gaps: Array | None, filler: float) -> Array:

@@ -55,11 +55,13 @@ class Reader:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
         self.classes = python_values(tree.classes)
-        self._nodes, self._labels = tree.nodes.tolist(), tree.node_labels.tolist()
+        self._nodes, self._answers = tree.nodes.tolist(), tree.node_answers.tolist()
         self._values: dict[int, list[Any]] = {}
 
     def label(self, node: int) -> Any:
-        return self.classes[self._labels[node]]
+        """The node's own prediction."""
+        answer = self._answers[node]
+        return answer if self.tree.is_regression else self.classes[answer]
 
     def condition(self, node: int) -> Condition | None:
         """None for a leaf."""
@@ -88,5 +90,5 @@ class Reader:
             feature = self.tree.features[j]
             values = feature.cuts if feature.levels is None else feature.levels
             assert values is not None
-            self._values[j] = python_values(values, feature.utc)
+            self._values[j] = python_values(values, feature.clock)
         return self._values[j]

@@ -7,18 +7,23 @@ from typing import Any
 import numpy as np
 from rich.cells import cell_len
 
+from fasttree.data.values import TIME_OF_DAY
 from fasttree.kernels.jit import Array
 
 # Control characters, line separators and changes of writing direction.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def python_values(values: Array, utc: bool = False) -> list[Any]:
+def python_values(values: Array, clock: str = "") -> list[Any]:
     """Plain Python values. Dates and durations become text, since no Python type holds all."""
     if values.dtype.kind == "M":
         days = np.datetime_data(values.dtype)[0] == "D"
-        instants = values.astype("M8[s]") if utc and days else values
-        return [text + "Z" * utc for text in np.datetime_as_string(instants).tolist()]
+        instants = values.astype("M8[s]") if clock and days else values
+        return [text + "Z" * bool(clock) for text in np.datetime_as_string(instants).tolist()]
+    if clock == TIME_OF_DAY:
+        return [
+            text[11:] for text in np.datetime_as_string(np.datetime64(0, "s") + values).tolist()
+        ]
     if values.dtype.kind == "m":
         return list(map(str, values))
     if values.dtype.kind == "f" and values.itemsize < 8:

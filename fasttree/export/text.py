@@ -1,7 +1,10 @@
 """The tree as indented text."""
 
+import math
+
 from fasttree.export.conditions import Condition, IsMissing, Reader, Subset, Threshold
 from fasttree.export.display import counted, show
+from fasttree.kernels.records import SQUARES
 from fasttree.tree.tree import Tree
 
 _EMPTY_BRANCHES_SHOWN = 3  # more than this share one line
@@ -19,25 +22,42 @@ def to_text(tree: Tree, max_depth: int | None = None) -> str:
             continue
         condition = reader.condition(node)
         if condition is None:
-            lines.append(f"{stem}{test}: {show(reader.label(node))}  {_facts(reader, node)}")
+            lines.append(f"{stem}{test}: {_answer(reader, node)}  {_facts(reader, node)}")
         elif max_depth is not None and depth >= max_depth:
             lines.append(f"{stem}{test}  {_facts(reader, node)} ... splits further")
         else:
             lines.append(f"{stem}{test}  {_facts(reader, node)}")
-            branches = _branches(condition, show(reader.label(node)))
+            branches = _branches(condition, _answer(reader, node))
             for place, (test, child) in enumerate(reversed(branches)):
                 fork, rail = ("├─ ", "│  ") if place else ("└─ ", "   ")
                 waiting.append((indent + fork, indent + rail, test, child, depth + 1))
     return "\n".join(lines)
 
 
+def _answer(reader: Reader, node: int) -> str:
+    """A mean shows the digits that matter beside the spread of the whole target."""
+    if not reader.tree.is_regression:
+        return show(reader.label(node))
+    mean, spread = reader.label(node), _spread(reader.tree, 0)
+    digits = 4 + max(math.floor(math.log10(abs(mean) / spread)) + 1, 0) if mean and spread else 15
+    return show(float(f"{mean:.{min(digits, 15)}g}"))
+
+
+def _spread(tree: Tree, node: int) -> float:
+    return math.sqrt(tree.stats[node, SQUARES] / tree.node_weights[node])
+
+
 def _facts(reader: Reader, node: int) -> str:
+    rows = counted(reader.tree.node_rows[node], "row")
+    if reader.tree.is_regression:
+        spread = float(f"{_spread(reader.tree, node):.3g}")
+        return f"({rows}: mean {_answer(reader, node)}, sd {show(spread)})"
     shares = reader.tree.class_shares[node].tolist()
     present = [k for k in reader.tree.preference.tolist() if shares[k] > 0]
     present.sort(key=lambda k: -round(shares[k], 10))
     parts = [f"{show(reader.classes[k])} {_percent(shares[k])}" for k in present[:_CLASSES_SHOWN]]
     parts += ["..."] * (len(present) > _CLASSES_SHOWN)
-    return f"({counted(reader.tree.node_rows[node], 'row')}: {', '.join(parts)})"
+    return f"({rows}: {', '.join(parts)})"
 
 
 def _percent(share: float) -> str:

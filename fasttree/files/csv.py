@@ -43,7 +43,9 @@ def read_csv(path: Path, categorical: Collection[str] = ()) -> pl.DataFrame:
     table = cells.slice(1).rename(dict(zip(cells.columns, names, strict=True)))
     typed = pl.DataFrame([_typed(column) for column in table])
     return typed.with_columns(
-        table[name] for name in names if name in categorical and not typed[name].dtype.is_integer()
+        table[name].set(typed[name].is_null(), None)
+        for name in names
+        if name in categorical and not typed[name].dtype.is_integer()
     )
 
 

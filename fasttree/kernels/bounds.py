@@ -2,6 +2,7 @@
 
 A class's cost is concave in its own weight and that of the rest. Inside a bin both lie between
 their values at the bin's edges, so the cost is least at one of the four corners of that box.
+For a numeric target the box is a band around the straight line between the edges.
 """
 
 import math
@@ -10,6 +11,7 @@ from fasttree.kernels.impurity import (
     NO_GAIN,
     Focus,
     cost,
+    is_enough,
     log_cost,
     minor_weight,
     pair_cost,
@@ -17,7 +19,7 @@ from fasttree.kernels.impurity import (
     tolerance,
 )
 from fasttree.kernels.jit import Array, helper, inline
-from fasttree.kernels.records import GINI, Rules
+from fasttree.kernels.records import GINI, SQUARED_ERROR, SQUARES, SUM, WEIGHT, Rules
 
 _STRETCH = 8  # bins are first bounded this many at a time, which rules most of them out
 
@@ -43,7 +45,7 @@ def bound_bins(
     gaps_choose = table[n_bins, size] > 0.0 and not rules.share_missing
     for gaps_left in range(2 if gaps_choose else 1):
         _sum_sides(table, gaps_choose and gaps_left == 1, gaps_choose and gaps_left == 0, sides)
-        whole = focus.cost if gaps_choose else cost(focus, left[n_bins])
+        whole = cost(focus, right[0] if gaps_left == 0 else left[n_bins])
         for edge in range(_STRETCH, n_bins, _STRETCH):
             best = max(best, whole - _edge_cost(left[edge], right[edge], rules, focus))
         for low in range(0, n_bins, _STRETCH):
@@ -76,7 +78,7 @@ def _sum_sides(table: Array, gaps_left: bool, gaps_right: bool, sides: Array) ->
 @inline
 def _edge_cost(left: Array, right: Array, rules: Rules, focus: Focus) -> float:
     fewest = min(left[len(left) - 1], right[len(right) - 1])
-    if fewest <= 0.0 or fewest < rules.min_leaf_rows:
+    if fewest <= 0.0 or not (is_enough(rules, left) and is_enough(rules, right)):
         return math.inf
     return cost(focus, left) + cost(focus, right)
 
@@ -87,8 +89,10 @@ def _least_cost(
 ) -> float:
     """No legal cut from edge `low` to edge `high` costs less than this."""
     n_classes, criterion, major = left.shape[1] - 1, focus.criterion, focus.majority
-    if min(left[high, n_classes], right[low, n_classes]) < rules.min_leaf_rows:
+    if not (is_enough(rules, left[high]) and is_enough(rules, right[low])):
         return math.inf
+    if criterion == SQUARED_ERROR:
+        return _least_squares_cost(left, right, low, high, focus)
     if n_classes == 2:  # both classes share a corner, which is a tighter bound
         least = math.inf
         for corner in range(4):
@@ -120,3 +124,20 @@ def _class_cost(focus: Focus, k: int, own: float, others: Array, minor: float) -
     if focus.criterion == GINI:
         return square_cost(rest if k == focus.majority else own, own + rest)
     return log_cost(own, rest)
+
+
+@inline
+def _least_squares_cost(left: Array, right: Array, low: int, high: int, focus: Focus) -> float:
+    """Over rows of weight w whose squared deviations from their own mean add up to S, a running
+    sum strays from the straight line by at most sqrt(w * S) / 2.
+    """
+    weight = left[high, WEIGHT] - left[low, WEIGHT] + focus.rounding * focus.weight
+    squares = left[high, SQUARES] - left[low, SQUARES] + 4.0 * focus.rounding * focus.magnitude
+    total = left[high, SUM] - left[low, SUM]
+    stray = math.sqrt(max(weight * squares - total * total, 0.0)) / 2
+    least = math.inf
+    for corner in range(4):
+        edge, shift = high if corner & 1 else low, stray if corner & 2 else -stray
+        found = square_cost(left[edge, SUM] + shift, left[edge, WEIGHT])
+        least = min(least, found + square_cost(right[edge, SUM] - shift, right[edge, WEIGHT]))
+    return least

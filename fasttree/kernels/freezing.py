@@ -10,7 +10,14 @@ _POWERS = np.array([float(10**n) for n in range(309)])
 
 
 @kernel
-def order_nodes(nodes: Array, grafts: Array, order: Array, first_child: Array, stack: Array) -> int:
+def order_nodes(
+    old_n_children: Array,
+    old_first_child: Array,
+    grafts: Array,
+    order: Array,
+    first_child: Array,
+    stack: Array,
+) -> int:
     """Numbers the nodes depth first, with siblings together, and returns how many there are.
 
     grafts[i] is the node that stands for node i. Writes order[new] = old, and first_child[new].
@@ -20,11 +27,10 @@ def order_nodes(nodes: Array, grafts: Array, order: Array, first_child: Array, s
     while n_waiting:
         n_waiting -= 1
         place = stack[n_waiting]
-        node = nodes[order[place]]
-        n_children = int(node["n_children"])
+        n_children, first = int(old_n_children[order[place]]), old_first_child[order[place]]
         first_child[place] = n_placed if n_children else 0
         for branch in range(n_children):
-            order[n_placed + branch] = grafts[node["first_child"] + branch]
+            order[n_placed + branch] = grafts[first + branch]
             stack[n_waiting + branch] = n_placed + n_children - 1 - branch
         n_placed += n_children
         n_waiting += n_children
@@ -32,11 +38,10 @@ def order_nodes(nodes: Array, grafts: Array, order: Array, first_child: Array, s
 
 
 @kernel
-def measure_depths(nodes: Array, depths: Array) -> None:
+def measure_depths(parents: Array, depths: Array) -> None:
     depths[0] = 0
-    for place in range(len(nodes)):
-        for branch in range(nodes[place]["n_children"]):
-            depths[nodes[place]["first_child"] + branch] = depths[place] + 1
+    for place in range(1, len(parents)):
+        depths[place] = depths[parents[place]] + 1
 
 
 @kernel

@@ -1,9 +1,9 @@
 """Counts a node's rows into a table with a row of stats per slot."""
 
-from fasttree.kernels.impurity import TINY
+from fasttree.kernels.impurity import TINY, add_item
 from fasttree.kernels.intrinsics import at, prefetch
 from fasttree.kernels.jit import Array, inline, kernel
-from fasttree.kernels.records import LOW, Rows, Source
+from fasttree.kernels.records import LOW, N_SUMS, SQUARED_ERROR, Rows, Source
 
 _AHEAD = 16  # rows between asking for a row's bins and using them
 
@@ -64,3 +64,17 @@ def count_weighted(source: Source, rows: Rows, table: Array) -> None:
             slot = at(source.first_slot[j] + bins[j])
             table[slot, label] += weight
             table[slot, size] += fraction
+
+
+@kernel
+def sum_targets(source: Source, rows: Rows, mean: float, table: Array) -> None:
+    """Adds a numeric target's deviations from `mean` to the table."""
+    for i in range(len(rows.members)):
+        prefetch_bins(source, rows.members, i)
+        row = rows.members[i] & LOW
+        weight, bins = weight_of_row(source, row, 1.0), source.bins[row]
+        deviation = source.targets[row] - mean
+        for j in range(len(bins)):
+            stats = table[at(source.first_slot[j] + bins[j])]
+            add_item(stats, SQUARED_ERROR, 0, weight, deviation)
+            stats[N_SUMS] += 1.0

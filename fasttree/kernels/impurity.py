@@ -1,8 +1,9 @@
-"""Gini and entropy as *costs*: impurity times weight, in nats. A gain is a fall in cost.
+"""The criteria as *costs*: impurity times weight, entropy in nats. A gain is a fall in cost.
 
 Nothing large is ever subtracted, so that splits can be told apart even when one row in a billion
 is positive. For that, Gini's cost leaves out twice the weight of the classes other than the
-node's majority: a term that no split changes. What is left is negative.
+node's majority: a term that no split changes. What is left is negative. Squared error
+likewise leaves out the sum of squares.
 """
 
 import math
@@ -10,12 +11,22 @@ from typing import NamedTuple
 
 from fasttree.kernels.intrinsics import at
 from fasttree.kernels.jit import Array, helper, inline
-from fasttree.kernels.records import GINI, Rules
+from fasttree.kernels.records import (
+    BY_C45,
+    CLASS_TIE,
+    GINI,
+    MEAN,
+    SQUARED_ERROR,
+    SQUARES,
+    SUM,
+    WEIGHT,
+    Rules,
+)
 
 TINY = 1e-300  # the least weight that a row can have
+C45_EPSILON = 1e-6  # C4.5 takes numbers this close for equal
 NO_GAIN = -math.inf  # the column has no legal split
 
-_CLASS_TIE = 1e-9
 _ROUNDING = 1e-12
 _ROUNDING_PER_TERM = 2.0**-52  # of a sum of weights, whatever its order
 
@@ -25,9 +36,9 @@ class Focus(NamedTuple):
 
     criterion: int
     majority: int
-    two_classes: bool
+    two_classes: bool  # or a numeric target: either way, one number says how a row differs
+    mean: float
     weight: float
-    cost: float
     whole_gain: float  # of a split into pure branches
     rounding: float  # relative
     magnitude: float  # of the numbers that a gain is computed from
@@ -100,6 +111,8 @@ def _cost(criterion: int, majority: int, stats: Array) -> float:
 
 @inline
 def cost(focus: Focus, stats: Array) -> float:
+    if focus.criterion == SQUARED_ERROR:
+        return square_cost(stats[SUM], stats[WEIGHT])
     return _cost(focus.criterion, focus.majority, stats)
 
 
@@ -114,9 +127,13 @@ def classes_in(stats: Array) -> int:
 @helper
 def focus_on(rules: Rules, stats: Array, n_inexact: int) -> Focus:
     """`n_inexact` is the number of rows whose weights were rounded as they were summed."""
+    if rules.criterion == SQUARED_ERROR:
+        rounding = _ROUNDING + stats[len(stats) - 1] * _ROUNDING_PER_TERM
+        weight, mean, squares = stats[WEIGHT], stats[MEAN], stats[SQUARES]
+        return Focus(rules.criterion, 0, True, mean, weight, squares, rounding, squares)
     weight, majority = weight_of(stats), 0
     for k in range(len(stats) - 1):
-        if stats[k] > stats[majority] * (1.0 + _CLASS_TIE):
+        if stats[k] > stats[majority] * (1.0 + CLASS_TIE):
             majority = k
     own = whole_gain = _cost(rules.criterion, majority, stats)
     if rules.criterion == GINI:
@@ -126,12 +143,50 @@ def focus_on(rules: Rules, stats: Array, n_inexact: int) -> Focus:
     rounding = _ROUNDING + n_inexact * _ROUNDING_PER_TERM
     two_classes = classes_in(stats) <= 2
     return Focus(
-        rules.criterion, majority, two_classes, weight, own, whole_gain, rounding, magnitude
+        rules.criterion, majority, two_classes, 0.0, weight, whole_gain, rounding, magnitude
     )
 
 
 @inline
+def errors_in(stats: Array) -> float:
+    """The weight outside the heaviest class."""
+    heaviest = errors = 0.0
+    for k in range(len(stats) - 1):
+        errors += min(stats[k], heaviest)
+        heaviest = max(stats[k], heaviest)
+    return errors
+
+
+@inline
+def is_enough(rules: Rules, stats: Array) -> bool:
+    """For a leaf."""
+    if stats[len(stats) - 1] < rules.min_leaf_rows:
+        return False
+    if rules.min_leaf_weight == 0.0:
+        return True
+    weight = stats[WEIGHT] if rules.criterion == SQUARED_ERROR else weight_of(stats)
+    return weight >= rules.min_leaf_weight
+
+
+@helper
 def may_split(rules: Rules, stats: Array, depth: int) -> bool:
     n_rows = stats[len(stats) - 1]
-    large_enough = n_rows >= rules.min_split_rows and n_rows >= 2 * rules.min_leaf_rows
-    return depth < rules.max_depth and large_enough and classes_in(stats) > 1
+    if depth >= rules.max_depth or n_rows < max(rules.min_split_rows, 2 * rules.min_leaf_rows):
+        return False
+    if rules.criterion == SQUARED_ERROR:
+        return stats[SQUARES] > 0.0
+    if rules.selection == BY_C45:
+        heavy_enough = weight_of(stats) >= 2 * rules.c45_weight - C45_EPSILON
+        return heavy_enough and errors_in(stats) >= C45_EPSILON
+    return errors_in(stats) > 0.0
+
+
+@inline
+def add_item(stats: Array, criterion: int, label: int, weight: float, deviation: float) -> None:
+    """Adds all but the number of rows."""
+    if criterion == SQUARED_ERROR:
+        stats[WEIGHT] += weight
+        stats[SUM] += weight * deviation
+        stats[SQUARES] += weight * deviation * deviation
+    else:
+        stats[at(label)] += weight

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fasttree.kernels.arrays import copy
 from fasttree.kernels.cells import column_at, is_numeric, read_cell
 from fasttree.kernels.histogram import fraction_of, weight_of_row
-from fasttree.kernels.impurity import TINY
+from fasttree.kernels.impurity import TINY, add_item
 from fasttree.kernels.intrinsics import at
 from fasttree.kernels.jit import Array, helper, inline
 from fasttree.kernels.records import LOW, Family, Items, Source
@@ -28,6 +28,7 @@ class Plan(NamedTuple):
 class Local(NamedTuple):
     items: Items
     rows: Array  # per item: its row in the table
+    targets: Array  # per item, if the target is numeric
     values: Array  # [list, item]
     slots: Array  # [item, counted column]
     table: Array
@@ -70,6 +71,8 @@ def load(source: Source, plan: Plan, family: Family, branch: int, local: Local, 
             member = family.rows.members[i]
             local.rows[n], local.items.labels[n], local.arena[n] = member & LOW, member >> 32, n
             set_fraction(source, local, n, fraction_of(family.rows, i) * share)
+            local.targets[n] = source.targets[member & LOW] if len(source.targets) else 0.0
+            local.items.deviations[n] = 0.0
             n += 1
     for number in range(len(plan.listed)):
         column, values = column_at(source.layout, plan.listed[number]), local.values[number + 1]
@@ -86,7 +89,7 @@ def load(source: Source, plan: Plan, family: Family, branch: int, local: Local, 
 
 
 @inline
-def recount(members: Array, local: Local) -> None:
+def recount(members: Array, criterion: int, local: Local) -> None:
     """Writes local.table for the counted columns."""
     table, size = local.table, local.table.shape[1] - 1
     if len(table) == 0:
@@ -95,10 +98,14 @@ def recount(members: Array, local: Local) -> None:
         for k in range(size + 1):
             table[slot, k] = 0.0
     for item in members:
-        label, slots = at(local.items.labels[item]), local.slots[item]
+        label, deviation, slots = (
+            local.items.labels[item],
+            local.items.deviations[item],
+            local.slots[item],
+        )
         weight, fraction = local.items.weights[item], local.items.sizes[item]
         for slot in slots:
-            table[slot, label] += weight
+            add_item(table[slot], criterion, label, weight, deviation)
             table[slot, size] += fraction
 
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from fasttree.kernels.arrays import add, clear
 from fasttree.kernels.cells import column_at, read_cell
 from fasttree.kernels.histogram import fraction_of, weight_of_row
-from fasttree.kernels.impurity import NO_GAIN
+from fasttree.kernels.impurity import NO_GAIN, Focus
 from fasttree.kernels.intrinsics import at
 from fasttree.kernels.jit import Array, helper, inline
-from fasttree.kernels.records import LOW, Items, Rows, Source
+from fasttree.kernels.records import LOW, SQUARED_ERROR, SUM, WEIGHT, Items, Rows, Source
 
 
 class Opened(NamedTuple):
@@ -34,11 +34,19 @@ def is_promising(bound: float, floor: float) -> bool:
 
 @helper
 def open_bins(
-    source: Source, j: int, table: Array, rows: Rows, floor: float, opened: Opened
+    source: Source,
+    j: int,
+    table: Array,
+    rows: Rows,
+    focus: Focus,
+    floor: float,
+    every_row: bool,
+    opened: Opened,
 ) -> int:
     """Writes the items and values of column j, and returns how many: 0 if no bin reaches `floor`.
 
     A cut beside a lump is a true cut, but never the best: the lump's bounds cover its edges.
+    With `every_row`, even a bin of one value is opened.
     """
     first, gap = source.first_slot[j], source.first_slot[j + 1] - 1
     size, lump = table.shape[1] - 1, opened.lump
@@ -58,24 +66,30 @@ def open_bins(
             add(lump, table[slot])
             lump_value = source.edges[slot]
             continue
-        n_items = _append(lump, lump_value, opened.items, opened.values, n_items)
+        n_items = _append(lump, focus, lump_value, opened.items, opened.values, n_items)
         clear(lump)
-        if source.single[slot]:
-            n_items = _append(table[slot], source.edges[slot], opened.items, opened.values, n_items)
+        if source.single[slot] and not every_row:
+            n_items = _append(
+                table[slot], focus, source.edges[slot], opened.items, opened.values, n_items
+            )
         else:
             opened.is_open[slot - first] = 1
             n_open += 1
-    n_items = _append(lump, lump_value, opened.items, opened.values, n_items)
-    n_items = _append(table[gap], math.nan, opened.items, opened.values, n_items)
-    return _gather(source, j, rows, opened, n_items) if n_open else n_items
+    n_items = _append(lump, focus, lump_value, opened.items, opened.values, n_items)
+    n_items = _append(table[gap], focus, math.nan, opened.items, opened.values, n_items)
+    return _gather(source, j, rows, focus.mean, opened, n_items) if n_open else n_items
 
 
 @helper
-def _append(stats: Array, value: float, items: Items, values: Array, n_items: int) -> int:
+def _append(
+    stats: Array, focus: Focus, value: float, items: Items, values: Array, n_items: int
+) -> int:
     """An item per class. The first carries all the rows, since no cut can part equal values."""
     n_rows = stats[len(stats) - 1]
-    for k in range(len(stats) - 1):
+    numeric = focus.criterion == SQUARED_ERROR
+    for k in range(1 if numeric else len(stats) - 1):
         if stats[k] > 0.0:
+            items.deviations[n_items] = stats[SUM] / stats[WEIGHT] if numeric else 0.0
             items.labels[n_items], items.weights[n_items] = k, stats[k]
             items.sizes[n_items], values[n_items] = n_rows, value
             n_items, n_rows = n_items + 1, 0.0
@@ -83,7 +97,7 @@ def _append(stats: Array, value: float, items: Items, values: Array, n_items: in
 
 
 @inline
-def _gather(source: Source, j: int, rows: Rows, opened: Opened, n_items: int) -> int:
+def _gather(source: Source, j: int, rows: Rows, mean: float, opened: Opened, n_items: int) -> int:
     """Appends an item for each row in an open bin."""
     members, picked, n_picked = rows.members, opened.entries, 0
     for i in range(len(members)):
@@ -96,4 +110,6 @@ def _gather(source: Source, j: int, rows: Rows, opened: Opened, n_items: int) ->
         opened.values[item] = read_cell(column, member & LOW)
         items.labels[item], items.sizes[item] = member >> 32, fraction
         items.weights[item] = weight_of_row(source, member & LOW, fraction)
+        if len(source.targets):
+            items.deviations[item] = source.targets[member & LOW] - mean
     return n_items + n_picked

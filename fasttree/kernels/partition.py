@@ -2,10 +2,21 @@
 
 from fasttree.kernels.cells import column_at, is_numeric, read_cell
 from fasttree.kernels.histogram import fraction_of, weight_of_row
-from fasttree.kernels.impurity import may_split, weight_of
+from fasttree.kernels.impurity import TINY, may_split, weight_of
 from fasttree.kernels.intrinsics import at
-from fasttree.kernels.jit import Array, helper, kernel
-from fasttree.kernels.records import LOW, Choice, Family, Rows, Rules, Source
+from fasttree.kernels.jit import Array, helper, inline, kernel
+from fasttree.kernels.records import (
+    LOW,
+    MEAN,
+    SQUARED_ERROR,
+    SQUARES,
+    WEIGHT,
+    Choice,
+    Family,
+    Rows,
+    Rules,
+    Source,
+)
 from fasttree.kernels.routing import branch_of
 
 _BY_VALUE = -1  # the bin does not settle the branch
@@ -22,6 +33,38 @@ def share_gaps(stats: Array, shares: Array) -> None:
         shares[branch] /= known
         for k in range(stats.shape[1]):
             stats[branch, k] += shares[branch] * stats[n_branches, k]
+
+
+@inline
+def add_target(stats: Array, target: float, weight: float, second_pass: bool) -> None:
+    """Builds a node's own stats in two passes over its rows, with `settle_mean` between them.
+
+    The first sums deviations from its first row, so equal targets have exactly their own mean.
+    """
+    if second_pass:
+        stats[SQUARES] += weight * (target - stats[MEAN]) * (target - stats[MEAN])
+        return
+    if stats[WEIGHT] == 0.0:
+        stats[MEAN] = target
+    stats[WEIGHT] += weight
+    stats[SQUARES] += weight * (target - stats[MEAN])
+
+
+@inline
+def settle_mean(stats: Array) -> None:
+    stats[MEAN] += stats[SQUARES] / max(stats[WEIGHT], TINY)
+    stats[SQUARES] = 0.0
+
+
+@kernel
+def summarise_targets(targets: Array, weights: Array, members: Array, stats: Array) -> None:
+    """Writes all but the number of rows to `stats`, which is zeros."""
+    for second_pass in range(2):
+        for member in members:
+            weight = weights[member & LOW] if len(weights) else 1.0
+            add_target(stats, targets[member & LOW], weight, second_pass == 1)
+        if second_pass == 0:
+            settle_mean(stats)
 
 
 @kernel
@@ -80,6 +123,12 @@ def partition(
         if len(rows.fractions):
             family.rows.fractions[at(place)] = rows.fractions[i]
 
-    share_gaps(stats, family.shares)
+    if rules.criterion == SQUARED_ERROR:
+        for group in range(shared):
+            own = family.rows.members[starts[group] : starts[group + 1]]
+            stats[group, WEIGHT] = 0.0
+            summarise_targets(source.targets, source.weights, own, stats[group])
+    if starts[shared + 1] > starts[shared]:
+        share_gaps(stats, family.shares)
     for branch in range(shared):
         family.grows[branch] = may_split(rules, stats[branch], child_depth)

@@ -1,7 +1,8 @@
 """The records that kernels share.
 
-Class counts have one shape everywhere, called *stats*: the weight of each class, then the
-number of rows. That number is fractional once rows with gaps have been shared among branches.
+Counts have one shape everywhere, called *stats*: the weight of each class, then the number of rows.
+That number is fractional once rows with gaps have been shared among branches. For a numeric target
+three sums take the place of the classes: see WEIGHT below.
 """
 
 from typing import NamedTuple
@@ -10,12 +11,22 @@ import numpy as np
 
 from fasttree.kernels.jit import Array
 
-GINI, ENTROPY = range(2)
+GINI, ENTROPY, SQUARED_ERROR = range(3)
+BY_GAIN, BY_RATIO, BY_C45 = range(3)  # how a node picks among its columns
+
+# Stats of a numeric target. A table sums deviations from its node's mean, so that a large offset
+# costs no accuracy: weight, weighted sum, weighted sum of squares. A node's own stats have the mean
+# in place of the sum.
+WEIGHT, SUM, SQUARES = range(3)
+MEAN = SUM
+N_SUMS = 3
 
 # Two 32-bit numbers travel in one int64. A node's *members* are label << 32 | row, which saves
 # looking the label up. A sorted column's *entries* are rank << 32 | item, with gaps ranked last.
 LOW = 0xFFFFFFFF
 GAP_RANK = 0x7FFFFFFF
+
+CLASS_TIE = 1e-10  # class shares this close are equal but for rounding
 
 LEAF = -1  # as a node's column
 SHARED = -1  # as a node's missing_branch: every branch takes a share of the row
@@ -40,12 +51,19 @@ class Rules(NamedTuple):
     """What an algorithm and its limits come to."""
 
     criterion: int
-    multiway: bool  # a branch per level, not two subsets
-    share_missing: bool  # gaps go down every branch, not to the better side
-    max_depth: int
-    min_split_rows: float
-    min_leaf_rows: float
-    min_gain: float  # in units of impurity.cost
+    selection: int = BY_GAIN
+    multiway: bool = False  # a branch per level, not two subsets
+    share_missing: bool = False  # gaps go down every branch, not to the better side
+    max_depth: int = 1
+    min_split_rows: float = 0.0
+    min_leaf_rows: float = 0.0
+    min_leaf_weight: float = 0.0
+    min_gain: float = 0.0  # in units of impurity.cost
+    max_features: int = 1
+    averaged: Array = np.empty(0, bool)  # per column: it counts towards the average gain
+    # C4.5 only.
+    c45_weight: float = 0.0  # that two branches must have
+    n_classes: int = 1  # that have weight
 
 
 class Source(NamedTuple):
@@ -62,6 +80,7 @@ class Source(NamedTuple):
     edges: Array  # per slot
     single: Array  # per slot: it can hold one value only
     weights: Array  # per row; empty when all are 1
+    targets: Array  # per row; empty when the target is a class
 
 
 class Rows(NamedTuple):
@@ -87,6 +106,7 @@ class Items(NamedTuple):
     labels: Array
     weights: Array
     sizes: Array  # in rows
+    deviations: Array  # of a numeric target, from the node's mean
 
 
 class Choice(NamedTuple):
@@ -105,3 +125,5 @@ class Scratch(NamedTuple):
     levels: Array  # the level of each group
     sums: Array  # stats per subset of groups
     gains: Array  # per column
+    split_costs: Array  # per column: split information times weight, when a ratio is wanted
+    draws: Array  # per column: the round in which it is tried

@@ -13,7 +13,7 @@ _SLOTS = 256  # of one column, at most
 
 
 def _items(n_items: int) -> Items:
-    return Items(np.empty(n_items, np.int32), np.empty(n_items), np.empty(n_items))
+    return Items(np.empty(n_items, np.int32), *np.empty((3, n_items)))
 
 
 def scratch_room(n_items: int, n_groups: int, n_classes: int, n_columns: int) -> Scratch:
@@ -25,6 +25,8 @@ def scratch_room(n_items: int, n_groups: int, n_classes: int, n_columns: int) ->
         levels=np.empty(n_groups, np.int64),
         sums=np.empty((2 ** min(max(n_groups, 1), EXHAUSTIVE_LEVELS + 1), n_classes + 1)),
         gains=np.empty(n_columns),
+        split_costs=np.empty(n_columns),
+        draws=np.zeros(n_columns, np.int64),
     )
 
 
@@ -52,6 +54,7 @@ def local_room(plan: Plan, n_rows: int, n_classes: int, n_blocks: int) -> Local:
     return Local(
         items=_items(n_rows),
         rows=np.empty(n_rows, np.int64),
+        targets=np.empty(n_rows),
         values=np.empty((n_lists, n_rows)),
         slots=np.empty((n_rows, len(plan.counted)), np.uint32),
         table=np.empty((plan.first_slot[-1], n_classes + 1)),

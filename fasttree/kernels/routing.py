@@ -1,11 +1,12 @@
 """Sends rows down a frozen tree."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
+from fasttree.kernels.arrays import copy
 from fasttree.kernels.cells import column_at, read_cell
 from fasttree.kernels.intrinsics import at
-from fasttree.kernels.jit import Array, inline, kernel
+from fasttree.kernels.jit import Array, helper, inline, kernel
 from fasttree.kernels.records import LEAF, SHARED
 
 NO_BRANCH = -3
@@ -33,53 +34,86 @@ def branch_of(node: Any, routes: Array, value: float) -> int:
 
 
 @kernel
-def descend(layout: Array, nodes: Array, routes: Array, start: int, ends: Array) -> None:
-    """Writes the node at which each row from `start` on stops; ~node where a gap is shared."""
+def descend(
+    layout: Array, nodes: Array, routes: Array, start: int, rows: Array, ends: Array
+) -> None:
+    """Writes the node at which each row stops, or ~node where a gap is shared.
+
+    If `rows` is empty, they are those from `start` on.
+    """
     for i in range(len(ends)):
-        place, branch = 0, 0
+        place, branch, row = 0, 0, rows[i] if len(rows) else start + i
         while branch >= 0 and nodes[at(place)]["column"] != LEAF:
             node = nodes[at(place)]
-            branch = branch_of(
-                node, routes, read_cell(column_at(layout, node["column"]), start + i)
-            )
+            branch = branch_of(node, routes, read_cell(column_at(layout, node["column"]), row))
             if branch >= 0:
                 place = int(node["first_child"]) + branch
         ends[i] = ~place if branch == SHARED else place
 
 
-@kernel
-def blend(
-    layout: Array,
-    nodes: Array,
-    routes: Array,
-    class_shares: Array,
-    node_weights: Array,
-    rows: Array,
-    waiting: Array,
-    portions: Array,
-    blended: Array,
-) -> None:
-    """Adds to blended[i] the class shares of every node that rows[i] reaches, by its portion.
+class Walk(NamedTuple):
+    """A tree, a table, and room to follow one row. Each array of room has a place per node."""
 
-    `waiting` and `portions` have room for every node.
-    """
+    layout: Array
+    nodes: Array
+    routes: Array
+    node_weights: Array
+    reached: Array
+    portions: Array
+    stops: Array  # the row goes no further than this reached node
+
+
+@helper
+def follow(walk: Walk, row: int, start: int, portion: float) -> int:
+    """Lists every node that a row reaches from `start`, with its portion. Returns their number."""
+    reached, portions, weights = walk.reached, walk.portions, walk.node_weights
+    reached[0], portions[0], n_reached, i = start, portion, 1, 0
+    while i < n_reached:
+        node, branch = walk.nodes[reached[i]], NO_BRANCH
+        if node["column"] != LEAF:
+            value = read_cell(column_at(walk.layout, node["column"]), row)
+            branch = branch_of(node, walk.routes, value)
+        walk.stops[i] = branch == NO_BRANCH
+        if branch == SHARED:
+            for child in range(node["first_child"], node["first_child"] + node["n_children"]):
+                reached[n_reached] = child
+                portions[n_reached] = portions[i] * (weights[child] / weights[reached[i]])
+                n_reached += 1
+        elif branch >= 0:
+            reached[n_reached], portions[n_reached] = node["first_child"] + branch, portions[i]
+            n_reached += 1
+        i += 1
+    return n_reached
+
+
+@helper
+def add_shares(
+    walk: Walk, row: int, start: int, portion: float, class_shares: Array, blended: Array
+) -> None:
+    """Adds the class shares of each node where the row stops, by the portion that gets there."""
+    for i in range(follow(walk, row, start, portion)):
+        if walk.stops[i]:
+            for k in range(len(blended)):
+                blended[k] += walk.portions[i] * class_shares[walk.reached[i], k]
+
+
+@kernel
+def blend(walk: Walk, rows: Array, class_shares: Array, blended: Array) -> None:
+    """Adds the class shares of rows[i] to blended[i]."""
     for i in range(len(rows)):
-        waiting[0], portions[0], n_waiting = 0, 1.0, 1
-        while n_waiting:
-            n_waiting -= 1
-            place, portion = waiting[n_waiting], portions[n_waiting]
-            node, branch = nodes[place], NO_BRANCH
-            if node["column"] != LEAF:
-                value = read_cell(column_at(layout, node["column"]), rows[i])
-                branch = branch_of(node, routes, value)
-            if branch == NO_BRANCH:
-                for k in range(blended.shape[1]):
-                    blended[i, k] += portion * class_shares[place, k]
-            elif branch == SHARED:
-                for child in range(node["first_child"], node["first_child"] + node["n_children"]):
-                    waiting[n_waiting] = child
-                    portions[n_waiting] = portion * (node_weights[child] / node_weights[place])
-                    n_waiting += 1
-            else:
-                waiting[n_waiting] = node["first_child"] + branch
-                n_waiting += 1
+        add_shares(walk, rows[i], 0, 1.0, class_shares, blended[i])
+
+
+@kernel
+def trace(walk: Walk, rows: Array, ends: Array, reached: Array, portions: Array) -> None:
+    """Lists the nodes that each row reaches, one row after another; row i's end at ends[i].
+
+    Only `ends` is written where the lists have no room, so empty ones serve to measure them.
+    """
+    n_listed = 0
+    for i in range(len(rows)):
+        n = follow(walk, rows[i], 0, 1.0)
+        if n_listed + n <= len(reached):
+            copy(reached[n_listed:], walk.reached[:n])
+            copy(portions[n_listed:], walk.portions[:n])
+        ends[i] = n_listed = n_listed + n

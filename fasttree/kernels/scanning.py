@@ -33,10 +33,10 @@ def cut_column(
     focus, size = focus_on(rules, stats, n_inexact(source, rows)), len(stats) - 1
     bounds = opened.bounds[first:stop]
     assured = bound_bins(table[first:stop], rules, focus, NO_GAIN, opened.sides, bounds)
-    n = open_bins(source, j, table, rows, floor_under(focus, assured), opened)
+    n = open_bins(source, j, table, rows, focus, floor_under(focus, assured), False, opened)
     values, entries, items = opened.values[:n], opened.entries[:n], opened.items
     sort_entries(values, True, scratch.keys, entries)
-    if score_cuts(entries, values, items, rules, focus, NO_GAIN, scratch, chosen) == NO_GAIN:
+    if score_cuts(entries, values, items, rules, focus, NO_GAIN, scratch, chosen)[0] == NO_GAIN:
         return False
     for item in range(n):
         if not math.isnan(values[item]):

@@ -7,13 +7,29 @@ and last those of the gaps.
 import math
 
 from fasttree.kernels.arrays import add, clear, copy
-from fasttree.kernels.impurity import NO_GAIN, TINY, Focus, cost, tolerance, weight_of
+from fasttree.kernels.impurity import (
+    C45_EPSILON,
+    NO_GAIN,
+    TINY,
+    Focus,
+    add_item,
+    cost,
+    is_enough,
+    log_cost,
+    tolerance,
+    weight_of,
+)
 from fasttree.kernels.jit import Array, helper, inline
 from fasttree.kernels.records import (
+    BY_C45,
+    BY_GAIN,
     GAP_RANK,
     LOW,
     SHARED,
+    SQUARED_ERROR,
+    SUM,
     UNDECIDED,
+    WEIGHT,
     Choice,
     Items,
     Rules,
@@ -40,7 +56,7 @@ def group_table(table: Array, scratch: Scratch) -> int:
 
 
 @inline
-def group_entries(entries: Array, items: Items, scratch: Scratch) -> int:
+def group_entries(entries: Array, items: Items, criterion: int, scratch: Scratch) -> int:
     """Makes groups of one column's sorted entries, and returns their number."""
     groups, n_groups = scratch.groups, 0
     for entry in entries:
@@ -49,7 +65,13 @@ def group_entries(entries: Array, items: Items, scratch: Scratch) -> int:
             clear(groups[n_groups])
             n_groups += 1
         item = entry & LOW
-        groups[n_groups - 1, items.labels[item]] += items.weights[item]
+        add_item(
+            groups[n_groups - 1],
+            criterion,
+            items.labels[item],
+            items.weights[item],
+            items.deviations[item],
+        )
         groups[n_groups - 1, groups.shape[1] - 1] += items.sizes[item]
     return n_groups
 
@@ -57,19 +79,25 @@ def group_entries(entries: Array, items: Items, scratch: Scratch) -> int:
 @inline
 def score_groups(
     n_groups: int, rules: Rules, focus: Focus, to_beat: float, scratch: Scratch, choice: Choice
-) -> float:
-    """The best gain. If it exceeds `to_beat`, the split is written to `choice`."""
+) -> tuple[float, float]:
+    """The best gain, and its split cost if a ratio is wanted.
+
+    If the gain exceeds `to_beat`, the split is written to `choice`.
+    """
     if n_groups < 2:
-        return NO_GAIN
+        return NO_GAIN, 0.0
     n_levels = n_groups - 1 if scratch.levels[n_groups - 1] == GAP_RANK else n_groups
-    node, routes = choice.node[0], choice.routes
+    node, routes, split_cost = choice.node[0], choice.routes, 0.0
     if rules.multiway:
         gain = _multiway_gain(scratch.groups[:n_levels], rules, focus, scratch.sums[0])
     else:
         gain = _best_subset(n_groups, n_levels, rules, focus, to_beat, scratch, routes)
     if gain <= to_beat:
-        return gain
+        return gain, 0.0
 
+    for group in range(0 if rules.selection == BY_GAIN else n_groups):
+        weight = weight_of(scratch.groups[group])
+        split_cost += log_cost(weight, focus.weight - weight)
     for group in range(n_levels):
         routes[group]["level"] = scratch.levels[group]
         if rules.multiway:
@@ -81,7 +109,7 @@ def score_groups(
     else:
         node["n_children"] = 2
         node["missing_branch"] = routes[n_levels]["branch"] if n_levels < n_groups else UNDECIDED
-    return gain
+    return gain, split_cost
 
 
 @inline
@@ -89,13 +117,18 @@ def _multiway_gain(groups: Array, rules: Rules, focus: Focus, known: Array) -> f
     if len(groups) < 2:
         return NO_GAIN
     clear(known)
-    branches = 0.0
+    branches, n_heavy = 0.0, 0
     for group in range(len(groups)):
-        if groups[group, len(known) - 1] < rules.min_leaf_rows:
+        if not is_enough(rules, groups[group]):
             return NO_GAIN
+        n_heavy += 1 if weight_of(groups[group]) > rules.c45_weight - C45_EPSILON else 0
         add(known, groups[group])
         branches += cost(focus, groups[group])
-    return cost(focus, known) - branches
+    gain = cost(focus, known) - branches
+    if rules.selection == BY_C45:
+        negligible = gain * weight_of(known) < C45_EPSILON * math.log(2.0) * focus.weight
+        return NO_GAIN if n_heavy < 2 else 0.0 if negligible else gain
+    return gain
 
 
 @helper
@@ -109,11 +142,11 @@ def _best_subset(
     routes: Array,
 ) -> float:
     """If the gain exceeds `to_beat`, writes each group's branch. The first group goes left."""
-    groups, min_rows = scratch.groups[:n_groups], rules.min_leaf_rows
+    groups = scratch.groups[:n_groups]
     if n_levels <= EXHAUSTIVE_LEVELS:
         # With two classes no subset beats the best cut of the sorted levels: a cheap way out.
         if focus.two_classes and n_groups > 3:
-            ceiling, _ = _best_in_order(groups, focus.majority, 0.0, focus, scratch)
+            ceiling, _ = _best_in_order(groups, focus.majority, rules, False, focus, scratch)
             if ceiling < to_beat - tolerance(focus, to_beat):
                 return NO_GAIN
         gain, left = _best_of_all(groups, rules, focus, scratch)
@@ -128,10 +161,10 @@ def _best_subset(
         add(shares, groups[group])
     gain = NO_GAIN
     for _ in range(1 if focus.two_classes else _ORDERINGS):
-        label = _take_heaviest(shares, focus.weight)
+        label = 0 if focus.criterion == SQUARED_ERROR else _take_heaviest(shares, focus.weight)
         if label < 0:
             break
-        found, n_before = _best_in_order(groups, label, min_rows, focus, scratch)
+        found, n_before = _best_in_order(groups, label, rules, True, focus, scratch)
         if found > gain + tolerance(focus, found):
             gain = found
             if gain > to_beat:
@@ -146,7 +179,7 @@ def _best_subset(
 
 @inline
 def _rounded_share(part: float, whole: float) -> int:
-    return int(part / max(whole, TINY) * _SHARE_STEPS + 0.5)
+    return math.floor(min(max(part / max(whole, TINY), -(2.0**30)), 2.0**30) * _SHARE_STEPS + 0.5)
 
 
 @inline
@@ -174,27 +207,33 @@ def _best_of_all(groups: Array, rules: Rules, focus: Focus, scratch: Scratch) ->
     for left in range(1, everything, 2):
         right = everything - left
         costs[left] = math.inf
-        if min(sums[left, size], sums[right, size]) >= rules.min_leaf_rows:
+        if is_enough(rules, sums[left]) and is_enough(rules, sums[right]):
             costs[left] = cost(focus, sums[left]) + cost(focus, sums[right])
         least = min(least, costs[left])
-    left = 1
-    while costs[left] > least + tolerance(focus, focus.cost - least):
+    gain, left = cost(focus, sums[everything]) - least, 1
+    while costs[left] > least + tolerance(focus, gain):
         left += 2
-    return focus.cost - least, left
+    return gain, left
 
 
 @helper
 def _best_in_order(
-    groups: Array, label: int, min_rows: float, focus: Focus, scratch: Scratch
+    groups: Array, label: int, rules: Rules, limited: bool, focus: Focus, scratch: Scratch
 ) -> tuple[float, int]:
-    """Sorts the groups by their share of one class, into scratch.keys[ORDER], and cuts there.
+    """Sorts the groups by their share of one class or their mean, into scratch.keys[ORDER].
 
-    Returns the best gain and the fewest groups before a cut that has it.
+    Returns the best gain and the fewest groups before a cut that has it. The limits on leaves
+    apply only if `limited`.
     """
-    n, size = len(groups), groups.shape[1] - 1
+    n = len(groups)
     order, costs, side = scratch.keys[ORDER], scratch.costs[0], scratch.sums[0]
+    spread = math.sqrt(focus.magnitude / focus.weight)
     for group in range(n):
-        scratch.keys[KEYS, group] = _rounded_share(groups[group, label], weight_of(groups[group]))
+        if focus.criterion == SQUARED_ERROR:
+            key = _rounded_share(groups[group, SUM], groups[group, WEIGHT] * spread)
+        else:
+            key = _rounded_share(groups[group, label], weight_of(groups[group]))
+        scratch.keys[KEYS, group] = key
         order[group] = group
         costs[group] = 0.0
     sort_keys(scratch.keys, n)
@@ -204,11 +243,14 @@ def _best_in_order(
             place = n - 1 - step if backward else step
             add(side, groups[order[place]])
             n_before = place if backward else place + 1
-            costs[n_before] += cost(focus, side) if side[size] >= min_rows else math.inf
+            costs[n_before] += (
+                cost(focus, side) if not limited or is_enough(rules, side) else math.inf
+            )
     least = math.inf
     for n_before in range(1, n):
         least = min(least, costs[n_before])
-    n_before = 1
-    while costs[n_before] > least + tolerance(focus, focus.cost - least):
+    add(side, groups[order[0]])
+    gain, n_before = cost(focus, side) - least, 1
+    while costs[n_before] > least + tolerance(focus, gain):
         n_before += 1
-    return focus.cost - least, n_before
+    return gain, n_before

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from fasttree.kernels.arrays import clear, copy
 from fasttree.kernels.cells import is_numeric
-from fasttree.kernels.choosing import first_of_best
 from fasttree.kernels.cuts import score_cuts
 from fasttree.kernels.impurity import NO_GAIN, Focus, focus_on, may_split, tolerance, weight_of
 from fasttree.kernels.jit import Array, helper, inline, kernel
@@ -19,11 +18,13 @@ from fasttree.kernels.local import (
     regroup,
     set_fraction,
 )
-from fasttree.kernels.partition import share_gaps
+from fasttree.kernels.partition import add_target, settle_mean, share_gaps
 from fasttree.kernels.records import (
+    BY_GAIN,
     GAP_RANK,
     LEAF,
     LOW,
+    SQUARED_ERROR,
     Choice,
     Family,
     Rules,
@@ -31,14 +32,15 @@ from fasttree.kernels.records import (
     Source,
 )
 from fasttree.kernels.routing import branch_of
+from fasttree.kernels.selection import NO_COLUMN, child_seed, draw_columns, select_column
 from fasttree.kernels.sorting import SPARE_KEYS
 from fasttree.kernels.subsets import group_entries, group_table, score_groups
 
 # What is kept of a node while it waits. Its rows are START:STOP of the block at BASE, and also
 # SHARED_START:SHARED_STOP, whose fractions are at SAVED. The arena is free from FREE on.
 NODE, PARENT, DEPTH, INEXACT, BASE, LENGTH, START, STOP = range(8)
-SHARED_START, SHARED_STOP, SAVED, FREE = range(8, 12)
-WAITING_FIELDS = 12
+SHARED_START, SHARED_STOP, SAVED, FREE, SEED = range(8, 13)
+WAITING_FIELDS = 13
 
 
 class Forest(NamedTuple):
@@ -59,6 +61,7 @@ def grow_subtrees(
     family: Family,
     branches: Array,
     depth: int,
+    family_seed: int,
     local: Local,
     scratch: Scratch,
     choice: Choice,
@@ -77,6 +80,7 @@ def grow_subtrees(
         clear(first)
         first[NODE], first[DEPTH], first[INEXACT] = root, depth, inexact
         first[LENGTH], first[STOP], first[FREE] = n, n, n * n_lists
+        first[SEED] = child_seed(family_seed, branches[root])
         n_waiting = 1
         while n_waiting:
             n_waiting -= 1
@@ -89,8 +93,11 @@ def grow_subtrees(
             span = _take_rows(source, task, n_lists, forest.stats, local)
             stats = forest.stats[task[NODE]]
             focus = focus_on(rules, stats, n if task[INEXACT] else 0)
-            if _choose(source, plan, rules, focus, span, local, scratch, choice) != LEAF:
-                _divide(plan, choice, span, task[NODE], local, forest)
+            if (
+                _choose(source, plan, rules, focus, task[SEED], span, local, scratch, choice)
+                != LEAF
+            ):
+                _divide(plan, focus.criterion, choice, span, task[NODE], local, forest)
                 n_waiting = _queue_children(rules, span, n_lists, n_waiting, local, scratch, forest)
     return True
 
@@ -123,25 +130,35 @@ def _choose(
     plan: Plan,
     rules: Rules,
     focus: Focus,
+    seed: int,
     span: Span,
     local: Local,
     scratch: Scratch,
     choice: Choice,
 ) -> int:
     """Writes the best split to `choice` and returns its column, or LEAF."""
-    recount(local.arena[list_at(span, 0)], local)
-    best, written, n_scored = NO_GAIN, LEAF, 0
-    for j in range(len(source.layout)):
-        scratch.gains[j] = _score(source, plan, j, rules, focus, best, span, local, scratch, choice)
-        n_scored += 1
-        if scratch.gains[j] > best:
-            best, written = scratch.gains[j], j
-            if best >= focus.whole_gain - tolerance(focus, best) / 2:
-                break
-    column = first_of_best(scratch.gains[:n_scored], best, rules, focus)
-    if column not in (LEAF, written):
+    members, gains = local.arena[list_at(span, 0)], scratch.gains
+    if focus.criterion == SQUARED_ERROR:
+        for item in members:
+            local.items.deviations[item] = local.targets[item] - focus.mean
+    recount(members, focus.criterion, local)
+    by_gain, column, written = rules.selection == BY_GAIN, LEAF, LEAF
+    for draw in range(draw_columns(seed, rules.max_features, scratch.draws)):
+        best = NO_GAIN
+        for j in range(len(gains)):
+            gains[j] = NO_GAIN
+            if scratch.draws[j] == draw and best < focus.whole_gain - tolerance(focus, best) / 2:
+                gains[j], scratch.split_costs[j] = _score(
+                    source, plan, j, rules, focus, best, span, local, scratch, choice
+                )
+                if by_gain and gains[j] > best:
+                    best, written = gains[j], j
+        column = select_column(gains, scratch.split_costs, rules, focus)
+        if column != NO_COLUMN:
+            break
+    if column >= 0 and column != written:
         _score(source, plan, column, rules, focus, NO_GAIN, span, local, scratch, choice)
-    choice.node[0]["column"] = column
+    choice.node[0]["column"] = column = max(column, LEAF)
     return column
 
 
@@ -157,14 +174,14 @@ def _score(
     local: Local,
     scratch: Scratch,
     choice: Choice,
-) -> float:
+) -> tuple[float, float]:
     number, items = plan.list_of[j], local.items
     entries = local.arena[list_at(span, number)]
     if is_numeric(source.layout, j):
         values = local.values[number]
         return score_cuts(entries, values, items, rules, focus, to_beat, scratch, choice.node)
     if number:
-        n_groups = group_entries(entries, items, scratch)
+        n_groups = group_entries(entries, items, focus.criterion, scratch)
     else:
         n_groups = group_table(local.table[plan.first_slot[j] : plan.first_slot[j + 1]], scratch)
     return score_groups(n_groups, rules, focus, to_beat, scratch, choice)
@@ -172,7 +189,7 @@ def _score(
 
 @helper
 def _divide(
-    plan: Plan, choice: Choice, span: Span, place: int, local: Local, forest: Forest
+    plan: Plan, criterion: int, choice: Choice, span: Span, place: int, local: Local, forest: Forest
 ) -> None:
     """Stores the chosen split and its children. Writes local.groups and local.starts."""
     chosen, items, starts = choice.node[0], local.items, local.starts[0]
@@ -197,11 +214,20 @@ def _divide(
         group = gap_group if is_gap else branch_of(chosen, choice.routes, value)
         local.groups[item] = group
         starts[group + 1] += 1
-        stats[group, items.labels[item]] += items.weights[item]
+        if criterion == SQUARED_ERROR:
+            add_target(stats[group], local.targets[item], items.weights[item], False)
+        else:
+            stats[group, items.labels[item]] += items.weights[item]
         stats[group, stats.shape[1] - 1] += items.sizes[item]
     for group in range(shared + 1):
         starts[group + 1] += starts[group]
-    share_gaps(stats, local.shares)
+    if starts[shared + 1] > starts[shared]:
+        share_gaps(stats, local.shares)
+    if criterion == SQUARED_ERROR:
+        for group in range(shared):
+            settle_mean(stats[group])
+        for item in local.arena[list_at(span, 0)]:
+            add_target(stats[local.groups[item]], local.targets[item], items.weights[item], True)
 
     forest.nodes[place] = chosen
     forest.nodes[place]["first_child"] = first_child
@@ -224,7 +250,7 @@ def _queue_children(
     """Replaces the node just divided, forest.waiting[n_waiting], by its children that may split."""
     done, starts, before = forest.waiting[n_waiting], local.starts[0], n_waiting
     parent, depth, inexact, free = done[NODE], done[DEPTH] + 1, done[INEXACT], done[FREE]
-    shared = int(forest.nodes[parent]["n_children"])
+    shared, seed = int(forest.nodes[parent]["n_children"]), done[SEED]
     n_shared = starts[shared + 1] - starts[shared]
     for branch in range(shared):
         child = forest.nodes[parent]["first_child"] + branch
@@ -232,7 +258,7 @@ def _queue_children(
             task = forest.waiting[n_waiting]
             task[NODE], task[PARENT], task[DEPTH] = child, parent, depth
             task[INEXACT], task[SAVED], task[FREE] = inexact + n_shared, free, free + n_shared
-            task[BASE], task[LENGTH] = span.base, span.length
+            task[BASE], task[LENGTH], task[SEED] = span.base, span.length, child_seed(seed, branch)
             task[START], task[STOP] = span.start + starts[branch], span.start + starts[branch + 1]
             task[SHARED_START], task[SHARED_STOP] = span.stop - n_shared, span.stop
             n_waiting += 1

@@ -6,11 +6,12 @@ import numpy as np
 
 from fasttree.data.dataset import Dataset
 from fasttree.data.schema import Feature
-from fasttree.data.thresholds import thresholds_between
-from fasttree.kernels.freezing import order_nodes
+from fasttree.data.thresholds import thresholds_between, training_values
 from fasttree.kernels.jit import Array
 from fasttree.kernels.records import GROWING_NODE, LEAF, NODE, ROUTE, UNDECIDED, Choice
 from fasttree.kernels.subtree import Forest
+from fasttree.learn.settings import Settings
+from fasttree.tree.structure import ordered, weights_of
 from fasttree.tree.tree import Tree
 
 _WEIGHT_TIE = 1e-10  # two sides this close in weight are equal but for rounding
@@ -57,15 +58,28 @@ def _leaves(n: int) -> Array:
     return nodes
 
 
-def freeze(pieces: list[Piece], data: Dataset, used_codes: dict[int, Array]) -> Tree:
+def freeze(
+    pieces: list[Piece],
+    data: Dataset,
+    weights: Array,
+    used_codes: dict[int, Array],
+    settings: Settings,
+) -> Tree:
     """The arrays come out the same in whatever order the pieces were finished."""
     grown, stats, routes = _assemble(pieces)
-    nodes, inner = np.zeros(len(grown), NODE), grown["column"] != LEAF
+    nodes = np.empty(len(grown), NODE)
     for field in NODE.names or ():
-        nodes[field] = np.where(inner, grown[field], LEAF if field == "column" else 0)
-    _send_gaps_to_heavier_side(nodes, stats)
-    features = _set_thresholds(nodes, grown["above"], data, data.features(used_codes))
+        nodes[field] = grown[field]
+    _send_gaps_to_heavier_side(nodes, weights_of(stats, settings.impurity))
+    features = _set_thresholds(
+        nodes,
+        grown["above"],
+        data,
+        data.features(used_codes),
+        weights if settings.record.like_j48 else None,
+    )
     _renumber_levels(routes, np.repeat(nodes["column"], nodes["n_routes"]), used_codes)
+    regression = settings.record.regression
     return Tree(
         nodes=nodes,
         routes=routes,
@@ -73,8 +87,9 @@ def freeze(pieces: list[Piece], data: Dataset, used_codes: dict[int, Array]) -> 
         features=features,
         has_names=data.has_names,
         target=data.target.name,
-        classes=data.target.classes,
-        preference=data.target.preference,
+        criterion=settings.impurity,
+        classes=np.empty(0) if regression else data.target.classes,
+        preference=np.empty(0, np.int64) if regression else data.target.preference,
     )
 
 
@@ -98,41 +113,45 @@ def _assemble(pieces: list[Piece]) -> tuple[Array, Array, Array]:
             places = first_node[parent] + parent.first_branch + piece.branches
             grafts[places] = grafts[first : first + len(places)]
             piece.parent = None  # a chain of 5,000 would be freed by recursion
-
-    order, first_child, stack = np.empty((3, len(nodes)), np.int64)
-    order = order[: order_nodes(nodes, grafts, order, first_child, stack)]
-    nodes = nodes.take(order)
-    nodes["first_child"] = first_child[: len(order)]
-    first_route = nodes["n_routes"].cumsum() - nodes["n_routes"]
-    moves = np.repeat(nodes["first_route"] - first_route, nodes["n_routes"])
-    routes = _joined([piece.routes for piece in pieces]).take(moves + np.arange(len(moves)))
-    nodes["first_route"] = first_route
-    return nodes, np.concatenate([piece.stats for piece in pieces]).take(order, axis=0), routes
+    stats = np.concatenate([piece.stats for piece in pieces])
+    return ordered(nodes, stats, _joined([piece.routes for piece in pieces]), grafts)
 
 
-def _send_gaps_to_heavier_side(nodes: Array, stats: Array) -> None:
+def _send_gaps_to_heavier_side(nodes: Array, weights: Array) -> None:
     """For binary nodes that no gap reached in training. Equal sides send it right."""
     undecided = np.flatnonzero(nodes["missing_branch"] == UNDECIDED)
-    weights, left = stats[:, :-1].sum(axis=1), nodes["first_child"][undecided]
+    left = nodes["first_child"][undecided]
     nodes["missing_branch"][undecided] = weights[left] <= weights[left + 1] * (1 + _WEIGHT_TIE)
 
 
 def _set_thresholds(
-    nodes: Array, above: Array, data: Dataset, features: tuple[Feature, ...]
+    nodes: Array,
+    above: Array,
+    data: Dataset,
+    features: tuple[Feature, ...],
+    snap_weights: Array | None,
 ) -> tuple[Feature, ...]:
-    """Moves each threshold to the middle of its cut. Returns the features with their `cuts`."""
+    """Moves each threshold to the middle of its cut. Returns the features with their `cuts`.
+
+    With `snap_weights` it then moves down to a value of a row that has weight, as in C4.5.
+    """
     threshold, columns = nodes["threshold"], nodes["column"]
     numeric = (columns != LEAF) & (nodes["n_routes"] == 0)
     threshold[numeric & np.isnan(above)] = np.inf  # the cut between all numbers and the gaps
     cuts = np.flatnonzero(numeric & ~np.isnan(above))
     by_axis: dict[int, list[int]] = {}
     for j in np.unique(columns[cuts]).tolist():
-        by_axis.setdefault(id(data.axis(j)), []).append(j)
+        by_axis.setdefault(id(data.axis(j)) if snap_weights is None else j, []).append(j)
     result = list(features)
     for group in by_axis.values():
         axis = data.axis(group[0])
         own = cuts if len(by_axis) == 1 else cuts[np.isin(columns[cuts], group)]
-        found = thresholds_between(axis, threshold[own], above[own])
+        if snap_weights is None:
+            found = thresholds_between(axis, threshold[own], above[own])
+        else:
+            column = data.cells.column(group[0])
+            column = column[snap_weights > 0] if len(snap_weights) else column
+            found = training_values(axis, threshold[own], above[own], column)
         if not axis.is_plain:
             distinct, found = np.unique(found, return_inverse=True)
             result[group[0]] = replace(features[group[0]], cuts=distinct)

@@ -13,7 +13,7 @@ from fasttree.data.categories import encode_categories
 from fasttree.data.dataset import Dataset
 from fasttree.data.frames import read_column
 from fasttree.data.tables import as_column
-from fasttree.data.target import check_length, encode_target, read_weights
+from fasttree.data.target import Target, check_length, read_weights
 from fasttree.data.values import Coded, Values
 from fasttree.errors import InputError, check_choice
 from fasttree.scores.formulas import MISSING_POLICIES, impurity_of
@@ -102,7 +102,7 @@ def _read(values: Any, name: str) -> Values:
 
 
 def _target_impurity(y: Any, sample_weight: Any, base: float) -> tuple[float, float]:
-    labels = encode_target(_read(y, "y"), "y").labels
+    labels = Target(_read(y, "y"), "y").labels
     weights = read_weights(sample_weight, len(labels))
     return impurity_of(np.bincount(labels, weights if len(weights) else None), base)
 

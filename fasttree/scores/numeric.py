@@ -30,7 +30,7 @@ def cut_columns(
         return tables, thresholds
     rows, stats = all_rows(data, weights)
     # The best cut of the known rows is the best under either policy for gaps.
-    rules = Rules(criterion, True, True, 1, 0.0, 0.0, 0.0)
+    rules = Rules(criterion, share_missing=True)
     max_bins = max(min(TUNING.max_bins, TUNING.table_cells // n_classes), 1)
     width = max(min(_COLUMNS_AT_ONCE, TUNING.table_cells // (max_bins * n_classes)), 1)
 
@@ -62,7 +62,7 @@ def cut_columns(
             data.cells.layout[group], data.n_rows, no_codes, weights, max_bins, n_threads
         )
         # Weights are summed on one thread, so that the scores do not depend on the thread count.
-        table = count_rows(source, rows, n_classes, 1 if len(weights) else n_threads)
+        table = count_rows(source, rows, stats, 1 if len(weights) else n_threads)
         n_busy = threads_for(data.n_rows * len(group), n_threads)
         thread_map(partial(cut, source, table, group), spans(len(group), n_busy), n_busy)
     return tables, thresholds

@@ -24,9 +24,6 @@ class Report:
     def __iter__(self) -> Iterator[str]:
         return iter(self._fields)
 
-    def __len__(self) -> int:
-        return len(self._order)
-
     def to_dicts(self) -> list[dict[str, Any]]:
         """A dict per row, of plain Python values."""
         columns = [python_values(values[self._order]) for values in self._fields.values()]

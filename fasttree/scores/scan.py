@@ -117,7 +117,7 @@ class Scan(Report):
     def _values(self, j: int, levels: Array) -> list[Any]:
         meaning = self._meanings[j]
         if isinstance(meaning, Levels):
-            return python_values(meaning.values[levels], meaning.utc)
+            return python_values(meaning.values[levels], meaning.clock)
         if len(levels) < 2:
             return ["any"] * len(levels)
         threshold = show(self._fields["threshold"][j])
@@ -136,7 +136,7 @@ def _thresholds(data: Dataset, cuts: dict[int, Array]) -> Array:
     plain = all(data.axis(j).is_plain for j in cuts)
     thresholds = np.full(data.n_columns, np.nan, float if plain else object)
     for j, cut in cuts.items():
-        thresholds[j] = python_values(cut, data.axis(j).utc)[0]
+        thresholds[j] = python_values(cut, data.axis(j).clock)[0]
     return thresholds
 
 

@@ -7,14 +7,25 @@ import numpy as np
 
 from fasttree.data.matching import Matcher
 from fasttree.data.schema import Feature
+from fasttree.errors import InputError
 from fasttree.kernels.freezing import measure_depths
 from fasttree.kernels.jit import Array
-from fasttree.kernels.records import LEAF
-from fasttree.kernels.routing import blend, descend
-from fasttree.threads import spans, thread_count, thread_map, threads_for
+from fasttree.kernels.records import CLASS_TIE, LEAF, MEAN
+from fasttree.threads import thread_count
+from fasttree.tree.structure import gains_of, ordered, parents_of, risks_of, weights_of
+from fasttree.tree.walking import Walker
 
-_CLASS_TIE = 1e-10  # class shares this close are equal but for rounding
-_CELLS_PER_ROW = 16  # about what sending one row down a tree costs
+_FIELDS = (
+    "nodes",
+    "routes",
+    "stats",
+    "features",
+    "has_names",
+    "target",
+    "criterion",
+    "classes",
+    "preference",
+)
 
 
 def _frozen(array: Array) -> Array:
@@ -31,13 +42,15 @@ class Tree:
 
     Attributes:
         classes: The class labels, sorted. The columns of `predict_proba` follow them.
+            A regression tree has none.
         features: The name, kind and levels of each training column.
         target: The name of the target.
+        criterion: The impurity: "gini", "entropy" or "squared_error".
         nodes: A record per node (kernels.records.NODE). Node 0 is the root, siblings are
             neighbours, and a child comes after its parent.
         routes: The branch of each level, for the nodes that test a category.
-        class_weights: The training weight of each class in each node.
-        node_rows: The training rows in each node; fractional where rows with gaps were shared.
+        stats: Per node, its training weight in each class, and then its rows. A regression
+            tree has the weight, the mean, the sum of squared deviations, and the rows.
     """
 
     def __init__(
@@ -49,11 +62,13 @@ class Tree:
         features: tuple[Feature, ...],
         has_names: bool,
         target: str,
+        criterion: str,
         classes: Array,
         preference: Array,
     ) -> None:
-        self.nodes, self.routes, self._stats = _frozen(nodes), _frozen(routes), _frozen(stats)
-        self.features, self.has_names, self.target = features, has_names, target
+        self.nodes, self.routes, self.stats = _frozen(nodes), _frozen(routes), _frozen(stats)
+        self.features, self.has_names = features, has_names
+        self.target, self.criterion = target, criterion
         self.classes, self.preference = _frozen(classes), _frozen(preference)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -62,19 +77,17 @@ class Tree:
         super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
-        names = ("nodes", "routes", "features", "has_names", "target", "classes", "preference")
-        return {name: getattr(self, name) for name in names} | {"stats": self._stats}
+        return {name: getattr(self, name) for name in _FIELDS}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Tree.__init__(self, **state)
 
-    @property
-    def class_weights(self) -> Array:
-        return self._stats[:, :-1]
+    def __repr__(self) -> str:
+        return f"Tree({self.n_nodes} nodes, {self.n_leaves} leaves, depth {self.depth})"
 
     @property
-    def node_rows(self) -> Array:
-        return self._stats[:, -1]
+    def is_regression(self) -> bool:
+        return self.criterion == "squared_error"
 
     @property
     def n_nodes(self) -> int:
@@ -89,36 +102,75 @@ class Tree:
     def depth(self) -> int:
         """The most tests on a path from the root; 0 for a single leaf."""
         depths = np.empty(self.n_nodes, np.int64)
-        measure_depths(self.nodes, depths)
+        measure_depths(self.parents, depths)
         return int(depths.max())
 
     @cached_property
+    def parents(self) -> Array:
+        return _frozen(parents_of(self.nodes))
+
+    @property
+    def node_rows(self) -> Array:
+        """Training rows; fractional where rows with gaps were shared."""
+        return self.stats[:, -1]
+
+    @cached_property
     def node_weights(self) -> Array:
-        return _frozen(self.class_weights.sum(axis=1))
+        return _frozen(weights_of(self.stats, self.criterion))
+
+    @property
+    def class_weights(self) -> Array:
+        if self.is_regression:
+            raise InputError("A regression tree has no classes. Use predict.")
+        return self.stats[:, :-1]
 
     @cached_property
     def class_shares(self) -> Array:
         return _frozen(self.class_weights / self.node_weights[:, None])
 
     @cached_property
-    def node_labels(self) -> Array:
-        """The position in `classes` of each node's own prediction."""
-        return _frozen(self._likeliest(self.class_shares))
+    def node_answers(self) -> Array:
+        """Each node's own prediction: a position in `classes`, or the mean."""
+        return _frozen(
+            self.stats[:, MEAN] if self.is_regression else self._likeliest(self.class_shares)
+        )
+
+    @property
+    def importances(self) -> Array:
+        """Each column's share of the fall in impurity; zeros if there is none."""
+        gains = gains_of(risks_of(self.stats, self.criterion), self.parents)
+        totals = np.bincount(self.nodes["column"] + 1, gains, len(self.features) + 1)[1:]
+        return totals / (totals.sum() or 1.0)
 
     def predict(self, X: Any, n_jobs: int | None = -1) -> Array:
-        """The class of each row. Columns are matched by name where both sides have names."""
-        ends, shared, blended = self._walk(X, n_jobs)
-        labels = self.node_labels[ends]
+        """Each row's class or value. Columns are matched by name where both sides have names."""
+        answers = self.answers(X, n_jobs)
+        return answers if self.is_regression else self.classes.take(answers)
+
+    def answers(self, X: Any, n_jobs: int | None = -1) -> Array:
+        """As `predict`, but a class is its position in `classes`."""
+        walker = self.walker(X, n_jobs)
+        ends, shared = walker.ends()
+        answers = self.node_answers.take(ends)
         if len(shared):
-            labels[shared] = self._likeliest(blended)
-        return self.classes.take(labels)
+            answers[shared] = self._likeliest(walker.blend(shared, self.class_shares))
+        return answers
 
     def predict_proba(self, X: Any, n_jobs: int | None = -1) -> Array:
         """Each row's share of each class, in the order of `classes`."""
-        ends, shared, blended = self._walk(X, n_jobs)
-        shares = self.class_shares.take(ends, axis=0)
-        shares[shared] = blended
+        class_shares, walker = self.class_shares, self.walker(X, n_jobs)
+        ends, shared = walker.ends()
+        shares = class_shares.take(ends, axis=0)
+        if len(shared):
+            shares[shared] = walker.blend(shared, class_shares)
         return shares
+
+    def apply(self, X: Any, n_jobs: int | None = -1) -> Array:
+        """The node at which each row's path ends.
+
+        That is a leaf, unless the row meets an empty branch, or a gap shares it among several.
+        """
+        return self.walker(X, n_jobs).ends()[0]
 
     def to_text(self, max_depth: int | None = None) -> str:
         """The tree as indented lines, down to `max_depth` if that is given."""
@@ -127,13 +179,28 @@ class Tree:
         return to_text(self, max_depth)
 
     def to_dict(self) -> Any:
-        """The tree as nested dicts, with class labels for leaves."""
+        """The tree as nested dicts, with predictions for leaves."""
         from fasttree.export.nested import to_dict
 
         return to_dict(self)
 
-    def __repr__(self) -> str:
-        return f"Tree({self.n_nodes} nodes, {self.n_leaves} leaves, depth {self.depth})"
+    def walker(self, X: Any, n_jobs: int | None) -> Walker:
+        n_threads = thread_count(n_jobs)
+        cells, n_rows = self._matcher.encode(X, n_threads)
+        return Walker(cells, n_rows, self.nodes, self.routes, self.node_weights, n_threads)
+
+    def pruned(self, as_leaves: Array) -> "Tree":
+        """A new tree in which these nodes (a mask, or positions) are leaves."""
+        nodes = self.nodes.copy()
+        nodes["column"][as_leaves] = LEAF
+        return self.rebuilt(nodes, self.stats, self.routes)
+
+    def rebuilt(self, nodes: Array, stats: Array, routes: Array) -> "Tree":
+        """A new tree on the same columns and target."""
+        nodes, stats, routes = ordered(nodes, stats, routes)
+        state = self.__getstate__()
+        state.update(nodes=nodes, stats=stats, routes=routes)
+        return Tree(**state)
 
     @cached_property
     def _matcher(self) -> Matcher:
@@ -142,26 +209,5 @@ class Tree:
 
     def _likeliest(self, shares: Array) -> Array:
         in_order = shares[:, self.preference]
-        tied = in_order >= in_order.max(axis=1, keepdims=True) - _CLASS_TIE
+        tied = in_order >= in_order.max(axis=1, keepdims=True) - CLASS_TIE
         return self.preference.take(tied.argmax(axis=1))
-
-    def _walk(self, X: Any, n_jobs: int | None) -> tuple[Array, Array, Array]:
-        """The node at which each row stops; the rows that a gap shares out; and their shares."""
-        n_threads = thread_count(n_jobs)
-        cells, n_rows = self._matcher.encode(X, n_threads)
-        n_threads = threads_for(n_rows * _CELLS_PER_ROW, n_threads)
-        tree = (cells.layout, self.nodes, self.routes)
-        ends = np.empty(n_rows, np.int64)
-        thread_map(
-            lambda s: descend(*tree, s[0], ends[s[0] : s[1]]), spans(n_rows, n_threads), n_threads
-        )
-        shared = np.flatnonzero(ends < 0)
-        ends[shared] = ~ends[shared]
-        blended = np.zeros((len(shared), len(self.classes)))
-
-        def blend_rows(span: tuple[int, int]) -> None:
-            part, room = slice(*span), (np.empty(self.n_nodes, np.int64), np.empty(self.n_nodes))
-            blend(*tree, self.class_shares, self.node_weights, shared[part], *room, blended[part])
-
-        thread_map(blend_rows, spans(len(shared), n_threads), n_threads)
-        return ends, shared, blended

@@ -1,3 +1,5 @@
+import datetime as dt
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -34,7 +36,7 @@ Y = [0, 1, 0]
             TABLE | {"t": ["p", None, "q"]},
             "t",
             None,
-            "'t' is missing in 1 of 3 rows, first in row 1. Drop",
+            "'t' is missing in 1 of 3 rows, first in row 1.*Drop",
         ),
         (TABLE, [0, 1, np.nan], None, "missing in 1 of 3 rows"),
         (TABLE, [0.5, 1.5, 2], None, "'y' is continuous.*Group it"),
@@ -59,9 +61,10 @@ Y = [0, 1, 0]
             None,
             "'tags' holds values of type List.*drop it",
         ),
-        (pa.table({"tags": [{"k": 1}] * 3}), Y, None, "'tags' holds values of type Struct"),
+        (pa.table({"tags": [{"k": 1}] * 3}), Y, None, "'tags' holds values of type dict"),
         ([[1, [2]], [1, [2]], [1, [3]]], Y, None, "'x1' holds values of type list"),
         (np.ones((3, 1), complex), Y, None, "'x0' holds values of type complex"),
+        ({"t": [pd.Timestamp(1), dt.date(9999, 1, 1), None]}, Y, None, "'t' has 9999-01-01.*Round"),
         (sparse.eye(3).tocsr(), Y, None, "toarray"),
         (pl.LazyFrame(TABLE), Y, None, "collect"),
         ("melons.csv", Y, None, "Read the file first"),
@@ -100,6 +103,16 @@ def test_bad_scan_options(options, message):
         {"min_samples_leaf": 0},
         {"min_samples_leaf": 1.5},
         {"min_impurity_decrease": -1},
+        {"max_leaf_nodes": 1},
+        {"max_features": "all"},
+        {"prune": True},
+        {"ccp_alpha": -1},
+        {"validation_fraction": 1},
+        {"cv_folds": 1},
+        {"min_weight_fraction_leaf": 0.6},
+        {"confidence": 0.9},
+        {"class_weight": {0: -1}},
+        {"random_state": "x"},
         {"min_impurity_decrease": float("nan")},
     ],
 )

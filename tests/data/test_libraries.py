@@ -214,6 +214,10 @@ def test_level_order_decides_branches_and_class_ties(column, levels):
             "2023-11-14T22:13:20.000000001",
         ),
         (np.array([0.36, 0.403], np.float32), 0.3815),
+        ([dt.time(12), dt.time(14)], "13:00:00"),
+        ([pd.Period("2024-01"), pd.Period("2024-02")], "2024-01-16"),
+        (pa.array([0, 120], pa.timestamp("s", "+05:30")), "1970-01-01T00:01:00Z"),
+        (pa.array([Decimal(1), Decimal(2)], pa.decimal256(50, 2)), 1.5),
     ],
 )
 def test_no_cast_merges_two_values(values, threshold):

@@ -66,7 +66,7 @@ def test_a_failing_task_stops_the_others():
         return [depth + 1] * 2
 
     with pytest.raises(OverflowError):
-        drain(run, [0], 3)
+        drain(run, [0], float, 3)
 
 
 def test_the_thread_limit_of_a_joblib_worker_is_respected(monkeypatch):

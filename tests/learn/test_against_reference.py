@@ -5,37 +5,55 @@ from hypothesis import strategies as st
 
 import fasttree as ft
 from fasttree.kernels.records import LEAF, SHARED
-from tests.reference import scores, trees
+from tests.reference import c45, pruning, scores, trees
 from tests.strategies import cases, tuned, tunings
 
 LEARNERS = {"id3": ft.ID3Classifier, "cart": ft.CARTClassifier}
+KINDS = [("id3", c) for c in ("entropy", "gain_ratio", "gini")] + [
+    ("cart", c) for c in ("entropy", "gini", "squared_error")
+]
 
 
-def options(algorithms=("id3", "cart")):
-    return st.builds(
-        trees.Options,
-        algorithm=st.sampled_from(algorithms),
-        criterion=st.sampled_from(["entropy", "gini"]),
-        max_depth=st.sampled_from([None, None, None, 1, 3]),
-        min_samples_split=st.sampled_from([2, 2, 2, 3, 9]),
-        min_samples_leaf=st.sampled_from([1, 1, 1, 2, 5]),
-        min_impurity_decrease=st.sampled_from([0.0, 0.0, 0.0, 0.0123]),
+@st.composite
+def options(draw):
+    return trees.Options(
+        *draw(st.sampled_from(KINDS)),
+        max_depth=draw(st.sampled_from([None, None, None, 1, 3])),
+        min_samples_split=draw(st.sampled_from([2, 2, 2, 3, 9])),
+        min_samples_leaf=draw(st.sampled_from([1, 1, 1, 2, 5])),
+        min_impurity_decrease=draw(st.sampled_from([0.0, 0.0, 0.0, 0.0123])),
+        min_weight_fraction_leaf=draw(st.sampled_from([0.0, 0.0, 0.0, 0.1037])),
     )
 
 
-def fit(case, options, tuning, n_jobs=3):
-    arguments = options._asdict()
-    model = LEARNERS[arguments.pop("algorithm")](
-        **arguments, categorical=case.categorical, n_jobs=n_jobs
-    )
+def make(case, options, **further):
+    arguments = options._asdict() | further
+    learner = LEARNERS[arguments.pop("algorithm")]
+    learner = ft.CARTRegressor if options.criterion == "squared_error" else learner
+    return learner(**{"n_jobs": 3} | arguments, categorical=case.categorical)
+
+
+def fit(case, options, tuning, **further):
     with tuned(**tuning):
-        return model.fit(case.columns, case.labels, sample_weight=case.weights).tree_
+        return make(case, options, **further).fit(case.columns, case.labels, case.weights).tree_
+
+
+def classes_of(tree):
+    return None if tree.is_regression else tree.classes.tolist()
 
 
 def assert_same(tree, place, expected):
     node, split = tree.nodes[place], expected.split
-    weights = [expected.weights.get(label, 0.0) for label in tree.classes]
-    assert tree.class_weights[place] == pytest.approx(weights, rel=1e-12, abs=0)
+    if tree.is_regression:
+        own = [
+            sum(expected.weights.values()),
+            trees.mean(expected),
+            pruning.risk(expected, "squared_error"),
+        ]
+        assert tree.stats[place, :-1] == pytest.approx(own, rel=1e-12, abs=1e-13)
+    else:
+        own = [expected.weights.get(label, 0.0) for label in tree.classes]
+        assert tree.class_weights[place] == pytest.approx(own, rel=1e-12, abs=0)
     assert tree.node_rows[place] == pytest.approx(expected.n_rows, rel=1e-12)
     assert node["column"] == (LEAF if split is None else split.column)
     if split is None:
@@ -73,19 +91,89 @@ def test_whole_trees(case, options, tuning):
 
     X = new_rows(case)
     rows = zip(*X.values(), strict=True)
-    shares = np.array([trees.predict_proba(expected, row, tree.classes) for row in rows])
+    shares = np.array([trees.predict_proba(expected, row, classes_of(tree)) for row in rows])
     with tuned(**tuning):
+        if tree.is_regression:
+            np.testing.assert_allclose(tree.predict(X, n_jobs=3), shares[:, 0], rtol=0, atol=1e-12)
+            return
         np.testing.assert_allclose(tree.predict_proba(X, n_jobs=3), shares, rtol=0, atol=1e-12)
         assert tree.predict(X).tolist() == tree.classes[shares.round(11).argmax(axis=1)].tolist()
 
 
-@given(cases(max_rows=400, max_levels=40), options(), tunings, tunings, st.integers(0, 99))
-def test_row_order_threads_and_thresholds_change_nothing(case, options, tuning, other, seed):
-    tree, twin = fit(case, options, tuning), fit(case.shuffled(seed), options, other, n_jobs=1)
+@given(
+    cases(max_rows=150),
+    tunings,
+    st.sampled_from([1, 2, 2, 6]),
+    st.sampled_from([0.25, 0.5, 0.125]),
+    st.booleans(),
+    st.booleans(),
+)
+def test_c45(case, tuning, leaf, confidence, prune, raising):
+    model = ft.C45Classifier(min_samples_leaf=leaf, confidence=confidence, subtree_raising=raising)
+    model.set_params(prune="pessimistic" if prune else None, categorical=case.categorical, n_jobs=3)
+    with tuned(**tuning):
+        model.fit(case.columns, case.labels, case.weights)
+    assert_same(model.tree_, 0, c45.fit(case.rows, case.numeric, leaf, confidence, prune, raising))
+
+
+@given(cases(), options(), st.sampled_from(["pre", "post"]), st.integers(0, 99))
+def test_validation_pruning(case, options, prune, seed):
+    # The table's own rows, a third of them with another row's label.
+    rng = np.random.default_rng(seed)
+    y = np.where(
+        rng.random(len(case.labels)) < 0.3, rng.permutation(case.labels), case.labels
+    ).tolist()
+    X = {
+        name: [value and value * (1 + 1e-9) if numeric else value for value in values]
+        for (name, values), numeric in zip(case.columns.items(), case.numeric, strict=True)
+    }
+    tree = make(case, options, prune=prune).fit(case.columns, case.labels, case.weights, X, y).tree_
+    expected = trees.grow(case.rows, case.numeric, options)
+    rows = list(map(scores.Row, zip(*X.values(), strict=True), y))
+    (pruning.pre_prune if prune == "pre" else pruning.post_prune)(expected, rows, classes_of(tree))
+    assert_same(tree, 0, expected)
+
+
+@given(
+    cases(),
+    options(),
+    st.sampled_from(["ccp_alpha", "cp"]),
+    st.sampled_from([0.00314, 0.0171, 0.0793]),
+)
+def test_cost_complexity_pruning(case, options, option, price):
+    tree, expected = (
+        fit(case, options, {}, **{option: price}),
+        trees.grow(case.rows, case.numeric, options),
+    )
+    measure = options.criterion if option == "ccp_alpha" or tree.is_regression else "error"
+    if option == "cp":
+        price *= pruning.risk(expected, measure) / scores.weight(case.rows)
+    pruning.prune_weakest_links(expected, price, measure)
+    assert_same(tree, 0, expected)
+
+
+@given(cases(), options(), tunings, st.sampled_from([2, 3, 5, 9]))
+def test_best_first_growth(case, options, tuning, max_leaves):
+    expected = trees.grow(case.rows, case.numeric, options)
+    pruning.keep_best(expected, max_leaves, options.criterion)
+    assert_same(fit(case, options, tuning, max_leaf_nodes=max_leaves), 0, expected)
+
+
+@given(
+    cases(max_rows=400, max_levels=40),
+    options(),
+    tunings,
+    tunings,
+    st.integers(0, 99),
+    st.sampled_from([None, None, 1, 2]),
+)
+def test_row_order_threads_and_thresholds_change_nothing(case, options, tuning, other, seed, drawn):
+    tree = fit(case, options, tuning, max_features=drawn)
+    twin = fit(case.shuffled(seed), options, other, max_features=drawn, n_jobs=1)
     assert tree.nodes.tobytes() == twin.nodes.tobytes()
     assert tree.routes.tobytes() == twin.routes.tobytes()
-    assert tree.node_labels.tolist() == twin.node_labels.tolist()
-    np.testing.assert_allclose(tree.class_weights, twin.class_weights, rtol=1e-11)
+    np.testing.assert_allclose(tree.node_answers, twin.node_answers, rtol=0, atol=1e-12)
+    np.testing.assert_allclose(tree.stats, twin.stats, rtol=1e-11, atol=1e-12)
 
 
 @pytest.mark.parametrize(("n_levels", "n_classes"), [(12, 3), (12, 2), (14, 2)])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy.special import xlogy
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fasttree as ft
 from bench import workloads
@@ -12,10 +12,27 @@ from fasttree.kernels.records import LEAF
 
 def costs(counts, criterion):
     """Impurity times weight, for each row of class weights."""
+    if criterion == "squared_error":
+        return counts[..., 2] - counts[..., 1] ** 2 / counts[..., 0]
     total = counts.sum(axis=-1, keepdims=True)
     if criterion == "gini":
         return (counts * (1 - counts / total)).sum(axis=-1)
     return -xlogy(counts, counts / total).sum(axis=-1)
+
+
+def sums_of(y, weights, n_classes):
+    """What `costs` adds up for each row: its class's weight, or the powers of its number."""
+    return (np.eye(n_classes)[y] if n_classes else np.vander(y.astype(float), 3, True)) * weights[
+        :, None
+    ]
+
+
+def learners(n_classes):
+    return (
+        (ft.CARTClassifier, DecisionTreeClassifier)
+        if n_classes
+        else (ft.CARTRegressor, DecisionTreeRegressor)
+    )
 
 
 def least_costs(X, classes, criterion, min_rows=1):
@@ -66,14 +83,16 @@ def awkward(X, rng):
         ("entropy", 2, True, {"max_depth": 11}),
         ("gini", 5, True, {"max_depth": 9, "min_samples_leaf": 40}),
         ("entropy", 3, False, {"max_depth": 9}),
+        ("squared_error", None, False, {"max_depth": 10}),
+        ("squared_error", None, True, {"max_depth": 9, "min_samples_leaf": 40}),
     ],
 )
 def test_every_split_of_100000_rows_is_the_best(criterion, n_classes, hard, options):
     rng = np.random.default_rng(1)
     X, y = workloads.numeric(100_000, 8, n_classes)
     X, weights = (awkward(X, rng), rng.exponential(size=len(y))) if hard else (X, np.ones(len(y)))
-    tree = ft.CARTClassifier(criterion=criterion, **options).fit(X, y, weights).tree_
-    classes = np.eye(n_classes)[y] * weights[:, None]
+    tree = learners(n_classes)[0](criterion=criterion, **options).fit(X, y, weights).tree_
+    classes = sums_of(y, weights, n_classes)
     assert tree.n_leaves > 200
     for rows, left in inner_nodes(tree, X):
         own = sum(costs(classes[rows[side]].sum(axis=0), criterion) for side in (left, ~left))
@@ -83,24 +102,27 @@ def test_every_split_of_100000_rows_is_the_best(criterion, n_classes, hard, opti
 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(
-    ("criterion", "n_classes"), [("gini", 2), ("entropy", 2), ("gini", 4), ("entropy", 4)]
+    ("criterion", "n_classes"),
+    [("gini", 2), ("entropy", 2), ("gini", 4), ("entropy", 4), ("squared_error", None)],
 )
 def test_trees_equal_scikit_learns_wherever_no_scores_tie(criterion, n_classes, weighted):
     X, y = workloads.numeric(20_000, 8, n_classes, seed=2)
     X = (X * 1024).round() / 1024  # scikit-learn cannot part values within 1e-7
     weights = np.random.default_rng(2).random(len(y)) if weighted else np.ones(len(y))
     options = {"criterion": criterion, "min_samples_leaf": 20, "min_impurity_decrease": 1e-5}
-    ours = ft.CARTClassifier(**options).fit(X, y, weights).tree_
-    theirs = DecisionTreeClassifier(**options, random_state=0).fit(X, y, weights).tree_
+    ours, theirs = (
+        make(**options, random_state=0).fit(X, y, weights).tree_ for make in learners(n_classes)
+    )
+    answers = ours.class_shares if n_classes else ours.node_answers
     classes, waiting, n_equal = (
-        np.eye(n_classes)[y] * weights[:, None],
+        sums_of(y, weights, n_classes),
         [(0, 0, np.arange(len(y)))],
         0,
     )
     while waiting:
         place, twin, rows = waiting.pop()
         node = ours.nodes[place]
-        np.testing.assert_allclose(ours.class_shares[place], theirs.value[twin, 0], atol=1e-9)
+        np.testing.assert_allclose(answers[place], theirs.value[twin, 0], atol=1e-9)
         assert (node["column"] == LEAF) == (theirs.children_left[twin] < 0)
         if node["column"] == LEAF:
             continue
@@ -135,10 +157,55 @@ def test_one_positive_row_in_a_million_takes_two_splits(criterion, weight):
     assert tree.nodes["threshold"][0] == 400_000.5
 
 
-@pytest.mark.parametrize("factor", [1e-200, 1e-3, 3, 1e200])
+@pytest.mark.parametrize("factor", [1e-40, 1e-3, 3, 1e40])
 @pytest.mark.parametrize("learner", [ft.ID3Classifier, ft.CARTClassifier])
 def test_the_scale_of_the_weights_changes_nothing(learner, factor):
     X, y = workloads.numeric(5000, 8, 3)
     X[::7, 0] = np.nan
     scaled = learner().fit(X, y, np.full(len(y), factor))
     assert scaled.tree_.nodes.tobytes() == learner().fit(X, y).tree_.nodes.tobytes()
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("max_leaf_nodes", [None, 25])
+@pytest.mark.parametrize(
+    ("criterion", "n_classes"), [("gini", 3), ("entropy", 3), ("squared_error", None)]
+)
+def test_pruning_paths_equal_scikit_learns(criterion, n_classes, max_leaf_nodes, weighted):
+    X, y = workloads.numeric(6000, 8, n_classes, seed=3)
+    weights = np.random.default_rng(3).random(len(y)) if weighted else None
+    options = {"criterion": criterion, "min_samples_leaf": 100, "max_leaf_nodes": max_leaf_nodes}
+    ours, theirs = (make(**options, random_state=0) for make in learners(n_classes))
+    path, expected = (model.cost_complexity_pruning_path(X, y, weights) for model in (ours, theirs))
+    np.testing.assert_allclose(path.ccp_alphas, expected.ccp_alphas, rtol=0, atol=1e-12)
+    np.testing.assert_allclose(path.impurities, expected.impurities, rtol=0, atol=1e-12)
+    for step in range(0, len(path.ccp_alphas), 4):
+        ours.set_params(ccp_alpha=path.ccp_alphas[step]).fit(X, y, weights)
+        theirs.set_params(ccp_alpha=expected.ccp_alphas[step]).fit(X, y, weights)
+        assert ours.get_n_leaves() == theirs.get_n_leaves() == path.n_leaves[step]
+        assert ours.get_depth() == theirs.get_depth()
+        np.testing.assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-12)
+        np.testing.assert_allclose(
+            ours.feature_importances_, theirs.feature_importances_, atol=1e-12
+        )
+
+
+@pytest.mark.parametrize(("offset", "unit"), [(1e12, 1), (-1e9, 2**-10), (0, 1e-40)])
+def test_the_targets_offset_and_unit_change_nothing(offset, unit):
+    X, y = workloads.numeric(20_000, 8, None)
+    X[:, 7], y = X[:, 7].round(1), np.round(y.astype(float) * 64)
+    plain, moved = (
+        ft.CARTRegressor(categorical=[7]).fit(X, values) for values in (y, y * unit + offset)
+    )
+    assert moved.tree_.nodes.tobytes() == plain.tree_.nodes.tobytes()
+    assert (moved.predict(X) == y * unit + offset).all()
+
+
+def test_small_differences_are_found_beside_a_huge_one():
+    x = np.arange(6000.0)
+    y = np.where(x < 3000, 1e15, np.where(x < 4000, 0.001, 0.002))
+    assert ft.CARTRegressor().fit(x[:, None], y).predict([[0], [3999], [4000]]).tolist() == [
+        1e15,
+        0.001,
+        0.002,
+    ]

@@ -44,7 +44,12 @@ def gini(rows):
     return math.fsum(w / total * (1 - w / total) for w in class_weights(rows).values())
 
 
-IMPURITIES = {"entropy": entropy, "gini": gini}
+def variance(rows):
+    mean = math.fsum(row.weight * row.label for row in rows) / weight(rows)
+    return math.fsum(row.weight * (row.label - mean) ** 2 for row in rows) / weight(rows)
+
+
+IMPURITIES = {"entropy": entropy, "gain_ratio": entropy, "gini": gini, "squared_error": variance}
 
 
 def decrease(branches, impurity):

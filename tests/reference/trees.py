@@ -10,6 +10,7 @@ from tests.reference.scores import (
     class_weights,
     cuts,
     decrease,
+    entropy_of,
     first_best,
     group,
     known_and_missing,
@@ -24,6 +25,7 @@ class Options(NamedTuple):
     min_samples_split: int = 2
     min_samples_leaf: int = 1
     min_impurity_decrease: float = 0.0
+    min_weight_fraction_leaf: float = 0.0
 
 
 class Split(NamedTuple):
@@ -102,6 +104,7 @@ def grow(rows, numeric, options, depth=0, total_weight=None):
         for j in range(len(numeric))
         for split in splits_of(rows, j, numeric[j])
         if min(map(n_rows, split.branches)) >= least
+        and min(map(weight, split.branches)) >= options.min_weight_fraction_leaf * total_weight
     ]
 
     def gain(split):
@@ -111,18 +114,37 @@ def grow(rows, numeric, options, depth=0, total_weight=None):
         return node
     tolerance = TIE * impurity(rows)
     best = first_best(splits, gain, tolerance)
+    if options.criterion == "gain_ratio":
+
+        def ratio(split):
+            branches = [*split.branches, known_and_missing(rows, split.column)[1]]
+            return gain(split) / entropy_of([weight(branch) for branch in branches if branch])
+
+        own_best = [
+            first_best(own, gain, tolerance) for own in group(splits, lambda s: s.column).values()
+        ]
+        average = sum(map(gain, own_best)) / len(own_best)
+        best = first_best(
+            [split for split in own_best if gain(split) >= average - tolerance], ratio, 1e-11
+        )
     if (gain(best) + tolerance) * weight(rows) / total_weight < options.min_impurity_decrease:
         return node
 
     node.split = best
-    shared = known_and_missing(rows, best.column)[1] if best.missing is None else []
-    for branch in best.branches:
-        share = weight(branch) / sum(map(weight, best.branches))
-        portions = [
+    node.children = [
+        grow(own, numeric, options, depth + 1, total_weight) for own in share_out(best, rows)
+    ]
+    return node
+
+
+def share_out(split, rows):
+    """Each branch's rows, with its share of those that have a gap."""
+    shared = known_and_missing(rows, split.column)[1] if split.missing is None else []
+    for branch in split.branches:
+        share = weight(branch) / sum(map(weight, split.branches))
+        yield branch + [
             r._replace(weight=r.weight * share, fraction=r.fraction * share) for r in shared
         ]
-        node.children.append(grow(branch + portions, numeric, options, depth + 1, total_weight))
-    return node
 
 
 def threshold(cut):
@@ -130,9 +152,23 @@ def threshold(cut):
     return math.inf if above is None else (below + above) / 2
 
 
+def mean(node):
+    return math.fsum(value * w for value, w in node.weights.items()) / sum(node.weights.values())
+
+
+def predict(node, cells, classes):
+    shares = predict_proba(node, cells, classes)
+    return (
+        first_best(classes, lambda label: shares[classes.index(label)], 1e-10)
+        if classes
+        else shares[0]
+    )
+
+
 def predict_proba(node, cells, classes):
+    """For regression, where `classes` is None, a list of the one prediction."""
     total = sum(node.weights.values())
-    own = [node.weights.get(label, 0.0) / total for label in classes]
+    own = [node.weights.get(label, 0.0) / total for label in classes or []] or [mean(node)]
     split = node.split
     if split is None:
         return own

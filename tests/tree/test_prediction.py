@@ -104,3 +104,37 @@ def test_a_tree_is_frozen(tree, melons, clone):
         twin.nodes.flags.writeable = True
     with pytest.raises(AttributeError, match="frozen"):
         twin.nodes = twin.nodes[:1]
+
+
+def test_a_dataset_can_be_predicted(tree, melons):
+    assert (
+        tree.predict(ft.Dataset(melons.cast({"纹理": pl.String}), "好瓜")) == tree.predict(melons)
+    ).all()
+
+
+def test_rows_that_carry_names_are_matched_by_them():
+    frame = pd.DataFrame({"a": [1, 2, 3, 4], "b": [9, 1, 9, 1]})
+    model, swapped = ft.CARTClassifier().fit(frame, list("aabb")), frame[["b", "a"]]
+    for rows in ([row for _, row in swapped.iterrows()], list(swapped.itertuples())):
+        assert model.predict(rows).tolist() == list("aabb")
+
+
+def test_a_category_is_the_same_in_float32_and_float64():
+    for fitted, given in [("f4", "f8"), ("f8", "f4")]:
+        model = ft.ID3Classifier(categorical="all").fit(
+            np.array([[0.1], [0.2]], fitted), ["a", "b"]
+        )
+        assert model.predict(np.array([[0.1], [0.2]], given)).tolist() == ["a", "b"]
+
+
+def test_numbers_among_text_are_not_silently_unseen():
+    with pytest.raises(ft.InputError, match="holds mixed values, but it held text"):
+        ft.ID3Classifier().fit({"x": ["1", "2"]}, ["a", "b"]).predict({"x": [1, 2, "z"]})
+
+
+def test_a_date_cut_depends_on_its_two_neighbours_alone():
+    x = [dt.datetime(2020, 1, 1), dt.datetime(2020, 1, 2), dt.datetime(2020, 1, 5, 12, 0, 1)]
+    assert (
+        ft.CARTClassifier().fit({"x": x}, list("abb"), [1, 1, 0]).to_dict()["threshold"]
+        == "2020-01-01"
+    )

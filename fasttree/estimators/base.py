@@ -1,0 +1,186 @@
+"""What every estimator does."""
+
+import inspect
+import warnings
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import DataConversionWarning
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import Bunch
+from sklearn.utils.validation import check_is_fitted
+
+from fasttree import api
+from fasttree.data.matching import read_truths
+from fasttree.errors import InputError
+from fasttree.kernels.jit import Array
+from fasttree.learn.pruning.complexity import pruning_path
+from fasttree.learn.settings import Settings
+from fasttree.tree.tree import Tree
+
+_OPTIONS = {
+    "max_depth": "The most tests on a path; None for no limit.",
+    "min_samples_split": "The fewest rows in a node that is split, or their share of all rows.",
+    "min_samples_leaf": "The fewest rows in a leaf, or their share of all rows.",
+    "min_weight_fraction_leaf": "The least weight in a leaf, as a share of all weight.",
+    "max_leaf_nodes": "Grow best first, up to this many leaves.",
+    "min_impurity_decrease": "The least fall in impurity, times the node's share of the weight.",
+    "max_features": "Columns drawn at random per node: a number, a share, 'sqrt' or 'log2'.",
+    "class_weight": "'balanced', or a dict of each class's weight.",
+    "prune": "None; 'pre' or 'post', on validation rows; 'cv'; for classes also 'pessimistic'.",
+    "ccp_alpha": "scikit-learn's price of a leaf, in impurity.",
+    "cp": "rpart's price of a leaf, as a share of the root's error.",
+    "validation_fraction": "The share held out by 'pre' and 'post' when `fit` gets no X_val.",
+    "cv_folds": "The folds of prune='cv', which leaves its table in `cv_table_`.",
+    "one_standard_error": "'cv' takes the smallest tree within one standard error of the best.",
+    "confidence": "Of 'pessimistic' pruning; a smaller one prunes more.",
+    "subtree_raising": "'pessimistic' pruning may replace a node by its largest branch.",
+    "categorical": "'auto' (text, booleans and category types), 'all', or further columns.",
+    "random_state": "Seeds held-out rows, folds and max_features.",
+    "n_jobs": "The number of threads; -1 uses every core.",
+}
+
+
+class _Estimator(BaseEstimator):  # type: ignore[misc]
+    _algorithm: ClassVar[str]
+    n_jobs: int | None
+    tree_: Tree
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        """Completes a docstring that ends in its own arguments with the options that all share."""
+        super().__init_subclass__(**kwargs)
+        if "_algorithm" in vars(cls) and cls.__doc__:
+            names = [
+                name for name in inspect.signature(cls.__init__).parameters if name in _OPTIONS
+            ]
+            lines = [f"    {name}: {_OPTIONS[name]}" for name in names]
+            cls.__doc__ = "\n".join([inspect.cleandoc(cls.__doc__), *lines])
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """scikit-learn wants each argument of `__init__` stored untouched, under its own name."""
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, X_val: Any = None, y_val: Any = None
+    ) -> Self:
+        """Grows and prunes the tree.
+
+        `y` may name a column of X, and is left out if X is a Dataset. `X_val` and `y_val` are the
+        validation rows of prune="pre" and "post".
+        """
+        if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+            message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
+            warnings.warn(message, DataConversionWarning, stacklevel=2)
+        fit = api.fit(
+            X, y, self._settings(), self.categorical, sample_weight, X_val, y_val, self.n_jobs
+        )
+        tree = fit.tree
+        learned = {
+            "tree_": tree,
+            "n_features_in_": len(tree.features),
+            "feature_names_in_": np.array([f.name for f in tree.features], object)
+            if tree.has_names
+            else None,
+            "classes_": None if tree.is_regression else tree.classes.copy(),
+            "cv_table_": fit.cv_table,
+        }
+        for name, value in learned.items():
+            self.__dict__.pop(name, None)
+            if value is not None:
+                setattr(self, name, value)
+        return self
+
+    def cost_complexity_pruning_path(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """The `ccp_alphas` at which the unpruned tree shrinks, and the `impurities` that result."""
+        settings = replace(self._settings(), ccp_alpha=0.0, cp=0.0, prune=None)
+        tree = api.fit(X, y, settings, self.categorical, sample_weight, n_jobs=self.n_jobs).tree
+        path = pruning_path(tree, tree.criterion)
+        return Bunch(ccp_alphas=path.prices, impurities=path.risks, n_leaves=path.n_leaves)
+
+    def predict(self, X: Any) -> Array:
+        """Each row's class or value."""
+        return self._tree_for(X).predict(X, self.n_jobs)
+
+    def apply(self, X: Any) -> Array:
+        """The node at which each row's path ends: a leaf, but for empty branches and gaps."""
+        return self._tree_for(X).apply(X, self.n_jobs)
+
+    def decision_path(self, X: Any) -> Any:
+        """A sparse matrix of rows by nodes, with a 1 wherever any part of the row passes."""
+        walker = self._tree_for(X).walker(X, self.n_jobs)
+        reached, _, starts = walker.visits(np.arange(walker.n_rows))
+        shape = (walker.n_rows, self.tree_.n_nodes)
+        return csr_matrix(
+            (np.ones(len(reached), np.int64), reached, starts), shape
+        ).sorted_indices()
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each column's share of the fall in impurity."""
+        return self._fitted().importances
+
+    def get_depth(self) -> int:
+        return self._fitted().depth
+
+    def get_n_leaves(self) -> int:
+        return self._fitted().n_leaves
+
+    def to_text(self, max_depth: int | None = None) -> str:
+        """The tree as indented lines, down to `max_depth` if that is given."""
+        return self._fitted().to_text(max_depth)
+
+    def to_dict(self) -> Any:
+        """The tree as nested dicts, with predictions for leaves."""
+        return self._fitted().to_dict()
+
+    def _settings(self) -> Settings:
+        names = Settings.__dataclass_fields__.keys() & self.__dict__.keys()
+        return Settings(self._algorithm, **{name: self.__dict__[name] for name in names})
+
+    def _fitted(self) -> Tree:
+        if not hasattr(self, "tree_"):
+            check_is_fitted(self)
+        return self.tree_
+
+    def _tree_for(self, X: Any) -> Tree:
+        """The tree, after the check that scikit-learn wants in its own words."""
+        tree = self._fitted()
+        if isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] != len(tree.features):
+            raise InputError(
+                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{len(tree.features)} features as input. Pass the columns that it was fitted on."
+            )
+        return tree
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
+    def predict_proba(self, X: Any) -> Array:
+        """Each row's share of each class, in the order of `classes_`."""
+        return self._tree_for(X).predict_proba(X, self.n_jobs)
+
+    def predict_log_proba(self, X: Any) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The accuracy. `y` is as in `fit`."""
+        tree = self._tree_for(X)
+        truths = read_truths(tree.target, tree.classes, X, y)
+        return float(
+            accuracy_score(truths, tree.answers(X, self.n_jobs), sample_weight=sample_weight)
+        )
+
+
+class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """R². `y` is as in `fit`."""
+        truths = read_truths(self._fitted().target, None, X, y)
+        return float(r2_score(truths, self.predict(X), sample_weight=sample_weight))

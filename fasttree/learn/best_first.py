@@ -1,0 +1,65 @@
+"""Best-first growth: of the splits on offer, take the one that lowers the impurity most.
+
+The builder grows a tree that holds every split which could be taken, and `keep_best` takes them.
+"""
+
+import heapq
+import math
+import threading
+
+import numpy as np
+
+from fasttree.kernels.jit import Array
+from fasttree.tree.structure import gains_of, risks_of
+from fasttree.tree.tree import Tree
+
+_TIE = 1e-11  # as a share of the root's risk
+
+
+class Frontier:
+    """Tells the builder which nodes cannot be among a binary tree's first splits.
+
+    Best-first growth takes splits in the order of their *promise*: the least gain on the path
+    from the root. So once enough splits are known, nothing with less promise is needed.
+    """
+
+    def __init__(self, n_splits: int, criterion: str, root: Array) -> None:
+        self._n_splits, self._criterion = n_splits, criterion
+        self._margin = 100 * _TIE * risks_of(root[None], criterion)[0]
+        self._best: list[float] = []
+        self._lock = threading.Lock()
+
+    def record(self, stats: Array, promise: float) -> float:
+        """Takes the stats of a node and then its children. Returns the children's promise."""
+        risks = risks_of(stats, self._criterion)
+        promise = min(promise, risks[0] - risks[1:].sum())
+        with self._lock:
+            push = heapq.heappush if len(self._best) < self._n_splits else heapq.heappushpop
+            push(self._best, promise)
+        return promise
+
+    def rules_out(self, promise: float) -> bool:
+        with self._lock:
+            floor = self._best[0] if len(self._best) == self._n_splits else -math.inf
+        return promise < floor - self._margin
+
+
+def keep_best(tree: Tree, max_leaves: int | None) -> Tree:
+    """A split with more branches than are left is passed over. Ties go to the earlier node."""
+    if max_leaves is None or tree.n_leaves <= max_leaves:
+        return tree
+    risks = risks_of(tree.stats, tree.criterion)
+    losses = -np.rint(gains_of(risks, tree.parents) / (risks[0] * _TIE or 1.0))
+    first_child, n_children = tree.nodes["first_child"], tree.nodes["n_children"]
+    # Nodes are numbered as they come on offer, since the numbers in `tree` depend on threads.
+    offers, n_offered, n_leaves = [(0.0, 0, 0)], 1, 1
+    as_leaves = np.ones(tree.n_nodes, bool)
+    while offers and n_leaves < max_leaves:
+        _, _, node = heapq.heappop(offers)
+        first, n = int(first_child[node]), int(n_children[node])
+        if n and n_leaves + n - 1 <= max_leaves:
+            as_leaves[node], n_leaves = False, n_leaves + n - 1
+            for child in range(first, first + n):
+                heapq.heappush(offers, (losses[child], n_offered, child))
+                n_offered += 1
+    return tree.pruned(as_leaves)

@@ -1,0 +1,116 @@
+"""A whole fit: weigh the rows, grow, and prune."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fasttree.data.dataset import Dataset
+from fasttree.data.matching import read_truths
+from fasttree.data.target import read_weights
+from fasttree.errors import InputError
+from fasttree.kernels.jit import Array
+from fasttree.learn.best_first import keep_best
+from fasttree.learn.builder import grow
+from fasttree.learn.pruning.complexity import prune_by_price
+from fasttree.learn.pruning.cross_validation import prune_by_folds
+from fasttree.learn.pruning.held_out import HeldOut, even_share, shuffled_rows, without
+from fasttree.learn.pruning.pessimistic import collapse, prune_by_estimate
+from fasttree.learn.pruning.validation import prune_on
+from fasttree.learn.settings import Settings
+from fasttree.scores.report import Report
+from fasttree.tree.tree import Tree
+
+
+@dataclass(frozen=True)
+class Fit:
+    tree: Tree
+    cv_table: Report | None = None
+
+
+def fit_tree(
+    data: Dataset, weights: Array, settings: Settings, X_val: Any, y_val: Any, n_threads: int
+) -> Fit:
+    """`weights` is empty when every row counts once."""
+    regression, seed = settings.record.regression, settings.draw_seed()
+    if not regression:
+        data.target.require_classes()
+    class_weights = _class_weights(data, weights, settings.class_weight)
+    if class_weights is not None:
+        weights = read_weights(
+            class_weights[data.target.labels] * (weights if len(weights) else 1), data.n_rows
+        )
+    counts_errors = settings.record.like_j48 or settings.prune == "pessimistic"
+    if counts_errors and len(weights) and weights.max() < 1:  # as boosting passes them
+        weights = weights / weights[weights > 0].mean()
+
+    def grown(own_weights: Array) -> Tree:
+        tree = keep_best(
+            grow(data, own_weights, settings, seed, n_threads), settings.max_leaf_nodes
+        )
+        tree = collapse(tree) if settings.record.like_j48 else tree
+        return prune_by_price(tree, settings.ccp_alpha, settings.cp)
+
+    if X_val is None and y_val is not None:
+        raise InputError("y_val was passed without X_val. Pass both.")
+    if settings.prune in ("pre", "post"):
+        if X_val is None:
+            rows = even_share(
+                shuffled_rows(data, weights, regression, seed), settings.validation_fraction
+            )
+            held_out = HeldOut.of_dataset(data, rows, weights, regression)
+            weights = without(rows, weights, data.n_rows)
+        else:
+            held_out = _given_rows(data, X_val, y_val, regression, class_weights)
+        return Fit(prune_on(grown(weights), held_out, settings.prune == "pre", n_threads))
+    if X_val is not None:
+        warnings.warn("X_val is not used unless prune is 'pre' or 'post'.", stacklevel=4)
+    if settings.prune == "cv":
+        return Fit(*prune_by_folds(grown, data, weights, settings, seed, n_threads))
+    tree = grown(weights)
+    if settings.prune == "pessimistic":
+        # A raised subtree can gain branches.
+        tree = keep_best(
+            prune_by_estimate(tree, data, weights, settings, n_threads), settings.max_leaf_nodes
+        )
+    return Fit(tree)
+
+
+def _given_rows(
+    data: Dataset, X_val: Any, y_val: Any, regression: bool, class_weights: Array | None
+) -> HeldOut:
+    truths = read_truths(
+        data.target.name, None if regression else data.target.classes, X_val, y_val
+    )
+    weights = np.ones(len(truths)) if class_weights is None else class_weights[truths]
+    return HeldOut(
+        X_val,
+        np.arange(len(truths)),
+        truths.astype(np.float64),
+        weights * (regression | (truths >= 0)),
+    )
+
+
+def _class_weights(data: Dataset, weights: Array, class_weight: Any) -> Array | None:
+    """The weight of each class, as in scikit-learn."""
+    if class_weight is None:
+        return None
+    labels, classes = data.target.labels, data.target.classes.tolist()
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        n_rows = np.bincount(
+            labels[weights > 0] if len(weights) else labels, minlength=len(classes)
+        )
+        return n_rows.sum() / (np.count_nonzero(n_rows) * np.maximum(n_rows, 1))
+    if not isinstance(class_weight, Mapping) or not all(
+        isinstance(weight, Real) and 0 <= float(weight) < np.inf for weight in class_weight.values()
+    ):
+        raise InputError(
+            f"class_weight must be None, 'balanced' or a dict of weights, not {class_weight!r}."
+        )
+    unknown = set(class_weight) - set(classes)
+    if unknown and not set(classes) <= set(class_weight):  # a fold may just lack a class
+        raise InputError(f"class_weight names {unknown.pop()!r}, but the classes are {classes}.")
+    return np.array([class_weight.get(label, 1.0) for label in classes], np.float64)

@@ -1,0 +1,1 @@
+"""Each way of pruning takes a Tree and returns a smaller one."""

@@ -1,0 +1,85 @@
+"""Picks a subtree on the cost-complexity path by cross-validation, as Breiman and rpart do."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fasttree.data.dataset import Dataset
+from fasttree.kernels.jit import Array
+from fasttree.kernels.validation import AS_LEAF, STOPPED, sum_shared_losses
+from fasttree.learn.pruning.complexity import PRICE_TIE, error_measure, prune_at, pruning_path
+from fasttree.learn.pruning.held_out import HeldOut, shuffled_rows, without
+from fasttree.learn.settings import Settings
+from fasttree.scores.report import Report
+from fasttree.tree.tree import Tree
+
+_ERROR_TIE = 1e-10
+
+
+def prune_by_folds(
+    grow: Callable[[Array], Tree],
+    data: Dataset,
+    weights: Array,
+    settings: Settings,
+    seed: int,
+    n_threads: int,
+) -> tuple[Tree, Report]:
+    """`grow` makes a tree for any weights. Returns the chosen subtree, and a table of them all."""
+    tree = grow(weights)
+    path = pruning_path(tree, error_measure(tree))
+    # Of the subtrees that come at one price, only the smallest is ever the best.
+    last = np.append(path.prices[1:] > path.prices[:-1] * (1 + 2 * PRICE_TIE), True)
+    prices = path.prices[last]
+    roots = np.sqrt(prices)
+    typical = np.append(roots[:-1] * roots[1:], np.inf)
+
+    rows = shuffled_rows(data, weights, tree.is_regression, seed)
+    n_folds, sums = min(settings.cv_folds, len(rows)), np.zeros((2, len(prices)))
+    for fold in range(n_folds):
+        held = np.sort(rows[fold::n_folds])
+        held_out = HeldOut.of_dataset(data, held, weights, tree.is_regression)
+        sums += losses_by_price(
+            grow(without(held, weights, data.n_rows)), held_out, typical, n_threads
+        )
+
+    own = weights[rows] if len(weights) else np.ones(len(rows))
+    errors, squares = np.maximum(sums, 0.0) / own.sum()
+    spreads = np.sqrt(np.maximum(squares - errors**2, 0.0) * ((own / own.sum()) ** 2).sum())
+    rounding = _ERROR_TIE * errors.max()
+    chosen = np.flatnonzero(errors <= errors.min() + rounding)[-1]
+    if settings.one_standard_error:
+        chosen = np.flatnonzero(errors <= errors[chosen] + spreads[chosen] + rounding)[-1]
+
+    scores = {
+        "cp": prices / (path.risks[-1] or 1.0),
+        "train_error": path.risks[last],
+        "cv_error": errors,
+        "cv_std": spreads,
+    }
+    fields = {"n_leaves": path.n_leaves[last], **scores, "chosen": np.arange(len(prices)) == chosen}
+    table = Report(
+        {name: values[::-1] for name, values in fields.items()}, set(scores), np.arange(len(prices))
+    )
+    return prune_at(tree, path, prices[chosen]), table
+
+
+def losses_by_price(tree: Tree, held_out: HeldOut, prices: Array, n_threads: int) -> Array:
+    """The summed loss, and the summed squared loss, of the tree pruned at each rising price."""
+    walker, losses, shared = held_out.judge(tree, n_threads)
+    n = len(prices)
+    leaf_from = np.searchsorted(
+        prices * (1 + PRICE_TIE), pruning_path(tree, error_measure(tree)).node_prices
+    )
+    gone_from = np.append(n, leaf_from[tree.parents[1:]])
+    sums = np.empty((2, n))
+    for power in range(2):
+        as_leaf, stopped = losses[AS_LEAF + power], losses[STOPPED + power]
+        changes = np.bincount(leaf_from, as_leaf - stopped, n + 1) - np.bincount(
+            gone_from, as_leaf, n + 1
+        )
+        sums[power] = stopped.sum() + changes[:n].cumsum()
+    if len(shared.rows):
+        wrong, room = np.zeros(n), np.empty((n + 1, len(tree.classes)))
+        sum_shared_losses(walker.walk(), shared, leaf_from, gone_from, room, wrong)
+        sums += wrong
+    return sums

@@ -1,0 +1,82 @@
+"""C4.5's collapsing and pessimistic pruning."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from fasttree.data.bins import all_rows
+from fasttree.data.dataset import Dataset
+from fasttree.kernels.complexity import sum_leaves
+from fasttree.kernels.jit import Array
+from fasttree.kernels.pessimistic import TASK_FIELDS, Draft, Estimate, Sieve, prune_pessimistically
+from fasttree.kernels.records import LEAF, SHARED
+from fasttree.kernels.sorting import BUCKET_ROOM, N_KEY_ROWS
+from fasttree.learn.settings import Settings
+from fasttree.tree.structure import risks_of
+from fasttree.tree.tree import Tree
+
+_COLLAPSE_SLACK = 0.001
+
+
+def collapse(tree: Tree) -> Tree:
+    """Makes a leaf of every subtree that mends no training error."""
+    errors = risks_of(tree.stats, "error")
+    below = np.where(tree.nodes["column"] == LEAF, errors, 0.0)
+    sum_leaves(tree.parents, below)
+    return tree.pruned(below >= errors - _COLLAPSE_SLACK)
+
+
+def prune_by_estimate(
+    tree: Tree, data: Dataset, weights: Array, settings: Settings, n_threads: int
+) -> Tree:
+    confidence = float(np.float32(settings.confidence))  # as J48 holds it
+    estimate = Estimate(
+        confidence, NormalDist().inv_cdf(1 - confidence), bool(settings.subtree_raising)
+    )
+    cells, members = tree.walker(data, n_threads).cells, all_rows(data, weights)[0].members
+    slack = 2
+    while True:
+        draft, sieve = _draft(tree, slack), _sieve(tree, cells.layout, weights, members, slack)
+        if prune_pessimistically(draft, sieve, len(members), estimate):
+            return tree.rebuilt(draft.nodes[: draft.used[0]], draft.stats, draft.routes)
+        slack *= 4
+
+
+def _draft(tree: Tree, slack: int) -> Draft:
+    def padded(array: Array) -> Array:
+        room = np.empty((slack * len(array), *array.shape[1:]), array.dtype)
+        room[: len(array)] = array
+        return room
+
+    used = np.array([tree.n_nodes, len(tree.routes)])
+    return Draft(
+        padded(tree.nodes),
+        padded(tree.stats),
+        padded(tree.routes),
+        np.empty(slack * tree.n_nodes),
+        used,
+    )
+
+
+def _sieve(tree: Tree, layout: Array, weights: Array, members: Array, slack: int) -> Sieve:
+    n, n_tasks = len(members), slack * tree.n_nodes + 4
+    shares_gaps = tree.nodes["missing_branch"][0] == SHARED
+    arena = np.empty(n * 2 * slack if shares_gaps else n, np.int64)
+    fractions = np.empty(len(arena) if shares_gaps else 0)
+    arena[:n], fractions[:n] = members, 1.0
+    n_levels = max(len(f.levels) if f.levels is not None else 2 for f in tree.features) + 3
+    return Sieve(
+        layout=layout,
+        weights=weights,
+        members=arena,
+        fractions=fractions,
+        tasks=np.empty((n_tasks, TASK_FIELDS), np.int64),
+        shares=np.empty(n_tasks),
+        keys=np.empty((N_KEY_ROWS, max(n, n_levels, BUCKET_ROOM)), np.int64),
+        spare_fractions=np.empty(n),
+        groups=np.empty(n, np.int32),
+        starts=np.empty(n_levels, np.int64),
+        known=np.empty(n_levels),
+        new_group=np.zeros(n_levels, np.int64),
+        stats=np.empty(tree.stats.shape[1]),
+    )

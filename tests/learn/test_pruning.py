@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+
+import fasttree as ft
+from bench import workloads
+from fasttree.learn.pruning.complexity import error_measure, prune_at, pruning_path
+from fasttree.learn.pruning.cross_validation import losses_by_price
+from fasttree.learn.pruning.held_out import HeldOut, even_share, shuffled_rows
+
+LEARNERS = [ft.ID3Classifier, ft.C45Classifier, ft.CARTClassifier, ft.CARTRegressor]
+
+
+def noisy(learner, n_rows=1500, seed=0):
+    """Numbers, a categorical column, and gaps."""
+    X, y = workloads.numeric(n_rows, 8, None if learner is ft.CARTRegressor else 3, seed)
+    X[:, 4] = X[:, 4].round()
+    X[np.random.default_rng(seed).random(X.shape) < 0.03] = np.nan
+    return X, y
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_losses_along_the_path_are_those_of_each_pruned_tree(learner):
+    (X, y), (X_new, y_new) = noisy(learner, 400), noisy(learner, 300, seed=1)
+    tree = learner(categorical=[4], prune=None).fit(X, y).tree_
+    weights, path = np.random.default_rng(0).random(300), pruning_path(tree, error_measure(tree))
+    held_out, prices = (
+        HeldOut(X_new, np.arange(300), y_new.astype(float), weights),
+        np.unique(path.prices),
+    )
+    for price, found in zip(prices, losses_by_price(tree, held_out, prices, 1).T, strict=True):
+        answers = prune_at(tree, path, price).predict(X_new)
+        losses = (answers - y_new) ** 2 if tree.is_regression else answers != y_new
+        assert found == pytest.approx([weights @ losses, weights @ losses**2])
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_cross_validation_keeps_its_table_and_takes_the_best_row(learner):
+    X, y = noisy(learner)
+    best, small = (learner(prune="cv", one_standard_error=rule).fit(X, y) for rule in (False, True))
+    table = best.cv_table_
+    row, errors = table["chosen"].argmax(), table["cv_error"]
+    assert (best.get_n_leaves(), errors[row]) == (table["n_leaves"][row], errors.min())
+    assert (
+        small.get_n_leaves()
+        == table["n_leaves"][np.argmax(errors <= errors[row] + table["cv_std"][row])]
+    )
+    assert (
+        table["n_leaves"][0]
+        == 1
+        < small.get_n_leaves()
+        <= best.get_n_leaves()
+        < table["n_leaves"][-1]
+    )
+    assert learner(prune=None, cp=table["cp"][row]).fit(X, y).to_dict() == best.to_dict()
+    assert not hasattr(best.set_params(prune=None).fit(X, y), "cv_table_")
+
+
+def test_cross_validation_is_what_refitting_each_fold_gives():
+    X, y = noisy(ft.CARTRegressor, 300)
+    table = ft.CARTRegressor(prune="cv", cv_folds=3, min_samples_leaf=10).fit(X, y).cv_table_
+    rows, prices = (
+        shuffled_rows(ft.Dataset(X, y), np.empty(0), True, 0),
+        table["cp"] * table["train_error"][0],
+    )
+    for step in range(1, len(prices) - 1, 3):
+        model, losses = (
+            ft.CARTRegressor(
+                min_samples_leaf=10, ccp_alpha=np.sqrt(prices[step] * prices[step - 1])
+            ),
+            [],
+        )
+        for held in (rows[fold::3] for fold in range(3)):
+            model.fit(np.delete(X, held, axis=0), np.delete(y, held))
+            losses += list((model.predict(X[held]) - y[held]) ** 2)
+        assert table["cv_error"][step] == pytest.approx(np.mean(losses))
+        assert table["cv_std"][step] == pytest.approx(np.std(losses) / np.sqrt(300))
+
+
+@pytest.mark.parametrize("prune", ["pre", "post", "cv", "pessimistic"])
+@pytest.mark.parametrize("learner", LEARNERS[:3])
+def test_pruning_shrinks_a_tree_and_repeats(learner, prune):
+    X, y = noisy(learner)
+    whole, pruned = (learner(prune=how, categorical=[4]).fit(X, y) for how in (None, prune))
+    assert 1 < pruned.get_n_leaves() < whole.get_n_leaves()
+    assert pruned.to_dict() == learner(prune=prune, categorical=[4], n_jobs=1).fit(X, y).to_dict()
+    assert pruned.score(*noisy(learner, seed=1)) > 0.42
+
+
+@pytest.mark.parametrize("prune", ["pre", "post", "cv", "pessimistic"])
+@pytest.mark.parametrize("y", [["a", "a"], ["a", "b"], ["a", "b", "c"]])
+def test_tiny_tables_can_be_pruned(prune, y):
+    X = np.arange(len(y))[:, None]
+    assert ft.CARTClassifier(prune=prune).fit(X, y).predict_proba(X).sum() == pytest.approx(len(y))
+
+
+def test_held_out_rows_are_stratified_and_follow_the_seed():
+    y = np.repeat([0, 1, 2], [80, 16, 4])
+    data = ft.Dataset(np.zeros((100, 1)), y)
+    held, other = (
+        even_share(shuffled_rows(data, np.empty(0), False, seed), 0.25) for seed in (0, 1)
+    )
+    assert np.bincount(y[held]).tolist() == np.bincount(y[other]).tolist() == [20, 4, 1]
+    assert held.tolist() != other.tolist()
+    assert ft.ID3Classifier(prune="post").fit(data).tree_.class_weights[0].tolist() == [60, 12, 3]
+
+
+def test_validation_rows_are_checked():
+    model, X, y = ft.ID3Classifier(prune="post"), [[0], [1]], ["a", "b"]
+    for arguments, message in [
+        ({"X_val": X}, "requires y"),
+        ({"y_val": y}, "without X_val"),
+        ({"X_val": X, "y_val": [0, 1]}, "same type"),
+        ({"X_val": X, "y_val": ["a"]}, "1 values, but X has 2"),
+    ]:
+        with pytest.raises(ft.InputError, match=message):
+            model.fit(X, y, **arguments)
+    assert model.fit(X, y, X_val=X, y_val=["new", "a"]).get_n_leaves() == 1
+    with pytest.warns(UserWarning, match="X_val is not used"):
+        ft.ID3Classifier().fit(X, y, X_val=X, y_val=y)
