@@ -9,7 +9,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy.typing as npt
 from numba.core.caching import FunctionCache
-from numba.extending import register_jitable
+
+from fasttree.kernels.linking import KernelCompiler, register_helper
 
 Array = npt.NDArray[Any]
 F = TypeVar("F", bound=Callable[..., Any])
@@ -36,7 +37,7 @@ def kernel(function: F) -> F:
     """A function that Python calls. It releases the GIL and is compiled on first use."""
     if JIT_IS_OFF:
         return function
-    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled: Any = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         compiled._cache = _PackageCache(function)
     return cast(F, compiled)
@@ -44,9 +45,11 @@ def kernel(function: F) -> F:
 
 def helper(function: F) -> F:
     """A function that kernels call."""
-    return cast(F, register_jitable(**_OPTIONS)(function))
+    register_helper(function, always_inline=False)
+    return function
 
 
 def inline(function: F) -> F:
-    """A helper that is called too often to pay for passing its arrays."""
-    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+    """A helper that is small or in a hot loop, and is always copied into its caller."""
+    register_helper(function, always_inline=True)
+    return function
