@@ -1,37 +1,34 @@
-"""Scales the workloads, and reports each peer's time as a multiple of fasttree's."""
+"""Options that size the tables and pick rows."""
 
-from collections import defaultdict
+import os
+from typing import Any
 
 import pytest
 
-_TIMES: dict[str, dict[str, float]] = defaultdict(dict)
+for variable in ("POLARS_MAX_THREADS", "NUMBA_NUM_THREADS", "OMP_NUM_THREADS"):
+    os.environ[variable] = "2"
 
 
-def pytest_addoption(parser):
+def pytest_addoption(parser: Any) -> None:
     parser.addoption("--scale", type=float, default=1.0, help="multiplies the rows of every table")
+    parser.addoption("--part", action="append", default=[], help="a row, or a letter for its kind")
+    parser.addoption("--no-peers", action="store_true", help="time fasttree alone")
+
+
+def pytest_configure(config: Any) -> None:
+    config.addinivalue_line("markers", "row(id, runner): a figure in the table of results")
+
+
+def pytest_collection_modifyitems(config: Any, items: list[Any]) -> None:
+    def is_wanted(item: Any) -> bool:
+        name, runner = item.get_closest_marker("row").args
+        parts = config.getoption("--part")
+        named = not parts or bool({name, name.split("-")[0], name[0]} & set(parts))
+        return named and (runner == "fasttree" or not config.getoption("--no-peers"))
+
+    items[:] = filter(is_wanted, items)
 
 
 @pytest.fixture(scope="session")
-def scale(request):
+def scale(request: Any) -> float:
     return request.config.getoption("--scale")
-
-
-@pytest.fixture
-def timed(benchmark):
-    """Times a function whose answer has been checked, which also warmed it up."""
-
-    def run(group, name, function, rounds):
-        benchmark.group = group
-        benchmark.pedantic(function, rounds=rounds)
-        if benchmark.stats:
-            _TIMES[group][name] = benchmark.stats.stats.median
-
-    return run
-
-
-def pytest_terminal_summary(terminalreporter):
-    for group, times in _TIMES.items():
-        for peer, seconds in times.items():
-            if peer != "fasttree" and "fasttree" in times:
-                ratio = seconds / times["fasttree"]
-                terminalreporter.write_line(f"{group}: {ratio:.1f}x as fast as {peer}")

@@ -10,16 +10,22 @@ from dataclasses import dataclass
 class Tuning:
     # A node of at most this many rows (more with many classes) is finished by the subtree kernel.
     small_node_rows: int = 1024
+    # Up to this many rows, a kernel splits a node and those below it without returning to Python.
+    counted_rows: int = 1 << 18
     # Bins of a numeric column. With the bin for gaps, a code must fit in one byte.
     max_bins: int = 255
     # Rows sampled to place the edges of the bins.
     sample_rows: int = 4096
+    # From this many rows on, the scan gives a continuous column thousands of bins.
+    fine_rows: int = 30_000
     # Beyond this many levels, the subtree kernel sorts a column once and does not recount it.
     recounted_levels: int = 32
     # The vector kernel counts a block while levels * (classes + 2) is at most this.
     vector_work: int = 128
     # Rows that the scan counts at a time: one column of them stays in the first-level cache.
     block_rows: int = 8192
+    # From this many rows on, Arrow text is coded by our own hash table.
+    hashed_rows: int = 50_000
     # Less work than this many cells is not worth a thread.
     thread_cells: int = 1 << 18
     # Counters in one dense table of the scan. A larger table is split or kept sparse.

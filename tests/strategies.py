@@ -96,6 +96,8 @@ tunings = st.fixed_dictionaries(
         "small_node_rows": st.sampled_from([0, 1, 4, 16, 1024]),
         "max_bins": st.sampled_from([1, 2, 4, 20, 255]),
         "sample_rows": st.sampled_from([3, 4096]),
+        "fine_rows": st.sampled_from([1, 30_000]),
+        "counted_rows": st.sampled_from([0, 1 << 18]),
         "recounted_levels": st.sampled_from([0, 3, 32]),
         "vector_work": st.sampled_from([0, 20, 10_000]),
         "block_rows": st.sampled_from([64, 128, 8192]),

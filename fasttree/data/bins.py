@@ -1,25 +1,38 @@
 """Bins a Dataset, and counts any of its rows by bin and class."""
 
+from collections import deque
+from functools import reduce
+from operator import iadd
+
 import numpy as np
 
 from fasttree.data.dataset import Dataset
 from fasttree.kernels.binning import GRID, Guide, bin_rows, lay_guide, place_edges, read_rows
 from fasttree.kernels.cells import FLOAT32, STORAGE
-from fasttree.kernels.histogram import count_weighted, count_whole, sum_targets
+from fasttree.kernels.histogram import count_weighted, count_whole
 from fasttree.kernels.jit import Array
-from fasttree.kernels.partition import summarise_targets
+from fasttree.kernels.partition import list_members, summarise
 from fasttree.kernels.records import MEAN, N_SUMS, Rows, Source
 from fasttree.threads import spans, thread_map, threads_for
 from fasttree.tuning import TUNING
 
+_BYTE = 256
 _BLOCK_ROWS = 256  # binned together: of a row-major table, they stay in cache
 _SAMPLED_TOGETHER = 256  # columns
 
 
 def bin_table(
-    layout: Array, n_rows: int, n_codes: Array, weights: Array, max_bins: int, n_threads: int
+    layout: Array,
+    n_rows: int,
+    n_codes: Array,
+    holed: Array,
+    weights: Array,
+    max_bins: int,
+    n_threads: int,
 ) -> Source:
-    """`n_codes` has, for each categorical column, its highest code in use plus one."""
+    """`n_codes` has each categorical column's highest code in use, plus one. `holed` lists those
+    that have gaps.
+    """
     n_threads = threads_for(n_rows * len(layout), n_threads)
     numeric = layout[:, STORAGE] >= FLOAT32
     fits = ~numeric & (n_codes <= TUNING.max_bins)
@@ -27,99 +40,133 @@ def bin_table(
     edges_of: list[Array] = []
     if max_bins > 1 and numeric.any():
         n_bins[numeric], edges_of = _numeric_edges(layout[numeric], n_rows, max_bins, n_threads)
-
     first_slot = np.concatenate([[0], np.cumsum(n_bins + 1)])
     edges, single = np.full(first_slot[-1], np.inf), np.repeat(fits, n_bins + 1)
-    for first, own in zip(first_slot[:-1][numeric], edges_of, strict=False):
-        edges[first : first + len(own)] = own
-        with np.errstate(over="ignore"):
-            below = np.nextafter(own, -np.inf)
-        single[first : first + len(own)] = below <= np.concatenate([[-np.inf], own[:-1]])
-        single[first] = own[0] == -np.inf
+    if edges_of:
+        _set_edges(edges_of, np.repeat(numeric, n_bins + 1), first_slot, edges, single)
 
+    n_values = n_bins + ~fits
+    n_values[holed] = n_bins[holed] + 1
+    byte_of, factors, byte_sizes = _pack(n_values, fits)
+    bin_of = np.empty((len(layout), _BYTE), np.uint8)
+    bin_of[fits] = np.arange(_BYTE) // factors[fits, None] % n_values[fits, None]
     source = Source(
-        layout,
-        np.empty((n_rows, len(layout)), np.uint8),
-        first_slot,
-        edges,
-        single,
-        weights,
-        np.empty(0),
+        layout=layout,
+        bins=np.empty((n_rows, len(byte_sizes)), np.uint8),
+        byte_of=byte_of,
+        bin_of=bin_of,
+        first_count=np.concatenate([[0], np.cumsum(byte_sizes)]),
+        first_slot=first_slot,
+        edges=edges,
+        single=single,
+        weights=weights,
+        targets=np.empty(0),
     )
     guide = Guide(
-        low=np.empty(len(layout)),
-        scale=np.empty(len(layout)),
-        width=np.empty(len(layout), np.int64),
-        first_bin=np.empty((len(layout), GRID), np.uint8),
+        np.empty(len(layout)),
+        np.empty(len(layout)),
+        np.empty(len(layout), np.int64),
+        np.empty((len(layout), GRID), np.uint8),
     )
     lay_guide(source, guide)
+    order = np.lexsort((factors, byte_of))
+    packing = np.column_stack([order, n_values[order] - 1, factors[order]])
 
     def fill(span: tuple[int, int]) -> None:
-        bin_rows(source, guide, *span, np.empty(_BLOCK_ROWS), np.empty(_BLOCK_ROWS, np.int32))
+        bin_rows(
+            source,
+            guide,
+            packing,
+            *span,
+            np.empty(_BLOCK_ROWS),
+            np.empty((2, _BLOCK_ROWS), np.int32),
+        )
 
     thread_map(fill, spans(n_rows, n_threads), n_threads)
     return source
 
 
+def _pack(n_values: Array, may_share: Array) -> tuple[Array, Array, Array]:
+    """Fills bytes with columns as the digits of a number. Returns each column's byte and place
+    value, and each byte's number of values.
+    """
+    n_alone = len(n_values) - int(may_share.sum())
+    byte_of, factors = np.cumsum(~may_share) - 1, np.ones(len(n_values), np.int64)
+    waiting = deque(
+        np.flatnonzero(may_share)[np.argsort(n_values[may_share], kind="stable")].tolist()
+    )
+    sizes, radix = [], n_values.tolist()
+    while waiting:  # the widest columns that fit, topped up with the narrowest
+        sizes.append(1)
+        for end, take in ((-1, waiting.pop), (0, waiting.popleft)):
+            while waiting and sizes[-1] * radix[waiting[end]] <= TUNING.max_bins + 1:
+                j = take()
+                byte_of[j], factors[j] = n_alone + len(sizes) - 1, sizes[-1]
+                sizes[-1] *= radix[j]
+    return byte_of, factors, np.concatenate([n_values[~may_share], np.array(sizes, np.int64)])
+
+
+def _set_edges(
+    edges_of: list[Array], of_numbers: Array, first_slot: Array, edges: Array, single: Array
+) -> None:
+    """`of_numbers` marks the numeric columns' slots."""
+    of_numbers[first_slot[1:] - 1] = False
+    edges[of_numbers] = np.concatenate(edges_of)
+    previous = np.roll(edges, 1)
+    previous[first_slot[:-1]] = np.nan
+    with np.errstate(over="ignore"):
+        single |= of_numbers & ((np.nextafter(edges, -np.inf) <= previous) | (edges == -np.inf))
+
+
 def _numeric_edges(
     layout: Array, n_rows: int, max_bins: int, n_threads: int
 ) -> tuple[Array, list[Array]]:
-    rows = np.arange(n_rows) if n_rows <= TUNING.sample_rows else _scattered_rows(n_rows)
     edges, n_bins = np.empty((len(layout), max_bins)), np.empty(len(layout), np.int64)
 
     def place(span: tuple[int, int]) -> None:
         part = slice(*span)
-        samples = np.empty((span[1] - span[0], len(rows)))
-        read_rows(layout[part], rows, samples)
-        samples.sort()
-        place_edges(samples, edges[part], n_bins[part])
+        place_edges(sorted_samples(layout[part], n_rows), edges[part], n_bins[part])
 
     n_parts = max(n_threads, len(layout) // _SAMPLED_TOGETHER)
     thread_map(place, spans(len(layout), n_parts), n_threads)
     return n_bins, [own[:n] for own, n in zip(edges, n_bins, strict=True)]
 
 
-def _scattered_rows(n_rows: int) -> Array:
-    """Not every nth row, which a periodic column would defeat."""
-    return np.sort(np.random.default_rng(0).integers(0, n_rows, TUNING.sample_rows))
+def sorted_samples(layout: Array, n_rows: int) -> Array:
+    """A row of values per column. Not of every nth row, which a periodic column would defeat."""
+    rows = np.arange(min(n_rows, TUNING.sample_rows))
+    if n_rows > len(rows):
+        rows = np.sort(np.random.default_rng(0).integers(0, n_rows, len(rows)))
+    samples = np.empty((len(layout), len(rows)))
+    read_rows(layout, rows, samples)
+    samples.sort()
+    return samples
 
 
 def all_rows(data: Dataset, weights: Array, regression: bool = False) -> tuple[Rows, Array]:
     """The rows that have weight, and their stats."""
-    if regression:
-        members = np.flatnonzero(weights) if len(weights) else np.arange(data.n_rows)
-        stats = np.append(np.zeros(N_SUMS), len(members))
-        summarise_targets(data.target.values, weights, members, stats)
-        return Rows(members, np.empty(0)), stats
-    labels, n_classes = data.target.labels, len(data.target.classes)
-    members = labels.astype(np.int64)
-    class_weights = np.bincount(members, weights if len(weights) else None, n_classes)
-    members <<= 32
-    members |= np.arange(data.n_rows, dtype=np.int32)
-    if len(weights):
-        members = members[weights > 0]
-    return Rows(members, np.empty(0)), np.append(class_weights, float(len(members)))
+    labels = np.zeros(data.n_rows, np.uint8) if regression else data.target.labels
+    members = np.empty(data.n_rows, np.int64)
+    rows = Rows(members[: list_members(labels, weights, members)], np.empty(0))
+    stats = np.zeros((N_SUMS if regression else len(data.target.classes)) + 1)
+    summarise(rows, weights, data.target.values if regression else np.empty(0), stats)
+    return rows, stats
 
 
 def count_rows(source: Source, rows: Rows, stats: Array, n_threads: int) -> Array:
     """A row of stats per slot. `stats` is the node's own. Tables of different rows add up."""
-    shape = (len(source.edges), len(stats))
-
-    def count(span: tuple[int, int]) -> Array:
-        members, fractions = rows.members[span[0] : span[1]], rows.fractions[span[0] : span[1]]
-        if len(source.targets):
-            table = np.zeros(shape)
-            sum_targets(source, Rows(members, fractions), stats[MEAN], table)
-        elif len(source.weights) or len(fractions):
-            table = np.zeros(shape)
-            count_weighted(source, Rows(members, fractions), table)
-        else:
-            table = np.empty(shape)
-            count_whole(source, members, np.zeros((len(stats) - 1, shape[0]), np.uint32), table)
-        return table
-
-    n_threads = threads_for(len(rows.members) * len(source.layout), n_threads)
-    total, *others = thread_map(count, spans(len(rows.members), n_threads), n_threads)
-    for table in others:
-        total += table
-    return total
+    n_threads = threads_for(len(rows.members) * source.bins.shape[1], n_threads)
+    if n_threads > 1:
+        parts = [
+            Rows(rows.members[a:b], rows.fractions[a:b])
+            for a, b in spans(len(rows.members), n_threads)
+        ]
+        return reduce(
+            iadd, thread_map(lambda part: count_rows(source, part, stats, 1), parts, n_threads)
+        )
+    table, n_counts = np.zeros((len(source.edges), len(stats))), source.first_count[-1]
+    if len(source.targets) or len(source.weights) or len(rows.fractions):
+        count_weighted(source, rows, stats[MEAN], np.empty((n_counts, len(stats))), table)
+    else:
+        count_whole(source, rows.members, np.empty((len(stats) - 1, n_counts), np.uint32), table)
+    return table

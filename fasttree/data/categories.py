@@ -11,6 +11,8 @@ import numpy as np
 from fasttree.data.times import coarsened, is_time
 from fasttree.data.values import Coded, Values, with_gaps, without_gaps
 from fasttree.kernels.jit import Array
+from fasttree.kernels.text import recode
+from fasttree.tuning import TUNING
 
 _BYTE = 256
 
@@ -96,9 +98,9 @@ def _from_codes(column: Coded) -> tuple[Array, Levels]:
     if len(levels) > np.iinfo(narrow).max and (codes < 0).any():  # no code is left for the gaps
         narrow = code_type(len(levels) + 1)
     if (order[1:] < order[:-1]).any():
-        new_code = np.full(len(levels) + 1, np.iinfo(narrow).max, narrow)  # the last is for -1
+        new_code = np.full(len(levels) + 1, np.iinfo(narrow).max, narrow)  # the last is for gaps
         new_code[order] = np.arange(len(levels))
-        codes, levels = new_code[codes], levels[order]
+        codes, levels = recoded(codes, new_code), levels[order]
     elif codes.itemsize == narrow.itemsize:
         codes = codes.view(narrow)  # a gap, -1, becomes the highest code
     else:
@@ -106,6 +108,16 @@ def _from_codes(column: Coded) -> tuple[Array, Levels]:
     if is_time(levels.dtype):
         levels = coarsened(levels)
     return codes, Levels(levels, column.declared, column.clock)
+
+
+def recoded(codes: Array, new_codes: Array) -> Array:
+    """new_codes[codes], where a gap, -1 or any code past the end, takes the last."""
+    unsigned = codes.view(f"u{codes.itemsize}")
+    if len(codes) < TUNING.hashed_rows or codes.itemsize == 8:
+        return new_codes[np.minimum(unsigned, len(new_codes) - 1, dtype=np.uint64)]
+    result = np.empty(len(codes), new_codes.dtype)
+    recode(unsigned, new_codes, result)
+    return result
 
 
 def sorting_order(levels: Array) -> Array:

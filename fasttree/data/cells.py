@@ -35,6 +35,10 @@ class Cells:
         view.flags.writeable = False
         return view
 
+    def has_gaps(self, j: int) -> bool:
+        highest = self.column(j).max()
+        return bool(highest != highest or 0 < self.layout[j, N_LEVELS] <= highest)
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Addresses mean nothing in a copy or in another process."""
         return Cells, (self._arrays, self.layout[:, N_LEVELS].tolist())

@@ -79,14 +79,17 @@ def _count_byte_columns(
     def count_group(group: Array) -> Counts:
         part = layout[group]
         # Strided columns share cache lines, so a block of all of them must fit in the cache.
+        # A length that is no power of two keeps their copies from evicting each other.
         block = (
-            TUNING.block_rows if (part[:, STRIDE] == 1).all() else max(TUNING.block_rows // 4, 64)
+            TUNING.block_rows
+            if (part[:, STRIDE] == 1).all()
+            else TUNING.block_rows // 512 * 64 + 64
         )
 
         def count_rows(span: tuple[int, int]) -> tuple[Array, int]:
             counts = np.zeros((len(group), _BYTE, n_classes), np.int64)
             buffer, masks = (
-                np.empty(block, np.uint8),
+                np.empty((16, block), np.uint8),
                 np.empty((n_classes, block // 64 + 1), np.int64),
             )
             rows = labels[span[0] : span[1]]
@@ -131,10 +134,10 @@ def _count_sparse(
 
 def levels_in_use(
     cells: Cells, columns: Array, n_rows: int, weights: Array, n_threads: int
-) -> dict[int, Array]:
-    """Per column, the codes that occur in rows of positive weight. Gaps are left out."""
+) -> tuple[dict[int, Array], Array]:
+    """Per column, the codes that occur in rows of positive weight; and the columns with gaps."""
     if len(columns) == 0:
-        return {}
+        return {}, columns
     # The label marks rows without weight, which keeps the count on the unweighted path.
     ignored = (weights == 0).view(np.uint8) if len(weights) else np.zeros(n_rows, np.uint8)
     counts = count_levels(cells, columns, ignored, 2, np.empty(0), n_threads)
@@ -142,4 +145,5 @@ def levels_in_use(
     owner, level = counts.column[keep], counts.level[keep]
     order = np.argsort(owner, kind="stable")
     ends = np.searchsorted(owner[order], columns, side="right")
-    return dict(zip(columns.tolist(), np.split(level[order], ends[:-1]), strict=True))
+    used = dict(zip(columns.tolist(), np.split(level[order], ends[:-1]), strict=True))
+    return used, np.array(list(counts.n_missing), np.int64)

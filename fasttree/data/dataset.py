@@ -71,7 +71,7 @@ class Dataset:
     @cached_property
     def schema(self) -> tuple[Feature, ...]:
         """Each column's name, kind and levels."""
-        return self.features(self.used_codes(np.empty(0), thread_count(-1)))
+        return self.features(self.used_codes(np.empty(0), thread_count(-1))[0])
 
     def encoded(self, column: str | int) -> Array:
         """A read-only view of a column as it is stored: unsigned codes, or floats."""
@@ -80,16 +80,17 @@ class Dataset:
     def position(self, column: str | int) -> int:
         return find_column(column, self.names)
 
-    def used_codes(self, weights: Array, n_threads: int) -> dict[int, Array]:
-        """Per categorical column, the codes of its levels: declared, or in a row with weight."""
-        used, undeclared = {}, []
-        for j in np.flatnonzero(~self.is_numeric).tolist():
+    def used_codes(self, weights: Array, n_threads: int) -> tuple[dict[int, Array], Array]:
+        """Per categorical column, the codes of its levels: declared, or in a row with weight.
+
+        Also returns which of these columns have gaps.
+        """
+        columns = np.flatnonzero(~self.is_numeric)
+        used, holed = levels_in_use(self.cells, columns, self.n_rows, weights, n_threads)
+        for j in used:
             if (levels := self.levels(j)).declared:
                 used[j] = np.arange(len(levels.values))
-            else:
-                undeclared.append(j)
-        columns = np.array(undeclared, np.int64)
-        return used | levels_in_use(self.cells, columns, self.n_rows, weights, n_threads)
+        return used, holed
 
     def features(self, used_codes: dict[int, Array]) -> tuple[Feature, ...]:
         return tuple(

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.data.arrays import from_numpy, object_array, refuse_type
+from fasttree.data.arrow_text import code_text
 from fasttree.data.values import TIME_OF_DAY, UTC, Coded, Plain, Values, without_gaps
 from fasttree.kernels.jit import Array
 
@@ -88,6 +89,8 @@ def _from_arrow(column: Any, name: str) -> Values:
         ) or pa.types.is_interval(kind):
             return from_numpy(object_array(column.to_pylist()), name)
         return _from_polars(pl.Series(column), name)
+    if is_text and (quick := code_text(column)) is not None:
+        return quick
     coded = column.dictionary_encode()
     if isinstance(coded, pa.ChunkedArray):
         coded = coded.chunk(0) if coded.num_chunks == 1 else coded.combine_chunks()

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.categories import code_type, encode_categories
+from fasttree.data.categories import code_type, encode_categories, recoded
 from fasttree.data.cells import Cells
 from fasttree.data.dataset import Dataset
 from fasttree.data.frames import read_column
@@ -151,7 +151,7 @@ def _match_levels(column: Values, feature: Feature, code_of: dict[Any, int]) -> 
         typed = dict(zip(map(str, feature.levels), range(unseen), strict=True))
         as_typed = np.fromiter(map(typed.get, map(str, levels.values), repeat(unseen)), narrow)
         new_codes = np.where(new_codes == unseen, as_typed, new_codes)
-    return np.append(new_codes, narrow.type(np.iinfo(narrow).max)).take(codes, mode="clip")
+    return recoded(codes, np.append(new_codes, narrow.type(np.iinfo(narrow).max)))
 
 
 def _match_numbers(column: Values, feature: Feature) -> Array:

@@ -7,7 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.categories import code_type, encode_categories, sorting_order, warn_of_lookalikes
+from fasttree.data.categories import (
+    code_type,
+    encode_categories,
+    recoded,
+    sorting_order,
+    warn_of_lookalikes,
+)
 from fasttree.data.cells import Cells
 from fasttree.data.counts import GAP, count_levels
 from fasttree.data.frames import read_column
@@ -60,8 +66,9 @@ class Target:
         """Each row's number, for regression."""
         if self._floats is not None:
             values = self._floats.astype(np.float64, copy=False)
-        elif self.classes.dtype.kind in "biuf" or all(
-            isinstance(c, Real | Decimal) for c in self.classes
+        elif self.classes.dtype.kind in "biuf" or (
+            self.classes.dtype == object
+            and all(isinstance(c, Real | Decimal) for c in self.classes)
         ):
             values = self.classes.astype(np.float64)[self.labels]
         else:
@@ -112,7 +119,7 @@ class Target:
         else:
             label_of = np.zeros(len(levels.values), narrow)
             label_of[used[order]] = np.arange(len(used))
-            labels = label_of[codes]
+            labels = recoded(codes, label_of)
         return labels, levels.values[used[order]], np.argsort(order)
 
 

@@ -1,5 +1,7 @@
 """Whole-array steps as plain loops: numba's own slice assignment may allocate."""
 
+import numpy as np
+
 from fasttree.kernels.jit import Array, inline
 
 
@@ -19,3 +21,8 @@ def copy(target: Array, values: Array) -> None:
 def add(target: Array, values: Array) -> None:
     for k in range(len(values)):
         target[k] += values[k]
+
+
+@inline
+def address_of(array: Array) -> int:
+    return np.int64(array.ctypes.data)  # type: ignore[return-value]

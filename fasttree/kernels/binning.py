@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.kernels.cells import column_at, is_numeric, read_cell
-from fasttree.kernels.intrinsics import at
+from fasttree.kernels.cells import UINT8, column_at, is_numeric, read_cell
+from fasttree.kernels.histogram import has_own_bins
+from fasttree.kernels.intrinsics import at, bytes_at, float_bits
 from fasttree.kernels.jit import Array, inline, kernel
 from fasttree.kernels.records import Source
 
 GRID = 2048
+FINE_OCTAVES = 8  # of fine bins, on each side of the centre
 
 
 class Guide(NamedTuple):
@@ -104,25 +106,58 @@ def lay_guide(source: Source, guide: Guide) -> None:
 
 @kernel
 def bin_rows(
-    source: Source, guide: Guide, start: int, stop: int, values: Array, places: Array
+    source: Source,
+    guide: Guide,
+    packing: Array,
+    start: int,
+    stop: int,
+    values: Array,
+    places: Array,
 ) -> None:
-    """Writes source.bins[start:stop], a block of len(values) rows at a time."""
+    """Writes source.bins[start:stop], a block of len(values) rows at a time.
+
+    `packing` has a row per column, in the order of their bytes: the column, its highest bin, and
+    what its bin is multiplied by. `places` is room for two rows of integers.
+    """
+    found, packed = places[0], places[1]
     for first in range(start, stop, len(values)):
         bins = source.bins[first : min(first + len(values), stop)]
         n = len(bins)
-        for j in range(len(source.layout)):
-            column = column_at(source.layout, j)
-            edges = source.edges[source.first_slot[j] : source.first_slot[j + 1] - 1]
-            gap = len(edges)
-            for i in range(n):
-                values[i] = read_cell(column, first + i)
-            if is_numeric(source.layout, j):
-                _search(values[:n], edges, guide, j, places)
+        for number in range(len(packing)):
+            j, highest, factor = (
+                packing[number, 0],
+                packing[number, 1],
+                np.int32(packing[number, 2]),
+            )
+            column, byte = column_at(source.layout, j), at(source.byte_of[j])
+            if column.storage == UINT8 and column.stride == 1 and has_own_bins(source, j):
+                codes = bytes_at(column.address + first, n)
+                for i in range(n):
+                    found[i] = min(codes[i], np.uint8(highest))
             else:
                 for i in range(n):
-                    places[i] = int(values[i] if values[i] < gap - 1.0 else gap - 1.0)
+                    values[i] = read_cell(column, first + i)
+                if is_numeric(source.layout, j):
+                    _search(
+                        values[:n], source.edges[source.first_slot[j] :][:highest], guide, j, found
+                    )
+                else:
+                    last = float(highest if has_own_bins(source, j) else 0)
+                    for i in range(n):
+                        found[i] = np.int32(values[i] if values[i] < last else last)
+                for i in range(n):
+                    found[i] = highest if math.isnan(values[i]) else found[i]
+            kept = np.int32(
+                number > 0 and source.byte_of[packing[number - 1, 0]] == source.byte_of[j]
+            )
             for i in range(n):
-                bins[i, j] = gap if math.isnan(values[i]) else places[i]
+                packed[i] = found[i] * factor + packed[i] * kept
+            if (
+                number + 1 == len(packing)
+                or source.byte_of[packing[number + 1, 0]] != source.byte_of[j]
+            ):
+                for i in range(n):
+                    bins[i, byte] = packed[i]
 
 
 @inline
@@ -139,3 +174,35 @@ def _search(values: Array, edges: Array, guide: Guide, j: int, places: Array) ->
         for i in range(len(values)):
             places[i] += half * (edges[at(places[i] + half - 1)] < values[i])
         width -= half
+
+
+@kernel
+def bin_finely(
+    layout: Array, centres: Array, spreads: Array, shift: int, start: int, stop: int, bins: Array
+) -> None:
+    """Writes bins[column, start:stop] without a search; a gap gets the slot after the last bin.
+
+    The bits of |value - centre| + spread grow evenly near the centre, and then as a logarithm,
+    so bins are about as full whatever the tails. `shift` drops the bits that are too fine.
+    """
+    half = FINE_OCTAVES << 52 - shift
+    for first in range(start, stop, 256):
+        for j in range(len(layout)):
+            column, own = column_at(layout, j), bins[j, first : min(first + 256, stop)]
+            centre, spread = centres[j], spreads[j]
+            for i in range(len(own)):
+                offset = read_cell(column, first + i) - centre
+                step = min(float_bits(abs(offset) + spread) - float_bits(spread) >> shift, half - 1)
+                place = half + (step ^ float_bits(offset + 0.0) >> 63)
+                own[i] = 2 * half if math.isnan(offset) else place
+
+
+@kernel
+def pick_examples(source: Source, rows: Array) -> None:
+    """For one finely binned column: writes as each bin's edge some value that is in it."""
+    for slot in range(len(rows)):
+        rows[slot] = 0
+    for row in range(len(source.bins)):
+        rows[source.bins[row, 0]] = row
+    for slot in range(len(rows)):
+        source.edges[slot] = read_cell(column_at(source.layout, 0), rows[slot])

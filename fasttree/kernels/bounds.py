@@ -140,4 +140,8 @@ def _least_squares_cost(left: Array, right: Array, low: int, high: int, focus: F
         edge, shift = high if corner & 1 else low, stray if corner & 2 else -stray
         found = square_cost(left[edge, SUM] + shift, left[edge, WEIGHT])
         least = min(least, found + square_cost(right[edge, SUM] - shift, right[edge, WEIGHT]))
-    return least
+    # That says nothing at a column's ends. But no cut gains more than parting each of these rows.
+    apart = square_cost(left[low, SUM], left[low, WEIGHT]) + square_cost(
+        right[high, SUM], right[high, WEIGHT]
+    )
+    return max(least, apart - squares)

@@ -4,11 +4,10 @@ import math
 
 from fasttree.kernels.bounds import bound_bins, floor_under
 from fasttree.kernels.cells import is_numeric
-from fasttree.kernels.cuts import score_cuts
 from fasttree.kernels.histogram import n_inexact
 from fasttree.kernels.impurity import NO_GAIN, Focus, focus_on
 from fasttree.kernels.jit import Array, helper, kernel
-from fasttree.kernels.opening import Opened, open_bins
+from fasttree.kernels.opening import UNSIFTED, Opened, cut_opened, open_bins, sift_rows
 from fasttree.kernels.records import BY_C45, BY_GAIN, LEAF, Choice, Rows, Rules, Scratch, Source
 from fasttree.kernels.selection import NO_COLUMN, draw_columns, select_column
 from fasttree.kernels.sorting import sort_entries
@@ -29,12 +28,16 @@ def choose_split(
 ) -> int:
     """Writes the best split to `choice` and returns its column, or LEAF."""
     gains, by_gain = scratch.gains, rules.selection == BY_GAIN
-    focus = focus_on(rules, stats, n_inexact(source, rows))
+    focus = focus_on(rules, stats, n_inexact(source, rows), rules.selection != BY_C45)
     column = written = LEAF
-    assured = NO_GAIN
+    assured, n_sifted = NO_GAIN, UNSIFTED
     for draw in range(draw_columns(seed, rules.max_features, scratch.draws)):
         # First what the counts alone can tell, to learn how much a bin must promise to be opened.
         for from_rows in range(2):
+            if from_rows and by_gain:
+                n_sifted = sift_rows(
+                    source, rows, floor_under(focus, assured), scratch.draws, draw, opened
+                )
             for j in range(len(gains)):
                 first, stop = source.first_slot[j], source.first_slot[j + 1]
                 numeric = is_numeric(source.layout, j)
@@ -42,7 +45,17 @@ def choose_split(
                     gains[j] = NO_GAIN
                 elif (numeric or not source.single[first]) == (from_rows == 1):
                     gains[j], scratch.split_costs[j] = _score(
-                        source, j, rules, focus, table, rows, assured, opened, scratch, choice
+                        source,
+                        j,
+                        rules,
+                        focus,
+                        table,
+                        rows,
+                        n_sifted,
+                        assured,
+                        opened,
+                        scratch,
+                        choice,
                     )
                     if by_gain and gains[j] > floor_under(focus, assured):
                         assured, written = max(assured, gains[j]), j
@@ -55,7 +68,9 @@ def choose_split(
         if column != NO_COLUMN:
             break
     if column >= 0 and column != written:
-        _score(source, column, rules, focus, table, rows, assured, opened, scratch, choice)
+        _score(
+            source, column, rules, focus, table, rows, n_sifted, assured, opened, scratch, choice
+        )
     choice.node[0]["column"] = column = max(column, LEAF)
     return column
 
@@ -68,6 +83,7 @@ def _score(
     focus: Focus,
     table: Array,
     rows: Rows,
+    n_sifted: int,
     assured: float,
     opened: Opened,
     scratch: Scratch,
@@ -86,11 +102,21 @@ def _score(
         elif rules.selection != BY_GAIN:  # a ratio needs this column's own best cut
             own = bound_bins(table[first:stop], rules, focus, NO_GAIN, opened.sides, bounds)
             worth_opening = floor_under(focus, own)
-        every_row = rules.selection == BY_C45 and len(rows.fractions) > 0
-        n = open_bins(source, j, table, rows, focus, worth_opening, every_row, opened)
+        every_row = rules.selection == BY_C45
+        n = open_bins(
+            source,
+            j,
+            table,
+            rows,
+            focus,
+            worth_opening,
+            every_row,
+            n_sifted if numeric else UNSIFTED,
+            opened,
+        )
         values, entries, items = opened.values[:n], opened.entries[:n], opened.items
         sort_entries(values, numeric, scratch.keys, entries)
         if numeric:
-            return score_cuts(entries, values, items, rules, focus, floor, scratch, choice.node)
+            return cut_opened(n, opened, rules, focus, floor, scratch, choice)
         n_groups = group_entries(entries, items, focus.criterion, scratch)
     return score_groups(n_groups, rules, focus, floor, scratch, choice)

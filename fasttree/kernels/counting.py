@@ -4,8 +4,17 @@ import math
 
 import numpy as np
 
-from fasttree.kernels.cells import column_at, read_cell
-from fasttree.kernels.intrinsics import at, bytes_at, match64, popcount, prefetch, read_uint8
+from fasttree.kernels.arrays import address_of
+from fasttree.kernels.cells import ADDRESS, STRIDE, column_at, read_cell
+from fasttree.kernels.intrinsics import (
+    at,
+    bytes_at,
+    match64,
+    popcount,
+    prefetch,
+    read_uint8,
+    transpose16,
+)
 from fasttree.kernels.jit import Array, inline, kernel
 
 
@@ -22,25 +31,27 @@ def count_bytes(
     """Adds to counts[column, byte, class] for one-byte codes and labels, from `first_row` on.
 
     The table has room for every byte, so the levels need not be known beforehand: the highest
-    byte met is returned. `buffer` holds one block of rows. `masks` has a row per class: a word
+    byte met is returned. `buffer` holds a block of 16 columns. `masks` has a row per class: a word
     for each 64 rows of a block, and one more.
     """
-    n_classes, highest = counts.shape[2], 0
+    n_classes, highest, block = counts.shape[2], 0, buffer.shape[1]
     most_levels = vector_work // (n_classes + 2)
-    for start in range(0, len(labels), len(buffer)):
-        block_labels = labels[start : start + len(buffer)]
-        n = len(block_labels)
+    for start in range(0, len(labels), block):
+        block_labels = labels[start : start + block]
+        n, fetched_from, fetched_to = len(block_labels), 0, 0
         if most_levels > 0:
             _mask_classes(block_labels, masks)
         for j in range(len(layout)):
             column = column_at(layout, j)
-            address = column.address + (first_row + start) * column.stride
-            codes = bytes_at(address, n) if column.stride == 1 else buffer[:n]
-            if column.stride != 1:
-                for i in range(n):
-                    buffer[i] = read_uint8(address + i * column.stride)
+            if column.stride != 1 and j >= fetched_to:
+                fetched_from, fetched_to = _fetch(layout, j, first_row + start, n, buffer)
+            codes = buffer[j - fetched_from if column.stride != 1 else 0][:n]
+            if column.stride == 1:
+                codes = bytes_at(column.address + first_row + start, n)
             ahead = column_at(layout, min(j + 1, len(layout) - 1))
             upcoming = ahead.address + (first_row + start) * ahead.stride
+            if column.stride != 1:  # this column's part of the next block of rows
+                upcoming = layout[0, ADDRESS] + (first_row + start + n) * column.stride + j * n
             n_levels, last = _levels_in(codes)
             highest = max(highest, last)
             n_counted = 0
@@ -49,6 +60,32 @@ def count_bytes(
                 n_counted = n // 64 * 64
             _count_scalar(codes[n_counted:], block_labels[n_counted:], counts[j])
     return highest
+
+
+@inline
+def _fetch(layout: Array, j: int, first_row: int, n: int, buffer: Array) -> tuple[int, int]:
+    """Copies a block of a strided column to the buffer, with 15 neighbours if the table is
+    row-major. Returns the range of columns copied.
+    """
+    first, n_columns = max(min(j, len(layout) - 16), 0), 16 if len(layout) >= 16 else 1
+    stride = layout[j, STRIDE]
+    for other in range(first, first + n_columns):
+        if (
+            layout[other, ADDRESS] - layout[j, ADDRESS] != other - j
+            or layout[other, STRIDE] != stride
+        ):
+            n_columns = 1
+    first = first if n_columns == 16 else j
+    address, n_squared = (
+        layout[first, ADDRESS] + first_row * stride,
+        n // 16 * 16 if n_columns == 16 else 0,
+    )
+    for row in range(0, n_squared, 16):
+        transpose16(address + row * stride, stride, address_of(buffer) + row, buffer.shape[1])
+    for other in range(n_columns):
+        for row in range(n_squared, n):
+            buffer[other, row] = read_uint8(address + other + row * stride)
+    return first, first + n_columns
 
 
 @inline

@@ -5,36 +5,50 @@ import math
 import numpy as np
 
 from fasttree.kernels.jit import Array, helper, kernel
+from fasttree.kernels.records import LEAF
 
 _POWERS = np.array([float(10**n) for n in range(309)])
 
 
 @kernel
-def order_nodes(
-    old_n_children: Array,
-    old_first_child: Array,
+def copy_in_order(
+    nodes: Array,
+    routes: Array,
     grafts: Array,
     order: Array,
-    first_child: Array,
     stack: Array,
-) -> int:
-    """Numbers the nodes depth first, with siblings together, and returns how many there are.
+    new_nodes: Array,
+    new_routes: Array,
+) -> tuple[int, int]:
+    """Copies what the root reaches: depth first, with siblings together. Writes order[new] = old.
 
-    grafts[i] is the node that stands for node i. Writes order[new] = old, and first_child[new].
+    grafts[i] is the node that stands for node i. Returns the numbers of nodes and routes.
     """
     order[0], stack[0] = grafts[0], 0
-    n_placed = n_waiting = 1
+    n_placed, n_waiting, n_routes = 1, 1, 0
     while n_waiting:
         n_waiting -= 1
-        place = stack[n_waiting]
-        n_children, first = int(old_n_children[order[place]]), old_first_child[order[place]]
-        first_child[place] = n_placed if n_children else 0
+        old, new = nodes[order[stack[n_waiting]]], new_nodes[stack[n_waiting]]
+        new["column"], new["threshold"] = old["column"], 0.0
+        new["missing_branch"] = new["first_child"] = new["n_children"] = new["first_route"] = new[
+            "n_routes"
+        ] = 0
+        if old["column"] == LEAF:
+            continue
+        n_children = int(old["n_children"])
+        new["threshold"], new["missing_branch"] = old["threshold"], old["missing_branch"]
+        new["first_child"], new["n_children"] = n_placed, n_children
+        if old["n_routes"]:
+            new["first_route"], new["n_routes"] = n_routes, old["n_routes"]
+        for route in range(old["n_routes"]):
+            new_routes[n_routes] = routes[old["first_route"] + route]
+            n_routes += 1
         for branch in range(n_children):
-            order[n_placed + branch] = grafts[first + branch]
+            order[n_placed + branch] = grafts[old["first_child"] + branch]
             stack[n_waiting + branch] = n_placed + n_children - 1 - branch
         n_placed += n_children
         n_waiting += n_children
-    return n_placed
+    return n_placed, n_routes
 
 
 @kernel

@@ -1,9 +1,11 @@
 """Counts a node's rows into a table with a row of stats per slot."""
 
-from fasttree.kernels.impurity import TINY, add_item
-from fasttree.kernels.intrinsics import at, prefetch
+from fasttree.kernels.arrays import address_of, clear
+from fasttree.kernels.cells import is_numeric
+from fasttree.kernels.impurity import TINY, weight_of
+from fasttree.kernels.intrinsics import add_four, at, prefetch
 from fasttree.kernels.jit import Array, inline, kernel
-from fasttree.kernels.records import LOW, N_SUMS, SQUARED_ERROR, Rows, Source
+from fasttree.kernels.records import LOW, Rows, Source
 
 _AHEAD = 16  # rows between asking for a row's bins and using them
 
@@ -29,52 +31,76 @@ def prefetch_bins(source: Source, members: Array, i: int) -> None:
     """Deep in a tree a node's rows are far apart, and the processor cannot guess the next."""
     row = members[at(min(i + _AHEAD, len(members) - 1))] & LOW
     width = source.bins.shape[1]
-    address = source.bins.ctypes.data + row * width
+    address = address_of(source.bins) + row * width
     prefetch(address)
     prefetch(address + width - 1)
 
 
 @kernel
 def count_whole(source: Source, members: Array, counts: Array, table: Array) -> None:
-    """Writes the table for rows of weight 1. `counts` is zeros: 32 bits per class and slot."""
-    first_slot = source.first_slot
+    """Adds rows of weight 1 to the table. `counts` is room for 32 bits per class and byte value."""
+    first_count = source.first_count
+    for k in range(len(counts)):
+        clear(counts[k])
     for i in range(len(members)):
         prefetch_bins(source, members, i)
         bins, own = source.bins[members[i] & LOW], counts[at(members[i] >> 32)]
-        for j in range(len(bins)):
-            own[at(first_slot[j] + bins[j])] += 1
+        for byte in range(len(bins)):
+            own[at(first_count[byte] + bins[byte])] += 1
+    for k in range(len(counts)):
+        _unpack(source, counts[k], table, k)
     for slot in range(len(table)):
-        n_rows = 0.0
-        for k in range(len(counts)):
-            table[slot, k] = counts[k, slot]
-            n_rows += table[slot, k]
-        table[slot, len(counts)] = n_rows
+        table[slot, len(counts)] = weight_of(table[slot])
 
 
 @kernel
-def count_weighted(source: Source, rows: Rows, table: Array) -> None:
-    """Adds rows with weights or fractions to the table."""
+def count_weighted(source: Source, rows: Rows, mean: float, sums: Array, table: Array) -> None:
+    """Adds rows with weights, fractions or a numeric target, which is taken as from `mean`.
+
+    `sums` is room for stats per byte value.
+    """
     size = table.shape[1] - 1
+    for value in range(len(sums)):
+        for k in range(size + 1):
+            sums[value, k] = 0.0
     for i in range(len(rows.members)):
         prefetch_bins(source, rows.members, i)
-        row, label = rows.members[i] & LOW, at(rows.members[i] >> 32)
-        fraction = fraction_of(rows, i)
+        row, label, fraction = (
+            rows.members[i] & LOW,
+            at(rows.members[i] >> 32),
+            fraction_of(rows, i),
+        )
         weight, bins = weight_of_row(source, row, fraction), source.bins[row]
-        for j in range(len(bins)):
-            slot = at(source.first_slot[j] + bins[j])
-            table[slot, label] += weight
-            table[slot, size] += fraction
+        if len(source.targets):
+            prefetch(
+                address_of(source.targets)
+                + 8 * (rows.members[min(i + _AHEAD, len(rows.members) - 1)] & LOW)
+            )
+            deviation = source.targets[row] - mean
+            total = weight * deviation
+            for byte in range(len(bins)):
+                place = address_of(sums) + 32 * (source.first_count[byte] + bins[byte])
+                add_four(place, weight, total, total * deviation, fraction)
+        else:
+            for byte in range(len(bins)):
+                value = at(source.first_count[byte] + bins[byte])
+                sums[value, label] += weight
+                sums[value, at(size)] += fraction
+    for k in range(size + 1):
+        _unpack(source, sums[:, k], table, k)
 
 
-@kernel
-def sum_targets(source: Source, rows: Rows, mean: float, table: Array) -> None:
-    """Adds a numeric target's deviations from `mean` to the table."""
-    for i in range(len(rows.members)):
-        prefetch_bins(source, rows.members, i)
-        row = rows.members[i] & LOW
-        weight, bins = weight_of_row(source, row, 1.0), source.bins[row]
-        deviation = source.targets[row] - mean
-        for j in range(len(bins)):
-            stats = table[at(source.first_slot[j] + bins[j])]
-            add_item(stats, SQUARED_ERROR, 0, weight, deviation)
-            stats[N_SUMS] += 1.0
+@inline
+def has_own_bins(source: Source, j: int) -> bool:
+    """Column j is categorical, and each level is a bin."""
+    return not is_numeric(source.layout, j) and source.single[source.first_slot[j]]
+
+
+@inline
+def _unpack(source: Source, amounts: Array, table: Array, k: int) -> None:
+    """Adds amounts per byte value to table[:, k], for each column in that byte."""
+    for j in range(len(source.layout)):
+        byte, first, packed = source.byte_of[j], source.first_slot[j], has_own_bins(source, j)
+        own = amounts[source.first_count[byte] : source.first_count[byte + 1]]
+        for value in range(len(own)):
+            table[at(first + (source.bin_of[j, value] if packed else value)), at(k)] += own[value]

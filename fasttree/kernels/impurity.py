@@ -9,7 +9,8 @@ likewise leaves out the sum of squares.
 import math
 from typing import NamedTuple
 
-from fasttree.kernels.intrinsics import at
+from fasttree.kernels.arrays import address_of
+from fasttree.kernels.intrinsics import at, read_float64
 from fasttree.kernels.jit import Array, helper, inline
 from fasttree.kernels.records import (
     BY_C45,
@@ -28,6 +29,7 @@ C45_EPSILON = 1e-6  # C4.5 takes numbers this close for equal
 NO_GAIN = -math.inf  # the column has no legal split
 
 _ROUNDING = 1e-12
+_LOOKUP_ROUNDING = 2.0**-48
 _ROUNDING_PER_TERM = 2.0**-52  # of a sum of weights, whatever its order
 
 
@@ -42,12 +44,19 @@ class Focus(NamedTuple):
     whole_gain: float  # of a split into pure branches
     rounding: float  # relative
     magnitude: float  # of the numbers that a gain is computed from
+    plain_rows: bool  # every item is one row of weight 1
+    logs: int  # the address of Rules.logs if it is long and precise enough for this node, or 0
 
 
 @inline
 def tolerance(focus: Focus, gain: float) -> float:
     """Gains within this of `gain` are tied with it."""
     return focus.rounding * (focus.magnitude + max(gain, 0.0)) + TINY
+
+
+@inline
+def x_log_x(logs: int, n: int) -> float:
+    return read_float64(logs + 8 * n)
 
 
 @inline
@@ -113,6 +122,11 @@ def _cost(criterion: int, majority: int, stats: Array) -> float:
 def cost(focus: Focus, stats: Array) -> float:
     if focus.criterion == SQUARED_ERROR:
         return square_cost(stats[SUM], stats[WEIGHT])
+    if focus.logs:
+        total = x_log_x(focus.logs, int(stats[len(stats) - 1]))
+        for k in range(len(stats) - 1):
+            total -= x_log_x(focus.logs, int(stats[k]))
+        return total
     return _cost(focus.criterion, focus.majority, stats)
 
 
@@ -125,12 +139,18 @@ def classes_in(stats: Array) -> int:
 
 
 @helper
-def focus_on(rules: Rules, stats: Array, n_inexact: int) -> Focus:
-    """`n_inexact` is the number of rows whose weights were rounded as they were summed."""
+def focus_on(rules: Rules, stats: Array, n_inexact: int, lumps: bool) -> Focus:
+    """`n_inexact` is the number of rows whose weights were rounded as they were summed.
+
+    With `lumps`, an item may stand for several rows.
+    """
+    plain_rows, n_rows = n_inexact == 0 and not lumps, stats[len(stats) - 1]
     if rules.criterion == SQUARED_ERROR:
-        rounding = _ROUNDING + stats[len(stats) - 1] * _ROUNDING_PER_TERM
+        rounding = _ROUNDING + n_rows * _ROUNDING_PER_TERM
         weight, mean, squares = stats[WEIGHT], stats[MEAN], stats[SQUARES]
-        return Focus(rules.criterion, 0, True, mean, weight, squares, rounding, squares)
+        return Focus(
+            rules.criterion, 0, True, mean, weight, squares, rounding, squares, plain_rows, 0
+        )
     weight, majority = weight_of(stats), 0
     for k in range(len(stats) - 1):
         if stats[k] > stats[majority] * (1.0 + CLASS_TIE):
@@ -141,9 +161,25 @@ def focus_on(rules: Rules, stats: Array, n_inexact: int) -> Focus:
     # When gaps are shared a gain is measured on the known rows, whose cost may be the larger.
     magnitude = max(abs(own), whole_gain) if rules.share_missing else abs(own)
     rounding = _ROUNDING + n_inexact * _ROUNDING_PER_TERM
-    two_classes = classes_in(stats) <= 2
+    two_classes, logs = classes_in(stats) <= 2, 0
+    # Looking up subtracts large numbers, which a nearly pure node cannot afford.
+    if (
+        n_inexact == 0
+        and n_rows < len(rules.logs)
+        and rules.logs[int(n_rows)] * _LOOKUP_ROUNDING < rounding * own
+    ):
+        logs = address_of(rules.logs)
     return Focus(
-        rules.criterion, majority, two_classes, 0.0, weight, whole_gain, rounding, magnitude
+        rules.criterion,
+        majority,
+        two_classes,
+        0.0,
+        weight,
+        whole_gain,
+        rounding,
+        magnitude,
+        plain_rows,
+        logs,
     )
 
 

@@ -25,7 +25,9 @@ def _lowered(signature: Any, emit: Callable[..., Any]) -> Callable[[F], F]:
     """In compiled code, replaces calls of the twin by `emit(context, builder, *arguments)`."""
 
     def register(twin: F) -> F:
-        def typer(first: Any, second: Any = None, third: Any = None) -> Any:
+        def typer(
+            first: Any, second: Any = None, third: Any = None, fourth: Any = None, fifth: Any = None
+        ) -> Any:
             return signature
 
         type_callable(twin)(lambda context: typer)
@@ -54,6 +56,8 @@ def _reader(stored: Any, c_type: Any) -> Callable[[int], Any]:
 read_uint8 = _reader(types.uint8, ctypes.c_uint8)
 read_uint16 = _reader(types.uint16, ctypes.c_uint16)
 read_uint32 = _reader(types.uint32, ctypes.c_uint32)
+read_int32 = _reader(types.int32, ctypes.c_int32)
+read_int64 = _reader(types.int64, ctypes.c_int64)
 read_float32 = _reader(types.float32, ctypes.c_float)
 read_float64 = _reader(types.float64, ctypes.c_double)
 
@@ -131,3 +135,59 @@ def _emit_unsigned(context: Any, builder: Any, index: Any) -> Any:
 def at(index: int) -> int:
     """Marks an index as not negative, which spares numba's test for counting from the end."""
     return int(index)
+
+
+def _emit_transpose16(context: Any, builder: Any, *arguments: Any) -> Any:
+    source, source_stride, target, target_stride = arguments
+    vector = ir.VectorType(_BYTE, 16)
+
+    def line(first: Any, stride: Any, i: int) -> Any:
+        return builder.inttoptr(
+            builder.add(first, builder.mul(stride, _INT64(i))), vector.as_pointer()
+        )
+
+    lines = [builder.load(line(source, source_stride, i), typ=vector, align=1) for i in range(16)]
+    halves = [
+        ir.VectorType(_INT32, 16)([half + i // 2 + 16 * (i % 2) for i in range(16)])
+        for half in (0, 8)
+    ]
+    for _ in range(4):  # each round interleaves line i with line i + 8
+        lines = [
+            builder.shuffle_vector(lines[i], lines[i + 8], half)
+            for i in range(8)
+            for half in halves
+        ]
+    for i, column in enumerate(lines):
+        builder.store(column, line(target, target_stride, i), align=1)
+    return context.get_dummy_value()
+
+
+@_lowered(types.none(*[types.int64] * 4), _emit_transpose16)
+def transpose16(source: int, source_stride: int, target: int, target_stride: int) -> None:
+    """Copies a square of 16 by 16 bytes, with rows becoming columns."""
+    square = np.array([bytes_at(source + i * source_stride, 16) for i in range(16)])
+    for i in range(16):
+        bytes_at(target + i * target_stride, 16)[:] = square[:, i]
+
+
+@_lowered(types.int64(types.int64, types.int64), lambda context, builder, a, b: builder.mul(a, b))
+def multiply(first: int, second: int) -> int:
+    """Wrapping around, for hashes."""
+    return (int(first) * int(second) + 2**63) % 2**64 - 2**63
+
+
+def _emit_add_four(context: Any, builder: Any, address: Any, *amounts: Any) -> Any:
+    vector = ir.VectorType(ir.DoubleType(), 4)
+    pointer, addend = builder.inttoptr(address, vector.as_pointer()), vector(None)
+    for i, amount in enumerate(amounts):
+        addend = builder.insert_element(addend, amount, _INT32(i))
+    builder.store(
+        builder.fadd(builder.load(pointer, typ=vector, align=8), addend), pointer, align=8
+    )
+    return context.get_dummy_value()
+
+
+@_lowered(types.none(types.int64, *[types.float64] * 4), _emit_add_four)
+def add_four(address: int, first: float, second: float, third: float, fourth: float) -> None:
+    """Adds to four neighbouring floats at once."""
+    bytes_at(address, 32).view(np.float64)[:] += (first, second, third, fourth)

@@ -6,13 +6,13 @@ Each further list has the sorted entries of one column. A node is the same range
 
 from typing import NamedTuple
 
-from fasttree.kernels.arrays import copy
+from fasttree.kernels.arrays import clear, copy
 from fasttree.kernels.cells import column_at, is_numeric, read_cell
 from fasttree.kernels.histogram import fraction_of, weight_of_row
-from fasttree.kernels.impurity import TINY, add_item
+from fasttree.kernels.impurity import TINY, Focus, add_item, weight_of
 from fasttree.kernels.intrinsics import at
 from fasttree.kernels.jit import Array, helper, inline
-from fasttree.kernels.records import LOW, Family, Items, Source
+from fasttree.kernels.records import LOW, SQUARED_ERROR, Items, Roots, Source
 from fasttree.kernels.sorting import sort_entries
 
 
@@ -29,9 +29,10 @@ class Local(NamedTuple):
     items: Items
     rows: Array  # per item: its row in the table
     targets: Array  # per item, if the target is numeric
-    values: Array  # [list, item]
-    slots: Array  # [item, counted column]
+    values: Array  # per item: room for one column
+    slots: Array  # [item, counted column]: where in `cells` its weight is counted
     table: Array
+    cells: Array  # the table, flat
     groups: Array  # per item: the branch that it takes
     starts: Array  # two rows, per branch
     shares: Array  # per branch
@@ -61,21 +62,23 @@ def set_fraction(source: Source, local: Local, item: int, fraction: float) -> No
 
 
 @helper
-def load(source: Source, plan: Plan, family: Family, branch: int, local: Local, keys: Array) -> int:
-    """Copies a branch's rows to the first block of the arena, and returns their number."""
-    starts, n = family.starts, 0
+def load(source: Source, plan: Plan, roots: Roots, root: int, local: Local, keys: Array) -> int:
+    """Copies a root's rows to the first block of the arena, and returns their number."""
+    n = 0
     for shared in range(2):
-        group = len(family.shares) if shared else branch
-        share = family.shares[branch] if shared else 1.0
-        for i in range(starts[group], starts[group + 1]):
-            member = family.rows.members[i]
+        rows, share = (roots.shared, roots.shares[root]) if shared else (roots.rows, 1.0)
+        for i in range(
+            0 if shared else roots.fields[root, 0],
+            len(rows.members) if shared else roots.fields[root, 1],
+        ):
+            member = rows.members[i]
             local.rows[n], local.items.labels[n], local.arena[n] = member & LOW, member >> 32, n
-            set_fraction(source, local, n, fraction_of(family.rows, i) * share)
+            set_fraction(source, local, n, fraction_of(rows, i) * share)
             local.targets[n] = source.targets[member & LOW] if len(source.targets) else 0.0
             local.items.deviations[n] = 0.0
             n += 1
     for number in range(len(plan.listed)):
-        column, values = column_at(source.layout, plan.listed[number]), local.values[number + 1]
+        column, values = column_at(source.layout, plan.listed[number]), local.values
         for item in range(n):
             values[item] = read_cell(column, local.rows[item])
         entries = local.arena[list_at(Span(0, n, 0, n), number + 1)]
@@ -84,29 +87,31 @@ def load(source: Source, plan: Plan, family: Family, branch: int, local: Local, 
         bins = source.bins[local.rows[item]]
         for number in range(len(plan.counted)):
             j = at(plan.counted[number])
-            local.slots[item, number] = plan.first_slot[j] + bins[j]
+            slot = plan.first_slot[j] + source.bin_of[j, bins[at(source.byte_of[j])]]
+            local.slots[item, number] = slot * local.table.shape[1] + local.items.labels[item]
     return n
 
 
 @inline
-def recount(members: Array, criterion: int, local: Local) -> None:
+def recount(members: Array, focus: Focus, local: Local) -> None:
     """Writes local.table for the counted columns."""
-    table, size = local.table, local.table.shape[1] - 1
+    table, cells, items, size = local.table, local.cells, local.items, local.table.shape[1] - 1
     if len(table) == 0:
         return
-    for slot in range(len(table)):
-        for k in range(size + 1):
-            table[slot, k] = 0.0
+    clear(cells)
+    if focus.plain_rows and focus.criterion != SQUARED_ERROR:
+        for item in members:
+            for number in range(local.slots.shape[1]):
+                cells[local.slots[at(item), number]] += 1.0
+        for slot in range(len(table)):
+            table[slot, size] = weight_of(table[slot])
+        return
     for item in members:
-        label, deviation, slots = (
-            local.items.labels[item],
-            local.items.deviations[item],
-            local.slots[item],
-        )
-        weight, fraction = local.items.weights[item], local.items.sizes[item]
-        for slot in slots:
-            add_item(table[slot], criterion, label, weight, deviation)
-            table[slot, size] += fraction
+        label, weight, fraction = items.labels[item], items.weights[item], items.sizes[item]
+        for cell in local.slots[item]:
+            stats = cells[cell - label : cell - label + size + 1]
+            add_item(stats, focus.criterion, label, weight, items.deviations[item])
+            stats[size] += fraction
 
 
 @helper
@@ -117,12 +122,12 @@ def regroup(span: Span, n_lists: int, n_groups: int, local: Local, spare: Array)
     for number in range(n_lists):
         entries = local.arena[list_at(span, number)]
         if two_groups:  # writing to both sides is faster than choosing one
-            n_left = 0
+            n_right = 0
             for i in range(len(entries)):
                 entry = entries[i]
-                entries[at(n_left)] = spare[at(i - n_left)] = entry
-                n_left += 1 - int(groups[entry & LOW])
-            copy(entries[n_left:], spare[: len(entries) - n_left])
+                entries[at(i - n_right)] = spare[at(n_right)] = entry
+                n_right += groups[entry & LOW]
+            copy(entries[len(entries) - n_right :], spare[:n_right])
         else:
             copy(cursors, starts[:n_groups])
             copy(spare, entries)
@@ -130,6 +135,16 @@ def regroup(span: Span, n_lists: int, n_groups: int, local: Local, spare: Array)
                 group = at(groups[entry & LOW])
                 entries[at(cursors[group])] = entry
                 cursors[group] += 1
+
+
+@helper
+def keep_group(span: Span, n_lists: int, group: int, local: Local) -> None:
+    """Moves one group to the start of every list, and loses the others. That is half the work."""
+    for number in range(n_lists):
+        entries, n_kept = local.arena[list_at(span, number)], 0
+        for i in range(len(entries)):
+            entries[at(n_kept)] = entry = entries[i]
+            n_kept += 1 if local.groups[entry & LOW] == group else 0
 
 
 @helper

@@ -7,12 +7,26 @@ import math
 from typing import NamedTuple
 
 from fasttree.kernels.arrays import add, clear
-from fasttree.kernels.cells import column_at, read_cell
-from fasttree.kernels.histogram import fraction_of, weight_of_row
+from fasttree.kernels.cells import column_at, is_numeric, read_cell
+from fasttree.kernels.cuts import score_cuts
+from fasttree.kernels.histogram import fraction_of, prefetch_bins, weight_of_row
 from fasttree.kernels.impurity import NO_GAIN, Focus
-from fasttree.kernels.intrinsics import at
+from fasttree.kernels.intrinsics import at, prefetch
 from fasttree.kernels.jit import Array, helper, inline
-from fasttree.kernels.records import LOW, SQUARED_ERROR, SUM, WEIGHT, Items, Rows, Source
+from fasttree.kernels.records import (
+    LOW,
+    SQUARED_ERROR,
+    SUM,
+    WEIGHT,
+    Choice,
+    Items,
+    Rows,
+    Rules,
+    Scratch,
+    Source,
+)
+
+UNSIFTED = -1
 
 
 class Opened(NamedTuple):
@@ -22,6 +36,9 @@ class Opened(NamedTuple):
     values: Array
     entries: Array
     is_open: Array  # per bin
+    candidates: Array  # positions among the rows
+    wanted: Array  # per slot
+    columns: Array  # two rows, per column
     lump: Array  # stats
     sides: Array  # for bounds.py
     bounds: Array  # per slot, of all columns
@@ -33,6 +50,34 @@ def is_promising(bound: float, floor: float) -> bool:
 
 
 @helper
+def sift_rows(
+    source: Source, rows: Rows, floor: float, draws: Array, draw: int, opened: Opened
+) -> int:
+    """Lists the rows that lie in a promising bin of any numeric column, and returns their number.
+
+    A node's bins are read once here. Each column then looks at these few rows only.
+    """
+    wanted, firsts, bytes_, n_columns = opened.wanted, opened.columns[0], opened.columns[1], 0
+    for j in range(len(source.layout)):
+        if is_numeric(source.layout, j) and draws[j] == draw:
+            first, gap, n_wanted = source.first_slot[j], source.first_slot[j + 1] - 1, 0
+            for slot in range(first, gap):
+                wanted[slot] = is_promising(opened.bounds[slot], floor) and not source.single[slot]
+                n_wanted += wanted[slot]
+            wanted[gap], firsts[n_columns], bytes_[n_columns] = 0, first, source.byte_of[j]
+            n_columns += 1 if n_wanted else 0
+    members, n = rows.members, 0
+    for i in range(len(members) if n_columns else 0):
+        prefetch_bins(source, members, i)
+        bins, found = source.bins[members[i] & LOW], 0
+        for c in range(n_columns):
+            found |= int(wanted[at(firsts[c] + bins[at(bytes_[c])])])
+        opened.candidates[at(n)] = i
+        n += found
+    return n
+
+
+@helper
 def open_bins(
     source: Source,
     j: int,
@@ -41,12 +86,14 @@ def open_bins(
     focus: Focus,
     floor: float,
     every_row: bool,
+    n_sifted: int,
     opened: Opened,
 ) -> int:
     """Writes the items and values of column j, and returns how many: 0 if no bin reaches `floor`.
 
     A cut beside a lump is a true cut, but never the best: the lump's bounds cover its edges.
-    With `every_row`, even a bin of one value is opened.
+    With `every_row`, even a bin of one value is opened. `n_sifted` is what `sift_rows` returned
+    for a floor no higher, or UNSIFTED.
     """
     first, gap = source.first_slot[j], source.first_slot[j + 1] - 1
     size, lump = table.shape[1] - 1, opened.lump
@@ -77,7 +124,7 @@ def open_bins(
             n_open += 1
     n_items = _append(lump, focus, lump_value, opened.items, opened.values, n_items)
     n_items = _append(table[gap], focus, math.nan, opened.items, opened.values, n_items)
-    return _gather(source, j, rows, focus.mean, opened, n_items) if n_open else n_items
+    return _gather(source, j, rows, n_sifted, focus.mean, opened, n_items) if n_open else n_items
 
 
 @helper
@@ -97,14 +144,21 @@ def _append(
 
 
 @inline
-def _gather(source: Source, j: int, rows: Rows, mean: float, opened: Opened, n_items: int) -> int:
+def _gather(
+    source: Source, j: int, rows: Rows, n_sifted: int, mean: float, opened: Opened, n_items: int
+) -> int:
     """Appends an item for each row in an open bin."""
     members, picked, n_picked = rows.members, opened.entries, 0
-    for i in range(len(members)):
+    byte = at(source.byte_of[j])
+    for turn in range(len(members) if n_sifted == UNSIFTED else n_sifted):
+        i = turn if n_sifted == UNSIFTED else int(opened.candidates[turn])
         picked[at(n_picked)] = i
-        n_picked += int(opened.is_open[source.bins[members[i] & LOW, at(j)]])
+        n_picked += int(opened.is_open[source.bins[members[at(i)] & LOW, byte]])
     column, items = column_at(source.layout, j), opened.items
     for p in range(n_picked):
+        prefetch(
+            column.address + (members[at(picked[min(p + 8, n_picked - 1)])] & LOW) * column.stride
+        )
         item, member = at(n_items + p), members[at(picked[p])]
         fraction = fraction_of(rows, picked[p])
         opened.values[item] = read_cell(column, member & LOW)
@@ -113,3 +167,23 @@ def _gather(source: Source, j: int, rows: Rows, mean: float, opened: Opened, n_i
         if len(source.targets):
             items.deviations[item] = source.targets[member & LOW] - mean
     return n_items + n_picked
+
+
+@inline
+def cut_opened(
+    n: int,
+    opened: Opened,
+    rules: Rules,
+    focus: Focus,
+    to_beat: float,
+    scratch: Scratch,
+    choice: Choice,
+) -> tuple[float, float]:
+    """score_cuts on n sorted items. If the cut is written, so are the values beside it."""
+    gain, split_cost = score_cuts(
+        opened.entries[:n], opened.items, rules, focus, to_beat, scratch, choice
+    )
+    if gain > to_beat:
+        choice.node[0]["threshold"] = opened.values[choice.cut[0] & LOW]
+        choice.node[0]["above"] = opened.values[choice.cut[1] & LOW]
+    return gain, split_cost

@@ -1,14 +1,16 @@
 """Divides a large node's rows among its branches."""
 
+import numpy as np
+
 from fasttree.kernels.cells import column_at, is_numeric, read_cell
-from fasttree.kernels.histogram import fraction_of, weight_of_row
+from fasttree.kernels.histogram import fraction_of, has_own_bins, prefetch_bins
 from fasttree.kernels.impurity import TINY, may_split, weight_of
 from fasttree.kernels.intrinsics import at
 from fasttree.kernels.jit import Array, helper, inline, kernel
 from fasttree.kernels.records import (
     LOW,
     MEAN,
-    SQUARED_ERROR,
+    SHARED,
     SQUARES,
     WEIGHT,
     Choice,
@@ -57,14 +59,38 @@ def settle_mean(stats: Array) -> None:
 
 
 @kernel
-def summarise_targets(targets: Array, weights: Array, members: Array, stats: Array) -> None:
-    """Writes all but the number of rows to `stats`, which is zeros."""
-    for second_pass in range(2):
-        for member in members:
-            weight = weights[member & LOW] if len(weights) else 1.0
-            add_target(stats, targets[member & LOW], weight, second_pass == 1)
-        if second_pass == 0:
+def list_members(labels: Array, weights: Array, members: Array) -> int:
+    """Writes the rows that have weight, and returns their number."""
+    n = 0
+    for row in range(len(labels)):
+        members[at(n)] = np.int64(labels[row]) << 32 | row
+        n += 1 if len(weights) == 0 or weights[row] > 0.0 else 0
+    return n
+
+
+@kernel
+def summarise(rows: Rows, weights: Array, targets: Array, stats: Array) -> None:
+    """Writes the rows' stats over zeros. `weights` and `targets` are as in a Source."""
+    members, n_rows = rows.members, float(len(rows.members))
+    if len(stats) == 3 and len(weights) == 0 and len(rows.fractions) == 0:
+        n_second = 0
+        for i in range(len(members)):
+            n_second += members[i] >> 32
+        stats[0], stats[1], stats[2] = n_rows - n_second, n_second, n_rows
+        return
+    for second_pass in range(2 if len(targets) else 1):
+        if second_pass:
             settle_mean(stats)
+        n_rows = 0.0
+        for i in range(len(members)):
+            row, weight = members[i] & LOW, fraction_of(rows, i)
+            n_rows += weight
+            weight = max(weight * weights[row], TINY) if len(weights) else weight
+            if len(targets):
+                add_target(stats, targets[row], weight, second_pass == 1)
+            else:
+                stats[at(members[i] >> 32)] += weight
+    stats[len(stats) - 1] = n_rows
 
 
 @kernel
@@ -72,63 +98,100 @@ def partition(
     source: Source,
     rules: Rules,
     choice: Choice,
+    table: Array,
     rows: Rows,
     child_depth: int,
-    by_bin: Array,
+    by_byte: Array,
     groups: Array,
     family: Family,
 ) -> None:
-    """Writes `family`, whose starts and stats are zeros. Rows keep their order.
+    """Writes `family`, whose starts and stats are zeros. Rows stay in rising or falling order.
 
-    `by_bin` is room for an integer per bin, and `groups` for one per row.
+    `by_byte` is room for an integer per byte value, and `groups` for one per row.
     """
-    node, members, starts, stats = choice.node[0], rows.members, family.starts, family.stats
-    j, shared, size = int(node["column"]), int(node["n_children"]), stats.shape[1] - 1
-    first, gap = source.first_slot[j], source.first_slot[j + 1] - 1
-    for slot in range(first, gap):
-        if is_numeric(source.layout, j):
-            above = slot > first and source.edges[slot - 1] >= node["threshold"]
-            below = source.edges[slot] <= node["threshold"]
-            by_bin[slot - first] = 0 if below else 1 if above else _BY_VALUE
+    node, starts, stats = choice.node[0], family.starts, family.stats
+    shared, gap_slot = int(node["n_children"]), source.first_slot[node["column"] + 1] - 1
+    _settle_bytes(source, choice, by_byte)
+    shares_rows = node["missing_branch"] == SHARED and table[gap_slot, table.shape[1] - 1] > 0.0
+    if shared == 2 and not shares_rows and len(rows.fractions) == 0:
+        _divide_in_two(source, choice, by_byte, rows.members, family)
+    else:
+        _divide(source, choice, by_byte, rows, groups, family)
+    for group in range(shared + 1):
+        own = slice(starts[group], starts[group + 1])
+        summarise(
+            Rows(family.rows.members[own], family.rows.fractions[own]),
+            source.weights,
+            source.targets,
+            stats[group],
+        )
+    if starts[shared + 1] > starts[shared]:
+        share_gaps(stats, family.shares)
+    for branch in range(shared):
+        family.grows[branch] = may_split(rules, stats[branch], child_depth)
+
+
+@inline
+def _settle_bytes(source: Source, choice: Choice, by_byte: Array) -> None:
+    """The group that each value of the column's byte leads to, or _BY_VALUE."""
+    node = choice.node[0]
+    j, threshold = int(node["column"]), node["threshold"]
+    first, gap, byte = source.first_slot[j], source.first_slot[j + 1] - 1, source.byte_of[j]
+    for value in range(source.first_count[byte + 1] - source.first_count[byte]):
+        slot = first + (source.bin_of[j, value] if has_own_bins(source, j) else value)
+        if slot == gap:
+            by_byte[value] = (
+                node["missing_branch"] if node["missing_branch"] >= 0 else node["n_children"]
+            )
+        elif is_numeric(source.layout, j):
+            above = slot > first and source.edges[slot - 1] >= threshold
+            by_byte[value] = 0 if source.edges[slot] <= threshold else 1 if above else _BY_VALUE
         elif source.single[slot]:
-            by_bin[slot - first] = max(branch_of(node, choice.routes, float(slot - first)), 0)
+            by_byte[value] = max(branch_of(node, choice.routes, float(slot - first)), 0)
         else:
-            by_bin[slot - first] = _BY_VALUE
-    by_bin[gap - first] = node["missing_branch"] if node["missing_branch"] >= 0 else shared
+            by_byte[value] = _BY_VALUE
 
-    column = column_at(source.layout, j)
+
+@inline
+def _group_of(
+    source: Source, choice: Choice, by_byte: Array, byte: int, members: Array, i: int
+) -> int:
+    prefetch_bins(source, members, i)
+    group = np.int64(by_byte[source.bins[members[i] & LOW, at(byte)]])
+    if group != _BY_VALUE:
+        return int(group)
+    value = read_cell(column_at(source.layout, choice.node[0]["column"]), members[i] & LOW)
+    return max(branch_of(choice.node[0], choice.routes, value), 0)
+
+
+@inline
+def _divide_in_two(
+    source: Source, choice: Choice, by_byte: Array, members: Array, family: Family
+) -> None:
+    """One pass without a branch: each row is written at both ends, and one end moves on."""
+    divided, byte, n_right = family.rows.members, source.byte_of[choice.node[0]["column"]], 0
     for i in range(len(members)):
-        row = members[i] & LOW
-        group = by_bin[source.bins[row, at(j)]]
-        if group == _BY_VALUE:
-            group = max(branch_of(node, choice.routes, read_cell(column, row)), 0)
-        groups[i] = group
-        starts[at(group + 1)] += 1
-        fraction = fraction_of(rows, i)
-        stats[at(group), at(members[i] >> 32)] += weight_of_row(source, row, fraction)
-        if len(rows.fractions):
-            stats[at(group), size] += fraction
+        divided[at(i - n_right)] = divided[at(len(members) - 1 - n_right)] = members[i]
+        n_right += _group_of(source, choice, by_byte, byte, members, i) & 1
+    family.starts[1] = len(members) - n_right
+    family.starts[2] = family.starts[3] = len(members)
 
+
+@inline
+def _divide(
+    source: Source, choice: Choice, by_byte: Array, rows: Rows, groups: Array, family: Family
+) -> None:
+    members, starts, byte = rows.members, family.starts, source.byte_of[choice.node[0]["column"]]
+    for i in range(len(members)):
+        groups[i] = group = _group_of(source, choice, by_byte, byte, members, i)
+        starts[at(group + 1)] += 1
     # starts[group + 1] runs from the group's start to its end, which is the next one's start.
     passed = 0
-    for group in range(shared + 1):
-        n_rows = starts[group + 1]
-        starts[group + 1], passed = passed, passed + n_rows
-        if len(rows.fractions) == 0:
-            stats[group, size] = n_rows
+    for group in range(len(starts) - 1):
+        starts[group + 1], passed = passed, passed + starts[group + 1]
     for i in range(len(members)):
         place = starts[at(groups[i] + 1)]
         starts[at(groups[i] + 1)] = place + 1
         family.rows.members[at(place)] = members[i]
         if len(rows.fractions):
             family.rows.fractions[at(place)] = rows.fractions[i]
-
-    if rules.criterion == SQUARED_ERROR:
-        for group in range(shared):
-            own = family.rows.members[starts[group] : starts[group + 1]]
-            stats[group, WEIGHT] = 0.0
-            summarise_targets(source.targets, source.weights, own, stats[group])
-    if starts[shared + 1] > starts[shared]:
-        share_gaps(stats, family.shares)
-    for branch in range(shared):
-        family.grows[branch] = may_split(rules, stats[branch], child_depth)

@@ -1,15 +1,17 @@
 """C4.5's pruning by a pessimistic estimate of each leaf's errors, with subtree raising.
 
 Rows are sent down the tree again, since a raised subtree takes over rows that it never had.
+When no row is shared, a trial sends only those new rows. They can only add errors, so it ends
+as soon as it has lost.
 """
 
 import math
 from typing import NamedTuple
 
-from fasttree.kernels.arrays import clear
+from fasttree.kernels.arrays import add, clear
 from fasttree.kernels.cells import column_at, read_cell
 from fasttree.kernels.impurity import C45_EPSILON, TINY, errors_in, weight_of
-from fasttree.kernels.intrinsics import at
+from fasttree.kernels.intrinsics import at, prefetch
 from fasttree.kernels.jit import Array, helper, inline, kernel
 from fasttree.kernels.records import LEAF, LOW, SHARED
 from fasttree.kernels.routing import NO_BRANCH, branch_of
@@ -38,6 +40,7 @@ class Draft(NamedTuple):
     stats: Array
     routes: Array
     errors: Array  # per node: the estimate for its subtree
+    first_row: Array  # per node: where its rows are in the arena
     used: Array  # nodes and routes
 
 
@@ -81,22 +84,29 @@ def estimated_errors(stats: Array, estimate: Estimate) -> float:
 def prune_pessimistically(draft: Draft, sieve: Sieve, n_rows: int, estimate: Estimate) -> bool:
     """Prunes from the leaves up. The arena starts with the rows. Returns False if room ran out."""
     tasks, nodes = sieve.tasks, draft.nodes
-    n_tasks, trial = _push(sieve, 0, PRUNE, 0, 0, n_rows, n_rows), 0.0
+    n_tasks, trial, lost = _push(sieve, 0, PRUNE, 0, 0, n_rows, n_rows), 0.0, math.inf
+    only_new = len(sieve.fractions) == 0
     while n_tasks:
         n_tasks -= 1
         task = tasks[n_tasks]
         kind, place, start, stop, free = task[KIND], task[NODE], task[START], task[STOP], task[FREE]
         n = stop - start + task[SHARED_STOP] - task[SHARED_START]
+        if kind == TRY and (n == 0 or trial >= lost):
+            continue
         if kind == WEIGH:
-            largest, trial = _largest_child(draft, place), math.inf
-            n_tasks = _push(sieve, n_tasks, DECIDE, place, start, stop, free)
-            if estimate.raising and nodes[largest]["column"] != LEAF:
-                n_tasks, trial = _push(sieve, n_tasks, TRY, largest, start, stop, free), 0.0
-        elif kind == DECIDE:
-            as_tree, as_leaf = 0.0, estimated_errors(draft.stats[place], estimate)
+            largest, trial, draft.errors[place] = _largest_child(draft, place), math.inf, 0.0
             for branch in range(nodes[place]["n_children"]):
-                as_tree += draft.errors[nodes[place]["first_child"] + branch]
-            draft.errors[place] = as_tree
+                draft.errors[place] += draft.errors[nodes[place]["first_child"] + branch]
+            n_tasks, lost = (
+                _push(sieve, n_tasks, DECIDE, place, start, stop, free),
+                draft.errors[place] + 2 * _SLACK,
+            )
+            if estimate.raising and nodes[largest]["column"] != LEAF:
+                trial = draft.errors[largest] if only_new else 0.0
+                stop = _others_first(draft, sieve.members, largest, stop) if only_new else stop
+                n_tasks = _push(sieve, n_tasks, TRY, largest, start, stop, free)
+        elif kind == DECIDE:
+            as_tree, as_leaf = draft.errors[place], estimated_errors(draft.stats[place], estimate)
             if as_leaf < min(as_tree, trial) + _SLACK:
                 nodes[place]["column"], draft.errors[place] = LEAF, as_leaf
             elif trial < as_tree + _SLACK:
@@ -107,8 +117,12 @@ def prune_pessimistically(draft: Draft, sieve: Sieve, n_rows: int, estimate: Est
             if kind == PRUNE:
                 _count(sieve, n_tasks, draft.stats[place])
                 draft.errors[place] = estimated_errors(draft.stats[place], estimate)
+                draft.first_row[place] = start
             elif is_leaf:
                 _count(sieve, n_tasks, sieve.stats)
+                if only_new and place != _NEW_LEAF:
+                    add(sieve.stats, draft.stats[place])
+                    trial -= draft.errors[place]
                 trial += estimated_errors(sieve.stats, estimate)
             if is_leaf:
                 continue
@@ -131,6 +145,15 @@ def _push(
     task[KIND], task[NODE], task[START], task[STOP], task[FREE] = kind, place, start, stop, free
     task[SHARED_START] = task[SHARED_STOP] = 0
     return n_tasks + 1
+
+
+@inline
+def _others_first(draft: Draft, members: Array, child: int, stop: int) -> int:
+    """Moves a child's rows to the end of its parent's, and returns where they then start."""
+    first, n = draft.first_row[child], int(draft.stats[child, draft.stats.shape[1] - 1])
+    for i in range(min(n, stop - first - n)):
+        members[first + i], members[stop - 1 - i] = members[stop - 1 - i], members[first + i]
+    return stop - n
 
 
 @inline
@@ -234,6 +257,7 @@ def _group_rows(draft: Draft, sieve: Sieve, place: int, start: int, stop: int) -
     clear(starts[: n_old + 1])
     clear(sieve.known[: n_old + 1])
     for i in range(len(members)):
+        prefetch(column.address + (members[min(i + 16, len(members) - 1)] & LOW) * column.stride)
         value = read_cell(column, members[i] & LOW)
         branch = branch_of(node, draft.routes, value)
         if branch == NO_BRANCH:

@@ -60,7 +60,9 @@ class Rules(NamedTuple):
     min_leaf_weight: float = 0.0
     min_gain: float = 0.0  # in units of impurity.cost
     max_features: int = 1
+    max_branches: int = 2
     averaged: Array = np.empty(0, bool)  # per column: it counts towards the average gain
+    logs: Array = np.empty(0)  # x log x of whole numbers, for entropy
     # C4.5 only.
     c45_weight: float = 0.0  # that two branches must have
     n_classes: int = 1  # that have weight
@@ -72,10 +74,14 @@ class Source(NamedTuple):
     Column j owns slots first_slot[j] to first_slot[j + 1]: one per bin, then one for gaps.
     A numeric bin holds the values above the previous slot's edge, up to its own.
     A category is its own bin; a column with too many for a byte has one bin for them all.
+    Categorical columns with few levels share a byte, so that one increment counts them all.
     """
 
     layout: Array
-    bins: Array  # row-major
+    bins: Array  # [row, byte]
+    byte_of: Array  # per column
+    bin_of: Array  # [column, value of its byte]; set only where a category is its own bin
+    first_count: Array  # per byte and one more, in a table with a place for each of its values
     first_slot: Array
     edges: Array  # per slot
     single: Array  # per slot: it can hold one value only
@@ -100,6 +106,16 @@ class Family(NamedTuple):
     grows: Array  # per branch: no rule stops it from being split
 
 
+class Roots(NamedTuple):
+    """Small nodes whose subtrees are to be grown."""
+
+    rows: Rows
+    fields: Array  # per root: the start and stop of its rows, its depth and its seed
+    stats: Array
+    shared: Rows  # rows with gaps, of which each root has a share
+    shares: Array
+
+
 class Items(NamedTuple):
     """What a sorted column's entries point to: rows, or lumps of rows of one class."""
 
@@ -114,12 +130,13 @@ class Choice(NamedTuple):
 
     node: Array  # one GROWING_NODE
     routes: Array
+    cut: Array  # the entries on either side of a numeric cut
 
 
 class Scratch(NamedTuple):
     """Room for scoring one column of one node."""
 
-    costs: Array  # two rows of floats
+    costs: Array  # the rows of floats that sweeps.py names
     keys: Array  # the rows of integers that sorting.py names
     groups: Array  # stats per level
     levels: Array  # the level of each group

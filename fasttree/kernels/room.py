@@ -2,14 +2,22 @@
 
 import numpy as np
 
+from fasttree.kernels.counted import Counting
+from fasttree.kernels.forest import WAITING_FIELDS, Forest
 from fasttree.kernels.local import Local, Plan
 from fasttree.kernels.opening import Opened
-from fasttree.kernels.records import GROWING_NODE, ROUTE, Choice, Items, Scratch, Source
+from fasttree.kernels.records import (
+    GROWING_NODE,
+    ROUTE,
+    Choice,
+    Family,
+    Items,
+    Rows,
+    Scratch,
+    Source,
+)
 from fasttree.kernels.sorting import BUCKET_ROOM, N_KEY_ROWS
 from fasttree.kernels.subsets import EXHAUSTIVE_LEVELS, N_SUBSETS
-from fasttree.kernels.subtree import WAITING_FIELDS, Forest
-
-_SLOTS = 256  # of one column, at most
 
 
 def _items(n_items: int) -> Items:
@@ -19,7 +27,7 @@ def _items(n_items: int) -> Items:
 def scratch_room(n_items: int, n_groups: int, n_classes: int, n_columns: int) -> Scratch:
     """For nodes of up to `n_items` items, in which a column has up to `n_groups` groups."""
     return Scratch(
-        costs=np.empty((2, max(n_items, N_SUBSETS))),
+        costs=np.empty((3, max(n_items, N_SUBSETS))),
         keys=np.empty((N_KEY_ROWS, max(n_items, BUCKET_ROOM)), np.int64),
         groups=np.empty((n_groups, n_classes + 1)),
         levels=np.empty(n_groups, np.int64),
@@ -31,7 +39,7 @@ def scratch_room(n_items: int, n_groups: int, n_classes: int, n_columns: int) ->
 
 
 def choice_room(n_groups: int) -> Choice:
-    return Choice(np.zeros(1, GROWING_NODE), np.empty(n_groups, ROUTE))
+    return Choice(np.zeros(1, GROWING_NODE), np.empty(n_groups, ROUTE), np.zeros(2, np.int64))
 
 
 def opened_room(source: Source, n_rows: int, n_classes: int) -> Opened:
@@ -41,7 +49,10 @@ def opened_room(source: Source, n_rows: int, n_classes: int) -> Opened:
         items=_items(n_rows),
         values=np.empty(n_rows),
         entries=np.empty(n_rows + 1, np.int64),
-        is_open=np.empty(_SLOTS, np.uint8),
+        is_open=np.empty(n_edges, np.uint8),
+        candidates=np.empty(n_rows + 1, np.int32),
+        wanted=np.empty(len(source.edges), np.uint8),
+        columns=np.empty((2, len(source.layout)), np.int64),
         lump=np.empty(n_classes + 1),
         sides=np.empty((2, n_edges, n_classes + 1)),
         bounds=np.empty(len(source.edges)),
@@ -50,19 +61,44 @@ def opened_room(source: Source, n_rows: int, n_classes: int) -> Opened:
 
 def local_room(plan: Plan, n_rows: int, n_classes: int, n_blocks: int) -> Local:
     """For a small node of up to `n_rows` rows, with an arena for `n_blocks` copies of it."""
-    n_lists = len(plan.listed) + 1
+    n_lists, table = len(plan.listed) + 1, np.empty((plan.first_slot[-1], n_classes + 1))
     return Local(
         items=_items(n_rows),
         rows=np.empty(n_rows, np.int64),
         targets=np.empty(n_rows),
-        values=np.empty((n_lists, n_rows)),
+        values=np.empty(n_rows),
         slots=np.empty((n_rows, len(plan.counted)), np.uint32),
-        table=np.empty((plan.first_slot[-1], n_classes + 1)),
+        table=table,
+        cells=table.reshape(-1),
         groups=np.empty(n_rows, np.int32),
         starts=np.empty((2, n_rows + 3), np.int64),
         shares=np.empty(n_rows + 1),
         arena=np.empty(n_blocks * n_rows * (n_lists + 1), np.int64),
         saved=np.empty(n_blocks * n_rows * (n_lists + 1)),
+    )
+
+
+def counting_room(
+    source: Source, n_rows: int, small_rows: int, n_groups: int, n_classes: int
+) -> Counting:
+    # The smaller child is grown first, so a table waits only each time the rows have halved.
+    n_tables, n_counts = (n_rows // max(small_rows, 1)).bit_length() + 2, source.first_count[-1]
+    rows = Rows(np.empty(0, np.int64), np.empty(0))
+    return Counting(
+        members=np.empty((2, n_rows), np.int64),
+        tables=np.empty((n_tables, len(source.edges), n_classes + 1)),
+        counts=np.empty((n_classes, n_counts), np.uint32),
+        sums=np.empty((n_counts, n_classes + 1)),
+        by_byte=np.empty(256, np.int32),
+        groups=np.empty(n_rows, np.int32),
+        family=Family(
+            rows,
+            np.empty(n_groups + 2, np.int64),
+            np.empty((0, 0)),
+            np.empty(n_groups),
+            np.empty(n_groups, bool),
+        ),
+        small=np.empty((n_rows, 8), np.int64),
     )
 
 

@@ -3,9 +3,9 @@
 import math
 from typing import Any, NamedTuple
 
-from fasttree.kernels.arrays import copy
+from fasttree.kernels.arrays import address_of, copy
 from fasttree.kernels.cells import column_at, read_cell
-from fasttree.kernels.intrinsics import at
+from fasttree.kernels.intrinsics import at, prefetch
 from fasttree.kernels.jit import Array, helper, inline, kernel
 from fasttree.kernels.records import LEAF, SHARED
 
@@ -35,20 +35,36 @@ def branch_of(node: Any, routes: Array, value: float) -> int:
 
 @kernel
 def descend(
-    layout: Array, nodes: Array, routes: Array, start: int, rows: Array, ends: Array
+    layout: Array, nodes: Array, routes: Array, start: int, rows: Array, moving: Array, ends: Array
 ) -> None:
     """Writes the node at which each row stops, or ~node where a gap is shared.
 
-    If `rows` is empty, they are those from `start` on.
+    If `rows` is empty, they are those from `start` on. A block of len(moving) rows steps down
+    together, so that one row's wait for memory overlaps the others'.
     """
-    for i in range(len(ends)):
-        place, branch, row = 0, 0, rows[i] if len(rows) else start + i
-        while branch >= 0 and nodes[at(place)]["column"] != LEAF:
-            node = nodes[at(place)]
-            branch = branch_of(node, routes, read_cell(column_at(layout, node["column"]), row))
-            if branch >= 0:
-                place = int(node["first_child"]) + branch
-        ends[i] = ~place if branch == SHARED else place
+    for first in range(0, len(ends), len(moving)):
+        places = ends[first : first + len(moving)]
+        n_moving = len(places)
+        for i in range(n_moving):
+            places[i], moving[i] = 0, i
+        while n_moving:
+            n_before, n_moving = n_moving, 0
+            for turn in range(n_before):
+                i = moving[turn]
+                node = nodes[at(places[at(i)])]
+                if node["column"] == LEAF:
+                    continue
+                row = rows[first + i] if len(rows) else start + first + i
+                branch = branch_of(
+                    node, routes, read_cell(column_at(layout, at(node["column"])), row)
+                )
+                if branch >= 0:
+                    places[at(i)] = child = node["first_child"] + branch
+                    prefetch(address_of(nodes) + child * nodes.itemsize)
+                    moving[at(n_moving)] = i
+                    n_moving += 1
+                elif branch == SHARED:
+                    places[at(i)] = ~places[at(i)]
 
 
 class Walk(NamedTuple):

@@ -3,12 +3,11 @@
 import math
 
 from fasttree.kernels.bounds import bound_bins, floor_under
-from fasttree.kernels.cuts import score_cuts
 from fasttree.kernels.histogram import n_inexact
 from fasttree.kernels.impurity import NO_GAIN, focus_on
 from fasttree.kernels.jit import Array, kernel
-from fasttree.kernels.opening import Opened, open_bins
-from fasttree.kernels.records import Rows, Rules, Scratch, Source
+from fasttree.kernels.opening import UNSIFTED, Opened, cut_opened, open_bins
+from fasttree.kernels.records import Choice, Rows, Rules, Scratch, Source
 from fasttree.kernels.sorting import sort_entries
 
 
@@ -22,25 +21,27 @@ def cut_column(
     rows: Rows,
     opened: Opened,
     scratch: Scratch,
-    chosen: Array,
+    choice: Choice,
     branches: Array,
 ) -> bool:
-    """Writes the cut to chosen[0], and adds the stats below and above it to `branches`.
+    """Writes the cut to `choice`, and adds the stats below and above it to `branches`.
 
     Returns False, and writes nothing, if the column has fewer than two values.
     """
     first, stop = source.first_slot[j], source.first_slot[j + 1]
-    focus, size = focus_on(rules, stats, n_inexact(source, rows)), len(stats) - 1
+    focus, size = focus_on(rules, stats, n_inexact(source, rows), True), len(stats) - 1
     bounds = opened.bounds[first:stop]
     assured = bound_bins(table[first:stop], rules, focus, NO_GAIN, opened.sides, bounds)
-    n = open_bins(source, j, table, rows, focus, floor_under(focus, assured), False, opened)
+    n = open_bins(
+        source, j, table, rows, focus, floor_under(focus, assured), False, UNSIFTED, opened
+    )
     values, entries, items = opened.values[:n], opened.entries[:n], opened.items
     sort_entries(values, True, scratch.keys, entries)
-    if score_cuts(entries, values, items, rules, focus, NO_GAIN, scratch, chosen)[0] == NO_GAIN:
+    if cut_opened(n, opened, rules, focus, NO_GAIN, scratch, choice)[0] == NO_GAIN:
         return False
     for item in range(n):
         if not math.isnan(values[item]):
-            branch = 1 if values[item] > chosen[0]["threshold"] else 0
+            branch = 1 if values[item] > choice.node[0]["threshold"] else 0
             branches[branch, items.labels[item]] += items.weights[item]
             branches[branch, size] += items.sizes[item]
     return True

@@ -21,7 +21,7 @@ def _scramble(bits: int) -> int:
 @inline
 def child_seed(seed: int, branch: int) -> int:
     """A node's seed follows from its path alone, so threads cannot change what it draws."""
-    return _scramble(seed + 0x9E3779B9 * (int(branch) + 1) & LOW)
+    return _scramble(seed + 0x9E3779B9 * (branch + 1) & LOW)
 
 
 @helper

@@ -2,9 +2,10 @@
 
 import math
 
+from fasttree.kernels.arrays import copy
 from fasttree.kernels.intrinsics import at, bit_length, float_bits
 from fasttree.kernels.jit import Array, helper, inline
-from fasttree.kernels.records import GAP_RANK
+from fasttree.kernels.records import GAP_RANK, LOW
 
 # The rows of Scratch.keys. Each has room for every key, and for BUCKET_ROOM at least.
 KEYS, ORDER, SPARE_KEYS, SPARE_ORDER, BUCKETS, PENDING = range(6)
@@ -76,21 +77,76 @@ def _ordered_bits(value: float) -> int:
 
 @helper
 def sort_entries(values: Array, numeric: bool, room: Array, entries: Array) -> None:
-    """Writes an entry per value, in order. A category's rank is its code."""
-    keys, order = room[KEYS], room[ORDER]
-    n_known, first_gap = 0, len(values)
+    """Writes an entry per value, in order. A category's rank is its code.
+
+    Values are first ordered by their place on a fine, even grid, which needs no comparisons.
+    Only those that share a place are then sorted exactly.
+    """
+    n, first_gap, low, high = 0, len(values), math.inf, -math.inf
     for item in range(len(values)):
         value = values[item]
         if math.isnan(value):
             first_gap -= 1
             entries[first_gap] = GAP_RANK << 32 | item
         else:
-            keys[at(n_known)] = _ordered_bits(value) if numeric else int(value)
-            order[at(n_known)] = item
-            n_known += 1
-    sort_keys(room, n_known)
-    rank, previous = 0, keys[0]
-    for i in range(n_known):
-        rank += 1 if keys[i] != previous else 0
-        previous = keys[i]
-        entries[i] = (rank if numeric else previous) << 32 | order[i]
+            low, high = value if value < low else low, value if value > high else high
+            entries[at(n)] = item
+            n += 1
+    if n > _FEW and 0.0 < high - low < math.inf:
+        _order_on_grid(values, low, high, entries[:n], room)
+
+    start = 0
+    for i in range(1, n + 1):
+        if i == n or entries[i] >> 32 != entries[i - 1] >> 32:
+            if i - start > 1:
+                _sort_run(values, entries[start:i], room)
+            start = i
+    rank, previous = 0, low
+    for i in range(n):
+        item = entries[i] & LOW
+        rank += 1 if values[item] != previous else 0
+        previous = values[item]
+        entries[i] = (rank if numeric else int(previous)) << 32 | item
+
+
+@inline
+def _order_on_grid(values: Array, low: float, high: float, entries: Array, room: Array) -> None:
+    """Two counting sorts, on the low and then the high digit of each place."""
+    bits = min((bit_length(len(entries)) + 7) // 2, _DIGIT_BITS)
+    n_digits, lows, highs, spare = 1 << bits, room[BUCKETS], room[PENDING], room[SPARE_KEYS]
+    scale = min((n_digits * n_digits - 1) / (high - low), 1e300)
+    for digit in range(n_digits):
+        lows[digit] = highs[digit] = 0
+    for i in range(len(entries)):
+        place = min(int((values[at(entries[i])] - low) * scale), n_digits * n_digits - 1)
+        entries[i] |= place << 32
+        lows[at(place & n_digits - 1)] += 1
+        highs[at(place >> bits)] += 1
+    n_low = n_high = 0
+    for digit in range(n_digits):
+        lows[digit], n_low = n_low, n_low + lows[digit]
+        highs[digit], n_high = n_high, n_high + highs[digit]
+    for i in range(len(entries)):
+        entry = entries[i]
+        digit, target = at(entry >> 32 & n_digits - 1), lows[at(entry >> 32 & n_digits - 1)]
+        spare[at(target)], lows[digit] = entry, target + 1
+    for i in range(len(entries)):
+        entry = spare[i]
+        digit, target = at(entry >> 32 + bits), highs[at(entry >> 32 + bits)]
+        entries[at(target)], highs[digit] = entry, target + 1
+
+
+@inline
+def _sort_run(values: Array, entries: Array, room: Array) -> None:
+    if len(entries) > _FEW:
+        for i in range(len(entries)):
+            room[KEYS, i], room[ORDER, i] = _ordered_bits(values[entries[i] & LOW]), entries[i]
+        sort_keys(room, len(entries))
+        copy(entries, room[ORDER][: len(entries)])
+        return
+    for i in range(1, len(entries)):
+        entry, place = entries[i], i
+        while place > 0 and values[entries[at(place - 1)] & LOW] > values[entry & LOW]:
+            entries[at(place)] = entries[at(place - 1)]
+            place -= 1
+        entries[at(place)] = entry

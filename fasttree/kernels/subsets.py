@@ -114,7 +114,7 @@ def score_groups(
 
 @inline
 def _multiway_gain(groups: Array, rules: Rules, focus: Focus, known: Array) -> float:
-    if len(groups) < 2:
+    if not 2 <= len(groups) <= rules.max_branches:
         return NO_GAIN
     clear(known)
     branches, n_heavy = 0.0, 0

@@ -1,16 +1,16 @@
 """Grows the whole subtree of a small node, in cache and without returning to Python."""
 
-from typing import NamedTuple
-
 from fasttree.kernels.arrays import clear, copy
-from fasttree.kernels.cells import is_numeric
+from fasttree.kernels.cells import column_at, is_numeric, read_cell
 from fasttree.kernels.cuts import score_cuts
+from fasttree.kernels.forest import Forest, make_leaf, store_split
 from fasttree.kernels.impurity import NO_GAIN, Focus, focus_on, may_split, tolerance, weight_of
 from fasttree.kernels.jit import Array, helper, inline, kernel
 from fasttree.kernels.local import (
     Local,
     Plan,
     Span,
+    keep_group,
     list_at,
     load,
     merge,
@@ -26,7 +26,7 @@ from fasttree.kernels.records import (
     LOW,
     SQUARED_ERROR,
     Choice,
-    Family,
+    Roots,
     Rules,
     Scratch,
     Source,
@@ -35,22 +35,12 @@ from fasttree.kernels.routing import branch_of
 from fasttree.kernels.selection import NO_COLUMN, child_seed, draw_columns, select_column
 from fasttree.kernels.sorting import SPARE_KEYS
 from fasttree.kernels.subsets import group_entries, group_table, score_groups
+from fasttree.kernels.sweeps import prepare_deviations, sweeps_deviations
 
 # What is kept of a node while it waits. Its rows are START:STOP of the block at BASE, and also
 # SHARED_START:SHARED_STOP, whose fractions are at SAVED. The arena is free from FREE on.
 NODE, PARENT, DEPTH, INEXACT, BASE, LENGTH, START, STOP = range(8)
 SHARED_START, SHARED_STOP, SAVED, FREE, SEED = range(8, 13)
-WAITING_FIELDS = 13
-
-
-class Forest(NamedTuple):
-    """Room for the result. The roots come first."""
-
-    nodes: Array
-    stats: Array
-    routes: Array
-    used: Array  # nodes and routes
-    waiting: Array  # a row per node
 
 
 @kernel
@@ -58,29 +48,24 @@ def grow_subtrees(
     source: Source,
     plan: Plan,
     rules: Rules,
-    family: Family,
-    branches: Array,
-    depth: int,
-    family_seed: int,
+    roots: Roots,
     local: Local,
     scratch: Scratch,
     choice: Choice,
     forest: Forest,
 ) -> bool:
-    """Grows a subtree for each of the branches. Returns False if the room ran out."""
-    n_lists, n_groups = len(plan.listed) + 1, len(family.shares)
-    has_shared = family.starts[n_groups + 1] > family.starts[n_groups]
-    inexact = has_shared or len(source.weights) > 0 or len(family.rows.fractions) > 0
-    forest.used[0], forest.used[1] = len(branches), 0
-    for root in range(len(branches)):
-        copy(forest.stats[root], family.stats[branches[root]])
-        _make_leaf(forest.nodes, root)
-        n = load(source, plan, family, branches[root], local, scratch.keys)
+    """Grows a subtree for each root. Returns False if the room ran out."""
+    n_lists = len(plan.listed) + 1
+    inexact = len(roots.shared.members) + len(source.weights) + len(roots.rows.fractions)
+    forest.used[0], forest.used[1] = len(roots.stats), 0
+    for root in range(len(roots.stats)):
+        copy(forest.stats[root], roots.stats[root])
+        make_leaf(forest.nodes, root)
+        n = load(source, plan, roots, root, local, scratch.keys)
         first = forest.waiting[0]
         clear(first)
-        first[NODE], first[DEPTH], first[INEXACT] = root, depth, inexact
-        first[LENGTH], first[STOP], first[FREE] = n, n, n * n_lists
-        first[SEED] = child_seed(family_seed, branches[root])
+        first[NODE], first[DEPTH], first[SEED] = root, roots.fields[root, 2], roots.fields[root, 3]
+        first[INEXACT], first[LENGTH], first[STOP], first[FREE] = inexact, n, n, n * n_lists
         n_waiting = 1
         while n_waiting:
             n_waiting -= 1
@@ -92,20 +77,14 @@ def grow_subtrees(
                 return False
             span = _take_rows(source, task, n_lists, forest.stats, local)
             stats = forest.stats[task[NODE]]
-            focus = focus_on(rules, stats, n if task[INEXACT] else 0)
+            focus = focus_on(rules, stats, n if task[INEXACT] else 0, False)
             if (
                 _choose(source, plan, rules, focus, task[SEED], span, local, scratch, choice)
                 != LEAF
             ):
-                _divide(plan, focus.criterion, choice, span, task[NODE], local, forest)
+                _divide(source, plan, focus.criterion, choice, span, task[NODE], local, forest)
                 n_waiting = _queue_children(rules, span, n_lists, n_waiting, local, scratch, forest)
     return True
-
-
-@inline
-def _make_leaf(nodes: Array, place: int) -> None:
-    node = nodes[place]
-    node["column"], node["n_children"], node["n_routes"] = LEAF, 0, 0
 
 
 @inline
@@ -141,7 +120,9 @@ def _choose(
     if focus.criterion == SQUARED_ERROR:
         for item in members:
             local.items.deviations[item] = local.targets[item] - focus.mean
-    recount(members, focus.criterion, local)
+    recount(members, focus, local)
+    if len(plan.listed) and sweeps_deviations(rules, focus):
+        prepare_deviations(members, local.items, focus, scratch)
     by_gain, column, written = rules.selection == BY_GAIN, LEAF, LEAF
     for draw in range(draw_columns(seed, rules.max_features, scratch.draws)):
         best = NO_GAIN
@@ -178,8 +159,7 @@ def _score(
     number, items = plan.list_of[j], local.items
     entries = local.arena[list_at(span, number)]
     if is_numeric(source.layout, j):
-        values = local.values[number]
-        return score_cuts(entries, values, items, rules, focus, to_beat, scratch, choice.node)
+        return score_cuts(entries, items, rules, focus, to_beat, scratch, choice)
     if number:
         n_groups = group_entries(entries, items, focus.criterion, scratch)
     else:
@@ -189,7 +169,14 @@ def _score(
 
 @helper
 def _divide(
-    plan: Plan, criterion: int, choice: Choice, span: Span, place: int, local: Local, forest: Forest
+    source: Source,
+    plan: Plan,
+    criterion: int,
+    choice: Choice,
+    span: Span,
+    place: int,
+    local: Local,
+    forest: Forest,
 ) -> None:
     """Stores the chosen split and its children. Writes local.groups and local.starts."""
     chosen, items, starts = choice.node[0], local.items, local.starts[0]
@@ -197,21 +184,28 @@ def _divide(
     stats = forest.stats[first_child : first_child + shared + 1]
     for group in range(shared + 1):
         clear(stats[group])
-        _make_leaf(forest.nodes, first_child + group)
     clear(starts[: shared + 2])
 
     number, counted = plan.list_of[j], 0
     while number == 0 and plan.counted[counted] != j:
         counted += 1
     gap_group = chosen["missing_branch"] if chosen["missing_branch"] >= 0 else shared
+    numeric = is_numeric(source.layout, j)
+    if numeric:
+        column = column_at(source.layout, j)
+        chosen["threshold"] = read_cell(column, local.rows[choice.cut[0] & LOW])
+        chosen["above"] = read_cell(column, local.rows[choice.cut[1] & LOW])
     for entry in local.arena[list_at(span, number)]:
-        item = entry & LOW
-        if number:
-            is_gap, value = entry >> 32 == GAP_RANK, local.values[number, item]
+        item, rank = entry & LOW, entry >> 32
+        if number == 0:
+            slot = int(local.slots[item, counted]) // stats.shape[1]
+            rank = slot - plan.first_slot[j] if slot < plan.first_slot[j + 1] - 1 else GAP_RANK
+        if rank == GAP_RANK:
+            group = gap_group
+        elif numeric:
+            group = 1 if rank > choice.cut[0] >> 32 else 0
         else:
-            slot = int(local.slots[item, counted])
-            is_gap, value = slot == plan.first_slot[j + 1] - 1, float(slot - plan.first_slot[j])
-        group = gap_group if is_gap else branch_of(chosen, choice.routes, value)
+            group = branch_of(chosen, choice.routes, float(rank))
         local.groups[item] = group
         starts[group + 1] += 1
         if criterion == SQUARED_ERROR:
@@ -229,12 +223,7 @@ def _divide(
         for item in local.arena[list_at(span, 0)]:
             add_target(stats[local.groups[item]], local.targets[item], items.weights[item], True)
 
-    forest.nodes[place] = chosen
-    forest.nodes[place]["first_child"] = first_child
-    forest.nodes[place]["first_route"] = forest.used[1]
-    copy(forest.routes[forest.used[1] :], choice.routes[: chosen["n_routes"]])
-    forest.used[0] += shared
-    forest.used[1] += chosen["n_routes"]
+    store_split(choice, place, forest)
 
 
 @helper
@@ -252,6 +241,7 @@ def _queue_children(
     parent, depth, inexact, free = done[NODE], done[DEPTH] + 1, done[INEXACT], done[FREE]
     shared, seed = int(forest.nodes[parent]["n_children"]), done[SEED]
     n_shared = starts[shared + 1] - starts[shared]
+    kept = 0
     for branch in range(shared):
         child = forest.nodes[parent]["first_child"] + branch
         if may_split(rules, forest.stats[child], depth):
@@ -261,8 +251,11 @@ def _queue_children(
             task[BASE], task[LENGTH], task[SEED] = span.base, span.length, child_seed(seed, branch)
             task[START], task[STOP] = span.start + starts[branch], span.start + starts[branch + 1]
             task[SHARED_START], task[SHARED_STOP] = span.stop - n_shared, span.stop
-            n_waiting += 1
-    if n_waiting > before:
+            n_waiting, kept = n_waiting + 1, branch
+    if n_waiting == before + 1 and n_shared == 0:
+        keep_group(span, n_lists, kept, local)
+        done[START], done[STOP] = span.start, span.start + starts[kept + 1] - starts[kept]
+    elif n_waiting > before:
         regroup(span, n_lists, shared + 1, local, scratch.keys[SPARE_KEYS])
         members = local.arena[list_at(span, 0)][starts[shared] :]
         for i in range(n_shared):

@@ -13,7 +13,7 @@ from fasttree.kernels.jit import Array
 from fasttree.tree.structure import gains_of, risks_of
 from fasttree.tree.tree import Tree
 
-_TIE = 1e-11  # as a share of the root's risk
+_TIE = 1e-9  # relative
 
 
 class Frontier:
@@ -23,16 +23,15 @@ class Frontier:
     from the root. So once enough splits are known, nothing with less promise is needed.
     """
 
-    def __init__(self, n_splits: int, criterion: str, root: Array) -> None:
+    def __init__(self, n_splits: int, criterion: str) -> None:
         self._n_splits, self._criterion = n_splits, criterion
-        self._margin = 100 * _TIE * risks_of(root[None], criterion)[0]
         self._best: list[float] = []
         self._lock = threading.Lock()
 
     def record(self, stats: Array, promise: float) -> float:
         """Takes the stats of a node and then its children. Returns the children's promise."""
         risks = risks_of(stats, self._criterion)
-        promise = min(promise, risks[0] - risks[1:].sum())
+        promise = min(promise, gains_of(risks, np.minimum(np.arange(len(risks)) - 1, 0))[0])
         with self._lock:
             push = heapq.heappush if len(self._best) < self._n_splits else heapq.heappushpop
             push(self._best, promise)
@@ -41,18 +40,22 @@ class Frontier:
     def rules_out(self, promise: float) -> bool:
         with self._lock:
             floor = self._best[0] if len(self._best) == self._n_splits else -math.inf
-        return promise < floor - self._margin
+        return promise < floor * (1 - 1000 * _TIE)
 
 
 def keep_best(tree: Tree, max_leaves: int | None) -> Tree:
-    """A split with more branches than are left is passed over. Ties go to the earlier node."""
+    """A node whose split has more branches than are left stays a leaf."""
     if max_leaves is None or tree.n_leaves <= max_leaves:
         return tree
     risks = risks_of(tree.stats, tree.criterion)
-    losses = -np.rint(gains_of(risks, tree.parents) / (risks[0] * _TIE or 1.0))
+    gains = gains_of(risks, tree.parents)
+    # Ranks, so that gains which differ by rounding alone are equal.
+    order = np.argsort(-gains)
+    losses = np.empty(tree.n_nodes, np.int64)
+    losses[order] = np.cumsum(np.append(False, gains[order[1:]] < gains[order[:-1]] * (1 - _TIE)))
     first_child, n_children = tree.nodes["first_child"], tree.nodes["n_children"]
-    # Nodes are numbered as they come on offer, since the numbers in `tree` depend on threads.
-    offers, n_offered, n_leaves = [(0.0, 0, 0)], 1, 1
+    # Nodes are numbered as they come on offer, and the earlier one wins a tie.
+    offers, n_offered, n_leaves = [(0, 0, 0)], 1, 1
     as_leaves = np.ones(tree.n_nodes, bool)
     while offers and n_leaves < max_leaves:
         _, _, node = heapq.heappop(offers)

@@ -1,4 +1,4 @@
-"""Grows a tree. Python splits the large nodes one by one; a kernel finishes the small ones."""
+"""Grows a tree. Python splits the large nodes one by one; kernels take over below them."""
 
 import math
 from dataclasses import dataclass
@@ -9,10 +9,11 @@ from fasttree.data.bins import all_rows, bin_table, count_rows
 from fasttree.data.dataset import Dataset
 from fasttree.errors import InputError
 from fasttree.kernels.choosing import choose_split
+from fasttree.kernels.counted import COUNTED, PLACE, grow_counted
 from fasttree.kernels.impurity import TINY, may_split
 from fasttree.kernels.jit import Array
 from fasttree.kernels.partition import partition
-from fasttree.kernels.records import LEAF, Choice, Family, Rows
+from fasttree.kernels.records import LEAF, Choice, Family, Roots, Rows
 from fasttree.kernels.selection import child_seed
 from fasttree.kernels.subtree import grow_subtrees
 from fasttree.learn.best_first import Frontier
@@ -26,28 +27,20 @@ from fasttree.tuning import TUNING
 
 # Sharing gaps among a node's branches may make this many rows: a floor, or a multiple of the table.
 _MOST_SHARED_ROWS, _MOST_SHARED_TABLES = 50_000_000, 20
-_BATCH_NODES = 8  # small siblings go to the kernel together, up to this many small nodes' rows
-
-
-@dataclass(frozen=True)
-class Parent:
-    """A node that has been split."""
-
-    piece: Piece
-    family: Family
-    child_depth: int
-    seed: int
-    promise: float  # in best-first growth
+_NO_ROWS = Rows(np.empty(0, np.int64), np.empty(0))
+_BATCH_NODES = 32  # small siblings go to the kernel together, up to this many small nodes' rows
 
 
 @dataclass
 class Task:
-    """Branches of one parent that are still to grow: a large one, or any number of small ones."""
+    """Leaves of a piece that are still to grow: a large one, or any number of small ones."""
 
-    parent: Parent
-    branches: Array
+    piece: Piece
+    places: Array
+    roots: Roots
     is_large: bool
-    table: Array | None = None  # of a large branch, if its counts are known already
+    promise: float  # in best-first growth
+    table: Array | None = None  # of a large node, if its counts are known already
 
 
 def grow(data: Dataset, weights: Array, settings: Settings, seed: int, n_threads: int) -> Tree:
@@ -55,7 +48,7 @@ def grow(data: Dataset, weights: Array, settings: Settings, seed: int, n_threads
     builder = _Builder(data, weights, settings, seed, n_threads)
     # Handed over one by one, so that nothing here keeps the rows of a finished node alive.
     first = (builder.waiting.pop() for _ in range(len(builder.waiting)))
-    drain(builder.run, first, lambda task: task.parent.promise, builder.n_threads)
+    drain(builder.run, first, lambda task: task.promise, builder.n_threads)
     return freeze(builder.pieces, data, weights, builder.used_codes, settings)
 
 
@@ -66,7 +59,7 @@ class _Builder:
         record, self.names = settings.record, data.names
         rows, stats = all_rows(data, weights, record.regression)
         self.n_rows, self.n_classes = len(rows.members), len(stats) - 1
-        self.used_codes = data.used_codes(weights, n_threads)
+        self.used_codes, holed = data.used_codes(weights, n_threads)
         n_codes, n_levels = np.zeros((2, data.n_columns), np.int64)
         for j, codes in self.used_codes.items():
             n_codes[j], n_levels[j] = codes[-1] + 1 if len(codes) else 0, len(codes)
@@ -84,59 +77,106 @@ class _Builder:
         # Rows of weight 0 are not among the members, so weights of 1 need not be summed.
         own_weights = weights if ((weights != 0) & (weights != 1)).any() else np.empty(0)
         self.source = bin_table(
-            data.cells.layout, data.n_rows, n_codes, own_weights, max_bins, n_threads
+            data.cells.layout, data.n_rows, n_codes, holed, own_weights, max_bins, n_threads
         )
         if record.regression:
             self.source = self.source._replace(targets=data.target.values)
         self.workspace = Workspace(self.source, n_codes, self.n_classes)
         self.frontier = None
-        if settings.max_leaf_nodes and not record.multiway:
-            self.frontier = Frontier(settings.max_leaf_nodes - 1, settings.impurity, stats)
+        if settings.max_leaf_nodes and not (record.multiway and n_levels.max() > 2):
+            self.frontier = Frontier(settings.max_leaf_nodes - 1, settings.impurity)
 
         self.pieces = [Piece.of_leaf(stats)]
-        root = Family(
-            rows=rows,
-            starts=np.array([0, self.n_rows, self.n_rows]),
-            stats=np.stack([stats, np.zeros_like(stats)]),
-            shares=np.ones(1),
-            grows=np.array([may_split(self.rules, stats, 0)]),
-        )
-        self.waiting = self._tasks(Parent(self.pieces[0], root, 0, seed, math.inf))
+        self.waiting = []
+        if may_split(self.rules, stats, 0):
+            fields = np.array([[0, self.n_rows, 0, child_seed(seed, 0)]])
+            roots = Roots(rows, fields, stats[None], _NO_ROWS, np.ones(1))
+            self.waiting.append(
+                Task(self.pieces[0], np.zeros(1, np.int64), roots, is_large, math.inf)
+            )
 
     def run(self, task: Task) -> list[Task]:
-        if self.frontier and self.frontier.rules_out(task.parent.promise):
+        if self.frontier and self.frontier.rules_out(task.promise):
             return []
-        if task.is_large:
-            return self._split(task)
-        self._finish(task)
-        return []
+        if not task.is_large:
+            self._finish(task)
+            return []
+        rows = _rows_of(task.roots)
+        table = self._count(rows, task.roots.stats[0]) if task.table is None else task.table
+        # Enough nodes are left to Python to keep every thread busy, and to hear Ctrl-C.
+        most_rows = min(TUNING.counted_rows, self.n_rows // (8 * self.n_threads - 7))
+        if len(rows.members) <= most_rows and not self.frontier and not len(rows.fractions):
+            has_gaps = table[self.source.first_slot[1:] - 1, -1].any()
+            if not (has_gaps and self.rules.share_missing):
+                return self._split_down(task, rows, table)
+        return self._split(task, rows, table)
 
-    def _split(self, task: Task) -> list[Task]:
-        above, branch = task.parent, int(task.branches[0])
-        rows, stats = _rows_of(above.family, branch), above.family.stats[branch]
-        table = self._count(rows, stats) if task.table is None else task.table
-        seed = child_seed(above.seed, branch)
-        opened, scratch, choice = self.workspace.for_large(len(rows.members))
+    def _split(self, task: Task, rows: Rows, table: Array) -> list[Task]:
+        stats, (_, _, depth, seed) = task.roots.stats[0], task.roots.fields[0].tolist()
+        opened, (scratch, choice) = (
+            self.workspace.opened(len(rows.members)),
+            self.workspace.scoring(len(rows.members)),
+        )
         column = choose_split(
             self.source, self.rules, table, stats, rows, seed, opened, scratch, choice
         )
         if column == LEAF:
             return []
-        family = self._partition(rows, choice, above.child_depth + 1)
-        piece = Piece.of_split(above.piece, task.branches, stats, choice, family.stats[:-1])
+        family = self._partition(table, rows, choice, depth + 1)
+        piece = Piece.of_split(task.piece, task.places, stats, choice, family.stats[:-1])
         self.pieces.append(piece)
         self._check_sharing(family, column)
-        promise = self.frontier.record(piece.stats, above.promise) if self.frontier else math.inf
-        tasks = self._tasks(Parent(piece, family, above.child_depth + 1, seed, promise))
+        promise = self.frontier.record(piece.stats, task.promise) if self.frontier else math.inf
+
+        growing, starts = family.grows.nonzero()[0], family.starts
+        fields = np.full((len(growing), 4), depth + 1)
+        fields[:, 0], fields[:, 1] = starts[growing], starts[growing + 1]
+        fields[:, 3] = child_seed(seed, growing)  # type: ignore[arg-type]
+        shared = Rows(family.rows.members[starts[-2] :], family.rows.fractions[starts[-2] :])
+        roots = Roots(family.rows, fields, family.stats[growing], shared, family.shares[growing])
+        tasks = self._tasks(piece, growing + 1, roots, promise)
         self._hand_down(table, family, tasks)
         return tasks
+
+    def _split_down(self, task: Task, rows: Rows, table: Array) -> list[Task]:
+        """Splits a node, and every node below it that is not small."""
+        n, space = len(rows.members), self.workspace
+        room, n_small, n_nodes = space.counting(n, self.small_rows), -1, n // 2
+        while n_small < 0:
+            n_nodes *= 2
+            forest = space.forest(n_nodes + 4)
+            room.members[0, :n], room.tables[0], forest.stats[0] = (
+                rows.members,
+                table,
+                task.roots.stats[0],
+            )
+            forest.waiting[0, : COUNTED + 1] = 0, n, *task.roots.fields[0, 2:], 0, 0, 0, True
+            job = (
+                self.source,
+                self.rules,
+                self.small_rows,
+                room,
+                space.opened(n),
+                *space.scoring(n),
+            )
+            n_small = grow_counted(*job, forest)
+        piece = Piece.of_forest(task.piece, task.places, forest)
+        self.pieces.append(piece)
+        small, places = room.small[:n_small, :PLACE].copy(), room.small[:n_small, PLACE].copy()
+        rows.members[:] = room.members[0, :n]
+        return self._tasks(
+            piece,
+            places,
+            Roots(rows, small, piece.stats[places], _NO_ROWS, np.ones(n_small)),
+            math.inf,
+        )
 
     def _count(self, rows: Rows, stats: Array) -> Array:
         """A node gets its share of the threads: near the root, the others have nothing to do."""
         n_threads = max(min(self.n_threads * len(rows.members) // self.n_rows, self.n_threads), 1)
         return count_rows(self.source, rows, stats, n_threads)
 
-    def _partition(self, rows: Rows, choice: Choice, child_depth: int) -> Family:
+    def _partition(self, table: Array, rows: Rows, choice: Choice, child_depth: int) -> Family:
         n_children = int(choice.node["n_children"][0])
         family = Family(
             rows=Rows(np.empty_like(rows.members), np.empty_like(rows.fractions)),
@@ -145,8 +185,10 @@ class _Builder:
             shares=np.empty(n_children),
             grows=np.empty(n_children, bool),
         )
-        by_bin, groups = np.empty(256, np.int32), np.empty(len(rows.members), np.int32)
-        partition(self.source, self.rules, choice, rows, child_depth, by_bin, groups, family)
+        by_byte, groups = np.empty(256, np.int32), np.empty(len(rows.members), np.int32)
+        partition(
+            self.source, self.rules, choice, table, rows, child_depth, by_byte, groups, family
+        )
         return family
 
     def _check_sharing(self, family: Family, column: int) -> None:
@@ -159,20 +201,27 @@ class _Builder:
                 "Drop the column if it is an identifier, fill its gaps, or use CART."
             )
 
-    def _tasks(self, parent: Parent) -> list[Task]:
-        family, starts = parent.family, parent.family.starts
-        growing = family.grows.nonzero()[0]
-        sizes = starts[growing + 1] - starts[growing] + (starts[-1] - starts[-2])
-        is_large = sizes > self.small_rows
-        tasks = [Task(parent, one, True) for one in growing[is_large, None]]
-        if len(tasks) < len(growing):
-            small, batch = (
-                growing[~is_large],
-                sizes[~is_large].cumsum() // (_BATCH_NODES * self.small_rows),
+    def _tasks(self, piece: Piece, places: Array, roots: Roots, promise: float) -> list[Task]:
+        """A task per large node, and one per batch of small ones."""
+        sizes = _sizes(roots)
+        large, small = (
+            (sizes > self.small_rows).nonzero()[0],
+            (sizes <= self.small_rows).nonzero()[0],
+        )
+        batch = sizes[small].cumsum() // max(_BATCH_NODES * TUNING.small_node_rows, 1)
+        batches = np.split(small, np.flatnonzero(np.diff(batch)) + 1) if len(small) else []
+        return [
+            Task(
+                piece,
+                places[own],
+                roots._replace(
+                    fields=roots.fields[own], stats=roots.stats[own], shares=roots.shares[own]
+                ),
+                i < len(large),
+                promise,
             )
-            batches = np.split(small, np.flatnonzero(np.diff(batch)) + 1) if batch[-1] else [small]
-            tasks += [Task(parent, branches, False) for branches in batches]
-        return tasks
+            for i, own in enumerate([*large[:, None], *batches])
+        ]
 
     def _hand_down(self, table: Array, family: Family, tasks: list[Task]) -> None:
         """A child with most of the rows gets its counts by subtracting those of the other rows.
@@ -185,7 +234,7 @@ class _Builder:
             return
         large = [task for task in tasks if task.is_large]
         for task in large:
-            start, stop = starts[task.branches[0] : task.branches[0] + 2]
+            start, stop = task.roots.fields[0, :2]
             if 2 * (stop - start) >= len(members):
                 others = np.concatenate([members[:start], members[stop:]])
                 counts = self._count(Rows(others, family.rows.fractions), family.stats[0])
@@ -196,22 +245,19 @@ class _Builder:
                 return
 
     def _finish(self, task: Task) -> None:
-        above, branches, starts = task.parent, task.branches, task.parent.family.starts
-        sizes = starts[branches + 1] - starts[branches] + (starts[-1] - starts[-2])
-        job = (
-            self.source,
-            self.workspace.plan,
-            self.rules,
-            above.family,
-            branches,
-            above.child_depth,
-            above.seed,
-        )
-        while not grow_subtrees(
-            *job, *(room := self.workspace.for_small(int(sizes.max()), int(sizes.sum())))
-        ):
-            self.workspace.enlarge_small()
-        self.pieces.append(Piece.of_forest(above.piece, branches, room[-1]))
+        sizes, space = _sizes(task.roots), self.workspace
+        slack = 4 if self.rules.share_missing else 1
+        n, job = int(sizes.max()), (self.source, space.plan, self.rules, task.roots)
+        while True:
+            forest = space.forest(slack * (3 * int(sizes.sum()) + 2))
+            if grow_subtrees(*job, space.local(n, slack), *space.scoring(n), forest):
+                self.pieces.append(Piece.of_forest(task.piece, task.places, forest))
+                return
+            slack *= 4
+
+
+def _sizes(roots: Roots) -> Array:
+    return roots.fields[:, 1] - roots.fields[:, 0] + len(roots.shared.members)
 
 
 def _small_rows(n_rows: int, n_classes: int, sorts_every_node: bool) -> int:
@@ -222,17 +268,16 @@ def _small_rows(n_rows: int, n_classes: int, sorts_every_node: bool) -> int:
     return TUNING.small_node_rows * min(max(n_classes // 2, 1), 32)
 
 
-def _rows_of(family: Family, branch: int) -> Rows:
-    """A branch's own rows, then those that it shares. Siblings keep one copy until this call."""
-    members, fractions = family.rows
-    own, shared = slice(*family.starts[branch : branch + 2]), slice(*family.starts[-2:])
-    if shared.start == shared.stop:
-        return Rows(members[own], fractions[own])
-    members = np.concatenate([members[own], members[shared]])
-    if len(fractions):
-        fractions = np.concatenate([fractions[own], fractions[shared]])
-    else:
-        fractions = np.ones(len(members))
-    portions = fractions[own.stop - own.start :]
-    np.maximum(portions * family.shares[branch], TINY, out=portions)
-    return Rows(members, fractions)
+def _rows_of(roots: Roots) -> Rows:
+    """A large node's own rows, then those that it shares. Siblings keep one copy until now."""
+    own, shared = slice(*roots.fields[0, :2]), roots.shared
+    members, fractions = roots.rows.members[own], roots.rows.fractions[own]
+    if len(shared.members) == 0:
+        return Rows(members, fractions)
+    if len(fractions) == 0:
+        fractions, shared = (
+            np.ones(len(members)),
+            shared._replace(fractions=np.ones(len(shared.members))),
+        )
+    portions = np.maximum(shared.fractions * roots.shares[0], TINY)
+    return Rows(np.concatenate([members, shared.members]), np.concatenate([fractions, portions]))

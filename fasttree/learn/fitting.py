@@ -38,14 +38,15 @@ def fit_tree(
     regression, seed = settings.record.regression, settings.draw_seed()
     if not regression:
         data.target.require_classes()
-    class_weights = _class_weights(data, weights, settings.class_weight)
-    if class_weights is not None:
-        weights = read_weights(
-            class_weights[data.target.labels] * (weights if len(weights) else 1), data.n_rows
-        )
     counts_errors = settings.record.like_j48 or settings.prune == "pessimistic"
     if counts_errors and len(weights) and weights.max() < 1:  # as boosting passes them
         weights = weights / weights[weights > 0].mean()
+    class_weights = _class_weights(data, weights, settings.class_weight)
+    if class_weights is not None:
+        weights = class_weights[data.target.labels] * (weights if len(weights) else 1)
+        if not weights.any():
+            raise InputError("class_weight leaves no row with any weight. Give some class more.")
+        weights = read_weights(weights, data.n_rows)
 
     def grown(own_weights: Array) -> Tree:
         tree = keep_best(
@@ -58,8 +59,9 @@ def fit_tree(
         raise InputError("y_val was passed without X_val. Pass both.")
     if settings.prune in ("pre", "post"):
         if X_val is None:
+            rows = shuffled_rows(data, weights, regression, seed)
             rows = even_share(
-                shuffled_rows(data, weights, regression, seed), settings.validation_fraction
+                rows, None if regression else data.target.labels, settings.validation_fraction
             )
             held_out = HeldOut.of_dataset(data, rows, weights, regression)
             weights = without(rows, weights, data.n_rows)
@@ -85,6 +87,10 @@ def _given_rows(
     truths = read_truths(
         data.target.name, None if regression else data.target.classes, X_val, y_val
     )
+    if not regression and (truths < 0).all():
+        raise InputError(
+            f"No value of y_val is among the classes {data.target.classes.tolist()}. Spell alike."
+        )
     weights = np.ones(len(truths)) if class_weights is None else class_weights[truths]
     return HeldOut(
         X_val,

@@ -7,9 +7,9 @@ import numpy as np
 from fasttree.data.dataset import Dataset
 from fasttree.data.schema import Feature
 from fasttree.data.thresholds import thresholds_between, training_values
+from fasttree.kernels.forest import Forest
 from fasttree.kernels.jit import Array
-from fasttree.kernels.records import GROWING_NODE, LEAF, NODE, ROUTE, UNDECIDED, Choice
-from fasttree.kernels.subtree import Forest
+from fasttree.kernels.records import GROWING_NODE, LEAF, ROUTE, UNDECIDED, Choice
 from fasttree.learn.settings import Settings
 from fasttree.tree.structure import ordered, weights_of
 from fasttree.tree.tree import Tree
@@ -21,15 +21,14 @@ _WEIGHT_TIE = 1e-10  # two sides this close in weight are equal but for rounding
 class Piece:
     """Nodes that refer to each other and to routes by their positions within the piece.
 
-    The first len(branches) nodes take the places of those branches of the parent piece.
+    Its first nodes take the `places` of leaves in the parent piece.
     """
 
     parent: "Piece | None"
-    branches: Array
+    places: Array
     nodes: Array
     stats: Array
     routes: Array
-    first_branch: int = 0  # the position of the leaf that stands for branch 0
 
     @staticmethod
     def of_leaf(stats: Array) -> "Piece":
@@ -37,19 +36,19 @@ class Piece:
 
     @staticmethod
     def of_split(
-        parent: "Piece", branch: Array, stats: Array, choice: Choice, children: Array
+        parent: "Piece", place: Array, stats: Array, choice: Choice, children: Array
     ) -> "Piece":
         nodes = _leaves(1 + len(children))
         nodes[0] = choice.node[0]
         nodes["first_child"][0] = 1
         routes = choice.routes[: nodes["n_routes"][0]].copy()
-        return Piece(parent, branch, nodes, np.concatenate([stats[None], children]), routes, 1)
+        return Piece(parent, place, nodes, np.concatenate([stats[None], children]), routes)
 
     @staticmethod
-    def of_forest(parent: "Piece", branches: Array, forest: Forest) -> "Piece":
+    def of_forest(parent: "Piece", places: Array, forest: Forest) -> "Piece":
         n_nodes, n_routes = forest.used
-        nodes, stats = forest.nodes[:n_nodes].copy(), forest.stats[:n_nodes].copy()
-        return Piece(parent, branches, nodes, stats, forest.routes[:n_routes].copy())
+        nodes, stats = _joined([forest.nodes[:n_nodes]]), forest.stats[:n_nodes].copy()
+        return Piece(parent, places, nodes, stats, _joined([forest.routes[:n_routes]]))
 
 
 def _leaves(n: int) -> Array:
@@ -66,19 +65,16 @@ def freeze(
     settings: Settings,
 ) -> Tree:
     """The arrays come out the same in whatever order the pieces were finished."""
-    grown, stats, routes = _assemble(pieces)
-    nodes = np.empty(len(grown), NODE)
-    for field in NODE.names or ():
-        nodes[field] = grown[field]
+    nodes, above, stats, routes = _assemble(pieces)
     _send_gaps_to_heavier_side(nodes, weights_of(stats, settings.impurity))
     features = _set_thresholds(
         nodes,
-        grown["above"],
+        above,
         data,
         data.features(used_codes),
         weights if settings.record.like_j48 else None,
     )
-    _renumber_levels(routes, np.repeat(nodes["column"], nodes["n_routes"]), used_codes)
+    _renumber_levels(nodes, routes, used_codes)
     regression = settings.record.regression
     return Tree(
         nodes=nodes,
@@ -94,11 +90,12 @@ def freeze(
 
 
 def _joined(arrays: list[Array]) -> Array:
-    """np.concatenate is slow to compare record types, which here are all the same."""
+    """As bytes: NumPy copies records field by field."""
     return np.concatenate([array.view(np.uint8) for array in arrays]).view(arrays[0].dtype)
 
 
-def _assemble(pieces: list[Piece]) -> tuple[Array, Array, Array]:
+def _assemble(pieces: list[Piece]) -> tuple[Array, Array, Array, Array]:
+    """The nodes, the value above each cut, the stats and the routes."""
     sizes = np.array([(len(piece.nodes), len(piece.routes)) for piece in pieces])
     firsts = sizes.cumsum(axis=0) - sizes
     nodes = _joined([piece.nodes for piece in pieces])
@@ -110,11 +107,12 @@ def _assemble(pieces: list[Piece]) -> tuple[Array, Array, Array]:
     )
     for piece, first in first_node.items():
         if parent := piece.parent:
-            places = first_node[parent] + parent.first_branch + piece.branches
+            places = first_node[parent] + piece.places
             grafts[places] = grafts[first : first + len(places)]
             piece.parent = None  # a chain of 5,000 would be freed by recursion
     stats = np.concatenate([piece.stats for piece in pieces])
-    return ordered(nodes, stats, _joined([piece.routes for piece in pieces]), grafts)
+    result, routes, order = ordered(nodes, _joined([piece.routes for piece in pieces]), grafts)
+    return result, nodes["above"][order], stats.take(order, axis=0), routes
 
 
 def _send_gaps_to_heavier_side(nodes: Array, weights: Array) -> None:
@@ -159,9 +157,14 @@ def _set_thresholds(
     return tuple(result)
 
 
-def _renumber_levels(routes: Array, columns: Array, used_codes: dict[int, Array]) -> None:
+def _renumber_levels(nodes: Array, routes: Array, used_codes: dict[int, Array]) -> None:
     """From the Dataset's codes to positions among the levels that the tree keeps."""
-    for j, used in used_codes.items():
-        if len(used) and used[-1] >= len(used):
-            own = np.flatnonzero(columns == j)
-            routes["level"][own] = np.searchsorted(used, routes["level"][own])
+    sparse = {j: used for j, used in used_codes.items() if len(used) and used[-1] >= len(used)}
+    if not sparse:
+        return
+    tests = np.flatnonzero(nodes["n_routes"])
+    tests = tests[np.argsort(nodes["first_route"][tests])]
+    columns = np.repeat(nodes["column"][tests], nodes["n_routes"][tests])
+    for j, used in sparse.items():
+        own = np.flatnonzero(columns == j)
+        routes["level"][own] = np.searchsorted(used, routes["level"][own])

@@ -14,6 +14,7 @@ from fasttree.kernels.records import Rules
 from fasttree.learn.algorithms import ALGORITHMS, IMPURITIES, Algorithm
 
 _UNLIMITED = 2**62
+_LOGS = 2**18
 _ROW_ROUNDING = 1e-9  # fractions of rows that add up to a whole number may miss it by this much
 _MANY_VALUED = 0.3  # C4.5 leaves a column with this many levels per row out of the average gain
 
@@ -150,7 +151,9 @@ class Settings:
             * (1 - _ROW_ROUNDING),
             c45_weight=float(leaf) if record.like_j48 else 0.0,
             n_classes=int(np.count_nonzero(stats[:-1])),
+            max_branches=int(self.max_leaf_nodes or _UNLIMITED),
             averaged=averaged,
+            logs=_x_log_x(n_rows if self.impurity == "entropy" else -1),
         )
 
     def _n_features(self, n_columns: int) -> int:
@@ -164,3 +167,9 @@ class Settings:
 
 def _amount(limit: float, whole: float) -> int:
     return min(int(limit), _UNLIMITED) if isinstance(limit, Integral) else math.ceil(limit * whole)
+
+
+def _x_log_x(highest: int) -> Array:
+    """For the whole numbers up to `highest`, as far as looking them up beats computing them."""
+    x = np.arange(min(highest + 1, _LOGS), dtype=np.float64)
+    return x * np.log(np.maximum(x, 1.0))

@@ -1,65 +1,68 @@
 """The room that each thread reuses from node to node."""
 
 import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
 from fasttree.kernels import room
 from fasttree.kernels.cells import FLOAT32, STORAGE
+from fasttree.kernels.counted import Counting
+from fasttree.kernels.forest import Forest
 from fasttree.kernels.jit import Array
 from fasttree.kernels.local import Local, Plan
 from fasttree.kernels.opening import Opened
 from fasttree.kernels.records import Choice, Scratch, Source
-from fasttree.kernels.subtree import Forest
 from fasttree.tuning import TUNING
 
-
-class _Held(threading.local):
-    large: tuple[Opened, Scratch, Choice]
-    small: tuple[Local, Scratch, Choice, Forest]
-    large_rows = small_rows = batch_rows = 0
-    slack = 1  # shared rows make blocks and nodes beyond any bound that is worth allocating
+T = TypeVar("T")
 
 
 class Workspace:
     def __init__(self, source: Source, n_codes: Array, n_classes: int) -> None:
-        self._source, self._n_classes, self._held = source, n_classes, _Held()
+        self._source, self._n_classes, self._held = source, n_classes, threading.local()
         self._most_groups = int(n_codes.max()) + 1
         self.plan = _plan(source)
 
-    def for_large(self, n_rows: int) -> tuple[Opened, Scratch, Choice]:
-        held = self._held
-        if n_rows > held.large_rows:
-            held.large_rows = n_rows
-            opened = room.opened_room(self._source, n_rows, self._n_classes)
-            held.large = (opened, *self._for_scoring(n_rows))
-        return held.large
-
-    def for_small(self, n_rows: int, batch_rows: int) -> tuple[Local, Scratch, Choice, Forest]:
-        """For nodes of up to `n_rows` each, and `batch_rows` in all."""
-        held = self._held
-        if n_rows > held.small_rows or batch_rows > held.batch_rows:
-            held.small_rows = max(n_rows, held.small_rows)
-            held.batch_rows = max(batch_rows, held.batch_rows)
-            self._allocate_small()
-        return held.small
-
-    def enlarge_small(self) -> None:
-        self._held.slack *= 2
-        self._allocate_small()
-
-    def _allocate_small(self) -> None:
-        held = self._held
-        held.small = (
-            room.local_room(self.plan, held.small_rows, self._n_classes, 2 * held.slack),
-            *self._for_scoring(held.small_rows),
-            room.forest_room(held.slack * (3 * held.batch_rows + 2), self._n_classes),
+    def opened(self, n_rows: int) -> Opened:
+        return self._at_least(
+            "opened", n_rows, lambda n: room.opened_room(self._source, n, self._n_classes)
         )
 
-    def _for_scoring(self, n_rows: int) -> tuple[Scratch, Choice]:
-        n_groups, n_columns = min(self._most_groups, n_rows), len(self._source.layout)
-        scratch = room.scratch_room(n_rows, n_groups, self._n_classes, n_columns)
-        return scratch, room.choice_room(n_groups)
+    def scoring(self, n_rows: int) -> tuple[Scratch, Choice]:
+        def make(n: int) -> tuple[Scratch, Choice]:
+            n_groups, n_columns = min(self._most_groups, n), len(self._source.layout)
+            return room.scratch_room(n, n_groups, self._n_classes, n_columns), room.choice_room(
+                n_groups
+            )
+
+        return self._at_least("scoring", n_rows, make)
+
+    def counting(self, n_rows: int, small_rows: int) -> Counting:
+        n_groups = max(self._most_groups, 2)
+        return self._at_least(
+            "counting",
+            n_rows,
+            lambda n: room.counting_room(self._source, n, small_rows, n_groups, self._n_classes),
+        )
+
+    def local(self, n_rows: int, slack: int) -> Local:
+        """Shared rows have no bound worth allocating, so they get `slack` times the usual."""
+        return self._at_least(
+            f"local {slack}",
+            n_rows,
+            lambda n: room.local_room(self.plan, n, self._n_classes, 2 * slack),
+        )
+
+    def forest(self, n_nodes: int) -> Forest:
+        return self._at_least("forest", n_nodes, lambda n: room.forest_room(n, self._n_classes))
+
+    def _at_least(self, name: str, size: int, make: Callable[[int], T]) -> T:
+        held: dict[str, Any] = self._held.__dict__
+        if name not in held or held[name][0] < size:
+            held[name] = size, make(size)
+        return held[name][1]
 
 
 def _plan(source: Source) -> Plan:

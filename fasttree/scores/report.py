@@ -58,7 +58,7 @@ class Report:
             return "(missing)" if field == "value" else ""
         if field in self._scores:
             return f"{value:.4f}" if value == 0 or value >= 0.0001 else f"{value:.1e}"
-        is_amount = self._fields[field].dtype == np.float64 and field != "threshold"
+        is_amount = self._fields[field].dtype == np.float64 and field not in ("threshold", "cp")
         return show_amount(value) if is_amount else show(value)
 
 

@@ -1,33 +1,23 @@
 """The order of a tree's nodes, and sums over it."""
 
+from functools import reduce
+
 import numpy as np
 
-from fasttree.kernels.freezing import order_nodes
+from fasttree.kernels.freezing import copy_in_order
 from fasttree.kernels.jit import Array
-from fasttree.kernels.records import LEAF, SQUARES, WEIGHT
+from fasttree.kernels.records import NODE, ROUTE, SQUARES, WEIGHT
 
 
-def ordered(
-    nodes: Array, stats: Array, routes: Array, grafts: Array | None = None
-) -> tuple[Array, Array, Array]:
-    """What can be reached from the root, in the one order that every Tree has.
-
-    A node whose column is LEAF ends its path. grafts[i] is the node that stands for node i.
+def ordered(nodes: Array, routes: Array, grafts: Array | None = None) -> tuple[Array, Array, Array]:
+    """The nodes and routes that the root reaches, in the one order that every Tree has; and where
+    each node was. A node whose column is LEAF ends its path. grafts[i] stands for node i.
     """
-    order, first_child, stack = np.empty((3, len(nodes)), np.int64)
+    order, stack = np.empty((2, len(nodes)), np.int64)
     grafts = np.arange(len(nodes)) if grafts is None else grafts
-    links = np.where(nodes["column"] == LEAF, 0, nodes["n_children"]), nodes["first_child"].copy()
-    order = order[: order_nodes(*links, grafts, order, first_child, stack)]
-    nodes = nodes.take(order)
-    leaf = np.zeros(1, nodes.dtype)
-    leaf["column"] = LEAF
-    nodes[nodes["column"] == LEAF] = leaf
-    nodes["first_child"] = first_child[: len(order)]
-    n_routes = nodes["n_routes"]
-    first_route = n_routes.cumsum() - n_routes
-    moves = np.repeat(nodes["first_route"] - first_route, n_routes)
-    nodes["first_route"] = first_route * (n_routes > 0)
-    return nodes, stats.take(order, axis=0), routes.take(moves + np.arange(len(moves)))
+    new_nodes, new_routes = np.empty(len(nodes), NODE), np.empty(len(routes), ROUTE)
+    n_nodes, n_routes = copy_in_order(nodes, routes, grafts, order, stack, new_nodes, new_routes)
+    return new_nodes[:n_nodes], new_routes[:n_routes], order[:n_nodes]
 
 
 def parents_of(nodes: Array) -> Array:
@@ -38,7 +28,12 @@ def parents_of(nodes: Array) -> Array:
 
 
 def weights_of(stats: Array, criterion: str) -> Array:
-    return stats[:, WEIGHT].copy() if criterion == "squared_error" else stats[:, :-1].sum(axis=1)
+    return stats[:, WEIGHT].copy() if criterion == "squared_error" else _row_sums(stats[:, :-1])
+
+
+def _row_sums(table: Array) -> Array:
+    """NumPy's own sum is slow along a short axis."""
+    return reduce(np.add, table.T, 0.0) if table.shape[1] < 8 else table.sum(axis=1)  # type: ignore[arg-type]
 
 
 def risks_of(stats: Array, criterion: str) -> Array:
@@ -47,7 +42,11 @@ def risks_of(stats: Array, criterion: str) -> Array:
         return stats[:, SQUARES].copy()
     classes = stats[:, :-1]
     if criterion == "error":
-        return np.sort(classes, axis=1)[:, :-1].sum(axis=1)
+        return (
+            np.minimum(*classes.T)
+            if classes.shape[1] == 2
+            else _row_sums(np.sort(classes, axis=1)[:, :-1]) + np.zeros(len(stats))
+        )
     shares = classes / classes.sum(axis=1, keepdims=True)
     if criterion == "gini":
         return (classes * (1 - shares)).sum(axis=1)

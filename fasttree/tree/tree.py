@@ -34,7 +34,9 @@ def _frozen(array: Array) -> Array:
         array = array.copy()
         array.flags.writeable = False
         return array
-    return np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
+    return np.frombuffer(np.ascontiguousarray(array).view(np.uint8).tobytes(), array.dtype).reshape(
+        array.shape
+    )
 
 
 class Tree:
@@ -191,15 +193,15 @@ class Tree:
 
     def pruned(self, as_leaves: Array) -> "Tree":
         """A new tree in which these nodes (a mask, or positions) are leaves."""
-        nodes = self.nodes.copy()
+        nodes = self.nodes.view(np.uint8).copy().view(self.nodes.dtype)  # faster than by field
         nodes["column"][as_leaves] = LEAF
         return self.rebuilt(nodes, self.stats, self.routes)
 
     def rebuilt(self, nodes: Array, stats: Array, routes: Array) -> "Tree":
         """A new tree on the same columns and target."""
-        nodes, stats, routes = ordered(nodes, stats, routes)
+        nodes, routes, order = ordered(nodes, routes)
         state = self.__getstate__()
-        state.update(nodes=nodes, stats=stats, routes=routes)
+        state.update(nodes=nodes, stats=stats.take(order, axis=0), routes=routes)
         return Tree(**state)
 
     @cached_property

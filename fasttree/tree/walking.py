@@ -31,7 +31,13 @@ class Walker:
         def run(span: tuple[int, int]) -> None:
             own = _ALL_ROWS if rows is None else rows[span[0] : span[1]]
             descend(
-                self.cells.layout, self.nodes, self.routes, span[0], own, ends[span[0] : span[1]]
+                self.cells.layout,
+                self.nodes,
+                self.routes,
+                span[0],
+                own,
+                np.empty(64, np.int64),
+                ends[span[0] : span[1]],
             )
 
         n_threads = threads_for(len(ends) * _CELLS_PER_ROW, self.n_threads)

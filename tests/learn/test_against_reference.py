@@ -30,7 +30,7 @@ def make(case, options, **further):
     arguments = options._asdict() | further
     learner = LEARNERS[arguments.pop("algorithm")]
     learner = ft.CARTRegressor if options.criterion == "squared_error" else learner
-    return learner(**{"n_jobs": 3} | arguments, categorical=case.categorical)
+    return learner(**{"n_jobs": 2} | arguments, categorical=case.categorical)
 
 
 def fit(case, options, tuning, **further):
@@ -154,9 +154,10 @@ def test_cost_complexity_pruning(case, options, option, price):
 
 @given(cases(), options(), tunings, st.sampled_from([2, 3, 5, 9]))
 def test_best_first_growth(case, options, tuning, max_leaves):
+    options = options._replace(max_leaf_nodes=max_leaves)
     expected = trees.grow(case.rows, case.numeric, options)
     pruning.keep_best(expected, max_leaves, options.criterion)
-    assert_same(fit(case, options, tuning, max_leaf_nodes=max_leaves), 0, expected)
+    assert_same(fit(case, options, tuning), 0, expected)
 
 
 @given(

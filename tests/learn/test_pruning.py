@@ -52,6 +52,8 @@ def test_cross_validation_keeps_its_table_and_takes_the_best_row(learner):
         < table["n_leaves"][-1]
     )
     assert learner(prune=None, cp=table["cp"][row]).fit(X, y).to_dict() == best.to_dict()
+    for n_leaves, cp, *_ in (line.split() for line in str(table).splitlines()[-1:0:-9]):
+        assert learner(prune=None, cp=float(cp)).fit(X, y).get_n_leaves() == int(n_leaves)
     assert not hasattr(best.set_params(prune=None).fit(X, y), "cv_table_")
 
 
@@ -60,7 +62,7 @@ def test_cross_validation_is_what_refitting_each_fold_gives():
     table = ft.CARTRegressor(prune="cv", cv_folds=3, min_samples_leaf=10).fit(X, y).cv_table_
     rows, prices = (
         shuffled_rows(ft.Dataset(X, y), np.empty(0), True, 0),
-        table["cp"] * table["train_error"][0],
+        ft.CARTRegressor(min_samples_leaf=10).cost_complexity_pruning_path(X, y).ccp_alphas[::-1],
     )
     for step in range(1, len(prices) - 1, 3):
         model, losses = (
@@ -97,7 +99,7 @@ def test_held_out_rows_are_stratified_and_follow_the_seed():
     y = np.repeat([0, 1, 2], [80, 16, 4])
     data = ft.Dataset(np.zeros((100, 1)), y)
     held, other = (
-        even_share(shuffled_rows(data, np.empty(0), False, seed), 0.25) for seed in (0, 1)
+        even_share(shuffled_rows(data, np.empty(0), False, seed), y, 0.25) for seed in (0, 1)
     )
     assert np.bincount(y[held]).tolist() == np.bincount(y[other]).tolist() == [20, 4, 1]
     assert held.tolist() != other.tolist()
@@ -108,6 +110,7 @@ def test_validation_rows_are_checked():
     model, X, y = ft.ID3Classifier(prune="post"), [[0], [1]], ["a", "b"]
     for arguments, message in [
         ({"X_val": X}, "requires y"),
+        ({"X_val": X, "y_val": ["A", "B"]}, "No value of y_val is among the classes"),
         ({"y_val": y}, "without X_val"),
         ({"X_val": X, "y_val": [0, 1]}, "same type"),
         ({"X_val": X, "y_val": ["a"]}, "1 values, but X has 2"),
@@ -117,3 +120,31 @@ def test_validation_rows_are_checked():
     assert model.fit(X, y, X_val=X, y_val=["new", "a"]).get_n_leaves() == 1
     with pytest.warns(UserWarning, match="X_val is not used"):
         ft.ID3Classifier().fit(X, y, X_val=X, y_val=y)
+
+
+def test_every_class_keeps_a_training_row():
+    model = ft.CARTClassifier(prune="post").fit(np.arange(100)[:, None], [0] * 97 + [1, 2, 3])
+    assert model.tree_.class_weights[0].min() == 1
+
+
+def test_an_outlier_does_not_disturb_best_first_growth():
+    x = np.arange(2000.0)[:, None]
+    y = np.exp(x[:, 0] / 50 - 37)
+    trees = [
+        ft.CARTRegressor(max_leaf_nodes=10).fit(x, np.append(first, y[1:])).tree_
+        for first in (1e3, 1e12)
+    ]
+    assert trees[0].nodes.tobytes() == trees[1].nodes.tobytes()
+
+
+def test_a_column_with_more_branches_than_leaves_gives_way():
+    month = np.arange(600) % 12
+    model = ft.ID3Classifier(max_leaf_nodes=10).fit(
+        {"month": month.astype(str), "x": month}, month > 5
+    )
+    assert model.to_dict()["attribute"] == "x"
+
+
+def test_durations_are_not_a_regression_target():
+    with pytest.raises(ft.InputError, match="regression needs numbers"):
+        ft.CARTRegressor().fit([[0], [1]], np.array([1, 2], "m8[D]"))

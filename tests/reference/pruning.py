@@ -83,6 +83,6 @@ def keep_best(root, max_leaves, measure):
     while offers := [
         n for n in offers if id(n) in splits and n_leaves(root) + len(n.children) - 1 <= max_leaves
     ]:
-        best = first_best(offers, gain, 1e-11 * risk(root, measure))
+        best = first_best(offers, gain, 1e-13 * risk(root, measure))
         best.split = splits.pop(id(best))
         offers += best.children

@@ -26,6 +26,7 @@ class Options(NamedTuple):
     min_samples_leaf: int = 1
     min_impurity_decrease: float = 0.0
     min_weight_fraction_leaf: float = 0.0
+    max_leaf_nodes: int | None = None
 
 
 class Split(NamedTuple):
@@ -104,6 +105,7 @@ def grow(rows, numeric, options, depth=0, total_weight=None):
         for j in range(len(numeric))
         for split in splits_of(rows, j, numeric[j])
         if min(map(n_rows, split.branches)) >= least
+        and len(split.branches) <= (options.max_leaf_nodes or math.inf)
         and min(map(weight, split.branches)) >= options.min_weight_fraction_leaf * total_weight
     ]
 

@@ -45,22 +45,44 @@ def prune_by_folds(
     own = weights[rows] if len(weights) else np.ones(len(rows))
     errors, squares = np.maximum(sums, 0.0) / own.sum()
     spreads = np.sqrt(np.maximum(squares - errors**2, 0.0) * ((own / own.sum()) ** 2).sum())
-    rounding = _ERROR_TIE * errors.max()
+    rounding = _ERROR_TIE * errors.min()
     chosen = np.flatnonzero(errors <= errors.min() + rounding)[-1]
     if settings.one_standard_error:
         chosen = np.flatnonzero(errors <= errors[chosen] + spreads[chosen] + rounding)[-1]
 
     scores = {
-        "cp": prices / (path.risks[-1] or 1.0),
+        "cp": _inside(prices / (path.risks[-1] or 1.0), settings.cp),
         "train_error": path.risks[last],
         "cv_error": errors,
         "cv_std": spreads,
     }
     fields = {"n_leaves": path.n_leaves[last], **scores, "chosen": np.arange(len(prices)) == chosen}
     table = Report(
-        {name: values[::-1] for name, values in fields.items()}, set(scores), np.arange(len(prices))
+        {name: values[::-1] for name, values in fields.items()},
+        set(scores) - {"cp"},
+        np.arange(len(prices)),
     )
     return prune_at(tree, path, prices[chosen]), table
+
+
+def _inside(lowest: Array, floor: float) -> Array:
+    """For each subtree, a short decimal well inside the range of `cp` that gives it."""
+    lowest = np.maximum(lowest, floor)
+    highest = np.append(lowest[1:], 4 * lowest[-1] or 1.0)
+    middles = np.where(lowest > 0, np.sqrt(lowest * highest), highest / 2)
+    return np.array(
+        [
+            next(
+                (
+                    short
+                    for digits in range(17)
+                    if low * 1.000001 < (short := float(f"{middle:.{digits}e}")) < high / 1.000001
+                ),
+                middle,
+            )
+            for low, middle, high in zip(lowest, middles, highest, strict=True)
+        ]
+    )
 
 
 def losses_by_price(tree: Tree, held_out: HeldOut, prices: Array, n_threads: int) -> Array:

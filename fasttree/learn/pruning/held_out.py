@@ -54,10 +54,15 @@ def shuffled_rows(data: Dataset, weights: Array, regression: bool, seed: int) ->
     return rows if regression else rows[np.argsort(data.target.labels[rows], kind="stable")]
 
 
-def even_share(rows: Array, fraction: float) -> Array:
-    """At least one of the rows and not all, evenly spread, in the table's order."""
+def even_share(rows: Array, labels: Array | None, fraction: float) -> Array:
+    """An evenly spread share of shuffled rows, in the table's order. Every class keeps one back."""
     n = min(max(round(fraction * len(rows)), 1), len(rows) - 1)
-    return np.sort(rows[((np.arange(n) + 0.5) * len(rows) / n).astype(np.int64)])
+    places = ((np.arange(n) + 0.5) * len(rows) / n).astype(np.int64)
+    if labels is not None:
+        own = labels[rows]
+        used_up = np.bincount(own[places], minlength=int(own[-1]) + 1) == np.bincount(own)
+        places = places[~used_up[own[places]] | (np.searchsorted(own, own[places]) != places)]
+    return np.sort(rows[places])
 
 
 def without(rows: Array, weights: Array, n_rows: int) -> Array:

@@ -29,14 +29,18 @@ def collapse(tree: Tree) -> Tree:
 def prune_by_estimate(
     tree: Tree, data: Dataset, weights: Array, settings: Settings, n_threads: int
 ) -> Tree:
-    confidence = float(np.float32(settings.confidence))  # as J48 holds it
+    confidence = max(float(np.float32(settings.confidence)), 1e-40)  # as J48 holds it
     estimate = Estimate(
-        confidence, NormalDist().inv_cdf(1 - confidence), bool(settings.subtree_raising)
+        confidence, -NormalDist().inv_cdf(confidence), bool(settings.subtree_raising)
     )
     cells, members = tree.walker(data, n_threads).cells, all_rows(data, weights)[0].members
-    slack = 2
+    tested = np.unique(tree.nodes["column"][tree.nodes["missing_branch"] == SHARED])
+    slack, shares_gaps = 2, any(map(cells.has_gaps, tested))
     while True:
-        draft, sieve = _draft(tree, slack), _sieve(tree, cells.layout, weights, members, slack)
+        draft, sieve = (
+            _draft(tree, slack),
+            _sieve(tree, cells.layout, weights, members, shares_gaps, slack),
+        )
         if prune_pessimistically(draft, sieve, len(members), estimate):
             return tree.rebuilt(draft.nodes[: draft.used[0]], draft.stats, draft.routes)
         slack *= 4
@@ -54,13 +58,15 @@ def _draft(tree: Tree, slack: int) -> Draft:
         padded(tree.stats),
         padded(tree.routes),
         np.empty(slack * tree.n_nodes),
+        np.empty(slack * tree.n_nodes, np.int64),
         used,
     )
 
 
-def _sieve(tree: Tree, layout: Array, weights: Array, members: Array, slack: int) -> Sieve:
+def _sieve(
+    tree: Tree, layout: Array, weights: Array, members: Array, shares_gaps: bool, slack: int
+) -> Sieve:
     n, n_tasks = len(members), slack * tree.n_nodes + 4
-    shares_gaps = tree.nodes["missing_branch"][0] == SHARED
     arena = np.empty(n * 2 * slack if shares_gaps else n, np.int64)
     fractions = np.empty(len(arena) if shares_gaps else 0)
     arena[:n], fractions[:n] = members, 1.0

@@ -1,0 +1,95 @@
+"""Times fasttree beside its peers, or beside another revision of itself."""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from bench import report
+
+ROOT = Path(__file__).parent.parent
+CLEAR_SLOWDOWN = 1.2
+TURNS = 2
+
+
+def measure(options: list[str], package: Path = ROOT) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        results = Path(folder) / "results.json"
+        command = [
+            sys.executable,
+            "-m",
+            "pytest",
+            "bench",
+            "-q",
+            "-rs",
+            "--timeout=0",
+            "-W",
+            "ignore",
+        ]
+        command += [
+            "--benchmark-quiet",
+            f"--benchmark-json={results}",
+            "-o",
+            f"pythonpath='{package}' .",
+        ]
+        failed = subprocess.run([*command, *options], cwd=ROOT, stdout=sys.stderr).returncode
+        if failed:
+            sys.exit(failed)
+        return json.loads(results.read_text("utf-8"))
+
+
+def compare(revision: str, options: list[str]) -> bool:
+    """Takes turns, so that a change in the machine's load meets both. True if nothing is slower."""
+    best: dict[str, list[float]] = {}
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.run(
+            ["git", "archive", revision, "fasttree"], cwd=ROOT, stdout=subprocess.PIPE
+        )
+        if archive.returncode:
+            sys.exit(archive.returncode)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+        for side, package in [*enumerate([Path(folder), ROOT])] * TURNS:
+            for result in measure([*options, "--no-peers"], package)["benchmarks"]:
+                pair = best.setdefault(result["group"], [float("inf")] * 2)
+                pair[side] = min(
+                    pair[side], result["extra_info"].get("figure", result["stats"]["min"])
+                )
+    for name, (old, new) in best.items():
+        print(
+            f"{name}: {new / old:.2f} times {revision}'s" + " SLOWER" * (new > CLEAR_SLOWDOWN * old)
+        )
+    return all(new <= CLEAR_SLOWDOWN * old for old, new in best.values())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument(
+        "parts", nargs="*", help="rows such as S1 or F7, or a letter; all by default"
+    )
+    parser.add_argument(
+        "--scale", type=float, default=1.0, help="multiplies the rows of every table"
+    )
+    parser.add_argument(
+        "--against", metavar="REV", help="fail if clearly slower than this revision"
+    )
+    parser.add_argument(
+        "--write", action="store_true", help="put the results in docs/performance.md"
+    )
+    arguments = parser.parse_args()
+    if arguments.write and (arguments.scale != 1 or arguments.against):
+        parser.error("--write records the peers at full size")
+    options = [f"--scale={arguments.scale}", *(f"--part={part}" for part in arguments.parts)]
+    if arguments.against:
+        sys.exit(0 if compare(arguments.against, options) else 1)
+    results = measure(options)
+    rows = report.rows_of(results["benchmarks"])
+    print(report.table(rows))
+    if arguments.write:
+        report.write(rows, results["machine_info"])
+
+
+if __name__ == "__main__":
+    main()

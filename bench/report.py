@@ -1,0 +1,162 @@
+"""Turns pytest-benchmark's results into the table and chart of docs/performance.md."""
+
+import math
+import re
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+from xml.sax.saxutils import escape
+
+DOCS = Path(__file__).parent.parent / "docs"
+PACKAGES = [
+    "numba",
+    "numpy",
+    "polars",
+    "pandas",
+    "scikit-learn",
+    "scikit-learn-intelex",
+    "lightgbm",
+    "xgboost-cpu",
+    "ydf",
+    "fast-select",
+]
+KINDS = "SFPTMGRC"
+
+
+@dataclass(frozen=True)
+class Row:
+    id: str
+    work: str
+    ours: str
+    peer: str
+    ratio: float | None
+    target: float
+    at_most: bool
+    unit: str
+    others: list[str]
+
+    @property
+    def is_met(self) -> bool:
+        return self.ratio is None or (
+            self.ratio <= self.target if self.at_most else self.ratio >= self.target
+        )
+
+    def cells(self) -> list[str]:
+        result = "" if self.ratio is None else f"{short(self.ratio)}{self.unit}"
+        target = f"{'≤' if self.at_most else '≥'} {self.target:g}{self.unit}" + " **missed**" * (
+            not self.is_met
+        )
+        return [self.id, self.work, self.ours, self.peer, result, target, ", ".join(self.others)]
+
+
+def short(number: float) -> str:
+    return f"{float(f'{number:.3g}' if number >= 1 else f'{number:.2g}'):g}"
+
+
+def duration(seconds: float) -> str:
+    return f"{short(seconds)} s" if seconds >= 1 else f"{short(seconds * 1000)} ms"
+
+
+def figure(result: dict[str, Any]) -> float:
+    return result["extra_info"].get("figure", result["stats"]["median"])
+
+
+def rows_of(results: list[dict[str, Any]]) -> list[Row]:
+    rows = []
+    for name, group in groupby(results, lambda result: result["group"]):
+        *peers, mine = group
+        info, ours = mine["extra_info"], figure(mine)
+        if info["runner"] != "fasttree":
+            continue
+        shown, peer, ratio, unit = duration(ours), "", None, "x"
+        others = [f"{other['extra_info']['runner']} {duration(figure(other))}" for other in peers]
+        if peers and peers[0]["extra_info"]["role"] == "rival":
+            peer, ratio = others.pop(0), (figure(peers[0]) / ours) ** (-1 if info["at_most"] else 1)
+        elif size := info.get("input_bytes"):
+            shown, peer, ratio = (
+                f"{ours / 1e6:.0f} MB",
+                f"the input, {size / 1e6:.0f} MB",
+                ours / size,
+            )
+        elif "role" not in info:
+            ratio, unit = ours, " s"
+        rows.append(
+            Row(
+                name,
+                info["work"],
+                shown,
+                peer,
+                ratio,
+                info["target"],
+                info["at_most"],
+                unit,
+                others,
+            )
+        )
+    return sorted(rows, key=lambda row: KINDS.index(row.id[0]))
+
+
+def table(rows: list[Row]) -> str:
+    header = ["Id", "Work", "fasttree", "Peer", "Result", "Target", "Also timed"]
+    return "\n".join(
+        f"| {' | '.join(cells)} |" for cells in [header, ["---"] * 7, *map(Row.cells, rows)]
+    )
+
+
+def chart(rows: list[Row]) -> str:
+    """Bars on a logarithmic scale, with a tick at each target."""
+    rows = [row for row in rows if row.id[0] in "SFPR" and row.ratio and not row.at_most]
+
+    def x(ratio: float) -> int:
+        return 470 + round(150 * math.log10(max(ratio, 1)))
+
+    parts = ['<text x="470" y="16">times as fast as the peer; | marks the target</text>']
+    for i, row in enumerate(rows):
+        y, ratio = 28 + 22 * i, row.ratio or 1
+        label = escape(f"{row.work} / {row.peer.rsplit(' ', 2)[0]}".replace("`", ""))
+        parts.append(
+            f'<text x="460" y="{y + 12}" text-anchor="end">{label}</text>'
+            f'<rect x="470" y="{y}" width="{x(ratio) - 470}" height="16" fill="#56b4e9"/>'
+            f'<rect x="{x(row.target)}" y="{y - 1}" width="2" height="18"/>'
+            f'<text x="{x(max(ratio, row.target)) + 6}" y="{y + 12}">{short(ratio)}x</text>'
+        )
+    size = f'width="840" height="{36 + 22 * len(rows)}"'
+    opening = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
+    )
+    return "\n".join([opening, f'<rect {size} fill="white"/>', *parts, "</svg>\n"])
+
+
+def machine(info: dict[str, Any]) -> str:
+    def installed(name: str) -> str:
+        try:
+            return f"{name} {version(name)}"
+        except PackageNotFoundError:
+            return f"no {name}"
+
+    cpu = info["cpu"]
+    vectors = next(
+        (flag for flag in ("avx512bw", "avx2", "asimd") if flag in cpu.get("flags", ())), ""
+    )
+    return (
+        f"Measured on {cpu['count']} cores of an {cpu['brand_raw']} ({vectors.upper()}) under "
+        f"{info['system']}, with Python {info['python_version']}, {', '.join(map(installed, PACKAGES))}."
+    )
+
+
+def write(rows: list[Row], machine_info: dict[str, Any]) -> None:
+    """Replaces the measured rows in the page, and keeps the others. The chart needs them all."""
+    page = DOCS / "performance.md"
+    before, old, after = re.split(r"<!-- /?results -->\n", page.read_text("utf-8"))
+    lines = {line.split()[1]: line for line in old.splitlines() if line.startswith("|")}
+    is_whole = set(lines) - {"Id", "---"} <= {row.id for row in rows}
+    new = {line.split()[1]: line for line in table(rows).splitlines()}
+    body = "\n".join((new if is_whole else lines | new).values())
+    page.write_text(
+        f"{before}<!-- results -->\n{body}\n\n{machine(machine_info)}\n<!-- /results -->\n{after}",
+        "utf-8",
+    )
+    if is_whole:
+        (DOCS / "performance.svg").write_text(chart(rows), "utf-8")
