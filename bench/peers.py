@@ -49,7 +49,7 @@ def ydf(X: Array, y: Array, max_depth: int = 10, categorical: bool = False) -> A
         features=[(name, kind) for name in named(X)],
         max_depth=max_depth + 1 if max_depth else -1,  # it counts the root
         min_examples=1,
-        validation_ratio=0,
+        validation_ratio=0.0,
         num_threads=2,
     )
     model = learner.train(named(X) | {"y": y}, verbose=0)

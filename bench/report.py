@@ -142,7 +142,8 @@ def machine(info: dict[str, Any]) -> str:
     )
     return (
         f"Measured on {cpu['count']} cores of an {cpu['brand_raw']} ({vectors.upper()}) under "
-        f"{info['system']}, with Python {info['python_version']}, {', '.join(map(installed, PACKAGES))}."
+        f"{info['system']}, with Python {info['python_version']}, "
+        f"{', '.join(map(installed, PACKAGES))}."
     )
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 @dataclass
 class Tuning:
     # A node of at most this many rows (more with many classes) is finished by the subtree kernel.
-    small_node_rows: int = 1024
+    small_node_rows: int = 1536
     # Up to this many rows, a kernel splits a node and those below it without returning to Python.
     counted_rows: int = 1 << 18
     # Bins of a numeric column. With the bin for gaps, a code must fit in one byte.

@@ -17,7 +17,7 @@ from fasttree.threads import spans, thread_map, threads_for
 from fasttree.tuning import TUNING
 
 _BYTE = 256
-_BLOCK_ROWS = 256  # binned together: of a row-major table, they stay in cache
+_BLOCK_ROWS = 512  # binned together: of a row-major table, they stay in cache
 _SAMPLED_TOGETHER = 256  # columns
 
 

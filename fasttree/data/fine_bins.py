@@ -10,10 +10,10 @@ from functools import partial
 
 import numpy as np
 
-from fasttree.data.bins import sorted_samples
-from fasttree.kernels.binning import FINE_OCTAVES, bin_finely, pick_examples
+from fasttree.data.bins import count_rows, sorted_samples
+from fasttree.kernels.binning import FINE_OCTAVES, bin_finely, count_finely
 from fasttree.kernels.jit import Array
-from fasttree.kernels.records import Source
+from fasttree.kernels.records import Rows, Source
 from fasttree.threads import spans, thread_map, threads_for
 from fasttree.tuning import TUNING
 
@@ -22,8 +22,10 @@ _FREQUENT = 64  # one value in this share of the rows makes a column discrete
 
 def bin_continuous(
     layout: Array, n_rows: int, n_classes: int, weights: Array, n_threads: int
-) -> dict[int, Callable[[], Source]]:
-    """For the columns that have no frequent value: a way to get a Source of that column alone."""
+) -> dict[int, Callable[[Rows, Array], tuple[Source, Array]]]:
+    """For the columns that have no frequent value: a function of the rows and their stats, that
+    gives a Source of that column alone and its table.
+    """
     per_octave = min(
         math.isqrt(n_rows), TUNING.table_cells // (32 * FINE_OCTAVES * n_classes), 2048
     )
@@ -35,7 +37,11 @@ def bin_continuous(
     bins = np.empty((len(columns), n_rows), np.uint16)
     job = (layout[columns], centres[columns], spreads[columns], shift)
     n_threads = threads_for(bins.size, n_threads)
-    thread_map(lambda span: bin_finely(*job, *span, bins), spans(n_rows, n_threads), n_threads)
+    thread_map(
+        lambda span: bin_finely(*job, *span, np.empty(512), bins),
+        spans(n_rows, n_threads),
+        n_threads,
+    )
     n_slots = (2 * FINE_OCTAVES << 52 - shift) + 1
     return {
         j: partial(_source, layout[j : j + 1], own, n_slots, weights)
@@ -52,7 +58,9 @@ def _centre_and_spread(sample: Array) -> tuple[float, float]:
     return known[len(known) // 2], known[3 * len(known) // 4] / 2 - known[len(known) // 4] / 2
 
 
-def _source(layout: Array, bins: Array, n_slots: int, weights: Array) -> Source:
+def _source(
+    layout: Array, bins: Array, n_slots: int, weights: Array, rows: Rows, stats: Array
+) -> tuple[Source, Array]:
     whole = np.array([0, n_slots])
     source = Source(
         layout=layout,
@@ -66,5 +74,6 @@ def _source(layout: Array, bins: Array, n_slots: int, weights: Array) -> Source:
         weights=weights,
         targets=np.empty(0),
     )
-    pick_examples(source, np.empty(n_slots, np.int32))
-    return source
+    table = np.empty((n_slots, len(stats)))
+    count_finely(source, rows.members, np.zeros(table.shape, np.int32), table)
+    return source, count_rows(source, rows, stats, 1) if len(weights) else table

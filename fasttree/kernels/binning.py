@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.kernels.cells import UINT8, column_at, is_numeric, read_cell
+from fasttree.kernels.arrays import clear
+from fasttree.kernels.cells import UINT8, column_at, is_numeric, read_block, read_cell
 from fasttree.kernels.histogram import has_own_bins
+from fasttree.kernels.impurity import weight_of
 from fasttree.kernels.intrinsics import at, bytes_at, float_bits
 from fasttree.kernels.jit import Array, inline, kernel
-from fasttree.kernels.records import Source
+from fasttree.kernels.records import LOW, Source
 
-GRID = 2048
+GRID = 4096
 FINE_OCTAVES = 8  # of fine bins, on each side of the centre
 
 
@@ -119,49 +121,48 @@ def bin_rows(
     `packing` has a row per column, in the order of their bytes: the column, its highest bin, and
     what its bin is multiplied by. `places` is room for two rows of integers.
     """
-    found, packed = places[0], places[1]
+    packed = places[1]
     for first in range(start, stop, len(values)):
         bins = source.bins[first : min(first + len(values), stop)]
         n = len(bins)
+        clear(packed)
         for number in range(len(packing)):
             j, highest, factor = (
                 packing[number, 0],
                 packing[number, 1],
                 np.int32(packing[number, 2]),
             )
-            column, byte = column_at(source.layout, j), at(source.byte_of[j])
+            column, byte = column_at(source.layout, j), source.byte_of[j]
+            if is_numeric(source.layout, j):
+                read_block(column, first, values[:n])
+                _search(
+                    values[:n],
+                    source.edges[source.first_slot[j] :][:highest],
+                    guide,
+                    j,
+                    places[0],
+                    bins[:, byte],
+                )
+                continue
             if column.storage == UINT8 and column.stride == 1 and has_own_bins(source, j):
                 codes = bytes_at(column.address + first, n)
                 for i in range(n):
-                    found[i] = min(codes[i], np.uint8(highest))
+                    packed[i] += min(codes[i], np.uint8(highest)) * factor
             else:
+                read_block(column, first, values[:n])
+                last = float(highest if has_own_bins(source, j) else 0)
                 for i in range(n):
-                    values[i] = read_cell(column, first + i)
-                if is_numeric(source.layout, j):
-                    _search(
-                        values[:n], source.edges[source.first_slot[j] :][:highest], guide, j, found
+                    packed[i] += factor * np.int32(
+                        highest if math.isnan(values[i]) else min(values[i], last)
                     )
-                else:
-                    last = float(highest if has_own_bins(source, j) else 0)
-                    for i in range(n):
-                        found[i] = np.int32(values[i] if values[i] < last else last)
+            if number + 1 == len(packing) or source.byte_of[packing[number + 1, 0]] != byte:
                 for i in range(n):
-                    found[i] = highest if math.isnan(values[i]) else found[i]
-            kept = np.int32(
-                number > 0 and source.byte_of[packing[number - 1, 0]] == source.byte_of[j]
-            )
-            for i in range(n):
-                packed[i] = found[i] * factor + packed[i] * kept
-            if (
-                number + 1 == len(packing)
-                or source.byte_of[packing[number + 1, 0]] != source.byte_of[j]
-            ):
-                for i in range(n):
-                    bins[i, byte] = packed[i]
+                    bins[i, at(byte)] = packed[i]
+                clear(packed)
 
 
 @inline
-def _search(values: Array, edges: Array, guide: Guide, j: int, places: Array) -> None:
+def _search(values: Array, edges: Array, guide: Guide, j: int, places: Array, bins: Array) -> None:
     """A binary search that takes each step for all values together, so that nothing branches."""
     low, scale, width, first_bin = guide.low[j], guide.scale[j], guide.width[j], guide.first_bin[j]
     for i in range(len(values)):
@@ -169,16 +170,26 @@ def _search(values: Array, edges: Array, guide: Guide, j: int, places: Array) ->
     if scale > 0.0:
         for i in range(len(values)):
             places[i] = first_bin[at(places[i])]
-    while width > 1:
+    while width > 2:
         half = width >> 1
         for i in range(len(values)):
             places[i] += half * (edges[at(places[i] + half - 1)] < values[i])
         width -= half
+    for i in range(len(values)):
+        place = places[i] + (edges[at(places[i])] < values[i])
+        bins[i] = len(edges) if math.isnan(values[i]) else place
 
 
 @kernel
 def bin_finely(
-    layout: Array, centres: Array, spreads: Array, shift: int, start: int, stop: int, bins: Array
+    layout: Array,
+    centres: Array,
+    spreads: Array,
+    shift: int,
+    start: int,
+    stop: int,
+    values: Array,
+    bins: Array,
 ) -> None:
     """Writes bins[column, start:stop] without a search; a gap gets the slot after the last bin.
 
@@ -186,23 +197,32 @@ def bin_finely(
     so bins are about as full whatever the tails. `shift` drops the bits that are too fine.
     """
     half = FINE_OCTAVES << 52 - shift
-    for first in range(start, stop, 256):
+    for first in range(start, stop, len(values)):
         for j in range(len(layout)):
-            column, own = column_at(layout, j), bins[j, first : min(first + 256, stop)]
+            column, own = column_at(layout, j), bins[j, first : min(first + len(values), stop)]
             centre, spread = centres[j], spreads[j]
+            read_block(column, first, values[: len(own)])
             for i in range(len(own)):
-                offset = read_cell(column, first + i) - centre
+                offset = values[i] - centre
                 step = min(float_bits(abs(offset) + spread) - float_bits(spread) >> shift, half - 1)
                 place = half + (step ^ float_bits(offset + 0.0) >> 63)
                 own[i] = 2 * half if math.isnan(offset) else place
 
 
 @kernel
-def pick_examples(source: Source, rows: Array) -> None:
-    """For one finely binned column: writes as each bin's edge some value that is in it."""
-    for slot in range(len(rows)):
-        rows[slot] = 0
-    for row in range(len(source.bins)):
-        rows[source.bins[row, 0]] = row
-    for slot in range(len(rows)):
-        source.edges[slot] = read_cell(column_at(source.layout, 0), rows[slot])
+def count_finely(source: Source, members: Array, counts: Array, table: Array) -> None:
+    """For one finely binned column: writes as each bin's edge some value that is in it.
+
+    It also writes the table, as if no row had a weight. `counts` is zeros, in the table's shape.
+    """
+    bins, example = source.bins, counts.shape[1] - 1
+    for i in range(len(members)):
+        row = members[i] & LOW
+        counts[bins[row, 0], at(members[i] >> 32)] += 1
+        counts[bins[row, 0], at(example)] = row
+    for slot in range(len(table)):
+        for k in range(example):
+            table[slot, k] = counts[slot, k]
+        table[slot, example] = weight_of(table[slot])
+        if table[slot, example] > 0.0:
+            source.edges[slot] = read_cell(column_at(source.layout, 0), int(counts[slot, example]))

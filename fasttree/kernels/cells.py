@@ -65,3 +65,15 @@ def read_cell(column: Column, row: int) -> float:
     else:
         code = read_uint32(address)
     return float(code) if code < column.n_levels else math.nan
+
+
+@inline
+def read_block(column: Column, first_row: int, values: Array) -> None:
+    """read_cell for neighbouring rows. float32 gets a loop that does not ask for the type."""
+    address = column.address + first_row * column.stride
+    if column.storage == FLOAT32:
+        for i in range(len(values)):
+            values[i] = read_float32(address + i * column.stride)
+    else:
+        for i in range(len(values)):
+            values[i] = read_cell(column, first_row + i)

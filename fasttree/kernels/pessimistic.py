@@ -13,7 +13,8 @@ from fasttree.kernels.cells import column_at, read_cell
 from fasttree.kernels.impurity import C45_EPSILON, TINY, errors_in, weight_of
 from fasttree.kernels.intrinsics import at, prefetch
 from fasttree.kernels.jit import Array, helper, inline, kernel
-from fasttree.kernels.records import LEAF, LOW, SHARED
+from fasttree.kernels.partition import summarise
+from fasttree.kernels.records import LEAF, LOW, SHARED, Rows
 from fasttree.kernels.routing import NO_BRANCH, branch_of
 from fasttree.kernels.sorting import KEYS, ORDER, sort_keys
 
@@ -179,6 +180,14 @@ def _fraction_and_weight(sieve: Sieve, i: int, share: float) -> tuple[float, flo
 def _count(sieve: Sieve, number: int, stats: Array) -> None:
     task, n_rows = sieve.tasks[number], 0.0
     clear(stats)
+    if len(stats) == 3 and len(sieve.weights) == 0 and len(sieve.fractions) == 0:
+        summarise(
+            Rows(sieve.members[task[START] : task[STOP]], sieve.fractions),
+            sieve.weights,
+            sieve.weights,
+            stats,
+        )
+        return
     for shared in range(2):
         share = sieve.shares[number] if shared else 1.0
         for i in range(
@@ -254,12 +263,19 @@ def _group_rows(draft: Draft, sieve: Sieve, place: int, start: int, stop: int) -
     node, members, starts = draft.nodes[place], sieve.members[start:stop], sieve.starts
     column, n_old = column_at(sieve.layout, node["column"]), int(node["n_children"])
     n_groups, spare = n_old, sieve.keys[ORDER]
+    # Usually a branch's number is its level, and there is nothing to look up.
+    every_level = node["missing_branch"] == SHARED and node["n_routes"] > 0
+    every_level = (
+        every_level and draft.routes[node["first_route"] + n_old - 1]["level"] == n_old - 1
+    )
     clear(starts[: n_old + 1])
     clear(sieve.known[: n_old + 1])
     for i in range(len(members)):
         prefetch(column.address + (members[min(i + 16, len(members) - 1)] & LOW) * column.stride)
         value = read_cell(column, members[i] & LOW)
-        branch = branch_of(node, draft.routes, value)
+        branch = (
+            int(value) if every_level and value < n_old else branch_of(node, draft.routes, value)
+        )
         if branch == NO_BRANCH:
             if sieve.new_group[int(value)] == 0:
                 sieve.new_group[int(value)], sieve.keys[KEYS, n_groups] = n_groups, int(value)

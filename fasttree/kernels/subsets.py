@@ -18,6 +18,7 @@ from fasttree.kernels.impurity import (
     log_cost,
     tolerance,
     weight_of,
+    x_log_x,
 )
 from fasttree.kernels.jit import Array, helper, inline
 from fasttree.kernels.records import (
@@ -97,7 +98,12 @@ def score_groups(
 
     for group in range(0 if rules.selection == BY_GAIN else n_groups):
         weight = weight_of(scratch.groups[group])
-        split_cost += log_cost(weight, focus.weight - weight)
+        if focus.logs:
+            split_cost += (x_log_x(focus.logs, int(focus.weight)) if group == 0 else 0.0) - x_log_x(
+                focus.logs, int(weight)
+            )
+        else:
+            split_cost += log_cost(weight, focus.weight - weight)
     for group in range(n_levels):
         routes[group]["level"] = scratch.levels[group]
         if rules.multiway:

@@ -263,9 +263,9 @@ def _sizes(roots: Roots) -> Array:
 def _small_rows(n_rows: int, n_classes: int, sorts_every_node: bool) -> int:
     """Up to how many rows a node is better sorted once than counted."""
     if sorts_every_node:  # only threads, memory and Ctrl-C speak for large nodes then
-        return max(min(n_rows // 3, 64 * TUNING.small_node_rows), TUNING.small_node_rows)
+        return max(min(n_rows * 2 // 3, 80 * TUNING.small_node_rows), TUNING.small_node_rows)
     # A table of counts grows with the classes, and the rows that justify one grow with it.
-    return TUNING.small_node_rows * min(max(n_classes // 2, 1), 32)
+    return TUNING.small_node_rows * min(max(n_classes // 4, 1), 20)
 
 
 def _rows_of(roots: Roots) -> Rows:

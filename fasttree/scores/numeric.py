@@ -1,7 +1,6 @@
 """Gives each numeric column the class-count table of its best cut."""
 
 import threading
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -53,11 +52,11 @@ class _Cutter:
         fine = bin_continuous(layout, n_rows, self.n_classes, self.weights, n_threads)
         held = threading.local()
 
-        def cut_fine(job: tuple[int, Callable[[], Source]]) -> None:
-            source = job[1]()
-            self._cut(group[job[0]], source, 0, count_rows(source, self.rows, self.stats, 1), held)
+        def cut_fine(place: int) -> None:
+            source, table = fine[place](self.rows, self.stats)
+            self._cut(group[place], source, 0, table, held)
 
-        thread_map(cut_fine, list(fine.items()), n_threads)
+        thread_map(cut_fine, list(fine), n_threads)
         if not (rest := [place for place in range(len(group)) if place not in fine]):
             return
         no_codes, held = np.zeros(len(rest), np.int64), threading.local()
