@@ -36,9 +36,9 @@ def measure(options: list[str], package: Path = ROOT) -> dict[str, Any]:
             f"pythonpath='{package}' .",
         ]
         failed = subprocess.run([*command, *options], cwd=ROOT, stdout=sys.stderr).returncode
-        if failed:
-            sys.exit(failed)
-        return json.loads(results.read_text("utf-8"))
+        if not results.exists() or not results.stat().st_size:
+            sys.exit(failed or 1)
+        return json.loads(results.read_text("utf-8")) | {"failed": failed}
 
 
 def compare(revision: str, options: list[str]) -> bool:
@@ -52,7 +52,10 @@ def compare(revision: str, options: list[str]) -> bool:
             sys.exit(archive.returncode)
         subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
         for side, package in [*enumerate([Path(folder), ROOT])] * TURNS:
-            for result in measure([*options, "--no-peers"], package)["benchmarks"]:
+            results = measure([*options, "--no-peers"], package)
+            if results["failed"]:
+                sys.exit(results["failed"])
+            for result in results["benchmarks"]:
                 pair = best.setdefault(result["group"], [float("inf")] * 2)
                 pair[side] = min(
                     pair[side], result["extra_info"].get("figure", result["stats"]["min"])
@@ -89,6 +92,7 @@ def main() -> None:
     print(report.table(rows))
     if arguments.write:
         report.write(rows, results["machine_info"])
+    sys.exit(results["failed"])  # only now: one failure must not lose the other rows
 
 
 if __name__ == "__main__":

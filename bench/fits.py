@@ -1,6 +1,6 @@
 """Fits and predictions: F1 to F8, P1, one real table, and awkward tables."""
 
-from functools import cache, partial
+from functools import partial
 from importlib.metadata import distribution
 from typing import Any
 
@@ -24,8 +24,8 @@ def ours(learner: str = "CARTClassifier", **options: Any) -> Any:
 
 def as_accurate(mine: Any, theirs: Any, X: Array, y: Array) -> None:
     """A peer that bins its columns grows another tree, but it must not fit the rows much better."""
-    if isinstance(theirs, float):  # J48's accuracy
-        assert np.mean(mine(X) == y) == pytest.approx(theirs, abs=0.002)
+    if isinstance(theirs, float):  # J48's accuracy. It skips cuts that we take: docs/migrating.md
+        assert np.mean(mine(X) == y) == pytest.approx(theirs, abs=0.01)
         return
     X, y = X[:CHECKED_ROWS], np.asarray(y[:CHECKED_ROWS])
     assert np.mean(mine(X) == y) > np.mean(theirs(X) == y) - 0.02
@@ -68,10 +68,17 @@ def chances(shape: Any) -> Array:
     return np.random.default_rng(0).random(shape)
 
 
-@cache
+_FULL_TREES: dict[int, Any] = {}  # by rows. scikit-learn's takes minutes, so F2 leaves it for P1
+
+
+def full_scikit_learn(X: Array, y: Array) -> Any:
+    _FULL_TREES[len(X)] = peers.scikit_learn(X, y)
+    return _FULL_TREES[len(X)]
+
+
 def fitted(scale: float) -> Any:
     X, y = numeric(scale)
-    return X, ours()(X, y), peers.scikit_learn(X, y)
+    return X, ours()(X, y), _FULL_TREES.get(len(X)) or full_scikit_learn(X, y)
 
 
 def one_by_one(predict: Any, X: Array) -> Array:
@@ -119,7 +126,11 @@ LIGHTGBM, ON_CODES = (
 SKLEARN, J48 = {"scikit-learn": peers.scikit_learn}, {"Weka J48": peers.j48}
 SKLEARN_10 = {"scikit-learn": partial(peers.scikit_learn, max_depth=10)}
 F1_PEERS = LIGHTGBM | {"XGBoost": peers.xgboost, "YDF": peers.ydf} | SKLEARN_10
-F2_PEERS = {"scikit-learn-intelex": peers.intelex, "YDF": partial(peers.ydf, max_depth=0)} | SKLEARN
+F2_PEERS = {
+    "scikit-learn-intelex": peers.intelex,
+    "YDF": partial(peers.ydf, max_depth=0),
+    "scikit-learn": full_scikit_learn,
+}
 F3_PEERS = ON_CODES | {
     "XGBoost": partial(peers.xgboost, categorical=True),
     "YDF": partial(peers.ydf, categorical=True),

@@ -35,7 +35,7 @@ def tenfold(race: Race) -> Race:
 
 RACES = {race.id: race for race in [*scans.RACES, *fits.RACES]}
 RACES |= {f"G1-{name}": tenfold(RACES[name]) for name in ("S1", "F1", "F3")}
-_ENOUGH_SECONDS = 3  # for all the rounds of one runner
+_ENOUGH_SECONDS = 2.5  # for all the rounds of one runner
 
 
 @lru_cache(maxsize=1)
@@ -61,8 +61,10 @@ def test_race(benchmark: Any, scale: float, race: Race, runner: str) -> None:
     )
     benchmark.extra_info["role"] = "rival" if runner == next(iter(race.peers)) else "other"
 
+    if runner != "fasttree" and not race.id.startswith(("P", "G")):
+        run(*race.table(scale / 1000))  # so that a peer which is run once does not pay for imports
     start = time.perf_counter()
-    answer = run(*table)  # also imports and compiles
+    answer = run(*table)
     seconds = time.perf_counter() - start
     if runner == "fasttree":
         for theirs in answers:
@@ -73,7 +75,9 @@ def test_race(benchmark: Any, scale: float, race: Race, runner: str) -> None:
     elif runner in race.peers:
         answers.append(answer.answer if isinstance(answer, SelfTimed) else answer)
 
-    if isinstance(answer, SelfTimed) or seconds > 3 * _ENOUGH_SECONDS:  # once is enough
+    if isinstance(answer, SelfTimed) or (
+        seconds > _ENOUGH_SECONDS and runner != "fasttree"
+    ):  # once is enough
         benchmark.extra_info["figure"] = (
             answer.seconds if isinstance(answer, SelfTimed) else seconds
         )

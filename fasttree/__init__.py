@@ -7,9 +7,11 @@ if TYPE_CHECKING:
     from fasttree import datasets
     from fasttree.api import scan
     from fasttree.data.dataset import Dataset
-    from fasttree.errors import InputError
+    from fasttree.errors import InputError, Notice
     from fasttree.estimators.classifiers import C45Classifier, CARTClassifier, ID3Classifier
     from fasttree.estimators.regressors import CARTRegressor
+    from fasttree.files.reading import read_table
+    from fasttree.saving.model_file import load
     from fasttree.scores.metrics import (
         conditional_entropy,
         entropy,
@@ -31,6 +33,7 @@ __all__ = [
     "Dataset",
     "ID3Classifier",
     "InputError",
+    "Notice",
     "Scan",
     "Tree",
     "conditional_entropy",
@@ -40,6 +43,8 @@ __all__ = [
     "gini",
     "gini_index",
     "information_gain",
+    "load",
+    "read_table",
     "scan",
     "split_info",
 ]
@@ -54,6 +59,9 @@ _HOMES = {
     "InputError": "errors",
     "Scan": "scores.scan",
     "Tree": "tree.tree",
+    "Notice": "errors",
+    "load": "saving.model_file",
+    "read_table": "files.reading",
     "scan": "api",
 }
 

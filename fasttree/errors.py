@@ -11,6 +11,10 @@ class InputTypeError(InputError, TypeError):
     """A table or column is of a type that fasttree cannot use."""
 
 
+class Notice(UserWarning):
+    """Something was assumed or left out while a file was read."""
+
+
 def check_choice(option: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{option} must be {' or '.join(map(repr, choices))}, not {value!r}.")

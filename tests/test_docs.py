@@ -28,6 +28,7 @@ def blocks(page, language):
 
 @pytest.mark.parametrize("page", pages_with(">>>"))
 def test_python_examples(page, tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
     result = doctest.testfile(str(page), module_relative=False, optionflags=flags, encoding="utf-8")

@@ -31,7 +31,11 @@ def test_commands_agree_with_the_library(info):
         options = [word for name in info["categorical"] for word in ("--categorical", name)]
         arguments = [*command, str(REAL / info["file"]), "--target", info["target"], *options]
         result = CliRunner().invoke(main, arguments)
-        assert (result.exit_code, result.stderr) == (0, "")
+        assert result.exit_code == 0
+        assert all(
+            line.startswith(("Note: Classification", "Note: Categorical:", "Note: Numeric:"))
+            for line in result.stderr.splitlines()
+        )
         return result.stdout
 
     table = read_real(info)

@@ -1,14 +1,46 @@
 """`fasttree fit`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
-from fasttree.cli.table import load, table_options
+from fasttree.cli.options import (
+    check_output,
+    column_options,
+    file_argument,
+    file_options,
+    json_option,
+    output_option,
+)
+from fasttree.cli.working import in_background, notify
+from fasttree.errors import InputError
+
+_LEARNING = (
+    "criterion",
+    "max_depth",
+    "max_leaf_nodes",
+    "min_samples_split",
+    "min_samples_leaf",
+    "class_weight",
+    "prune",
+    "cp",
+    "ccp_alpha",
+    "confidence",
+    "one_standard_error",
+    "random_state",
+)
 
 
 @click.command()
-@table_options
+@file_argument
+@output_option("Save the model here, for `predict` and `evaluate`.")
+@column_options
+@click.option(
+    "--task",
+    type=click.Choice(["classification", "regression"]),
+    help="[default: by the target's values]",
+)
 @click.option(
     "--algorithm",
     type=click.Choice(["id3", "c4.5", "cart"], case_sensitive=False),
@@ -19,31 +51,82 @@ from fasttree.cli.table import load, table_options
 @click.option(
     "--criterion",
     type=click.Choice(["entropy", "gain_ratio", "gini"]),
-    help="The score of a split. [default: entropy for id3, gain_ratio for c4.5, gini for cart]",
+    help="The score of a split.",
 )
-@click.option("--max-depth", type=click.IntRange(1), help="The most tests on a path.")
-@click.option("--min-samples-leaf", type=click.IntRange(1), help="The fewest rows in a leaf.")
+@click.option("--max-depth", type=click.IntRange(1), metavar="N", help="The most tests on a path.")
+@click.option("--max-leaf-nodes", type=click.IntRange(2), metavar="N", help="The most leaves.")
+@click.option(
+    "--min-samples-split",
+    type=click.IntRange(2),
+    metavar="N",
+    help="The fewest rows in a node that is split.",
+)
+@click.option(
+    "--min-samples-leaf", type=click.IntRange(1), metavar="N", help="The fewest rows in a leaf."
+)
+@click.option("--class-weight", type=click.Choice(["balanced"]), help="Weigh every class the same.")
+@click.option(
+    "--prune",
+    type=click.Choice(["none", "pre", "post", "pessimistic", "cv"]),
+    help="[default: pessimistic for c4.5, otherwise none]",
+)
+@click.option("--one-standard-error", is_flag=True, help="With --prune cv, prefer a smaller tree.")
+@click.option("--confidence", type=float, help="Of pessimistic pruning. [default: 0.25]")
+@click.option("--cp", type=float, help="Prune at rpart's price of a leaf.")
+@click.option("--ccp-alpha", type=float, help="Prune at scikit-learn's price of a leaf.")
+@click.option(
+    "--seed",
+    "random_state",
+    type=click.IntRange(0),
+    metavar="N",
+    help="For held-out rows and folds.",
+)
+@json_option
+@file_options
 def fit(
-    as_json: bool,
-    algorithm: str,
-    criterion: str | None,
-    max_depth: int | None,
-    min_samples_leaf: int | None,
-    **table: Any,
+    output: Path | None, task: str | None, algorithm: str, as_json: bool, **options: Any
 ) -> None:
-    """Grow a decision tree on a CSV file, and print it.
+    """Grow a decision tree on a file, and print it.
 
     \b
     Examples:
       fasttree fit melons.csv --algorithm id3
-      fasttree fit loans.csv --target defaulted --max-depth 3
+      fasttree fit loans.xlsx --target defaulted --prune cv -o model.json
     """
-    from fasttree import api
-    from fasttree.export.json_text import to_json
-    from fasttree.learn.settings import Settings
+    check_output(output, options["file"])
+    learning = {name: value for name in _LEARNING if (value := options.pop(name)) is not None}
+    if algorithm == "c4.5":
+        learning = {"min_samples_leaf": 2, "prune": "pessimistic"} | learning
+    if learning.get("prune") == "none":
+        del learning["prune"]
 
-    is_c45 = algorithm == "c4.5"
-    leaf, prune = min_samples_leaf or (2 if is_c45 else 1), "pessimistic" if is_c45 else None
-    settings = Settings(algorithm, criterion, max_depth, min_samples_leaf=leaf, prune=prune)
-    tree = api.fit(load(**table), None, settings).tree
-    click.echo(to_json(tree.to_dict()) if as_json else tree.to_text())
+    def work() -> tuple[Any, str]:
+        from fasttree.api import fit
+        from fasttree.cli.table import read_training
+        from fasttree.cli.task import as_dataset, report_assumptions, suggests_regression
+        from fasttree.export.json_text import to_json
+        from fasttree.learn.settings import Settings
+
+        training = read_training(**options)
+        if task == "classification":
+            training.categorical.append(training.target)
+        regression = task == "regression" or suggests_regression(training, algorithm == "cart")
+        if regression and (algorithm != "cart" or "class_weight" in learning):
+            raise InputError(
+                f"{training.target!r} is taken for an amount, which needs --algorithm cart and no "
+                "--class-weight. If its values are classes, pass --task classification."
+            )
+        settings = Settings("cart regression" if regression else algorithm, **learning)
+        data = as_dataset(training, regression)
+        report_assumptions(data, regression)
+        result = fit(data, None, settings, sample_weight=training.weights)
+        if result.cv_table is not None:
+            notify(f"Cross-validation:\n{result.cv_table}")
+        return result.tree, to_json(result.tree.to_dict()) if as_json else result.tree.to_text()
+
+    tree, text = in_background(work)
+    if output is not None:
+        tree.save(output)
+    click.echo(text)
+    if output is not None:
+        notify(f"Saved the model in {output}.")

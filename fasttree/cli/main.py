@@ -1,42 +1,61 @@
 """The `fasttree` command."""
 
+import errno
 import io
 import sys
-import warnings
 from typing import Any
 
 import click
 
+from fasttree.cli.evaluate import evaluate
 from fasttree.cli.fit import fit
+from fasttree.cli.predict import predict
 from fasttree.cli.scan import scan
-from fasttree.cli.table import notify
 from fasttree.errors import InputError
 
 
 class _Commands(click.Group):
-    """Turns the library's errors and warnings into one line each."""
+    """Turns an error that the user can act on into one message."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):  # a Windows pipe would refuse Chinese
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        return super().main(*arguments, **options)
 
     def invoke(self, ctx: click.Context) -> Any:
-        for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(encoding="utf-8")  # a Windows pipe would refuse Chinese
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: notify(str(message))
-            try:
-                return super().invoke(ctx)
-            except InputError as error:
-                raise click.ClickException(str(error)) from None
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except InputError as error:
+            raise click.ClickException(str(error)) from None
+        except OSError as error:
+            if "Broken pipe" in str(error):  # as polars reports it
+                raise BrokenPipeError(errno.EPIPE, str(error)) from None
+            where = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{where}{error.strerror or error}.") from None
+        except MemoryError:
+            raise click.ClickException(
+                "There is not enough memory. --drop the columns that you can do without."
+            ) from None
 
 
 @click.group(
-    cls=_Commands, commands=[scan, fit], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_Commands,
+    commands=[scan, fit, predict, evaluate],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="fasttree", prog_name="fasttree")
 def main() -> None:
     """Rank a table's columns by what they say about a target, or grow a decision tree.
 
+    FILE is CSV or TSV (gzipped too), Parquet, xlsx or ARFF; - is standard input.
+
     \b
     Examples:
       fasttree scan melons.csv
-      fasttree fit melons.csv --algorithm id3
+      fasttree fit melons.csv -o model.json
+      fasttree evaluate model.json held_out.csv
+      fasttree predict model.json new.csv -o predicted.csv
     """

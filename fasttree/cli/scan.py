@@ -4,11 +4,14 @@ from typing import Any
 
 import click
 
-from fasttree.cli.table import load, table_options
+from fasttree.cli.options import column_options, file_argument, file_options, json_option
+from fasttree.cli.working import in_background
+from fasttree.progress import begin
 
 
 @click.command()
-@table_options
+@file_argument
+@column_options
 @click.option(
     "--criterion",
     type=click.Choice(["entropy", "gini"]),
@@ -23,16 +26,27 @@ from fasttree.cli.table import load, table_options
     show_default=True,
     help="Gaps are a value of their own, or scale the gain down as in the textbook.",
 )
-def scan(as_json: bool, criterion: str, missing: str, **table: Any) -> None:
-    """Rank the columns of a CSV file by what they say about the target.
+@json_option
+@file_options
+def scan(as_json: bool, criterion: str, missing: str, **reading: Any) -> None:
+    """Rank a file's columns by what they say about the target.
 
     \b
     Examples:
       fasttree scan melons.csv
-      fasttree scan loans.csv --target defaulted --drop name --json
+      fasttree scan loans.xlsx --target defaulted --drop name --json
     """
-    from fasttree import api
-    from fasttree.export.json_text import to_json
 
-    result = api.scan(load(**table), missing=missing, criterion=criterion)
-    click.echo(to_json(result.to_dicts()) if as_json else str(result))
+    def work() -> str:
+        from fasttree.api import scan
+        from fasttree.cli.table import read_training
+        from fasttree.cli.task import as_dataset
+        from fasttree.export.json_text import to_json
+
+        training = read_training(**reading)
+        begin("Scanning")
+        data = as_dataset(training, regression=False)
+        result = scan(data, missing=missing, criterion=criterion, sample_weight=training.weights)
+        return to_json(result.to_dicts()) if as_json else str(result)
+
+    click.echo(in_background(work))

@@ -1,76 +1,135 @@
-"""What the commands share: from a file and its options to a Dataset."""
+"""From a file and its options to the table that a command works on."""
 
-from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-import click
+import numpy as np
+import polars as pl
 
-if TYPE_CHECKING:
-    from fasttree.data.dataset import Dataset
-
-Command = Callable[..., Any]
-
-
-def notify(message: str) -> None:
-    click.echo(f"Note: {message}", err=True)
-
-
-def table_options(command: Command) -> Command:
-    def columns(name: str, text: str) -> Callable[[Command], Command]:
-        return click.option(name, metavar="COLUMN", multiple=True, help=f"{text} May be repeated.")
-
-    options = [
-        click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path)),
-        click.option(
-            "--target", metavar="COLUMN", help="The column to explain. [default: the last]"
-        ),
-        columns("--drop", "Leave a column out."),
-        columns("--keep", "Use a column although it seems to number the rows."),
-        columns("--categorical", "Take a column's numbers as categories."),
-        click.option("--json", "as_json", is_flag=True, help="Print the result as JSON."),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+from fasttree.cli.working import notify
+from fasttree.data.schema import Feature
+from fasttree.data.tables import unknown_column
+from fasttree.errors import InputError
+from fasttree.files.cells.columns import typed
+from fasttree.files.grid import Grid, nameless
+from fasttree.files.options import ReadOptions
+from fasttree.files.reading import clean, read_grid
+from fasttree.files.row_numbers import numbers_the_rows
+from fasttree.kernels.jit import Array
+from fasttree.tree.tree import Tree
 
 
-def load(
-    file: Path,
-    target: str | None,
-    drop: tuple[str, ...],
-    keep: tuple[str, ...],
-    categorical: tuple[str, ...],
-) -> "Dataset":
-    from fasttree.data.dataset import Dataset
-    from fasttree.data.tables import unknown_column
-    from fasttree.errors import InputError
-    from fasttree.files.csv import read_csv
-    from fasttree.files.row_numbers import numbers_the_rows
+@dataclass(frozen=True)
+class Training:
+    table: pl.DataFrame
+    target: str
+    categorical: list[str]
+    weights: Array | None
 
-    table = read_csv(file, categorical)
-    names = table.columns
-    target = names[-1] if target is None else target
-    given = {"--target": [target], "--drop": drop, "--keep": keep, "--categorical": categorical}
+
+def _require(names: Sequence[str], **given: Sequence[str | None]) -> None:
     for option, columns in given.items():
         for name in columns:
-            if name not in names:
-                raise unknown_column(name, f"for {option}", names)
-    if target in drop:
-        raise InputError(
-            f"{target!r} is the target, so it cannot be dropped. Name another with --target."
-        )
+            if name is not None and name not in names:
+                raise unknown_column(name, f"for --{option}", names)
 
-    used = [name for name in names if name != target and name not in drop]
+
+def read_training(
+    file: str, target: str | None, keep: tuple[str, ...], weight: str | None, **reading: Any
+) -> Training:
+    options = ReadOptions(**reading)
+    grid = read_grid(file, options)
+    names = grid.cells.columns
+    _require(names, target=[target], keep=keep, weight=[weight])
+    if target in (*options.drop, weight) and target is not None:
+        raise InputError(
+            f"{target!r} is the target, so it cannot also be dropped or be the weight."
+        )
+    table = clean(grid, options)
+    used = [name for name in table.columns if name != weight]
+    if len(used) < 2:
+        raise InputError(
+            f"{grid.name} needs a target and one more column, but has only {used}. "
+            "If its cells were not told apart, name the --delimiter."
+        )
+    target = target or used[-1]
+    used.remove(target)
     for name in list(used):
-        asked_for = name in keep or name in categorical or len(used) == 1
+        asked_for = name in keep or name in options.categorical or len(used) == 1
         if not asked_for and numbers_the_rows(table[name], is_first=name == names[0]):
             used.remove(name)
             notify(f"Column {name!r} only numbers the rows, so it is set aside. --keep uses it.")
-    labelled = table[target].is_not_null()
-    if not labelled.all():
+    table, weights = labelled_rows(table, target, weight, grid)
+    columns = [table[name] for name in used]
+    return Training(
+        pl.DataFrame([*columns, table[target]]),
+        target,
+        [name for name in options.categorical if name in table and name != weight],
+        weights,
+    )
+
+
+def labelled_rows(
+    table: pl.DataFrame, target: str, weight: str | None, grid: Grid
+) -> tuple[pl.DataFrame, Array | None]:
+    """The rows that have a target, and their weights."""
+    if table.is_empty():
+        raise InputError(f"{grid.name} has 0 rows below its header. It needs at least one.")
+    column = nameless(table[target])
+    labelled = (column.fill_nan(None) if column.dtype.is_float() else column).is_not_null()
+    if not labelled.any():
+        raise InputError(f"No row has a value for {target!r}. Name another column with --target.")
+    weights = None
+    if weight is not None:
+        weights = table[weight].cast(pl.Float64, strict=False).to_numpy()
+        if len(
+            bad := np.flatnonzero(labelled.to_numpy() & ~(np.isfinite(weights) & (weights >= 0)))
+        ):
+            raise InputError(
+                f"The weight {weight!r} in {grid.locate(int(bad[0]))} is not a number from 0. Mend it."
+            )
+        weights = weights[labelled.to_numpy()]
+    if labelled.all():
+        return table, weights
+    notify(f"Left out {len(table) - labelled.sum()} of {len(table)} rows that have no {target!r}.")
+    return table.filter(labelled), weights
+
+
+def read_for(
+    tree: Tree, grid: Grid, options: ReadOptions, further: Sequence[Feature] = ()
+) -> tuple[Any, pl.DataFrame]:
+    """The columns that a tree tests, with the types that they had in its fit; and `further` ones."""
+    names, tested = grid.cells.columns, tree.tested_columns
+    if tree.has_names:
+        sources = [feature.name for feature in tree.features]
+    else:  # fitted on an array, so by position
+        sources = [name for name in names if name not in (feature.name for feature in further)]
+        if len(sources) != len(tree.features):
+            raise InputError(
+                f"The tree was fitted on {len(tree.features)} columns without names, but {grid.name} "
+                f"has {len(sources)}. Give it just those, in their order."
+            )
+    expected = {sources[j]: tree.features[j] for j in tested} | {
+        feature.name: feature for feature in further
+    }
+    for name in expected:
+        if name not in names:
+            raise unknown_column(name, f"in {grid.name}, and it is needed", names)
+    cells = pl.DataFrame([grid.cells[name] for name in expected])
+    table = typed(replace(grid, cells=cells), options, expected)
+    untested = np.broadcast_to(np.nan, len(grid.cells))
+    X = {
+        feature.name: table[sources[j]] if j in tested else untested
+        for j, feature in enumerate(tree.features)
+    }
+    return X, table
+
+
+def report_unseen(tree: Tree, X: Any) -> None:
+    n_rows, columns = tree.unseen(X)
+    if n_rows:
+        shown = ", ".join(map(repr, columns))
         notify(
-            f"Left out {table[target].null_count()} of {len(table)} rows that have no {target!r}."
+            f"{n_rows} of {len(next(iter(X.values())))} rows had values that the tree never saw, in {shown}."
         )
-    table = table[[*used, target]].filter(labelled)
-    return Dataset(table, target, [name for name in categorical if name in used])

@@ -95,7 +95,9 @@ def _from_codes(column: Coded) -> tuple[Array, Levels]:
     codes, levels = column.codes, column.levels
     order = np.arange(len(levels)) if column.declared else sorting_order(levels)
     narrow = code_type(len(levels))
-    if len(levels) > np.iinfo(narrow).max and (codes < 0).any():  # no code is left for the gaps
+    if len(levels) > np.iinfo(narrow).max and codes.view(f"u{codes.itemsize}").max(
+        initial=0
+    ) >= len(levels):  # no code is left for the gaps
         narrow = code_type(len(levels) + 1)
     if (order[1:] < order[:-1]).any():
         new_code = np.full(len(levels) + 1, np.iinfo(narrow).max, narrow)  # the last is for gaps

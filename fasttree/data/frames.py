@@ -103,7 +103,7 @@ def _from_arrow(column: Any, name: str) -> Values:
 def _from_polars(column: Any, name: str) -> Values:
     import polars as pl
 
-    kind = column.dtype
+    column, kind = column.alias("cells"), column.dtype  # polars takes a name like ^a$ for a pattern
     if kind.is_nested():
         raise refuse_type(name, f"values of type {kind}")
     if kind in (pl.String, pl.Categorical, pl.Enum):

@@ -136,6 +136,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         """The tree as nested dicts, with predictions for leaves."""
         return self._fitted().to_dict()
 
+    def save(self, path: Any) -> None:
+        """Writes the tree as JSON, for `fasttree.load`."""
+        self._fitted().save(path)
+
     def _settings(self) -> Settings:
         names = Settings.__dataclass_fields__.keys() & self.__dict__.keys()
         return Settings(self._algorithm, **{name: self.__dict__[name] for name in names})

@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from fasttree.files.grid import nameless
+
 _NAMES = {"id", "index", "no", "no.", "row", "#", "编号", "序号"}
 _FEWEST_ROWS = 3
 
@@ -11,14 +13,14 @@ def numbers_the_rows(column: pl.Series, is_first: bool) -> bool:
 
     A count runs from 0 or 1 without a gap. It must be in order, except in the first column.
     """
-    n = len(column)
+    n, name, column = len(column), column.name, nameless(column)
     if (
         not column.dtype.is_integer()
         or column.has_nulls()
         or not _FEWEST_ROWS <= n == column.n_unique()
     ):
         return False
-    if column.name.casefold() in _NAMES:
+    if name.casefold() in _NAMES:
         return True
     counts = (column.min(), column.max()) in ((0, n - 1), (1, n))
     return counts and (is_first or column.is_sorted())

@@ -16,6 +16,8 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
+from fasttree.progress import STATUS
+
 
 class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_final_module(self) -> None:
@@ -37,7 +39,11 @@ class KernelCompiler(compiler.Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
-        return super().compile_extra(function)
+        STATUS.compiling += 1
+        try:
+            return super().compile_extra(function)
+        finally:
+            STATUS.compiling -= 1
 
 
 def register_helper(function: Callable[..., Any], always_inline: bool) -> None:

@@ -20,6 +20,7 @@ from fasttree.learn.best_first import Frontier
 from fasttree.learn.pieces import Piece, freeze
 from fasttree.learn.settings import Settings
 from fasttree.learn.workspace import Workspace
+from fasttree.progress import STATUS, begin
 from fasttree.threads import drain, threads_for
 from fasttree.tree.structure import weights_of
 from fasttree.tree.tree import Tree
@@ -45,6 +46,7 @@ class Task:
 
 def grow(data: Dataset, weights: Array, settings: Settings, seed: int, n_threads: int) -> Tree:
     """`weights` is empty when every row counts once. The tree may exceed `max_leaf_nodes`."""
+    begin("Growing")
     builder = _Builder(data, weights, settings, seed, n_threads)
     # Handed over one by one, so that nothing here keeps the rows of a finished node alive.
     first = (builder.waiting.pop() for _ in range(len(builder.waiting)))
@@ -96,6 +98,12 @@ class _Builder:
             )
 
     def run(self, task: Task) -> list[Task]:
+        followers = self._step(task)
+        n_done = _own_rows(task) - sum(map(_own_rows, followers))
+        STATUS.share_done = (STATUS.share_done or 0.0) + n_done / self.n_rows
+        return followers
+
+    def _step(self, task: Task) -> list[Task]:
         if self.frontier and self.frontier.rules_out(task.promise):
             return []
         if not task.is_large:
@@ -254,6 +262,10 @@ class _Builder:
                 self.pieces.append(Piece.of_forest(task.piece, task.places, forest))
                 return
             slack *= 4
+
+
+def _own_rows(task: Task) -> float:
+    return float(task.roots.stats[:, -1].sum())
 
 
 def _sizes(roots: Roots) -> Array:

@@ -1,5 +1,6 @@
 """A fitted tree: flat arrays that never change."""
 
+import os
 from functools import cached_property
 from typing import Any
 
@@ -186,6 +187,25 @@ class Tree:
 
         return to_dict(self)
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the tree as JSON, for `fasttree.load`. A failure leaves any old file as it was."""
+        from fasttree.saving.model_file import save
+
+        save(self, path)
+
+    def unseen(self, X: Any) -> tuple[int, list[str]]:
+        """How many rows have a category that training lacked, and in which tested columns."""
+        walker = self.walker(X, -1)
+        rows, names = np.zeros(walker.n_rows, bool), []
+        for feature, j in ((self.features[j], j) for j in self.tested_columns):
+            if (
+                feature.levels is not None
+                and (own := walker.cells.column(j) == len(feature.levels)).any()
+            ):
+                rows |= own
+                names.append(feature.name)
+        return int(rows.sum()), names
+
     def walker(self, X: Any, n_jobs: int | None) -> Walker:
         n_threads = thread_count(n_jobs)
         cells, n_rows = self._matcher.encode(X, n_threads)
@@ -205,9 +225,13 @@ class Tree:
         return Tree(**state)
 
     @cached_property
+    def tested_columns(self) -> tuple[int, ...]:
+        """Their positions in `features`."""
+        return tuple(np.flatnonzero(np.bincount(self.nodes["column"] + 1)[1:]).tolist())
+
+    @cached_property
     def _matcher(self) -> Matcher:
-        columns = np.unique(self.nodes["column"])
-        return Matcher(self.features, columns[columns != LEAF].tolist(), self.has_names)
+        return Matcher(self.features, self.tested_columns, self.has_names)
 
     def _likeliest(self, shares: Array) -> Array:
         in_order = shares[:, self.preference]

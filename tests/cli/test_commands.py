@@ -116,9 +116,9 @@ def test_rows_without_a_target_are_left_out_and_counted(csv):
         ("", [], "is empty"),
         ("a,y\n", [], "0 rows"),
         ("a,a,y\n1,2,A\n", [], "named 'a'"),
-        ("a,y\n1,A\n2,B,3\n", [], "cannot be read as CSV"),
+        ("a,y\n1,A\n2,B,3\n", [], "Line 3 of"),
         ("a,y\n1,A\n", ["--target", "z"], "no column 'z' for --target. The columns are 'a', 'y'"),
-        ("a,y\n1,A\n", ["--drop", "y"], "'y' is the target"),
+        ("a,y\n1,A\n", ["--target", "y", "--drop", "y"], "'y' is the target"),
         ("a,y\n1,0.5\n2,1.5\n", [], "'y' is continuous"),
     ],
 )

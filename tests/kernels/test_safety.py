@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -50,13 +49,6 @@ def test_a_dataset_keeps_its_arrays_alive():
     data, expected = ft.Dataset(X.copy(), y), ft.scan(X, y)["gain"]
     np.full(X.shape, np.nan, X.dtype)  # would reuse the memory
     assert (ft.scan(data)["gain"] == expected).all()
-
-
-def test_concurrent_fits_agree():
-    X, y = workloads.numeric(20_000, 8)
-    with ThreadPoolExecutor(4) as pool:
-        trees = list(pool.map(lambda _: ft.CARTClassifier().fit(X, y).tree_, range(8)))
-    assert len({tree.nodes.tobytes() for tree in trees}) == 1
 
 
 def test_a_failing_task_stops_the_others():

@@ -141,6 +141,13 @@ def test_trees_equal_scikit_learns_wherever_no_scores_tie(criterion, n_classes, 
 @pytest.mark.parametrize("criterion", ["gini", "entropy"])
 def test_scan_finds_every_columns_best_cut(criterion):
     X, y = workloads.numeric(100_000, 12, 3)
+    X = X.astype(float)
+    X[:, 8], X[:, 9], X[:, 10], X[::999, 11] = (
+        X[:, 8] + 1e12,
+        X[:, 9] ** 40,
+        X[:, 10].round(1),
+        np.inf,
+    )
     scan = ft.scan(X, y, criterion=criterion, base=np.e)
     best = [least_costs(X[:, [j]], np.eye(3)[y], criterion)[0] / len(y) for j in range(12)]
     field = "gini_index" if criterion == "gini" else "conditional_entropy"

@@ -79,3 +79,12 @@ def test_ready_codes_are_counted_exactly(tuning, n_rows, alphabets, n_classes, o
         for label in np.unique(y)[:10]:
             expected = np.bincount(X[y == label, j], minlength=256)[np.unique(X[:, j])]
             assert table[str(label)].tolist() == expected.tolist()
+
+
+@given(tunings, st.integers(1, 400), st.sampled_from([16, 17, 31, 35]))
+def test_row_major_codes_are_counted_as_column_major_ones(tuning, n_rows, n_columns):
+    rng = np.random.default_rng(n_rows)
+    X, y = rng.integers(0, 5, (n_rows, n_columns + 1), np.uint8)[:, 1:], rng.integers(0, 2, n_rows)
+    with tuned(**tuning):
+        gains = ft.scan(X, y, categorical="all")["gain"]
+    assert gains.tolist() == ft.scan(np.asfortranarray(X), y, categorical="all")["gain"].tolist()

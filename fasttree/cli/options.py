@@ -1,0 +1,91 @@
+"""The arguments and options that several commands share."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fasttree.errors import InputError
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def _repeated(name: str, metavar: str, text: str) -> Decorator:
+    return click.option(name, metavar=metavar, multiple=True, help=f"{text} May be repeated.")
+
+
+model_argument = click.argument(
+    "model", type=click.Path(exists=True, dir_okay=False, path_type=Path)
+)
+file_argument = click.argument(
+    "file", type=click.Path(exists=True, dir_okay=False, allow_dash=True)
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+weight_option = click.option("--weight", metavar="COLUMN", help="The column of each row's weight.")
+
+column_options = _together(
+    click.option("--target", metavar="COLUMN", help="The column to explain. [default: the last]"),
+    _repeated("--drop", "COLUMN", "Leave a column out."),
+    _repeated("--keep", "COLUMN", "Use a column although it seems to number the rows."),
+    _repeated("--categorical", "COLUMN", "Take a column's values as categories."),
+    weight_option,
+)
+file_options = _together(
+    click.option("--sheet", help="Of a workbook: its name, or its number from 1."),
+    click.option("--encoding", help="Of a text file, such as gbk. [default: detected]"),
+    click.option("--delimiter", help="The character between cells, or tab. [default: detected]"),
+    click.option(
+        "--header-row",
+        type=click.IntRange(0),
+        metavar="N",
+        help="The row with the names; 0 for none.",
+    ),
+    click.option(
+        "--ragged", type=click.Choice(["skip", "pad"]), help="For rows of the wrong length."
+    ),
+    click.option(
+        "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is in doubt."
+    ),
+    click.option(
+        "--dates", type=click.Choice(["day-first", "month-first"]), help="If that is in doubt."
+    ),
+    _repeated("--missing-value", "TEXT", "Read this text as a gap."),
+)
+
+
+def output_option(text: str) -> Decorator:
+    return click.option(
+        "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help=text
+    )
+
+
+def check_output(output: Path | None, *inputs: str | Path) -> None:
+    """Before the work is done, and not after."""
+    if output is None:
+        return
+    if not output.resolve().parent.is_dir():
+        raise InputError(f"There is no folder {output.parent}. Make it, or write somewhere else.")
+    for source in inputs:
+        if output.is_file() and _is_same(output, source):
+            raise InputError(
+                f"{output} is an input of this command, and would be lost. Pick another name."
+            )
+
+
+def _is_same(output: Path, source: str | Path) -> bool:
+    try:
+        return os.path.samestat(output.stat(), os.fstat(0) if source == "-" else os.stat(source))
+    except OSError:
+        return False

@@ -1,0 +1,89 @@
+"""`fasttree predict`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fasttree.cli.options import (
+    check_output,
+    file_argument,
+    file_options,
+    model_argument,
+    output_option,
+)
+from fasttree.cli.working import in_background, notify
+from fasttree.errors import InputError
+from fasttree.progress import begin
+
+
+@click.command()
+@model_argument
+@file_argument
+@output_option("Write a .csv, .tsv or .parquet file. [default: CSV on standard output]")
+@click.option(
+    "--probabilities", "--proba", is_flag=True, help="Add a column for each class's probability."
+)
+@file_options
+def predict(
+    model: Path, file: str, output: Path | None, probabilities: bool, **reading: Any
+) -> None:
+    """Add a saved model's prediction to each row of a file.
+
+    \b
+    Examples:
+      fasttree predict model.json new.csv -o predicted.csv
+      fasttree predict model.json new.xlsx --probabilities
+    """
+    from fasttree.files.writing import check_format, write_csv, write_table
+
+    check_output(output, file, model)
+    if output is not None:
+        check_format(output)
+    table = in_background(lambda: _predicted(model, file, probabilities, reading))
+    if output is None:
+        write_csv(table, sys.stdout.buffer)
+    else:
+        write_table(table, output)
+        notify(f"Wrote {len(table)} rows to {output}.")
+
+
+def _predicted(model: Path, file: str, probabilities: bool, reading: dict[str, Any]) -> Any:
+    import polars as pl
+
+    from fasttree.cli.table import read_for, report_unseen
+    from fasttree.export.display import python_values
+    from fasttree.files.options import ReadOptions
+    from fasttree.files.reading import read_grid
+    from fasttree.saving.model_file import load
+
+    tree, options = load(model), ReadOptions(**reading)
+    if probabilities and tree.is_regression:
+        raise InputError("A regression tree has no probabilities. Leave --probabilities out.")
+    grid = read_grid(file, options, verbatim=True)
+    X, _ = read_for(tree, grid, options)
+    begin("Predicting")
+    report_unseen(tree, X)
+    answers, labels = tree.answers(X), python_values(tree.classes)
+    if len(set(map(type, labels))) > 1 or not all(
+        isinstance(label, str | int | float) for label in labels
+    ):
+        labels = list(map(str, labels))
+    added = {
+        "prediction": pl.Series(answers)
+        if tree.is_regression
+        else pl.Series(labels).gather(answers)
+    }
+    if probabilities:
+        shares = tree.predict_proba(X).T
+        added |= {
+            f"probability_{label}": pl.Series(own)
+            for label, own in zip(labels, shares, strict=True)
+        }
+    table = grid.cells
+    for name, column in added.items():
+        while name in table.columns:  # the file's own columns all stay
+            name += "_"
+        table = table.hstack([column.alias(name)])
+    return table

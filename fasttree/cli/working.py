@@ -1,0 +1,65 @@
+"""Runs a command's long work, with its notices, its progress, and Ctrl-C."""
+
+import os
+import sys
+import threading
+import warnings
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import Any, TypeVar
+
+import click
+
+from fasttree.progress import STATUS, begin
+
+T = TypeVar("T")
+_QUIET_SECONDS, _TICK_SECONDS = 1.0, 0.1
+_INTERRUPTED = 130
+
+
+def notify(message: str) -> None:
+    click.echo(f"Note: {message}", file=sys.stderr)  # which the progress bar may stand in for
+
+
+def in_background(work: Callable[[], T]) -> T:
+    """Python hears Ctrl-C only between calls into compiled code, so this thread makes none."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    begin("Reading")
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", UserWarning)
+        warnings.showwarning = lambda message, *_, **__: notify(str(message))
+        threading.Thread(target=run, daemon=True).start()
+        try:
+            if wait([future], _QUIET_SECONDS).not_done and sys.stderr.isatty():
+                _show_progress(future)
+            return future.result()
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted.", err=True)
+            os._exit(_INTERRUPTED)  # a normal exit would wait for the work
+
+
+def _show_progress(future: Future[Any]) -> None:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task("", total=None)
+        while wait([future], _TICK_SECONDS).not_done:
+            stage = (
+                "Compiling for this machine; only the first run waits"
+                if STATUS.compiling
+                else STATUS.stage
+            )
+            share = None if STATUS.compiling else STATUS.share_done
+            bar.tasks[0].total = None if share is None else 1.0
+            bar.update(task, description=stage, completed=min(share or 0.0, 0.99))

@@ -1,0 +1,140 @@
+"""A sheet of cells: which row is the header, and what the columns are called."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from fasttree.errors import InputError
+from fasttree.files.options import notice
+
+# Spaces that Unicode knows, and the invisible characters that editors leave.
+SPACES = " \t\n\r\x0b\x0c\x85\xa0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
+_MEASUREMENT = re.compile(r"[+-]?\d*[.,]\d+")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A file's rows under their names. Text cells are as they were written."""
+
+    name: str
+    cells: pl.DataFrame
+    locate: Callable[[int], str]  # a row's place in the file, in words
+    has_types: bool = False  # so a column of text is meant as text
+    delimiter: str = ""
+
+
+def nameless(column: pl.Series) -> pl.Series:
+    """polars takes a name such as * or ^a$ for a pattern, even in a Series' own methods."""
+    return column.alias("cells")
+
+
+def filled(row: Sequence[str | None]) -> list[str]:
+    return [text for cell in row if (text := (cell or "").strip(SPACES))]
+
+
+def find_header(rows: Sequence[Sequence[str | None]], given: int | None, name: str) -> int:
+    """The header's position among the first rows; -1 if there is none.
+
+    It is the first row that fills over half the table's width. Rows above it are a title.
+    """
+    if given is not None:
+        if given > len(rows):
+            raise InputError(f"{name} has no row {given} for --header-row.")
+        return given - 1
+    counts = [len(filled(row)) for row in rows]
+    if not any(counts):
+        raise InputError(f"{name} is empty. It needs a header and at least one row.")
+    # The width that several rows reach, since one may be ragged and many may have gaps.
+    width = sorted(counts)[-min(2, sum(map(bool, counts)))]
+    for position, row in enumerate(rows):
+        after_index = counts[position] == width - 1 > 0 and not filled(row[:1]) and width == 2
+        if 2 * counts[position] > width or after_index:
+            break
+    if title := [text for above in rows[:position] for text in filled(above)]:
+        notice(
+            f"The header is row {position + 1}. What is above it, such as {title[0]!r}, is left out."
+        )
+    return position
+
+
+def name_columns(
+    cells: pl.DataFrame, header: Sequence[str | None] | None, checks: bool, name: str
+) -> pl.DataFrame:
+    """Drops the columns that have neither a name nor a value. `checks` doubts the header."""
+    names = [" ".join((text or "").strip(SPACES).splitlines()) for text in header or ()]
+    names += [""] * (cells.width - len(names))
+    columns = [
+        column.alias(own or f"column {j + 1}")
+        for j, (column, own) in enumerate(zip(cells, names, strict=False))
+        if own or not is_blank(column).all()
+    ]
+    top = [column.head(200) for column in columns if column.dtype == pl.String]
+    recurring = [
+        column.name for column in top if column.name in nameless(column).str.strip_chars(SPACES)
+    ]
+    measured = [column.name for column in columns if _MEASUREMENT.fullmatch(column.name)]
+    is_data = measured or (len(recurring) > len(columns) / 2 and not _has_row(top))
+    if checks and is_data:
+        raise InputError(
+            f"The first row of {name} looks like data ({(measured or recurring)[0]!r}), not names. "
+            "If there is no header, pass --header-row 0; otherwise give its row's number."
+        )
+    for repeated, count in Counter(column.name for column in columns).most_common(1):
+        if count > 1:
+            raise InputError(
+                f"{count} columns of {name} are named {repeated!r}. Rename all but one."
+            )
+    return pl.DataFrame(columns)
+
+
+def _has_row(columns: Sequence[pl.Series]) -> bool:
+    """The header stands again as a whole row, as in joined files."""
+    return len(rows_where(columns, is_own_name)) > 0
+
+
+def is_own_name(column: pl.Series) -> pl.Series:
+    return (nameless(column).cast(pl.String).str.strip_chars(SPACES) == column.name).fill_null(
+        False
+    )
+
+
+def is_blank(column: pl.Series) -> pl.Series:
+    column = nameless(column)
+    if column.dtype != pl.String:
+        return column.is_null()
+    return (column.str.strip_chars(SPACES) == "").fill_null(True)
+
+
+def rows_where(columns: Sequence[pl.Series], test: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """The positions of the rows in which every cell passes. Usually the first column settles it."""
+    first, *others = sorted(columns, key=lambda column: column.dtype == pl.String)
+    rows = test(first).arg_true()
+    for column in others:
+        rows = rows.filter(test(nameless(column).gather(rows).alias(column.name)))
+    return rows
+
+
+def without_idle_rows(grid: Grid, skipped: Sequence[int] = ()) -> Grid:
+    """Leaves out empty rows, repeats of the header, and the `skipped` rows."""
+    columns = grid.cells.get_columns()
+    if not columns:
+        raise InputError(f"{grid.name} is empty. It needs a header and at least one row.")
+    idle = {*rows_where(columns, is_blank), *skipped}
+    if len(columns) > 1 and all(column.dtype == pl.String for column in columns):
+        repeats = rows_where(columns, is_own_name)
+        if len(repeats) and not all(column.name.isdecimal() for column in columns):
+            notice(f"The header stands again in {grid.locate(repeats[0])}, and is left out there.")
+            idle.update(repeats)
+    if not idle:
+        return grid
+    kept = pl.repeat(True, len(grid.cells), eager=True).scatter(sorted(idle), False)
+    return Grid(
+        grid.name,
+        grid.cells.filter(kept),
+        lambda row: grid.locate(kept.arg_true()[row]),
+        False,
+        grid.delimiter,
+    )

@@ -1,0 +1,1 @@
+"""A Tree as JSON, and back. docs/saved-models.md describes the format."""

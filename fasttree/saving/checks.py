@@ -1,0 +1,144 @@
+"""Everything that kernels and exports take for granted about a Tree."""
+
+import numpy as np
+
+from fasttree.data.schema import Feature
+from fasttree.data.values import TIME_OF_DAY, UTC
+from fasttree.kernels.jit import Array
+from fasttree.kernels.records import LEAF, MEAN, N_SUMS, SHARED
+from fasttree.tree.tree import Tree
+
+
+def require(holds: object, claim: str) -> None:
+    if not np.all(holds):  # type: ignore[call-overload]
+        raise ValueError(f"it is not true that {claim}")
+
+
+def check_tree(tree: Tree) -> None:
+    """Raises a ValueError that says what is wrong. It calls no kernel."""
+    require(tree.criterion in ("gini", "entropy", "squared_error"), "the criterion is known")
+    require(
+        isinstance(tree.target, str) and isinstance(tree.has_names, bool), "the target has a name"
+    )
+    require(
+        len({feature.name for feature in tree.features}) == len(tree.features) > 0,
+        "column names differ",
+    )
+    for feature in tree.features:
+        _check_feature(feature)
+    _check_shape(tree.nodes, len(tree.features))
+    _check_tests(tree)
+    _check_stats(tree)
+
+
+def _differ(values: Array) -> bool:
+    return len(set(values.tolist())) == len(values) and bool((values == values).all())
+
+
+def _check_feature(feature: Feature) -> None:
+    about = f"column {feature.name!r}"
+    require(
+        isinstance(feature.name, str) and feature.clock in ("", UTC, TIME_OF_DAY),
+        f"{about} is described",
+    )
+    require(feature.levels is None or _differ(feature.levels), f"the levels of {about} differ")
+    require(
+        feature.time_type is None or feature.time_type.kind in "mM", f"{about} has a type of time"
+    )
+    if feature.cuts is not None:
+        require(
+            feature.levels is None and (feature.cuts[:-1] < feature.cuts[1:]).all(),
+            f"the cuts of {about} rise",
+        )
+        kinds = "iufO" if feature.time_type is None else feature.time_type.kind
+        require(feature.cuts.dtype.kind in kinds, f"the cuts of {about} are of its type")
+
+
+def _tiles(starts: Array, lengths: Array, first: int, stop: int) -> bool:
+    """The runs cover first to stop, each place once."""
+    order = np.argsort(starts)
+    ends = first + lengths[order].astype(np.int64).cumsum()
+    return np.array_equal(np.append(starts[order], stop), np.append(first, ends))
+
+
+def _check_shape(nodes: Array, n_columns: int) -> None:
+    require(len(nodes) > 0, "there is a root")
+    require(
+        (nodes["column"] >= LEAF) & (nodes["column"] < n_columns),
+        "every node tests a column that exists",
+    )
+    is_leaf = nodes["column"] == LEAF
+    leaves, inner = nodes[is_leaf], nodes[~is_leaf]
+    require((leaves["n_children"] == 0) & (leaves["n_routes"] == 0), "leaves have no branches")
+    require(
+        (inner["n_children"] >= 2) & (inner["n_routes"] >= 0),
+        "other nodes have two children or more",
+    )
+    require(inner["first_child"] > np.flatnonzero(~is_leaf), "children come after their parents")
+    require(
+        _tiles(inner["first_child"], inner["n_children"], 1, len(nodes)), "each node has one parent"
+    )
+
+
+def _check_tests(tree: Tree) -> None:
+    inner, routes = tree.nodes[tree.nodes["column"] != LEAF], tree.routes
+    n_levels = np.array([-1 if f.levels is None else len(f.levels) for f in tree.features])[
+        inner["column"]
+    ]
+    shares = inner["missing_branch"] == SHARED
+    is_binary = (inner["n_children"] == 2) & np.isin(inner["missing_branch"], [0, 1])
+    require(is_binary | (shares & (not tree.is_regression)), "gaps go to a branch that exists")
+    require((inner["n_routes"] > 0) == (n_levels >= 0), "categories, and only they, have routes")
+
+    cuts = inner[n_levels < 0]
+    require(
+        (cuts["n_children"] == 2) & ~np.isnan(cuts["threshold"]),
+        "a cut has a threshold and two sides",
+    )
+    cuts = cuts[cuts["threshold"] != np.inf]
+    for j in np.unique(cuts["column"]):
+        feature, own = tree.features[j], cuts["threshold"][cuts["column"] == j]
+        if feature.cuts is not None or feature.time_type is not None:
+            listed = np.arange(0 if feature.cuts is None else len(feature.cuts))
+            require(
+                np.isin(own, listed),
+                f"the thresholds of column {feature.name!r} are among its cuts",
+            )
+
+    order = np.flatnonzero(n_levels >= 0)
+    order = order[np.argsort(inner["first_route"][order])]
+    require(
+        _tiles(inner["first_route"][order], inner["n_routes"][order], 0, len(routes)),
+        "each route has one node",
+    )
+    owner = np.repeat(order, inner["n_routes"][order])
+    require(
+        (routes["level"] >= 0) & (routes["level"] < n_levels[owner]),
+        "routes name levels that exist",
+    )
+    require(
+        (np.diff(routes["level"]) > 0) | (np.diff(owner) != 0), "a node's routes are in level order"
+    )
+    require(
+        (routes["branch"] >= 0) & (routes["branch"] < inner["n_children"][owner]),
+        "routes name branches that exist",
+    )
+    in_turn = routes["branch"] == np.arange(len(routes)) - inner["first_route"][owner]
+    complete = (inner["n_routes"] == inner["n_children"])[owner]
+    require((in_turn & complete) | ~shares[owner], "a branch per level has each level in turn")
+
+
+def _check_stats(tree: Tree) -> None:
+    stats, n_classes = tree.stats, len(tree.classes)
+    require((n_classes == 0) == tree.is_regression and _differ(tree.classes), "the classes differ")
+    require(
+        np.array_equal(np.sort(tree.preference), np.arange(n_classes)),
+        "the preference lists each class once",
+    )
+    require(stats.shape == (tree.n_nodes, (n_classes or N_SUMS) + 1), "each node has its stats")
+    amounts = np.delete(stats, MEAN, axis=1) if tree.is_regression else stats
+    require(
+        (np.abs(stats) < 1e300).all() and (amounts >= 0).all(),
+        "stats are finite, and weights not negative",
+    )
+    require(tree.node_weights > 0, "each node has weight")

@@ -1,0 +1,146 @@
+"""Writes and reads the file."""
+
+import json
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fasttree.atomic import replacing
+from fasttree.data.schema import Feature
+from fasttree.errors import InputError
+from fasttree.kernels.jit import Array
+from fasttree.kernels.records import NODE, ROUTE
+from fasttree.saving.checks import check_tree, require
+from fasttree.saving.values import dump_values, load_type, load_values
+from fasttree.tree.tree import Tree
+
+FORMAT, VERSION = "fasttree", 1
+
+
+def save(tree: Tree, path: str | os.PathLike[str]) -> None:
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "criterion": tree.criterion,
+        "target": tree.target,
+        "classes": dump_values(tree.classes, tree.target),
+        "preference": tree.preference.tolist(),
+        "has_names": tree.has_names,
+        "features": list(map(_dump_feature, tree.features)),
+        "nodes": _dump_records(tree.nodes),
+        "routes": _dump_records(tree.routes),
+        "stats": tree.stats.tolist(),
+    }
+    lines = (
+        f'"{key}": {json.dumps(value, ensure_ascii=False, allow_nan=False)}'
+        for key, value in document.items()
+    )
+    # A lone surrogate becomes its JSON escape.
+    content = ("{\n" + ",\n".join(lines) + "\n}\n").encode("utf-8", "backslashreplace")
+    with replacing(path) as file:
+        file.write(content)
+
+
+def _dump_feature(feature: Feature) -> dict[str, Any]:
+    return {
+        "name": feature.name,
+        "levels": None if feature.levels is None else dump_values(feature.levels, feature.name),
+        "time_type": None if feature.time_type is None else feature.time_type.name,
+        "clock": feature.clock,
+        "cuts": None if feature.cuts is None else dump_values(feature.cuts, feature.name),
+    }
+
+
+def _dump_records(records: Array) -> dict[str, list[Any]]:
+    fields = {name: records[name].tolist() for name in records.dtype.names or ()}
+    if "threshold" in fields:
+        fields["threshold"] = [
+            t if math.isfinite(t) else None if t != t else str(t) for t in fields["threshold"]
+        ]
+    return fields
+
+
+def load(path: str | os.PathLike[str]) -> Tree:
+    """Reads a tree that `Tree.save` wrote. The file is checked whole, and no code in it is run."""
+    content = Path(path).read_bytes()
+    try:
+        document = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not a saved model, or was cut short: it is not JSON ({error})."
+        ) from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(
+            f"{path} is not a saved model. Write one with `fasttree fit -o`, or `tree.save`."
+        )
+    if type(version := document.get("version")) is not int or version != VERSION:
+        raise InputError(
+            f"{path} has format version {version!r}, and this fasttree reads version {VERSION}. Upgrade fasttree."
+        )
+    try:
+        with np.errstate(all="raise"):
+            tree = _load_tree(document)
+        check_tree(tree)
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
+        reason = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{path} is damaged: {reason}. Save the model again.") from None
+    return tree
+
+
+def _load_tree(document: dict[str, Any]) -> Tree:
+    stats = np.array(document["stats"])
+    require(stats.dtype.kind in "if" and stats.ndim == 2, "stats are rows of numbers")
+    return Tree(
+        nodes=_load_records(document["nodes"], NODE),
+        routes=_load_records(document["routes"], ROUTE),
+        stats=stats.astype(np.float64),
+        features=tuple(map(_load_feature, document["features"])),
+        has_names=document["has_names"],
+        target=document["target"],
+        criterion=document["criterion"],
+        classes=load_values(document["classes"]),
+        preference=_integers(document["preference"], "preference").astype(np.int64),
+    )
+
+
+def _load_feature(saved: dict[str, Any]) -> Feature:
+    levels, cuts = (
+        None if saved[key] is None else load_values(saved[key]) for key in ("levels", "cuts")
+    )
+    time_type = None if saved["time_type"] is None else load_type(saved["time_type"])
+    return Feature(saved["name"], levels, time_type, saved["clock"], cuts)
+
+
+def _integers(values: Any, field: str) -> Array:
+    require(
+        isinstance(values, list) and set(map(type, values)) <= {int},
+        f"{field} is a list of integers",
+    )
+    return np.array(values, np.int32)
+
+
+def _load_records(fields: dict[str, Any], dtype: np.dtype[Any]) -> Array:
+    names = dtype.names or ()
+    records = np.zeros(len(fields[names[0]]), dtype)
+    for name in names:
+        values = fields[name]
+        require(len(values) == len(records), f"{name} is as long as {names[0]}")
+        if name == "threshold":
+            require(
+                all(t in (None, "inf", "-inf") or type(t) in (int, float) for t in values),
+                "thresholds are numbers",
+            )
+            records[name] = [math.nan if t is None else float(t) for t in values]
+        else:
+            records[name] = _integers(values, name)
+    return records

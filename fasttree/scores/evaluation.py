@@ -1,0 +1,89 @@
+"""How well a tree's answers match the truth, beside always giving the root's answer."""
+
+from typing import Any
+
+import numpy as np
+
+from fasttree.export.display import aligned, counted, show, show_amount
+from fasttree.kernels.jit import Array
+
+_LARGEST_MATRIX = 30  # classes
+
+
+def judge_values(truths: Array, answers: Array, baseline: float, weights: Array) -> dict[str, Any]:
+    def mean(values: Array) -> float:
+        return float(np.average(values, weights=weights))
+
+    squared, spread = mean((answers - truths) ** 2), mean((truths - mean(truths)) ** 2)
+    return {
+        "rows": len(truths),
+        "r2": 1 - squared / spread if spread else None,
+        "rmse": squared**0.5,
+        "mae": mean(np.abs(answers - truths)),
+        "baseline": baseline,
+        "baseline_rmse": mean((baseline - truths) ** 2) ** 0.5,
+        "baseline_mae": mean(np.abs(baseline - truths)),
+    }
+
+
+def judge_classes(
+    truths: Array, answers: Array, baseline: int, classes: list[Any], weights: Array
+) -> dict[str, Any]:
+    """Truths and answers are positions in `classes`. A figure without any rows behind it is None."""
+    n = len(classes)
+    confusion = np.bincount(truths * n + answers, weights, n * n).reshape(n, n)
+    right, actual, predicted = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+
+    def share(part: float, whole: float) -> float | None:
+        return float(part / whole) if whole else None
+
+    return {
+        "rows": len(truths),
+        "accuracy": share(right.sum(), actual.sum()),
+        "baseline": classes[baseline],
+        "baseline_accuracy": share(actual[baseline], actual.sum()),
+        "classes": [
+            {
+                "class": classes[k],
+                "support": float(actual[k]),
+                "precision": share(right[k], predicted[k]),
+                "recall": share(right[k], actual[k]),
+                "f1": share(2 * right[k], actual[k] + predicted[k]),
+            }
+            for k in range(n)
+        ],
+        "confusion": confusion.tolist(),
+    }
+
+
+def describe(result: dict[str, Any]) -> str:
+    def figure(value: float | None, form: str = ".4f") -> str:
+        return "-" if value is None else format(value, form)
+
+    rows = counted(result["rows"], "row")
+    if "r2" in result:
+        errors = [
+            [name, figure(result[prefix + "rmse"], ".5g"), figure(result[prefix + "mae"], ".5g")]
+            for name, prefix in (
+                ("the tree", ""),
+                (f"always {result['baseline']:.6g}", "baseline_"),
+            )
+        ]
+        return f"R² {figure(result['r2'])} on {rows}\n\n{aligned(['', 'RMSE', 'MAE'], errors, 1)}"
+
+    names, scores = [show(row["class"]) for row in result["classes"]], ["precision", "recall", "f1"]
+    parts = [
+        f"Accuracy {figure(result['accuracy'])} on {rows}. "
+        f"Always answering {show(result['baseline'])} scores {figure(result['baseline_accuracy'])}."
+    ]
+    if len(names) <= _LARGEST_MATRIX:
+        matrix = [
+            [name, *map(show_amount, row)]
+            for name, row in zip(names, result["confusion"], strict=True)
+        ]
+        parts.append(aligned(["actual \\ predicted", *names], matrix, 1))
+    per_class = [
+        [name, show_amount(row["support"]), *(figure(row[score]) for score in scores)]
+        for name, row in zip(names, result["classes"], strict=True)
+    ]
+    return "\n\n".join([*parts, aligned(["class", "support", *scores], per_class, 1)])

@@ -1,0 +1,36 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fasttree as ft
+from tests.strategies import tuned
+
+# Long texts that differ only in their middle or at their end, and texts that differ only in length.
+texts = st.text("a\0值", max_size=3) | st.builds(
+    "{}{}{}".format, *[st.sampled_from(["", "b", "x" * 8, "x" * 15])] * 3
+)
+
+
+def decoded(column):
+    data = ft.Dataset({"x": column}, np.zeros(len(column), int))
+    levels = data.levels(0).values.tolist()
+    assert data.schema[0].levels.tolist() == sorted(set(column.to_pylist()) - {None})
+    return [levels[code] if code < len(levels) else None for code in data.encoded(0)]
+
+
+@given(
+    st.lists(st.lists(texts | st.none(), min_size=2), min_size=1, max_size=3),
+    st.sampled_from([pa.string(), pa.large_string()]),
+)
+def test_codes_stand_for_the_texts(chunks, kind):
+    column = pa.chunked_array([pa.array(chunk, kind)[1:] for chunk in chunks])
+    with tuned(hashed_rows=0):
+        assert decoded(column) == column.to_pylist()
+
+
+@pytest.mark.parametrize("n_levels", [254, 255, 256, 16_383, 16_384, 70_000])
+def test_any_number_of_levels(n_levels):
+    column = pa.array([f"level {n % n_levels}" for n in range(80_000)] + [None])
+    assert decoded(column) == column.to_pylist()
