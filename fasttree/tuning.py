@@ -12,6 +12,8 @@ class Tuning:
     small_node_rows: int = 1536
     # Up to this many rows, a kernel splits a node and those below it without returning to Python.
     counted_rows: int = 1 << 18
+    # A node that had to sort most of its cells, up to this many, treats its children as small.
+    sorted_cells: int = 1 << 24
     # Bins of a numeric column. With the bin for gaps, a code must fit in one byte.
     max_bins: int = 255
     # Rows sampled to place the edges of the bins.

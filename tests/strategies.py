@@ -98,6 +98,7 @@ tunings = st.fixed_dictionaries(
         "sample_rows": st.sampled_from([3, 4096]),
         "fine_rows": st.sampled_from([1, 30_000]),
         "counted_rows": st.sampled_from([0, 1 << 18]),
+        "sorted_cells": st.sampled_from([0, 0, 1 << 24]),
         "recounted_levels": st.sampled_from([0, 3, 32]),
         "vector_work": st.sampled_from([0, 20, 10_000]),
         "block_rows": st.sampled_from([64, 128, 8192]),

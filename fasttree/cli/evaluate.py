@@ -50,7 +50,7 @@ def _judged(
 ) -> dict[str, Any]:
     import numpy as np
 
-    from fasttree.cli.table import labelled_rows, read_for, report_unseen
+    from fasttree.cli.table import labelled_rows, name_in, read_for, report_unseen
     from fasttree.data.matching import read_truths
     from fasttree.data.schema import Feature
     from fasttree.export.display import python_values
@@ -61,6 +61,7 @@ def _judged(
 
     tree, options = load(model), ReadOptions(**reading)
     grid, target = read_grid(file, options, verbatim=True), target or tree.target
+    target = name_in(grid.cells.columns, target)
     classes = None if tree.is_regression else tree.classes
     X, table = read_for(
         tree, grid, options, [Feature(target, classes), *([Feature(weight)] if weight else [])]

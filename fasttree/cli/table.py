@@ -28,6 +28,12 @@ class Training:
     weights: Array | None
 
 
+def name_in(names: Sequence[str], wanted: str) -> str:
+    """The name itself, or else the only one that differs from it just in letter case."""
+    alike = [name for name in names if name.casefold() == wanted.casefold()]
+    return alike[0] if len(alike) == 1 else wanted
+
+
 def _require(names: Sequence[str], **given: Sequence[str | None]) -> None:
     for option, columns in given.items():
         for name in columns:
@@ -41,6 +47,7 @@ def read_training(
     options = ReadOptions(**reading)
     grid = read_grid(file, options)
     names = grid.cells.columns
+    target = target and name_in(names, target)
     _require(names, target=[target], keep=keep, weight=[weight])
     if target in (*options.drop, weight) and target is not None:
         raise InputError(
@@ -55,12 +62,13 @@ def read_training(
         )
     target = target or used[-1]
     used.remove(target)
+    whole, (table, weights) = table, labelled_rows(table, target, weight, grid)
     for name in list(used):
+        counts = any(numbers_the_rows(rows[name], name == names[0]) for rows in (whole, table))
         asked_for = name in keep or name in options.categorical or len(used) == 1
-        if not asked_for and numbers_the_rows(table[name], is_first=name == names[0]):
+        if not asked_for and counts:
             used.remove(name)
             notify(f"Column {name!r} only numbers the rows, so it is set aside. --keep uses it.")
-    table, weights = labelled_rows(table, target, weight, grid)
     columns = [table[name] for name in used]
     return Training(
         pl.DataFrame([*columns, table[target]]),
@@ -87,7 +95,8 @@ def labelled_rows(
             bad := np.flatnonzero(labelled.to_numpy() & ~(np.isfinite(weights) & (weights >= 0)))
         ):
             raise InputError(
-                f"The weight {weight!r} in {grid.locate(int(bad[0]))} is not a number from 0. Mend it."
+                f"The weight {weight!r} in {grid.locate(int(bad[0]))} "
+                "is not a number from 0. Mend it."
             )
         weights = weights[labelled.to_numpy()]
     if labelled.all():
@@ -99,15 +108,19 @@ def labelled_rows(
 def read_for(
     tree: Tree, grid: Grid, options: ReadOptions, further: Sequence[Feature] = ()
 ) -> tuple[Any, pl.DataFrame]:
-    """The columns that a tree tests, with the types that they had in its fit; and `further` ones."""
+    """The columns that a tree tests, typed as they were in its fit; and `further` ones."""
     names, tested = grid.cells.columns, tree.tested_columns
     if tree.has_names:
-        sources = [feature.name for feature in tree.features]
+        sources = [
+            name_in(names, feature.name) if j in tested else ""
+            for j, feature in enumerate(tree.features)
+        ]
     else:  # fitted on an array, so by position
         sources = [name for name in names if name not in (feature.name for feature in further)]
         if len(sources) != len(tree.features):
             raise InputError(
-                f"The tree was fitted on {len(tree.features)} columns without names, but {grid.name} "
+                f"The tree was fitted on {len(tree.features)} columns "
+                f"without names, but {grid.name} "
                 f"has {len(sources)}. Give it just those, in their order."
             )
     expected = {sources[j]: tree.features[j] for j in tested} | {
@@ -131,5 +144,6 @@ def report_unseen(tree: Tree, X: Any) -> None:
     if n_rows:
         shown = ", ".join(map(repr, columns))
         notify(
-            f"{n_rows} of {len(next(iter(X.values())))} rows had values that the tree never saw, in {shown}."
+            f"{n_rows} of {len(next(iter(X.values())))} rows had values "
+            f"that the tree never saw, in {shown}."
         )

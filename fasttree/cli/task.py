@@ -34,7 +34,8 @@ def as_dataset(training: Training, regression: bool) -> Dataset:
     if not regression and _is_measured(table[name]):
         if name not in training.categorical:
             raise InputError(
-                f"The target {name!r} is continuous, and this needs classes. Name another --target, "
+                f"The target {name!r} is continuous, and this needs "
+                "classes. Name another --target, "
                 f"or pass --categorical {name!r} if its values are the classes."
             )
         table = table.with_columns(table[name].cast(pl.String))
@@ -47,7 +48,8 @@ def report_assumptions(data: Dataset, regression: bool) -> None:
         "" if regression else f", with {counted(len(data.target.classes), 'class', 'classes')}"
     )
     notify(
-        f"{'Regression' if regression else 'Classification'} of {name!r}{classes}, on {counted(data.n_rows, 'row')}."
+        f"{'Regression' if regression else 'Classification'} of {name!r}{classes}, on "
+        f"{counted(data.n_rows, 'row')}."
     )
     by_kind: dict[str, list[str]] = {}
     for j, column in enumerate(data.names):

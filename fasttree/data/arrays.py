@@ -1,7 +1,10 @@
 """Reads a column that is a NumPy array, including one of Python objects."""
 
+from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
+from itertools import count
 from numbers import Integral, Real
 from typing import Any
 
@@ -54,14 +57,18 @@ def object_array(values: Any) -> Array:
 
 def factorize(values: list[Any]) -> Coded:
     """Levels come in the order in which they first occur."""
-    distinct = dict.fromkeys(values)
-    position = dict(zip(distinct, range(len(distinct)), strict=True))
+    position: dict[Any, int] = defaultdict(count().__next__)
     codes = np.fromiter(map(position.__getitem__, values), np.int32, len(values))
-    return Coded(codes, object_array(distinct))
+    return Coded(codes, object_array(position))
 
 
 def _from_objects(column: Array, name: str) -> Values:
     """Types a column by its cells. Every pass over them runs inside `map` or NumPy."""
+    if len(column) and type(column[0]) is str:
+        with suppress(TypeError):  # a cell that cannot be hashed gets its error below
+            coded = factorize(column.tolist())
+            if set(map(type, coded.levels)) == {str}:
+                return coded
     kinds = set(map(type, column))
     gap_kinds = {kind for kind in kinds if kind.__name__ in _GAP_TYPE_NAMES}
     for kind in kinds - gap_kinds:

@@ -53,15 +53,18 @@ def encode_categories(column: Values) -> tuple[Array, Levels]:
     return codes, Levels(coarsened(levels) if is_time(levels.dtype) else levels, clock=column.clock)
 
 
-def byte_codes(integers: Array) -> tuple[Array, Array] | None:
-    """Integers from 0 to 255, of any shape, as their own codes. None if any is outside."""
+def ready_codes(integers: Array, limit: int = _BYTE) -> tuple[Array, Array] | None:
+    """Integers from 0 up to a limit, of any shape, as their own codes. None if any is outside."""
     if integers.dtype == np.uint8:
         return integers, np.arange(_BYTE, dtype=np.uint8)
     # A negative number reads as a large one, so one pass checks both ends.
-    highest = int(integers.view(f"u{integers.itemsize}").max(initial=0))
-    if highest >= min(_BYTE, np.iinfo(integers.dtype).max + 1):
+    unsigned = integers.view(f"u{integers.itemsize}")
+    highest = int(unsigned.max(initial=0))
+    if highest >= min(limit, np.iinfo(integers.dtype).max + 1):
         return None
-    codes = integers.view(np.uint8) if integers.itemsize == 1 else integers.astype(np.uint8)
+    # Bytes have the vector kernel. Wider codes gain nothing by a copy.
+    keeps = highest >= _BYTE and integers.itemsize <= 4
+    codes = unsigned if keeps else unsigned.astype(code_type(highest + 1), copy=False)
     return codes, np.arange(highest + 1, dtype=integers.dtype)
 
 
@@ -69,7 +72,7 @@ def _from_plain(known: Array) -> tuple[Array, Array]:
     if known.dtype.kind == "b":
         return known.view(np.uint8), np.array([False, True])
     if known.dtype.kind in "iu":
-        if ready := byte_codes(known):
+        if ready := ready_codes(known):
             return ready
         low, high = int(known.min()), int(known.max())
         if high - low < max(4 * len(known), _BYTE):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.categories import Levels, byte_codes, encode_categories, warn_of_lookalikes
+from fasttree.data.categories import Levels, encode_categories, ready_codes, warn_of_lookalikes
 from fasttree.data.cells import Cells
 from fasttree.data.counts import levels_in_use
 from fasttree.data.frames import read_column
@@ -173,7 +173,11 @@ def _encode(
     if matrix is not None and not forced and (plain := plain_floats(matrix)):
         return Cells(plain[0], 0), [plain[1]] * len(columns)
     all_codes = matrix is not None and matrix.dtype.kind in "iu" and len(forced) == len(columns)
-    if matrix is not None and all_codes and (ready := byte_codes(matrix)):
+    if (
+        matrix is not None
+        and all_codes
+        and (ready := ready_codes(matrix, max(len(matrix) // 16, 256)))
+    ):
         return Cells(ready[0], len(ready[1])), [Levels(ready[1])] * len(columns)
 
     def encode(job: tuple[int, Any]) -> tuple[Array, Meaning]:

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from fasttree.data.bins import count_rows, sorted_samples
-from fasttree.kernels.binning import FINE_OCTAVES, bin_finely, count_finely
+from fasttree.kernels.binning import bin_finely, count_finely
 from fasttree.kernels.jit import Array
 from fasttree.kernels.records import Rows, Source
 from fasttree.threads import spans, thread_map, threads_for
@@ -26,36 +26,47 @@ def bin_continuous(
     """For the columns that have no frequent value: a function of the rows and their stats, that
     gives a Source of that column alone and its table.
     """
-    per_octave = min(
-        math.isqrt(n_rows), TUNING.table_cells // (32 * FINE_OCTAVES * n_classes), 2048
-    )
-    if n_rows < TUNING.fine_rows or per_octave < 1:
+    half = min(8 * math.isqrt(n_rows), TUNING.table_cells // (32 * n_classes), 2**14)
+    if n_rows < TUNING.fine_rows or half < 4:
         return {}
-    centres, spreads = np.array(list(map(_centre_and_spread, sorted_samples(layout, n_rows)))).T
-    columns = np.flatnonzero((spreads > 1e-300) & (spreads < 1e300))
-    shift = 52 - round(math.log2(per_octave))
+    centres, spreads, shifts = np.array(
+        [_scale(sample, half) for sample in sorted_samples(layout, n_rows)]
+    ).T
+    columns = np.flatnonzero(spreads)
     bins = np.empty((len(columns), n_rows), np.uint16)
-    job = (layout[columns], centres[columns], spreads[columns], shift)
+    job = (
+        layout[columns],
+        centres[columns],
+        spreads[columns],
+        shifts[columns].astype(np.int64),
+        half,
+    )
     n_threads = threads_for(bins.size, n_threads)
     thread_map(
         lambda span: bin_finely(*job, *span, np.empty(512), bins),
         spans(n_rows, n_threads),
         n_threads,
     )
-    n_slots = (2 * FINE_OCTAVES << 52 - shift) + 1
+    n_slots = 2 * half + 1
     return {
         j: partial(_source, layout[j : j + 1], own, n_slots, weights)
         for j, own in zip(columns.tolist(), bins, strict=True)
     }
 
 
-def _centre_and_spread(sample: Array) -> tuple[float, float]:
-    """The median and half the range of the middle half. The spread is 0 if a value is frequent."""
-    known = sample[np.isfinite(sample)]
+def _scale(sample: Array, half: int) -> tuple[float, float, int]:
+    """A centre, spread and shift for bin_finely. The spread is 0 if a value is frequent."""
+    known = sample[np.abs(sample) < 1e300]
     run = len(known) // _FREQUENT + 8
     if len(known) == 0 or (known[run:] == known[:-run]).any():
-        return 0.0, 0.0
-    return known[len(known) // 2], known[3 * len(known) // 4] / 2 - known[len(known) // 4] / 2
+        return 0.0, 0.0, 0
+    # Values of many magnitudes crowd at zero, and not at their median.
+    near_zero, median = np.sort(np.abs(known)), known[len(known) // 2]
+    centre = 0.0 if 8 * near_zero[len(known) // 8] < abs(median) else median
+    distances = np.sort(np.abs(known - centre))
+    spread = max(distances[len(known) // 16], 1e-300)
+    octaves = max(math.log2(distances[-1] + spread) - math.log2(spread), 1.0)
+    return centre, spread, min(52 - math.floor(math.log2(half / octaves)), 62)
 
 
 def _source(

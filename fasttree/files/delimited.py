@@ -166,7 +166,8 @@ class _Body:
                     skipped.append(position)
                 if end > line + 1 and row[-1].endswith("\n"):
                     raise InputError(
-                        f"Line {line + 1} of {self._name} opens a quote that is never closed. Close it."
+                        f"Line {line + 1} of {self._name} opens a quote "
+                        "that is never closed. Close it."
                     )
                 rows.append(row[: self._width] + [""] * (self._width - len(row)))
                 if len(rows) == 100_000:

@@ -55,7 +55,8 @@ def find_header(rows: Sequence[Sequence[str | None]], given: int | None, name: s
             break
     if title := [text for above in rows[:position] for text in filled(above)]:
         notice(
-            f"The header is row {position + 1}. What is above it, such as {title[0]!r}, is left out."
+            f"The header is row {position + 1}. What is above it, such "
+            f"as {title[0]!r}, is left out."
         )
     return position
 

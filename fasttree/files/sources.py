@@ -63,7 +63,8 @@ def as_utf8(content: Content, encoding: str | None, name: str) -> Content:
     )
     if encoding is None:
         raise InputError(
-            f"{name} is not a text, Parquet, Excel or ARFF file. If it is text, name its --encoding."
+            f"{name} is not a text, Parquet, Excel or ARFF file. If it "
+            "is text, name its --encoding."
         )
     if isinstance(content, mmap.mmap) and encoding.lower() in ("ascii", "utf-8", "utf-8-sig"):
         return content  # the parser checks it

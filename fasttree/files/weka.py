@@ -35,7 +35,8 @@ def read_arff(text: str, name: str) -> Grid:
 
     if nested := _RELATIONAL.search(text):
         raise InputError(
-            f"Attribute {nested[2]} of {name} is relational: a table inside a cell. Flatten it in Weka."
+            f"Attribute {nested[2]} of {name} is relational: a table "
+            "inside a cell. Flatten it in Weka."
         )
     # The library knows no dates, ranges or remarks, and would round an "integer" column.
     formats = {own.strip("\"'"): form.strip() for _, own, form in _DATE.findall(text)}

@@ -32,9 +32,13 @@ def read_workbook(content: bytes, options: ReadOptions, name: str) -> Grid:
 def _sheet(book: Any, wanted: str | int | None, name: str) -> str:
     names: list[str] = book.sheet_names
     if wanted is None:
-        sheets = (book.load_sheet(own, header_row=None, n_rows=2) for own in names)
+        sheets = (book.load_sheet(own, header_row=None) for own in names)
         first = next(
-            (sheet.name for sheet in sheets if sheet.height > 1 and sheet.visible == "visible"),
+            (
+                sheet.name
+                for sheet in sheets
+                if sheet.height > 1 and sheet.width > 1 and sheet.visible == "visible"
+            ),
             names[0],
         )
         if len(names) > 1:

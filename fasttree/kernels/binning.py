@@ -14,7 +14,6 @@ from fasttree.kernels.jit import Array, inline, kernel
 from fasttree.kernels.records import LOW, Source
 
 GRID = 4096
-FINE_OCTAVES = 8  # of fine bins, on each side of the centre
 
 
 class Guide(NamedTuple):
@@ -185,7 +184,8 @@ def bin_finely(
     layout: Array,
     centres: Array,
     spreads: Array,
-    shift: int,
+    shifts: Array,
+    half: int,
     start: int,
     stop: int,
     values: Array,
@@ -194,13 +194,13 @@ def bin_finely(
     """Writes bins[column, start:stop] without a search; a gap gets the slot after the last bin.
 
     The bits of |value - centre| + spread grow evenly near the centre, and then as a logarithm,
-    so bins are about as full whatever the tails. `shift` drops the bits that are too fine.
+    so bins are about as full whatever the tails. A shift drops the bits that are too fine for
+    `half` bins on each side.
     """
-    half = FINE_OCTAVES << 52 - shift
     for first in range(start, stop, len(values)):
         for j in range(len(layout)):
             column, own = column_at(layout, j), bins[j, first : min(first + len(values), stop)]
-            centre, spread = centres[j], spreads[j]
+            centre, spread, shift = centres[j], spreads[j], shifts[j]
             read_block(column, first, values[: len(own)])
             for i in range(len(own)):
                 offset = values[i] - centre

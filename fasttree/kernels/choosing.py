@@ -3,8 +3,8 @@
 import math
 
 from fasttree.kernels.bounds import bound_bins, floor_under
-from fasttree.kernels.cells import is_numeric
-from fasttree.kernels.histogram import n_inexact
+from fasttree.kernels.cells import N_LEVELS, is_numeric
+from fasttree.kernels.histogram import count_levels, n_inexact
 from fasttree.kernels.impurity import NO_GAIN, Focus, focus_on
 from fasttree.kernels.jit import Array, helper, kernel
 from fasttree.kernels.opening import UNSIFTED, Opened, cut_opened, open_bins, sift_rows
@@ -30,6 +30,7 @@ def choose_split(
     gains, by_gain = scratch.gains, rules.selection == BY_GAIN
     focus = focus_on(rules, stats, n_inexact(source, rows), rules.selection != BY_C45)
     column = written = LEAF
+    opened.n_opened[0] = 0
     assured, n_sifted = NO_GAIN, UNSIFTED
     for draw in range(draw_columns(seed, rules.max_features, scratch.draws)):
         # First what the counts alone can tell, to learn how much a bin must promise to be opened.
@@ -94,6 +95,12 @@ def _score(
     floor, numeric = floor_under(focus, assured), is_numeric(source.layout, j)
     if not numeric and source.single[first]:
         n_groups = group_table(table[first:stop], scratch)
+    elif not numeric and source.layout[j, N_LEVELS] < min(
+        len(scratch.groups), 4 * len(rows.members)
+    ):
+        levels = scratch.groups[: source.layout[j, N_LEVELS] + 1]
+        count_levels(source, j, rows, focus, levels)
+        n_groups = group_table(levels, scratch)
     else:
         bounds, worth_opening = opened.bounds[first:stop], floor
         if not numeric or rules.selection == BY_C45:  # C4.5 counts the distinct values
@@ -117,6 +124,7 @@ def _score(
         values, entries, items = opened.values[:n], opened.entries[:n], opened.items
         sort_entries(values, numeric, scratch.keys, entries)
         if numeric:
+            opened.n_opened[0] += n
             return cut_opened(n, opened, rules, focus, floor, scratch, choice)
         n_groups = group_entries(entries, items, focus.criterion, scratch)
     return score_groups(n_groups, rules, focus, floor, scratch, choice)

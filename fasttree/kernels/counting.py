@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from fasttree.kernels.arrays import address_of
-from fasttree.kernels.cells import ADDRESS, STRIDE, column_at, read_cell
+from fasttree.kernels.cells import ADDRESS, STRIDE, UINT8, UINT16, column_at, read_cell
+from fasttree.kernels.impurity import weight_of
 from fasttree.kernels.intrinsics import (
     at,
     bytes_at,
@@ -13,6 +14,8 @@ from fasttree.kernels.intrinsics import (
     popcount,
     prefetch,
     read_uint8,
+    read_uint16,
+    read_uint32,
     transpose16,
 )
 from fasttree.kernels.jit import Array, inline, kernel
@@ -151,6 +154,14 @@ def _count_scalar(codes: Array, labels: Array, counts: Array) -> None:
 def count_column(layout: Array, j: int, labels: Array, weights: Array, table: Array) -> None:
     """Adds to table[level], a row of stats, for codes of any width. Gaps go to the last row."""
     column, size = column_at(layout, j), table.shape[1] - 1
+    if len(weights) == 0 and column.storage != UINT8:
+        for row in range(len(labels)):
+            address = column.address + row * column.stride
+            level = read_uint16(address) if column.storage == UINT16 else read_uint32(address)
+            table[at(min(level, len(table) - 1)), labels[row]] += 1.0
+        for level in range(len(table)):
+            table[level, size] = weight_of(table[level])
+        return
     for row in range(len(labels)):
         code = read_cell(column, row)
         slot = at(len(table) - 1 if math.isnan(code) else int(code))

@@ -1,10 +1,12 @@
 """Counts a node's rows into a table with a row of stats per slot."""
 
+import math
+
 from fasttree.kernels.arrays import address_of, clear
-from fasttree.kernels.cells import is_numeric
-from fasttree.kernels.impurity import TINY, weight_of
+from fasttree.kernels.cells import column_at, is_numeric, read_cell
+from fasttree.kernels.impurity import TINY, Focus, add_item, weight_of
 from fasttree.kernels.intrinsics import add_four, at, prefetch
-from fasttree.kernels.jit import Array, inline, kernel
+from fasttree.kernels.jit import Array, helper, inline, kernel
 from fasttree.kernels.records import LOW, Rows, Source
 
 _AHEAD = 16  # rows between asking for a row's bins and using them
@@ -88,6 +90,27 @@ def count_weighted(source: Source, rows: Rows, mean: float, sums: Array, table: 
                 sums[value, at(size)] += fraction
     for k in range(size + 1):
         _unpack(source, sums[:, k], table, k)
+
+
+@helper
+def count_levels(source: Source, j: int, rows: Rows, focus: Focus, table: Array) -> None:
+    """Writes a row of stats per level, and one for gaps, for a column too wide for bins."""
+    column, size = column_at(source.layout, j), table.shape[1] - 1
+    for level in range(len(table)):
+        clear(table[level])
+    for i in range(len(rows.members)):
+        row, fraction = rows.members[i] & LOW, fraction_of(rows, i)
+        code = read_cell(column, row)
+        stats = table[at(len(table) - 1 if math.isnan(code) else int(code))]
+        deviation = source.targets[row] - focus.mean if len(source.targets) else 0.0
+        add_item(
+            stats,
+            focus.criterion,
+            rows.members[i] >> 32,
+            weight_of_row(source, row, fraction),
+            deviation,
+        )
+        stats[at(size)] += fraction
 
 
 @inline

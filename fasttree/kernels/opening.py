@@ -37,6 +37,7 @@ class Opened(NamedTuple):
     entries: Array
     is_open: Array  # per bin
     candidates: Array  # positions among the rows
+    n_opened: Array  # one number: the items made for the node in hand
     wanted: Array  # per slot
     columns: Array  # two rows, per column
     lump: Array  # stats

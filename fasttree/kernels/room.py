@@ -51,6 +51,7 @@ def opened_room(source: Source, n_rows: int, n_classes: int) -> Opened:
         entries=np.empty(n_rows + 1, np.int64),
         is_open=np.empty(n_edges, np.uint8),
         candidates=np.empty(n_rows + 1, np.int32),
+        n_opened=np.zeros(1, np.int64),
         wanted=np.empty(len(source.edges), np.uint8),
         columns=np.empty((2, len(source.layout)), np.int64),
         lump=np.empty(n_classes + 1),

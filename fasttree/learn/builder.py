@@ -13,7 +13,7 @@ from fasttree.kernels.counted import COUNTED, PLACE, grow_counted
 from fasttree.kernels.impurity import TINY, may_split
 from fasttree.kernels.jit import Array
 from fasttree.kernels.partition import partition
-from fasttree.kernels.records import LEAF, Choice, Family, Roots, Rows
+from fasttree.kernels.records import BY_C45, LEAF, Choice, Family, Roots, Rows
 from fasttree.kernels.selection import child_seed
 from fasttree.kernels.subtree import grow_subtrees
 from fasttree.learn.best_first import Frontier
@@ -142,7 +142,17 @@ class _Builder:
         fields[:, 3] = child_seed(seed, growing)  # type: ignore[arg-type]
         shared = Rows(family.rows.members[starts[-2] :], family.rows.fractions[starts[-2] :])
         roots = Roots(family.rows, fields, family.stats[growing], shared, family.shares[growing])
-        tasks = self._tasks(piece, growing + 1, roots, promise)
+        # In pure noise no bin can be ruled out. Sorting once then beats sorting at every node.
+        n_cells = len(rows.members) * len(self.source.layout)
+        in_vain = (
+            2 * opened.n_opened[0] > n_cells
+            and self.rules.selection != BY_C45
+            and not self.frontier
+        )
+        sorts_once = in_vain and n_cells <= TUNING.sorted_cells and depth + 2 < self.rules.max_depth
+        tasks = self._tasks(
+            piece, growing + 1, roots, promise, len(rows.members) if sorts_once else self.small_rows
+        )
         self._hand_down(table, family, tasks)
         return tasks
 
@@ -177,6 +187,7 @@ class _Builder:
             places,
             Roots(rows, small, piece.stats[places], _NO_ROWS, np.ones(n_small)),
             math.inf,
+            self.small_rows,
         )
 
     def _count(self, rows: Rows, stats: Array) -> Array:
@@ -209,12 +220,14 @@ class _Builder:
                 "Drop the column if it is an identifier, fill its gaps, or use CART."
             )
 
-    def _tasks(self, piece: Piece, places: Array, roots: Roots, promise: float) -> list[Task]:
+    def _tasks(
+        self, piece: Piece, places: Array, roots: Roots, promise: float, small_rows: int
+    ) -> list[Task]:
         """A task per large node, and one per batch of small ones."""
         sizes = _sizes(roots)
         large, small = (
-            (sizes > self.small_rows).nonzero()[0],
-            (sizes <= self.small_rows).nonzero()[0],
+            (sizes > small_rows).nonzero()[0],
+            (sizes <= small_rows).nonzero()[0],
         )
         batch = sizes[small].cumsum() // max(_BATCH_NODES * TUNING.small_node_rows, 1)
         batches = np.split(small, np.flatnonzero(np.diff(batch)) + 1) if len(small) else []

@@ -78,7 +78,8 @@ def load(path: str | os.PathLike[str]) -> Tree:
         )
     if type(version := document.get("version")) is not int or version != VERSION:
         raise InputError(
-            f"{path} has format version {version!r}, and this fasttree reads version {VERSION}. Upgrade fasttree."
+            f"{path} has format version {version!r}, and this fasttree "
+            f"reads version {VERSION}. Upgrade fasttree."
         )
     try:
         with np.errstate(all="raise"):

@@ -29,7 +29,7 @@ def judge_values(truths: Array, answers: Array, baseline: float, weights: Array)
 def judge_classes(
     truths: Array, answers: Array, baseline: int, classes: list[Any], weights: Array
 ) -> dict[str, Any]:
-    """Truths and answers are positions in `classes`. A figure without any rows behind it is None."""
+    """Truths and answers are positions in `classes`. A figure of no rows is None."""
     n = len(classes)
     confusion = np.bincount(truths * n + answers, weights, n * n).reshape(n, n)
     right, actual, predicted = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)

@@ -160,7 +160,7 @@ def test_standard_input():
 def test_a_terminal_sees_progress_and_ctrl_c_ends_a_long_fit():
     import pty
 
-    x = np.arange(300_000)  # the class alternates, so each split takes off one row
+    x = np.arange(600_000)  # the class alternates, so each split takes off one row
     pl.DataFrame({"x": x / 2, "y": x % 2}).write_parquet("long.parquet")
     screen, terminal = pty.openpty()
     command = [sys.executable, "-m", "fasttree", "fit", "long.parquet", "-o", "model.json"]
@@ -170,7 +170,7 @@ def test_a_terminal_sees_progress_and_ctrl_c_ends_a_long_fit():
         while b"Growing" not in seen:
             seen += os.read(screen, 4096)
         process.send_signal(signal.SIGINT)
-        deadline = time.monotonic() + 30  # against a hang; the fit itself would take an hour
+        deadline = time.monotonic() + 30  # against a hang; the fit itself would take minutes
         while b"Interrupted" not in seen and time.monotonic() < deadline:
             seen += os.read(screen, 4096)
         assert process.wait(30) == 130
@@ -186,3 +186,18 @@ def test_names_that_look_like_patterns():
         "^a.*$,*,^y$,prediction\n1,u,A,A"
     )
     assert run("evaluate", "model.json", "a.csv").stdout.startswith("Accuracy 1.0000")
+
+
+def test_a_row_of_units_and_names_in_another_case():
+    result = run(
+        "fit",
+        write("a.csv", "n,Size,Y\n,,\n-,-,\n1,5.5,A\n2,9.5,B\n3,5.5,A\n"),
+        "--target",
+        "y",
+        "-o",
+        "model.json",
+    )
+    assert "'n' only numbers the rows" in result.stderr
+    assert run("evaluate", "model.json", write("b.csv", "SIZE,y\n9,B\n5,A\n")).stdout.startswith(
+        "Accuracy 1.0000"
+    )

@@ -99,6 +99,7 @@ def test_the_encoding_can_be_named():
         (["2", "3", "4", "5more"], ["2", "3", "4", "5more"]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
         (["Yes", "yes", "Yes", "NO", "no", "no"], ["Yes"] * 3 + ["no"] * 3),
+        (["good", "good", "\uff47\uff4f\uff4f\uff44"], ["good"] * 3),
         (["Y", "y", "N"], ["Y", "Y", "N"]),
         (["AA", "Aa", "aa"], ["AA", "Aa", "aa"]),
         (["hid", "hId", "hed"], ["hid", "hId", "hed"]),

@@ -19,8 +19,8 @@ from fasttree.files.options import ReadOptions, notice
 _PROBE = 64  # values that show whether a column is worth parsing as numbers or dates
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _QUESTIONS = {
-    "numbers": "which could have a decimal point or a decimal comma. Say which: --decimal . or --decimal ,",
-    "dates": "which could have the day or the month first. Say which: --dates day-first or --dates month-first",
+    "numbers": "whose decimal mark is in doubt. Pass --decimal . or --decimal ,",
+    "dates": "whose order is in doubt. Pass --dates day-first or --dates month-first",
 }
 
 
@@ -178,7 +178,8 @@ class _Column:
             return parsed["."]
         if kind == "numbers" and self.grid.delimiter == ",":
             notice(
-                f"In column {self.name!r}, {example!r} is read as thousands. --decimal , says otherwise."
+                f"In column {self.name!r}, {example!r} is read as "
+                "thousands. --decimal , says otherwise."
             )
             return parsed["."]
         raise InputError(f"Column {self.name!r} has {kind} such as {example!r}, {_QUESTIONS[kind]}")
@@ -201,11 +202,13 @@ class _Column:
             )
         if is_slip:
             raise InputError(
-                f"{found}, among {kind}. Mend it; or pass --missing-value {value!r} to read it as a "
+                f"{found}, among {kind}. Mend it; or pass "
+                f"--missing-value {value!r} to read it as a "
                 f"gap, or --categorical {self.name!r} to read every value as a category."
             )
         notice(
-            f"{found}, among {kind}, so every value is a category. --missing-value reads such text as a gap."
+            f"{found}, among {kind}, so every value is a category. "
+            "--missing-value reads such text as a gap."
         )
 
     def _words(self, texts: pl.Series) -> pl.Series:
@@ -216,14 +219,15 @@ class _Column:
             if isinstance(level, str)
         ]
         spellings = pl.concat([texts.drop_nulls(), pl.Series(known, dtype=pl.String)]).unique()
-        if spellings.str.to_lowercase().n_unique() < len(spellings) and (
+        if spellings.str.normalize("NFKC").str.to_lowercase().n_unique() < len(spellings) and (
             groups := case_variants(spellings)
         ):
             counts = dict(self._spread(texts).alias("value").value_counts().rows())
             if usual := usual_spellings(groups, counts | dict.fromkeys(known, math.inf)):
                 other = min(usual)
                 notice(
-                    f"In column {self.name!r}, words that differ only in letter case are one value: "
+                    f"In column {self.name!r}, words that differ only "
+                    "in letter case are one value: "
                     f"{other!r} is read as {usual[other]!r}."
                 )
                 texts = texts.replace(usual)

@@ -7,8 +7,10 @@ _MONEY = r"[$€£¥]"
 
 
 def _pattern(point: str, group: str) -> str:
-    grouped = rf"[1-9]\d{{0,2}}(?:(?:{group}\d{{3}})+|(?: \d{{3}})+|(?:'\d{{3}})+|(?:{group}\d\d)+{group}\d{{3}})"
-    return rf"^[+-]?(?:(?:{grouped}|\d+)(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?$|^[+-]?(?i:inf|infinity)$"
+    thousands = "|".join(rf"(?:{mark}\d{{3}})+" for mark in (group, " ", "'"))
+    lakhs = rf"(?:{group}\d\d)+{group}\d{{3}}"
+    whole = rf"(?:[1-9]\d{{0,2}}(?:{thousands}|{lakhs})|\d+)"
+    return rf"^[+-]?(?:(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?|(?i:inf|infinity))$"
 
 
 _PATTERNS = {".": _pattern(r"\.", ","), ",": _pattern(",", r"\.")}

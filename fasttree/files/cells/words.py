@@ -1,7 +1,8 @@
-"""Words that differ only in letter case are one value. Short codes are not."""
+"""Words that differ only in letter case or width are one value. Short codes are not."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from unicodedata import normalize
 
 _SHORT_WORDS = {"no", "ok", "on", "up", "ja", "si", "na"}
 _ANSWERS = [{"y", "n"}, {"t", "f"}, {"m", "f"}]  # single letters, when the column has no others
@@ -12,7 +13,7 @@ def case_variants(values: Iterable[str]) -> list[list[str]]:
     """The groups of spellings that are one word each."""
     by_fold = defaultdict(list)
     for value in values:
-        by_fold[value.casefold()].append(value)
+        by_fold[normalize("NFKC", value).casefold()].append(value)
     groups = {fold: spellings for fold, spellings in by_fold.items() if len(spellings) > 1}
 
     def is_irregular(text: str) -> bool:
