@@ -107,9 +107,7 @@ def fit(
         from fasttree.export.json_text import to_json
         from fasttree.learn.settings import Settings
 
-        training = read_training(**options)
-        if task == "classification":
-            training.categorical.append(training.target)
+        training = read_training(**options, as_classes=task == "classification")
         regression = task == "regression" or suggests_regression(training, algorithm == "cart")
         if regression and (algorithm != "cart" or "class_weight" in learning):
             raise InputError(
@@ -122,7 +120,9 @@ def fit(
         result = fit(data, None, settings, sample_weight=training.weights)
         if result.cv_table is not None:
             notify(f"Cross-validation:\n{result.cv_table}")
-        return result.tree, to_json(result.tree.to_dict()) if as_json else result.tree.to_text()
+        return result.tree.replace(reading=training.reading), to_json(
+            result.tree.to_dict()
+        ) if as_json else result.tree.to_text()
 
     tree, text = in_background(work)
     if output is not None:

@@ -26,6 +26,7 @@ class Training:
     target: str
     categorical: list[str]
     weights: Array | None
+    reading: dict[str, list[str]]  # what later files should be read by
 
 
 def name_in(names: Sequence[str], wanted: str) -> str:
@@ -42,19 +43,25 @@ def _require(names: Sequence[str], **given: Sequence[str | None]) -> None:
 
 
 def read_training(
-    file: str, target: str | None, keep: tuple[str, ...], weight: str | None, **reading: Any
+    file: str,
+    target: str | None,
+    keep: tuple[str, ...],
+    weight: str | None,
+    as_classes: bool = False,
+    **reading: Any,
 ) -> Training:
     options = ReadOptions(**reading)
     grid = read_grid(file, options)
     names = grid.cells.columns
     target = target and name_in(names, target)
     _require(names, target=[target], keep=keep, weight=[weight])
+    if weight in options.drop:
+        raise InputError(f"{weight!r} is the weight, so it cannot also be dropped.")
     if target in (*options.drop, weight) and target is not None:
         raise InputError(
             f"{target!r} is the target, so it cannot also be dropped or be the weight."
         )
-    table = clean(grid, options)
-    used = [name for name in table.columns if name != weight]
+    used = [name for name in names if name not in (weight, *options.drop)]
     if len(used) < 2:
         raise InputError(
             f"{grid.name} needs a target and one more column, but has only {used}. "
@@ -62,6 +69,10 @@ def read_training(
         )
     target = target or used[-1]
     used.remove(target)
+    if as_classes:
+        options = replace(options, categorical=[*options.categorical, target])
+    table, habits = clean(grid, options)
+    kept = {"habits": sorted(habits), "missing_value": list(options.missing_value)}
     whole, (table, weights) = table, labelled_rows(table, target, weight, grid)
     for name in list(used):
         counts = any(numbers_the_rows(rows[name], name == names[0]) for rows in (whole, table))
@@ -75,6 +86,7 @@ def read_training(
         target,
         [name for name in options.categorical if name in table and name != weight],
         weights,
+        kept,
     )
 
 
@@ -90,6 +102,10 @@ def labelled_rows(
         raise InputError(f"No row has a value for {target!r}. Name another column with --target.")
     weights = None
     if weight is not None:
+        if not table[weight].dtype.is_numeric():
+            raise InputError(
+                f"The weight {weight!r} holds {table[weight].dtype}. Name a column of numbers."
+            )
         weights = table[weight].cast(pl.Float64, strict=False).to_numpy()
         if len(
             bad := np.flatnonzero(labelled.to_numpy() & ~(np.isfinite(weights) & (weights >= 0)))
@@ -130,7 +146,14 @@ def read_for(
         if name not in names:
             raise unknown_column(name, f"in {grid.name}, and it is needed", names)
     cells = pl.DataFrame([grid.cells[name] for name in expected])
-    table = typed(replace(grid, cells=cells), options, expected)
+    options = replace(
+        options, missing_value=[*options.missing_value, *tree.reading.get("missing_value", ())]
+    )
+    table, _ = typed(
+        replace(grid, cells=cells, habits=frozenset(tree.reading.get("habits", ()))),
+        options,
+        expected,
+    )
     untested = np.broadcast_to(np.nan, len(grid.cells))
     X = {
         feature.name: table[sources[j]] if j in tested else untested

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from fasttree.data.bins import count_rows, sorted_samples
-from fasttree.kernels.binning import bin_finely, count_finely
+from fasttree.kernels.binning import bin_finely, count_finely, find_single_bins
 from fasttree.kernels.jit import Array
 from fasttree.kernels.records import Rows, Source
 from fasttree.threads import spans, thread_map, threads_for
@@ -29,9 +29,13 @@ def bin_continuous(
     half = min(8 * math.isqrt(n_rows), TUNING.table_cells // (32 * n_classes), 2**14)
     if n_rows < TUNING.fine_rows or half < 4:
         return {}
-    centres, spreads, shifts = np.array(
-        [_scale(sample, half) for sample in sorted_samples(layout, n_rows)]
-    ).T
+    samples = sorted_samples(layout, n_rows)
+    centres, spreads, shifts = np.array([_scale(sample, half) for sample in samples]).T
+    repeats = (
+        (samples[:, 1:] == samples[:, :-1]).mean(axis=1) > 1 / 8
+        if samples.shape[1] > 1
+        else np.ones(len(layout), bool)
+    )
     columns = np.flatnonzero(spreads)
     bins = np.empty((len(columns), n_rows), np.uint16)
     job = (
@@ -49,7 +53,7 @@ def bin_continuous(
     )
     n_slots = 2 * half + 1
     return {
-        j: partial(_source, layout[j : j + 1], own, n_slots, weights)
+        j: partial(_source, layout[j : j + 1], own, n_slots, bool(repeats[j]), weights)
         for j, own in zip(columns.tolist(), bins, strict=True)
     }
 
@@ -70,7 +74,13 @@ def _scale(sample: Array, half: int) -> tuple[float, float, int]:
 
 
 def _source(
-    layout: Array, bins: Array, n_slots: int, weights: Array, rows: Rows, stats: Array
+    layout: Array,
+    bins: Array,
+    n_slots: int,
+    repeats: bool,
+    weights: Array,
+    rows: Rows,
+    stats: Array,
 ) -> tuple[Source, Array]:
     whole = np.array([0, n_slots])
     source = Source(
@@ -87,4 +97,6 @@ def _source(
     )
     table = np.empty((n_slots, len(stats)))
     count_finely(source, rows.members, np.zeros(table.shape, np.int32), table)
+    if repeats:  # a bin of one value need not be opened
+        find_single_bins(source, rows.members)
     return source, count_rows(source, rows, stats, 1) if len(weights) else table

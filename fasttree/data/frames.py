@@ -6,6 +6,7 @@ import numpy as np
 
 from fasttree.data.arrays import from_numpy, object_array, refuse_type
 from fasttree.data.arrow_text import code_text
+from fasttree.data.categories import recoded
 from fasttree.data.values import TIME_OF_DAY, UTC, Coded, Plain, Values, without_gaps
 from fasttree.kernels.jit import Array
 
@@ -26,7 +27,7 @@ def read_column(column: Any, name: str) -> Values:
     return reader.get(library_of(column), from_numpy)(column, name)
 
 
-def _recoded(codes: Array, dictionary: Values, declared: bool) -> Coded:
+def _with_levels(codes: Array, dictionary: Values, declared: bool) -> Coded:
     """Categories whose levels have been read as a column of their own. A level may be a gap."""
     if isinstance(dictionary, Coded):
         levels, position = dictionary.levels, dictionary.codes.astype(np.int64)
@@ -61,7 +62,7 @@ def _from_pandas(column: Any, name: str) -> Values:
     if isinstance(dtype, np.dtype):
         return from_numpy(np.asarray(array), name)
     if isinstance(dtype, pd.CategoricalDtype):
-        return _recoded(array.codes, _from_pandas(array.categories, name), declared=True)
+        return _with_levels(array.codes, _from_pandas(array.categories, name), declared=True)
     if isinstance(array, pd.arrays.ArrowExtensionArray):
         return _from_arrow(array.__arrow_array__(), name)
     if isinstance(dtype, pd.DatetimeTZDtype):
@@ -97,7 +98,7 @@ def _from_arrow(column: Any, name: str) -> Values:
     indices = coded.indices.cast(pa.int32()).fill_null(-1) if coded.null_count else coded.indices
     if is_text:
         return Coded(indices.to_numpy(), coded.dictionary.to_numpy(zero_copy_only=False))
-    return _recoded(indices.to_numpy(), _from_arrow(coded.dictionary, name), kind.ordered)
+    return _with_levels(indices.to_numpy(), _from_arrow(coded.dictionary, name), kind.ordered)
 
 
 def _from_polars(column: Any, name: str) -> Values:
@@ -106,6 +107,13 @@ def _from_polars(column: Any, name: str) -> Values:
     column, kind = column.alias("cells"), column.dtype  # polars takes a name like ^a$ for a pattern
     if kind.is_nested():
         raise refuse_type(name, f"values of type {kind}")
+    if kind == pl.Categorical and len(present := column.unique().drop_nulls()):
+        # Its codes are shared with other columns, so most of them do not occur here.
+        own = present.to_physical().to_numpy()
+        new_codes = np.full(int(own.max()) + 2, -1, np.min_scalar_type(-len(own) - 1))
+        new_codes[own] = np.arange(len(own))
+        codes = column.to_physical().fill_null(len(new_codes) - 1).to_numpy()
+        return Coded(recoded(codes, new_codes), object_array(present.cast(pl.String).to_list()))
     if kind in (pl.String, pl.Categorical, pl.Enum):
         declared = kind == pl.Enum
         if not declared:

@@ -7,7 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from fasttree.errors import InputError
@@ -15,11 +17,14 @@ from fasttree.files.cells.marks import GAP_MARKS
 from fasttree.files.grid import Grid, filled, find_header, is_blank, name_columns, without_idle_rows
 from fasttree.files.options import ReadOptions, notice
 from fasttree.files.sources import Content
+from fasttree.kernels.text import has_leading_zero
+from fasttree.threads import thread_count, thread_map
 
 _DELIMITERS = "\t;|,"  # of two that fit equally well, a comma is the likelier to be inside cells
 _TOP_BYTES, _TOP_ROWS = 1 << 20, 1000
 _HINT = re.compile(rb'"?sep=(.)"?\r?\n')  # Excel's
-_DECIMAL = re.compile(r"-?(0|[1-9]\d*)\.\d+([eE][+-]?\d+)?")
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d+)?")
+_ONE_NUMBER = re.compile(rb"(-?[\d.]+(,\d+)?)?")
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -38,20 +43,32 @@ def read_delimited(
     position = find_header(rows, options.header_row, name)
     header = rows[position] if position >= 0 else None
     body = [row for row in rows[position + 1 :] if filled(row)]
+    if (
+        header
+        and len(body) > 1
+        and all(len(row) == len(header) + 1 for row in body)
+        and any(filled(row[-1:]) for row in body)
+    ):
+        header = ["", *header]  # R gives its column of row names no name
     width = len(header or (body[0] if body else ()))
     if width == 0:
         raise InputError(f"{name} is empty. It needs a header and at least one row.")
 
     n_lines = top[position][0] if header else 0
     reader = _Body(content, path, delimiter, n_lines, width, name)
-    # Spaces before a quote are beyond polars.
-    is_plain = not re.search(re.escape(delimiter.encode()) + rb' +"', head) and not re.search(
-        rb'[^"%b\r\n]"[^"%b\r\n]' % ((re.escape(delimiter.encode()),) * 2), head
+    # Beyond polars: spaces before a quote, a quote that is a cell, and a quote inside a cell.
+    mark = re.escape(delimiter.encode())
+    is_plain = not re.search(rb'%b +"|%b"%b[^"\n]*\n|[^"%b\r\n]"[^"%b\r\n]' % ((mark,) * 5), head)
+    is_quick = (
+        path is not None
+        and not verbatim
+        and delimiter != ";"
+        and options.decimal != ","
+        and delimiter in _DELIMITERS
     )
-    is_quick = path is not None and not verbatim and delimiter != ";" and options.decimal != ","
-    decimals = _plain_decimals(body, header or [], options) if is_quick else {}
+    types = _plain_types(content, body, header or [], options) if is_quick else {}
     cells = None
-    for attempt in ([decimals] * bool(decimals) + [{}]) * is_plain:
+    for attempt in ([types] * bool(types) + [{}]) * is_plain:
         if (cells := reader.by_polars(attempt)) is not None:
             break
     skipped: list[int] = []
@@ -67,9 +84,32 @@ def _records(
     """Each record, with the number of its last line."""
     errors = "strict" if strict else "replace"
     lines = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors, newline="")
-    reader = csv.reader(islice(lines, n_skipped, None), delimiter=delimiter, skipinitialspace=True)
+    own_lines: list[str] = []
+
+    def remembered() -> Iterator[str]:
+        for line in islice(lines, n_skipped, None):
+            own_lines.append(line)
+            yield line
+
+    reader = csv.reader(remembered(), delimiter=delimiter, skipinitialspace=True)
     for row in reader:
-        yield n_skipped + reader.line_num, row
+        last = n_skipped + reader.line_num
+        if strict and len(own_lines) > 1 and not _is_closed(own_lines, row, delimiter):
+            raise InputError(
+                f"Line {last - len(own_lines) + 1} opens a quote that swallows the lines after it. "
+                "Close it, or write the cell in quotes with its own quote doubled."
+            )
+        own_lines.clear()
+        yield last, row
+
+
+def _is_closed(lines: list[str], row: list[str], delimiter: str) -> bool:
+    """A record of several lines is well quoted, and does not just run between two ditto marks."""
+    try:
+        list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return False
+    return not any("\n" in cell and cell[0] == cell[-1] == delimiter for cell in row)
 
 
 def _likeliest_delimiter(head: bytes) -> str:
@@ -80,6 +120,13 @@ def _likeliest_delimiter(head: bytes) -> str:
         )
         return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
+    first, *below = head.splitlines()[:200] or [b""]
+    if (
+        not re.search(rb"[,\t|]", first)
+        and all(map(_ONE_NUMBER.fullmatch, below))
+        and any(b"," in line for line in below)
+    ):
+        return ";"  # one column, with decimal commas
     fits = {delimiter: fit(delimiter) for delimiter in _DELIMITERS}
     best = max(fits, key=fits.__getitem__)
     # A delimiter inside the cells of one column is missing from the header, and a title has none.
@@ -87,20 +134,35 @@ def _likeliest_delimiter(head: bytes) -> str:
     return best if 2 * fits[best][0] >= min(n_rows, 100) else ","
 
 
-def _plain_decimals(
-    body: list[list[str]], header: list[str], options: ReadOptions
-) -> dict[int, str]:
-    """The columns that polars can parse as it reads, each with its mark for a gap."""
-    found = {}
+def _plain_types(
+    content: Content, body: list[list[str]], header: list[str], options: ReadOptions
+) -> dict[int, tuple[Any, str]]:
+    """The columns that polars can type as it reads, by the first rows, and their gap marks."""
+    found: dict[int, tuple[Any, str]] = {}
     for j, own in enumerate(header):
         cells = {row[j] for row in body if j < len(row)} - {""}
         marks = {cell for cell in cells if cell.lower() in GAP_MARKS}
-        is_decimal = (
-            len(cells) > 1 and len(marks) <= 1 and all(map(_DECIMAL.fullmatch, cells - marks))
-        )
-        if is_decimal and own.strip() not in options.categorical and not options.missing_value:
-            found[j] = min(marks, default="")
-    return found
+        values = cells - marks
+        if not values or own.strip() in options.categorical or options.missing_value:
+            continue
+        if len(marks) <= 1 and all(map(_PLAIN_NUMBER.fullmatch, values)):
+            is_whole = all(value.lstrip("-").isdecimal() for value in values)
+            found[j] = pl.Int64 if is_whole else pl.Float64, min(marks, default="")
+        elif 10 * len(values) < len(body) and not any(
+            re.search(r"\d", value[0]) for value in values
+        ):
+            found[j] = pl.Categorical, ""
+    if any(kind == pl.Int64 for kind, _ in found.values()) and _may_have_codes(content):
+        found = {j: own for j, own in found.items() if own[0] != pl.Int64}
+    # A column of numbers also makes a repeat of the header fail, so that it is looked into.
+    return found if any(kind != pl.Categorical for kind, _ in found.values()) else {}
+
+
+def _may_have_codes(content: Content) -> bool:
+    """Some cell starts with a zero and another digit, which an integer would lose."""
+    text = np.frombuffer(content, np.uint8)
+    parts = [text[start : start + _TOP_BYTES + 2] for start in range(0, len(text), _TOP_BYTES)]
+    return any(thread_map(has_leading_zero, parts, thread_count(-1)))
 
 
 class _Body:
@@ -118,8 +180,8 @@ class _Body:
         self._content, self._path, self._delimiter = content, path, delimiter
         self._n_above, self._width, self._name = n_above, width, name
 
-    def by_polars(self, decimals: dict[int, str]) -> pl.DataFrame | None:
-        """None if it cannot: some cell is not a decimal after all, or some row is odd."""
+    def by_polars(self, types: dict[int, tuple[Any, str]]) -> pl.DataFrame | None:
+        """None if it cannot: some cell is not of its type after all, or some row is odd."""
         try:
             return pl.read_csv(
                 # The mark keeps polars from taking a first cell such as x^2 for compressed data.
@@ -128,9 +190,9 @@ class _Body:
                 separator=self._delimiter,
                 skip_lines=self._n_above,
                 schema={
-                    str(j): pl.Float64 if j in decimals else pl.String for j in range(self._width)
+                    str(j): types[j][0] if j in types else pl.String for j in range(self._width)
                 },
-                null_values={str(j): mark for j, mark in decimals.items() if mark} or None,
+                null_values={str(j): mark for j, (_, mark) in types.items() if mark} or None,
                 glob=False,
             )
         except (pl.exceptions.PolarsError, OSError):
@@ -164,11 +226,6 @@ class _Body:
                     if ragged != "skip":
                         raise self._ragged(line + 1, len(row))
                     skipped.append(position)
-                if end > line + 1 and row[-1].endswith("\n"):
-                    raise InputError(
-                        f"Line {line + 1} of {self._name} opens a quote "
-                        "that is never closed. Close it."
-                    )
                 rows.append(row[: self._width] + [""] * (self._width - len(row)))
                 if len(rows) == 100_000:
                     parts.append(pl.DataFrame(rows, schema, orient="row"))
@@ -186,7 +243,8 @@ class _Body:
         pad = ", or --ragged pad to fill short ones with gaps" * (n_cells < self._width)
         return InputError(
             f"Line {line} of {self._name} has {n_cells} cells, but the header has {self._width}. "
-            f"Mend it, or pass --ragged skip to leave such rows out{pad}."
+            f"Mend it, or pass --ragged skip to leave such rows out{pad}. "
+            "If the wrong row was taken for the header, pass --header-row."
         )
 
     def locate(self, row: int) -> str:

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import median_high
 
 import polars as pl
 
@@ -11,7 +12,9 @@ from fasttree.errors import InputError
 from fasttree.files.options import notice
 
 # Spaces that Unicode knows, and the invisible characters that editors leave.
-SPACES = " \t\n\r\x0b\x0c\x85\xa0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
+SPACES = " \t\n\r\x0b\x0c\x1a\x85\xa0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
+_NUMBER = re.compile(r"[+-]?[\d.,]+")
+_TOTALS = {"total", "total:", "grand total", "sum", "合计", "总计"}
 _MEASUREMENT = re.compile(r"[+-]?\d*[.,]\d+")
 
 
@@ -24,6 +27,7 @@ class Grid:
     locate: Callable[[int], str]  # a row's place in the file, in words
     has_types: bool = False  # so a column of text is meant as text
     delimiter: str = ""
+    habits: frozenset[str] = frozenset()  # the decimal mark and order of dates to take in doubt
 
 
 def nameless(column: pl.Series) -> pl.Series:
@@ -47,11 +51,18 @@ def find_header(rows: Sequence[Sequence[str | None]], given: int | None, name: s
     counts = [len(filled(row)) for row in rows]
     if not any(counts):
         raise InputError(f"{name} is empty. It needs a header and at least one row.")
-    # The width that several rows reach, since one may be ragged and many may have gaps.
-    width = sorted(counts)[-min(2, sum(map(bool, counts)))]
-    for position, row in enumerate(rows):
-        after_index = counts[position] == width - 1 > 0 and not filled(row[:1]) and width == 2
-        if 2 * counts[position] > width or after_index:
+    # The usual width, since some rows may be ragged or have notes beside them.
+    used = [position for position, count in enumerate(counts) if count]
+    width = max(median_high(counts[position] for position in used), min(max(counts), 2))
+    for turn, position in enumerate(used):
+        row, below = rows[position], [filled(rows[other]) for other in used[turn + 1 : turn + 3]]
+        after_index = width == 2 and not filled(row[:1])
+        # A short row is a title too, if fuller names follow it and numbers follow them.
+        are_numbers = [any(map(_NUMBER.fullmatch, cells)) for cells in below]
+        is_title = are_numbers == [False, True] and len(below[0]) > counts[position] + (
+            not filled(row[:1])
+        )
+        if (2 * counts[position] > width or after_index) and not is_title:
             break
     if title := [text for above in rows[:position] for text in filled(above)]:
         notice(
@@ -77,7 +88,12 @@ def name_columns(
         column.name for column in top if column.name in nameless(column).str.strip_chars(SPACES)
     ]
     measured = [column.name for column in columns if _MEASUREMENT.fullmatch(column.name)]
-    is_data = measured or (len(recurring) > len(columns) / 2 and not _has_row(top))
+    has_integers = any(column.name.isdecimal() for column in columns)
+    is_data = (
+        measured
+        or (has_integers and not all(map(str.isdecimal, recurring)) and not _has_row(top))
+        or (len(recurring) > len(columns) / 2 and not _has_row(top))
+    )
     if checks and is_data:
         raise InputError(
             f"The first row of {name} looks like data ({(measured or recurring)[0]!r}), not names. "
@@ -124,6 +140,17 @@ def without_idle_rows(grid: Grid, skipped: Sequence[int] = ()) -> Grid:
     if not columns:
         raise InputError(f"{grid.name} is empty. It needs a header and at least one row.")
     idle = {*rows_where(columns, is_blank), *skipped}
+    last = next((row for row in reversed(range(len(grid.cells))) if row not in idle), -1)
+    if len(columns) == 1:  # here an empty row is a gap, except at the end
+        idle = {row for row in idle if row > last or row in skipped}
+    elif (
+        last > 0
+        and columns[0].dtype == pl.String
+        and (word := (columns[0][last] or "").strip(SPACES)).lower() in _TOTALS
+        and nameless(columns[0]).eq(columns[0][last]).sum() == 1
+    ):
+        notice(f"The last row, {word!r}, adds up the others and is left out.")
+        idle.add(last)
     if len(columns) > 1 and all(column.dtype == pl.String for column in columns):
         repeats = rows_where(columns, is_own_name)
         if len(repeats) and not all(column.name.isdecimal() for column in columns):
@@ -132,10 +159,6 @@ def without_idle_rows(grid: Grid, skipped: Sequence[int] = ()) -> Grid:
     if not idle:
         return grid
     kept = pl.repeat(True, len(grid.cells), eager=True).scatter(sorted(idle), False)
-    return Grid(
-        grid.name,
-        grid.cells.filter(kept),
-        lambda row: grid.locate(kept.arg_true()[row]),
-        False,
-        grid.delimiter,
+    return replace(
+        grid, cells=grid.cells.filter(kept), locate=lambda row: grid.locate(kept.arg_true()[row])
     )

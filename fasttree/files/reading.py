@@ -66,7 +66,12 @@ def read_table(
         categorical,
         drop,
     )
-    table = clean(read_grid(source, options), options)
+    grid = read_grid(source, options)
+    table, _ = clean(grid, options)
+    if not grid.has_types:
+        table = pl.DataFrame(
+            [own.cast(pl.String) if own.dtype == pl.Categorical else own for own in table]
+        )
     return table.with_columns(
         table[name].cast(pl.String)
         for name in options.categorical
@@ -74,7 +79,7 @@ def read_table(
     )
 
 
-def clean(grid: Grid, options: ReadOptions) -> pl.DataFrame:
+def clean(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, set[str]]:
     names = grid.cells.columns
     for option in ("drop", "categorical"):
         for name in getattr(options, option):

@@ -12,6 +12,7 @@ from typing import IO, Any
 import numpy as np
 
 from fasttree.errors import InputError, InputTypeError
+from fasttree.files.options import notice
 
 Source = str | os.PathLike[str] | IO[Any]
 Content = bytes | mmap.mmap
@@ -58,6 +59,7 @@ def read_bytes(source: Source) -> Content:
 def as_utf8(content: Content, encoding: str | None, name: str) -> Content:
     import chardet
 
+    is_detected = encoding is None
     encoding = (
         encoding or chardet.detect(_telling_part(content), include_encodings=ENCODINGS)["encoding"]
     )
@@ -66,6 +68,8 @@ def as_utf8(content: Content, encoding: str | None, name: str) -> Content:
             f"{name} is not a text, Parquet, Excel or ARFF file. If it "
             "is text, name its --encoding."
         )
+    if is_detected and not encoding.lower().startswith(("ascii", "utf")):
+        notice(f"Read as {encoding}. If words look wrong, name the right --encoding.")
     if isinstance(content, mmap.mmap) and encoding.lower() in ("ascii", "utf-8", "utf-8-sig"):
         return content  # the parser checks it
     try:

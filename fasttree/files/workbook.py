@@ -32,7 +32,7 @@ def read_workbook(content: bytes, options: ReadOptions, name: str) -> Grid:
 def _sheet(book: Any, wanted: str | int | None, name: str) -> str:
     names: list[str] = book.sheet_names
     if wanted is None:
-        sheets = (book.load_sheet(own, header_row=None) for own in names)
+        sheets = (book.load_sheet(own, header_row=None, dtypes="string") for own in names)
         first = next(
             (
                 sheet.name
@@ -64,6 +64,7 @@ def _cells(book: Any, sheet: str) -> pl.DataFrame:
             floats != floats.round()
         )
         exact = floats.cast(pl.String).str.replace(r"^(-?[1-9]\d{0,2}\.\d{3})$", "${1}0")
+        words = words.str.replace(r"^1899-12-3[01] ", "")  # how Excel holds a time of day
         return exact.zip_with(is_number.fill_null(False), words).alias(words.name)
 
     return pl.DataFrame([in_full(*pair) for pair in zip(text, numbers, strict=True)])

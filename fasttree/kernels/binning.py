@@ -226,3 +226,15 @@ def count_finely(source: Source, members: Array, counts: Array, table: Array) ->
         table[slot, example] = weight_of(table[slot])
         if table[slot, example] > 0.0:
             source.edges[slot] = read_cell(column_at(source.layout, 0), int(counts[slot, example]))
+
+
+@kernel
+def find_single_bins(source: Source, members: Array) -> None:
+    """After count_finely: marks the bins in which every row has the value of the edge."""
+    column = column_at(source.layout, 0)
+    for slot in range(len(source.single)):
+        source.single[slot] = True
+    for i in range(len(members)):
+        slot = source.bins[members[i] & LOW, 0]
+        if read_cell(column, members[i] & LOW) != source.edges[slot]:
+            source.single[slot] = False

@@ -1,4 +1,6 @@
-"""Turns Arrow's text buffers into codes, for columns with few different values."""
+"""Loops over raw text, above all to code an Arrow column that has few different values."""
+
+import numpy as np
 
 from fasttree.kernels.intrinsics import at, multiply, read_int32, read_int64, read_uint8
 from fasttree.kernels.jit import Array, inline, kernel
@@ -7,6 +9,7 @@ HEAD, TAIL, LENGTH, CODE, ADDRESS = range(5)  # the fields of a place in the has
 N_FIELDS = 8  # padded to a cache line
 EMPTY = -1  # as a length
 FULL, DAMAGED = -1, -2
+_COMMA, _BAR, _ZERO, _NINE = b",|09"
 _ODD = 0x2545F4914F6CDD1D
 
 
@@ -92,3 +95,16 @@ def recode(codes: Array, new_codes: Array, result: Array) -> None:
     """A code past the end of `new_codes` gets its last."""
     for i in range(len(codes)):
         result[i] = new_codes[at(min(int(codes[i]), len(new_codes) - 1))]
+
+
+@kernel
+def has_leading_zero(text: Array) -> bool:
+    """A 0 and another digit follow a delimiter, a quote, a space or a line's end."""
+    found = np.uint8(0)
+    for i in range(len(text) - 2):
+        before, after = text[i], text[i + 2]
+        starts_cell = (before <= _COMMA) | (before == _BAR)
+        found |= np.uint8(
+            starts_cell & (text[i + 1] == _ZERO) & (after >= _ZERO) & (after <= _NINE)
+        )
+    return bool(found)

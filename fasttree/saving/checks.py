@@ -24,6 +24,8 @@ def check_tree(tree: Tree) -> None:
         len({feature.name for feature in tree.features}) == len(tree.features) > 0,
         "column names differ",
     )
+    for texts in tree.reading.values():
+        require(isinstance(texts, list) and set(map(type, texts)) <= {str}, "`reading` lists texts")
     for feature in tree.features:
         _check_feature(feature)
     _check_shape(tree.nodes, len(tree.features))

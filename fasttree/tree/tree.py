@@ -26,6 +26,7 @@ _FIELDS = (
     "criterion",
     "classes",
     "preference",
+    "reading",
 )
 
 
@@ -52,6 +53,7 @@ class Tree:
         nodes: A record per node (kernels.records.NODE). Node 0 is the root, siblings are
             neighbours, and a child comes after its parent.
         routes: The branch of each level, for the nodes that test a category.
+        reading: How the command line read the training file, so that it reads others alike.
         stats: Per node, its training weight in each class, and then its rows. A regression
             tree has the weight, the mean, the sum of squared deviations, and the rows.
     """
@@ -68,10 +70,11 @@ class Tree:
         criterion: str,
         classes: Array,
         preference: Array,
+        reading: dict[str, list[str]] | None = None,
     ) -> None:
         self.nodes, self.routes, self.stats = _frozen(nodes), _frozen(routes), _frozen(stats)
         self.features, self.has_names = features, has_names
-        self.target, self.criterion = target, criterion
+        self.target, self.criterion, self.reading = target, criterion, reading or {}
         self.classes, self.preference = _frozen(classes), _frozen(preference)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -220,9 +223,10 @@ class Tree:
     def rebuilt(self, nodes: Array, stats: Array, routes: Array) -> "Tree":
         """A new tree on the same columns and target."""
         nodes, routes, order = ordered(nodes, routes)
-        state = self.__getstate__()
-        state.update(nodes=nodes, stats=stats.take(order, axis=0), routes=routes)
-        return Tree(**state)
+        return self.replace(nodes=nodes, stats=stats.take(order, axis=0), routes=routes)
+
+    def replace(self, **fields: Any) -> "Tree":
+        return Tree(**self.__getstate__() | fields)
 
     @cached_property
     def tested_columns(self) -> tuple[int, ...]:

@@ -201,3 +201,22 @@ def test_a_row_of_units_and_names_in_another_case():
     assert run("evaluate", "model.json", write("b.csv", "SIZE,y\n9,B\n5,A\n")).stdout.startswith(
         "Accuracy 1.0000"
     )
+
+
+def test_a_model_remembers_how_its_file_was_read():
+    text = "p;y\n1,5;lo\n900,5;lo\n1.500,5;hi\n2.500,5;hi\n-999;hi\n"
+    run("fit", write("a.csv", text), "--missing-value", "-999", "-o", "model.json")
+    assert (
+        run("predict", "model.json", write("b.csv", "p\n2.500\n-999\n")).stdout
+        == "p,prediction\n2.500,hi\n-999,hi\n"
+    )
+
+
+def test_classes_that_look_like_fractions_stay_as_written():
+    write("a.csv", "x,y\n1,0.5\n2,0.5\n8,1.50\n9,1.50\n")
+    run("fit", "a.csv", "--task", "classification", "-o", "model.json")
+    assert run("evaluate", "model.json", "a.csv").stdout.startswith("Accuracy 1.0000")
+    assert (
+        "Name a column of numbers"
+        in run("scan", write("b.csv", "x,w,y\n1,u,A\n"), "--weight", "w").stderr
+    )

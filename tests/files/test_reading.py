@@ -67,6 +67,7 @@ def test_the_melons_saved_in_every_way(way):
     ("encoding", "word"),
     [("gbk", "是"), ("gbk", "北京"), ("utf-8", "是"), ("cp1252", "Zürich"), ("cp1252", "café €")],
 )
+@pytest.mark.filterwarnings("ignore:Read as")
 @pytest.mark.parametrize("n_rows", [3, 1_000_000])
 def test_the_first_word_beyond_ascii_may_come_last(tmp_path, encoding, word, n_rows):
     path = tmp_path / "late [1].csv"
@@ -210,7 +211,7 @@ def test_quotes_inside_cells():
         (b"", "is empty"),
         ("a,a,y\n1,2,A\n", "named 'a'"),
         ("5.1,3.5,setosa\n4.9,3.0,setosa\n", "looks like data.*--header-row 0"),
-        ('a,y\n1,"open\n2,b\n', "Line 2 .* opens a quote"),
+        ('a,y\n1,"open\n2,b\n', "Line 2 opens a quote"),
         (gzip.compress(MELONS.encode())[:-9], "damaged gzip"),
         (b"PK\x03\x04 not a workbook", "cannot be read as a workbook"),
         (b"PAR1\0\0\0\0", "cannot be read as Parquet"),
@@ -284,3 +285,59 @@ def test_two_chinese_words_among_many_numbers():
         "是",
         "否",
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Report,2024\na,b,y\n1,2,x\n3,4,y", {"a": [1, 3], "b": [2, 4], "y": ["x", "y"]}),
+        ("x\n1,5\n\n2,5\n\n", {"x": [1.5, None, 2.5]}),
+        ("a\ty\nr1\t1\tx\nr2\t2\ty\n", {"column 1": ["r1", "r2"], "a": [1, 2], "y": ["x", "y"]}),
+        ("a,y\n(300),u\n500,v\nTotal,\n\x1a", {"a": [-300, 500], "y": ["u", "v"]}),
+    ],
+)
+def test_shapes_of_files(text, expected):
+    assert read(text).to_dict(as_series=False) == expected
+
+
+def test_notes_beside_the_table_do_not_move_the_header():
+    assert read("a,y,,,\n1,x,,,\n2,y,see,this,note\n3,x,and,this,one\n4,y,,,")["a"].to_list() == [
+        1,
+        2,
+        3,
+        4,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('a,y\n1,x\n2,"y\n3,x\n4,y', "Line 3 opens a quote"),
+        ('t\ty\n"Hi there\ta\nplain\tb\nsaid "x\ta\nend\tb\n', "Line 2 opens a quote"),
+        ('a,b,y\n1,foo,x\n2,",y\n3,",x\n4,bar,y\n', "Line 3 opens a quote"),
+        ("39,State-gov,77516,no\n50,Private,83311,yes\n38,Private,215646,no", "looks like data"),
+        ("a,y\n$5,u\n€5,v\n", "mixes currencies"),
+        ("a,y\n5%,u\n5,v\n", "mixes currencies, or percentages"),
+    ],
+)
+def test_nothing_is_lost_in_silence(text, message):
+    with pytest.raises(ft.InputError, match=message):
+        read(text)
+
+
+def test_times_and_durations_in_a_workbook():
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["at", "took"])
+        sheet.write(1, 0, dt.time(9, 1), book.add_format({"num_format": "hh:mm"}))
+        sheet.write(1, 1, 1.25, book.add_format({"num_format": "[h]:mm"}))
+    assert read(file.getvalue()).row(0) == (dt.time(9, 1), dt.datetime(1900, 1, 1, 6))
+
+
+@pytest.mark.filterwarnings("ignore::fasttree.Notice")
+@pytest.mark.parametrize("last", ["2.5,11,YES ", "2.5,011,no", "2.5,1.5,", "x,n,word", "?,NA,12"])
+def test_the_quick_way_through_a_large_file_changes_nothing(tmp_path, last):
+    text = "x,n,word\n" + "0.5,10,Yes\n1.25,11,no\n" * 400_000 + last + "\n"
+    (tmp_path / "large.csv").write_text(text)
+    assert_frame_equal(ft.read_table(tmp_path / "large.csv"), read(text))

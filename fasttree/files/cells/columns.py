@@ -11,7 +11,7 @@ from fasttree.data.values import TIME_OF_DAY
 from fasttree.errors import InputError
 from fasttree.files.cells.dates import parse_dates, parse_times
 from fasttree.files.cells.marks import GAP_MARKS
-from fasttree.files.cells.numbers import CODE, parse_numbers
+from fasttree.files.cells.numbers import CODE, mixes_units, parse_numbers
 from fasttree.files.cells.words import case_variants, usual_spellings
 from fasttree.files.grid import SPACES, Grid, nameless
 from fasttree.files.options import ReadOptions, notice
@@ -24,12 +24,18 @@ _QUESTIONS = {
 }
 
 
-def typed(grid: Grid, options: ReadOptions, expected: Mapping[str, Feature]) -> pl.DataFrame:
-    """A column in `expected` gets the type that it had when a tree was fitted."""
+def typed(
+    grid: Grid, options: ReadOptions, expected: Mapping[str, Feature]
+) -> tuple[pl.DataFrame, set[str]]:
+    """The table, and the decimal marks and orders of dates that it showed.
+
+    A column in `expected` gets the type that it had when a tree was fitted.
+    """
     columns = [_Column(cells, grid, options, expected.get(cells.name)) for cells in grid.cells]
     # What one column makes plain settles the doubt in another.
     styles = {column.sure_style for column in columns} | {options.decimal, options.dates}
-    return pl.DataFrame([column.result(styles).alias(column.name) for column in columns])
+    table = pl.DataFrame([column.result(styles).alias(column.name) for column in columns])
+    return table, set(filter(None, styles))
 
 
 def _kind_of(feature: Feature) -> str:
@@ -58,10 +64,14 @@ class _Column:
         ):
             cells = cells.cast(pl.String)
         self.cells = nameless(cells)
+        # In a large text file, words were coded as they were read.
+        self.is_text = cells.dtype == pl.String or (
+            cells.dtype == pl.Categorical and not grid.has_types
+        )
 
     @cached_property
     def written(self) -> pl.Series:
-        return self.cells.unique().drop_nulls()
+        return self.cells.unique().drop_nulls().cast(pl.String)
 
     @cached_property
     def texts(self) -> pl.Series:
@@ -117,7 +127,11 @@ class _Column:
     @cached_property
     def plain_integers(self) -> pl.Series | None:
         """The commonest case, without a pass for the different values."""
-        if self.forced not in (None, "numbers") or self.options.missing_value:
+        if (
+            self.forced not in (None, "numbers")
+            or self.options.missing_value
+            or self.cells.dtype != pl.String
+        ):
             return None
         if (
             self.cells.head(_PROBE).cast(pl.Int64, strict=False).has_nulls()
@@ -133,7 +147,7 @@ class _Column:
     @property
     def sure_style(self) -> str | None:
         if (
-            self.cells.dtype != pl.String
+            not self.is_text
             or self.plain_integers is not None
             or self.name in self.options.categorical
         ):
@@ -143,7 +157,7 @@ class _Column:
         return next(iter(parsed)) if is_sure else None
 
     def result(self, styles: set[str | None]) -> pl.Series:
-        if self.cells.dtype != pl.String:
+        if not self.is_text:
             return self.cells
         if self.plain_integers is not None:
             return self.plain_integers
@@ -163,6 +177,11 @@ class _Column:
         elif odd.any():
             self._doubt(kind, odd)
             return self._words(self.texts)
+        elif kind == "numbers" and mixes_units(self.values.drop_nulls()):
+            raise InputError(
+                f"Column {self.name!r} mixes currencies, or percentages and plain numbers. "
+                f"Convert it to one unit, or pass --categorical {self.name!r}."
+            )
         return self._spread(self._settled(kind, parsed, styles))
 
     def _settled(
@@ -171,7 +190,7 @@ class _Column:
         first, *others = parsed.values()
         if all(map(first.equals, others)):
             return first
-        if len(shown := styles & parsed.keys()) == 1:
+        if len(shown := styles & parsed.keys() or {*self.grid.habits} & parsed.keys()) == 1:
             return parsed[shown.pop()]  # type: ignore[index]
         example = self.values.filter(first != others[0]).sort()[0]
         if kind == "numbers" and self.grid.delimiter != ";" and "," not in example:
@@ -186,7 +205,9 @@ class _Column:
 
     def _doubt(self, kind: str, odd: pl.Series) -> None:
         """Some values do not fit the rest. A few are more likely slips than categories."""
-        is_odd = self.cells.is_in(self.written.filter(odd).implode()).fill_null(False)
+        is_odd = (
+            self.cells.cast(pl.String).is_in(self.written.filter(odd).implode()).fill_null(False)
+        )
         share, n_others = is_odd.sum() / self.cells.count(), self.values.count() - odd.sum()
         row = is_odd.arg_true()[0]
         is_slip = share <= 0.01 or (

@@ -19,9 +19,7 @@ _PATTERNS = {".": _pattern(r"\.", ","), ",": _pattern(",", r"\.")}
 def bare(texts: pl.Series) -> pl.Series:
     """With plain digits, signs and spaces, and without currency signs or percent signs."""
     texts = texts.str.normalize("NFKC").str.replace_many(["\u2212", "\u2019"], ["-", "'"])
-    texts = texts.str.replace(
-        rf"^\(({_MONEY}? ?[\d., ]*[.,]\d+)\)$", "-$1"
-    )  # as accountants write it
+    texts = texts.str.replace(rf"^\(({_MONEY}? ?[\d., ]*\d)\)$", "-$1")  # as accountants write it
     return texts.str.replace(rf"^([+-]?){_MONEY} ?", "$1").str.replace(rf" ?(%|{_MONEY})$", "")
 
 
@@ -42,3 +40,10 @@ def parse_numbers(texts: pl.Series, decimal: str) -> pl.Series:
         if (integers := whole.cast(kind, strict=False)).null_count() == digits.null_count():
             return integers
     return digits.cast(pl.Float64, strict=False)
+
+
+def mixes_units(texts: pl.Series) -> bool:
+    """Dollars beside euros, or percentages beside other numbers than 0, cannot be compared."""
+    texts = texts.str.normalize("NFKC")
+    is_percent = texts.filter(texts.str.contains("[1-9]")).str.ends_with("%")
+    return is_percent.n_unique() > 1 or texts.str.extract(f"({_MONEY})").drop_nulls().n_unique() > 1
