@@ -11,34 +11,25 @@ from typing import Any
 from bench import report
 
 ROOT = Path(__file__).parent.parent
+RESULTS = ROOT / ".benchmarks" / "last.json"
 CLEAR_SLOWDOWN = 1.2
 TURNS = 2
 
 
 def measure(options: list[str], package: Path = ROOT) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as folder:
-        results = Path(folder) / "results.json"
-        command = [
-            sys.executable,
-            "-m",
-            "pytest",
-            "bench",
-            "-q",
-            "-rs",
-            "--timeout=0",
-            "-W",
-            "ignore",
-        ]
-        command += [
-            "--benchmark-quiet",
-            f"--benchmark-json={results}",
-            "-o",
-            f"pythonpath='{package}' .",
-        ]
-        failed = subprocess.run([*command, *options], cwd=ROOT, stdout=sys.stderr).returncode
-        if not results.exists() or not results.stat().st_size:
-            sys.exit(failed or 1)
-        return json.loads(results.read_text("utf-8")) | {"failed": failed}
+    RESULTS.parent.mkdir(exist_ok=True)
+    RESULTS.write_bytes(b"")
+    command = [sys.executable, "-m", "pytest", "bench", "-q", "-rs", "--timeout=0", "-W", "ignore"]
+    command += [
+        "--benchmark-quiet",
+        f"--benchmark-json={RESULTS}",
+        "-o",
+        f"pythonpath='{package}' .",
+    ]
+    failed = subprocess.run([*command, *options], cwd=ROOT, stdout=sys.stderr).returncode
+    if not RESULTS.stat().st_size:
+        sys.exit(failed or 1)
+    return json.loads(RESULTS.read_text("utf-8")) | {"failed": failed}
 
 
 def compare(revision: str, options: list[str]) -> bool:

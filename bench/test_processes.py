@@ -84,6 +84,7 @@ def test_cold_start(benchmark: Any, tmp_path: Path, command: str, target: int) -
 def test_peak_memory(
     benchmark: Any, tmp_path: Path, scale: float, name: str, target: float
 ) -> None:
+    benchmark.group = f"M1-{name}"
     X, y = RACES[name].table(scale)[:2]
     np.save(tmp_path / "X.npy", X)
     np.save(tmp_path / "y.npy", y)
@@ -92,7 +93,6 @@ def test_peak_memory(
     )
     for file in tmp_path.iterdir():
         file.unlink()
-    benchmark.group = f"M1-{name}"
     benchmark.extra_info.update(
         runner="fasttree", target=target, at_most=True, figure=peak, input_bytes=X.nbytes + y.nbytes
     )
