@@ -1,6 +1,9 @@
 """The errors that fasttree raises when it cannot use what it was given."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+EXTRAS = {"sql": "sqlglot", "onnx": "onnx", "dask": '"dask[dataframe,distributed]"'}
 
 
 class InputError(ValueError):
@@ -11,6 +14,10 @@ class InputTypeError(InputError, TypeError):
     """A table or column is of a type that fasttree cannot use."""
 
 
+class MissingExtra(ImportError):
+    """An optional package is not installed."""
+
+
 class Notice(UserWarning):
     """Something was assumed or left out while a file was read."""
 
@@ -18,3 +25,15 @@ class Notice(UserWarning):
 def check_choice(option: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{option} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+
+
+@contextmanager
+def needing_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Around the imports of an optional package."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtra(
+            f"{purpose} needs the package {error.name}. Install fasttree with its extra [{extra}], "
+            f"or run: pip install {EXTRAS[extra]}"
+        ) from None

@@ -9,6 +9,22 @@ from hypothesis import strategies as st
 from fasttree.tuning import TUNING
 from tests.reference.scores import Row
 
+AWKWARD = [
+    "select",
+    "it's",
+    'a "q"',
+    "back\\slash\\",
+    "</script><img src=x>",
+    "two\nlines\r",
+    "\x1b[2J",
+    "纹理",
+    "prediction",
+    "p0",
+    "x'); DROP TABLE t; --",
+    "$a$ %s {b} ? :c /* &amp;",
+    "NULL",
+]
+
 
 @dataclass
 class Case:

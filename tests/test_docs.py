@@ -49,5 +49,5 @@ def test_commands_run_and_print_what_is_shown(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", pages_with(r"\]\("))
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
+    for target in re.findall(r"(?<!\x22)\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
         assert (page.parent / target).exists()

@@ -139,7 +139,8 @@ def test_a_very_deep_tree(learner):
     model = pickle.loads(pickle.dumps(learner().fit(X, y)))
     assert model.tree_.depth == 4999
     assert (model.predict(X) == y).all()
-    assert model.to_text().count("\n") == 9998
+    assert model.to_text(max_depth=None).count("─") == 9998
+    assert "Cut at depth 99 of 4999" in model.to_text()
     assert model.to_dict()["threshold"] == 0.5
     assert model.predict_proba([[None]]).sum() == pytest.approx(1)
 

@@ -8,10 +8,12 @@ from typing import Any
 import click
 
 from fasttree.cli.evaluate import evaluate
+from fasttree.cli.export import export
 from fasttree.cli.fit import fit
 from fasttree.cli.predict import predict
 from fasttree.cli.scan import scan
-from fasttree.errors import InputError
+from fasttree.cli.why import why
+from fasttree.errors import InputError, MissingExtra
 
 
 class _Commands(click.Group):
@@ -28,7 +30,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly
-        except InputError as error:
+        except (InputError, MissingExtra) as error:
             raise click.ClickException(str(error)) from None
         except OSError as error:
             if "Broken pipe" in str(error):  # as polars reports it
@@ -43,7 +45,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[scan, fit, predict, evaluate],
+    commands=[scan, fit, predict, evaluate, export, why],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="fasttree", prog_name="fasttree")
@@ -58,4 +60,5 @@ def main() -> None:
       fasttree fit melons.csv -o model.json
       fasttree evaluate model.json held_out.csv
       fasttree predict model.json new.csv -o predicted.csv
+      fasttree export model.json -o tree.html
     """

@@ -122,10 +122,15 @@ def labelled_rows(
 
 
 def read_for(
-    tree: Tree, grid: Grid, options: ReadOptions, further: Sequence[Feature] = ()
+    tree: Tree,
+    grid: Grid,
+    options: ReadOptions,
+    further: Sequence[Feature] = (),
+    every: bool = False,
 ) -> tuple[Any, pl.DataFrame]:
-    """The columns that a tree tests, typed as they were in its fit; and `further` ones."""
-    names, tested = grid.cells.columns, tree.tested_columns
+    """The columns that a tree tests, or `every` one, typed as in its fit; and `further` ones."""
+    names = grid.cells.columns
+    tested = range(len(tree.features)) if every else tree.tested_columns
     if tree.has_names:
         sources = [
             name_in(names, feature.name) if j in tested else ""

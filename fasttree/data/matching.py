@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Sequence
 from itertools import repeat
-from numbers import Number
+from numbers import Integral, Number
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,7 @@ class Matcher:
         self._features, self._tested, self._has_names = features, tested, has_names
         self._only_floats = all(_is_plain_number(features[j]) for j in tested)
         self._codes = {
-            j: dict(zip(_keys(levels), range(len(levels)), strict=True))
+            j: dict(zip(level_keys(levels), range(len(levels)), strict=True))
             for j in tested
             if (levels := features[j].levels) is not None
         }
@@ -82,6 +82,30 @@ def _table_of(X: Any) -> Table:
     return X.as_table() if isinstance(X, Dataset) else as_table(X)
 
 
+def training_dataset(
+    features: Sequence[Feature], has_names: bool, target: str, X: Any, y: Any
+) -> Dataset:
+    """A tree's training table, encoded again. Columns that the fit lacked are left out."""
+    if isinstance(X, Dataset):
+        data = X
+    else:
+        table = as_table(X)
+        truths = target if y is None and target in table.positions else y
+        if isinstance(truths, str | Integral):
+            truths = table.column(table.find(truths, "to use as the target"))
+        keys = [f.name if has_names and table.labels else j for j, f in enumerate(features)]
+        columns = {
+            feature.name: table.column(table.find(key, "here, and the tree was fitted on it"))
+            for feature, key in zip(features, keys, strict=True)
+        }
+        data = Dataset(columns, truths, [f.name for f in features if f.levels is not None])
+    if data.names != [feature.name for feature in features]:
+        raise InputError(
+            "This Dataset's columns are not the tree's. Pass the one it was fitted on."
+        )
+    return data
+
+
 def read_truths(name: str, classes: Array | None, X: Any, y: Any) -> Array:
     """The target of further rows: its values, or positions in `classes` with -1 for a new one."""
     table = _table_of(X)
@@ -93,27 +117,27 @@ def read_truths(name: str, classes: Array | None, X: Any, y: Any) -> Array:
         other = take_target(table, name if y is None and name in table.positions else y)[0]
     if classes is None:
         return other.values
-    if _kind_of(classes, "") not in ("", _kind_of(other.classes, "")):
+    if kind_of(classes, "") not in ("", kind_of(other.classes, "")):
         raise InputError(
             f"The target {other.name!r} has values such as {other.classes[:1].tolist()}, but the "
             f"tree's classes are such as {classes[:1].tolist()}. Give both the same type."
         )
-    position = {key: k for k, key in enumerate(_keys(classes))}
-    return np.array([position.get(key, -1) for key in _keys(other.classes)])[other.labels]
+    position = {key: k for k, key in enumerate(level_keys(classes))}
+    return np.array([position.get(key, -1) for key in level_keys(other.classes)])[other.labels]
 
 
 def _is_plain_number(feature: Feature) -> bool:
     return feature.levels is None and feature.cuts is None and feature.time_type is None
 
 
-def _keys(levels: Array) -> list[Any]:
+def level_keys(levels: Array) -> list[Any]:
     """Python values that are equal when the levels are, whatever their types or units."""
     if is_time(levels.dtype):
         return (levels.view(np.int64).astype(object) * tick_length(levels.dtype)).tolist()
     return levels.tolist()
 
 
-def _kind_of(values: Array, clock: str) -> str:
+def kind_of(values: Array, clock: str) -> str:
     """What a column holds, in words. Values of different kinds are never equal."""
     if values.dtype.kind == "M":
         return "dates with a time zone" if clock else "dates"
@@ -136,7 +160,7 @@ def _mismatch(feature: Feature, found: str, expected: str) -> InputError:
 def _match_levels(column: Values, feature: Feature, code_of: dict[Any, int]) -> Array:
     assert feature.levels is not None
     codes, levels = encode_categories(column)
-    found, expected = _kind_of(levels.values, levels.clock), _kind_of(feature.levels, feature.clock)
+    found, expected = kind_of(levels.values, levels.clock), kind_of(feature.levels, feature.clock)
     if (
         expected
         and found != expected
@@ -145,7 +169,7 @@ def _match_levels(column: Values, feature: Feature, code_of: dict[Any, int]) -> 
     ):
         raise _mismatch(feature, found, expected)
     unseen, narrow = len(feature.levels), code_type(len(feature.levels) + 2)
-    new_codes = np.fromiter(map(code_of.get, _keys(levels.values), repeat(unseen)), narrow)
+    new_codes = np.fromiter(map(code_of.get, level_keys(levels.values), repeat(unseen)), narrow)
     if levels.values.dtype.kind == "f" and levels.values.dtype != feature.levels.dtype:
         # 0.1 is the same category in float32 and in float64.
         typed = dict(zip(map(str, feature.levels), range(unseen), strict=True))
@@ -164,8 +188,8 @@ def _match_numbers(column: Values, feature: Feature) -> Array:
         and not (column.known == column.known).any()
     ):
         return np.full(len(column), np.nan)
-    found = _kind_of(column.known, column.clock)
-    expected = _kind_of(np.empty(0, feature.time_type or np.float64), feature.clock)
+    found = kind_of(column.known, column.clock)
+    expected = kind_of(np.empty(0, feature.time_type or np.float64), feature.clock)
     if found != expected:
         raise _mismatch(feature, found, expected)
 
@@ -184,7 +208,9 @@ def _match_numbers(column: Values, feature: Feature) -> Array:
     if feature.cuts is None:
         placed = np.fromiter(map(_float_at_or_above, exact), np.float64, len(exact))
     else:
-        placed = np.searchsorted(np.array(_keys(feature.cuts), object), exact).astype(np.float64)
+        placed = np.searchsorted(np.array(level_keys(feature.cuts), object), exact).astype(
+            np.float64
+        )
     return with_gaps(placed[ranks], ~known, np.nan)
 
 

@@ -2,8 +2,10 @@
 
 import inspect
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from functools import wraps
+from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -17,9 +19,12 @@ from fasttree import api
 from fasttree.data.matching import read_truths
 from fasttree.errors import InputError
 from fasttree.kernels.jit import Array
-from fasttree.learn.pruning.complexity import pruning_path
 from fasttree.learn.settings import Settings
+from fasttree.tree.complexity import pruning_path
 from fasttree.tree.tree import Tree
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 _OPTIONS = {
     "max_depth": "The most tests on a path; None for no limit.",
@@ -42,6 +47,16 @@ _OPTIONS = {
     "random_state": "Seeds held-out rows, folds and max_features.",
     "n_jobs": "The number of threads; -1 uses every core.",
 }
+
+
+def _of_tree(method: Callable[Concatenate[Tree, P], R]) -> Callable[Concatenate[Any, P], R]:
+    """A method of Tree, as one of a fitted estimator."""
+
+    @wraps(method)
+    def forward(self: Any, /, *arguments: P.args, **options: P.kwargs) -> R:
+        return method(self._fitted(), *arguments, **options)
+
+    return forward
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -128,17 +143,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def get_n_leaves(self) -> int:
         return self._fitted().n_leaves
 
-    def to_text(self, max_depth: int | None = None) -> str:
-        """The tree as indented lines, down to `max_depth` if that is given."""
-        return self._fitted().to_text(max_depth)
-
-    def to_dict(self) -> Any:
-        """The tree as nested dicts, with predictions for leaves."""
-        return self._fitted().to_dict()
-
-    def save(self, path: Any) -> None:
-        """Writes the tree as JSON, for `fasttree.load`."""
-        self._fitted().save(path)
+    explain, why, save = _of_tree(Tree.explain), _of_tree(Tree.why), _of_tree(Tree.save)
+    to_text, to_dict = _of_tree(Tree.to_text), _of_tree(Tree.to_dict)
+    to_rules, to_svg = _of_tree(Tree.to_rules), _of_tree(Tree.to_svg)
+    to_html, to_dot = _of_tree(Tree.to_html), _of_tree(Tree.to_dot)
+    to_sql, to_python = _of_tree(Tree.to_sql), _of_tree(Tree.to_python)
+    to_onnx = _of_tree(Tree.to_onnx)
 
     def _settings(self) -> Settings:
         names = Settings.__dataclass_fields__.keys() & self.__dict__.keys()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fasttree.export.display import python_values
+from fasttree.export.regions import Branch, Members, Range
 from fasttree.kernels.records import LEAF, SHARED
 from fasttree.tree.tree import Tree
 
@@ -63,6 +64,38 @@ class Reader:
         answer = self._answers[node]
         return answer if self.tree.is_regression else self.classes[answer]
 
+    def threshold(self, j: int, stored: float) -> Any:
+        return stored if self.tree.features[j].cuts is None else self.values_of(j)[int(stored)]
+
+    def branches(self, node: int) -> list[Branch]:
+        """A leaf has none. Branches by level end in one, with no child, for all other values."""
+        threshold, j, missing, first_child, n_children, first_route, n_routes = self._nodes[node]
+        if j == LEAF:
+            return []
+        weights = self.tree.node_weights
+        gaps = [
+            float(weights[first_child + b] / weights[node] if missing == SHARED else b == missing)
+            for b in range(n_children)
+        ]
+        if not n_routes:
+            low, high = Range(j, gaps[0], high=threshold), Range(j, gaps[1], low=threshold)
+            return [Branch(low, first_child), Branch(high, first_child + 1)]
+        routes = self.tree.routes[first_route : first_route + n_routes].tolist()
+        if missing == SHARED:
+            others = Members(j, 0.0, frozenset(level for level, _ in routes), negated=True)
+            return [
+                *(
+                    Branch(Members(j, gaps[b], frozenset([level])), first_child + b)
+                    for level, b in routes
+                ),
+                Branch(others, None),
+            ]
+        listed = frozenset(level for level, branch in routes if branch != missing)
+        return [
+            Branch(Members(j, 0.0, listed), first_child + 1 - missing),
+            Branch(Members(j, 1.0, listed, negated=True), first_child + missing),
+        ]
+
     def condition(self, node: int) -> Condition | None:
         """None for a leaf."""
         threshold, j, missing, first_child, n_children, first_route, n_routes = self._nodes[node]
@@ -72,10 +105,10 @@ class Reader:
         if feature.levels is None:
             if threshold == math.inf:
                 return IsMissing(feature.name, children)
-            value = threshold if feature.cuts is None else self._values_of(j)[int(threshold)]
+            value = self.threshold(j, threshold)
             return Threshold(feature.name, children, value, None if missing == SHARED else missing)
         levels, routes = (
-            self._values_of(j),
+            self.values_of(j),
             self.tree.routes[first_route : first_route + n_routes].tolist(),
         )
         if missing == SHARED:
@@ -85,7 +118,8 @@ class Reader:
         listed = [levels[level] for level, branch in routes if branch != missing]
         return Subset(feature.name, children[1 - missing], children[missing], listed)
 
-    def _values_of(self, j: int) -> list[Any]:
+    def values_of(self, j: int) -> list[Any]:
+        """A column's levels, or its cuts."""
         if j not in self._values:
             feature = self.tree.features[j]
             values = feature.cuts if feature.levels is None else feature.levels

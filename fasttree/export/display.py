@@ -1,7 +1,7 @@
 """Values and tables as text for people."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,9 @@ from fasttree.data.values import TIME_OF_DAY
 from fasttree.kernels.jit import Array
 
 # Control characters, line separators and changes of writing direction.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+UNSAFE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 
 
 def python_values(values: Array, clock: str = "") -> list[Any]:
@@ -36,7 +38,7 @@ def show(value: Any) -> str:
     if isinstance(value, float):
         return repr(float(value)).removesuffix(".0")
     text = str(value)
-    return repr(text) if not text or text != text.strip() or _UNSAFE.search(text) else text
+    return repr(text) if not text or text != text.strip() or UNSAFE.search(text) else text
 
 
 def show_amount(amount: float) -> str:
@@ -44,18 +46,25 @@ def show_amount(amount: float) -> str:
     return f"{amount:.2f}".rstrip("0").removesuffix(".") if amount >= 0.1 else f"{amount:.2g}"
 
 
+def percent(share: float) -> str:
+    """Only the whole shows as 100%, and only nothing as 0%."""
+    return (
+        "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{round(share, 10):.0%}"
+    )
+
+
 def counted(n: float, noun: str, plural: str = "") -> str:
     shown = show_amount(n)
     return f"{shown} {noun if shown == '1' else plural or noun + 's'}"
 
 
-def aligned(header: Sequence[str], rows: Sequence[Sequence[str]], n_left: int) -> str:
-    """Lines up cells by their width on a terminal. The first `n_left` columns align left."""
+def aligned(header: Sequence[str], rows: Sequence[Sequence[str]], left: Container[int]) -> str:
+    """Lines up cells by their width on a terminal. The columns in `left` align left."""
     lines = [header, *rows]
     widths = [max(cell_len(line[j]) for line in lines) for j in range(len(header))]
 
     def padded(j: int, cell: str) -> str:
         padding = " " * (widths[j] - cell_len(cell))
-        return cell + padding if j < n_left else padding + cell
+        return cell + padding if j in left else padding + cell
 
     return "\n".join("  ".join(map(padded, range(len(line)), line)).rstrip() for line in lines)

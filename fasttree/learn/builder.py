@@ -47,14 +47,14 @@ class Task:
 def grow(data: Dataset, weights: Array, settings: Settings, seed: int, n_threads: int) -> Tree:
     """`weights` is empty when every row counts once. The tree may exceed `max_leaf_nodes`."""
     begin("Growing")
-    builder = _Builder(data, weights, settings, seed, n_threads)
+    builder = Builder(data, weights, settings, seed, n_threads)
     # Handed over one by one, so that nothing here keeps the rows of a finished node alive.
     first = (builder.waiting.pop() for _ in range(len(builder.waiting)))
     drain(builder.run, first, lambda task: task.promise, builder.n_threads)
     return freeze(builder.pieces, data, weights, builder.used_codes, settings)
 
 
-class _Builder:
+class Builder:
     def __init__(
         self, data: Dataset, weights: Array, settings: Settings, seed: int, n_threads: int
     ) -> None:
@@ -130,7 +130,7 @@ class _Builder:
         )
         if column == LEAF:
             return []
-        family = self._partition(table, rows, choice, depth + 1)
+        family = self.partition(table, rows, choice, depth + 1)
         piece = Piece.of_split(task.piece, task.places, stats, choice, family.stats[:-1])
         self.pieces.append(piece)
         self._check_sharing(family, column)
@@ -195,7 +195,7 @@ class _Builder:
         n_threads = max(min(self.n_threads * len(rows.members) // self.n_rows, self.n_threads), 1)
         return count_rows(self.source, rows, stats, n_threads)
 
-    def _partition(self, table: Array, rows: Rows, choice: Choice, child_depth: int) -> Family:
+    def partition(self, table: Array, rows: Rows, choice: Choice, child_depth: int) -> Family:
         n_children = int(choice.node["n_children"][0])
         family = Family(
             rows=Rows(np.empty_like(rows.members), np.empty_like(rows.fractions)),

@@ -1,27 +1,25 @@
 """A whole fit: weigh the rows, grow, and prune."""
 
 import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from fasttree.data.dataset import Dataset
 from fasttree.data.matching import read_truths
-from fasttree.data.target import read_weights
 from fasttree.errors import InputError
+from fasttree.export.report import Report
 from fasttree.kernels.jit import Array
 from fasttree.learn.best_first import keep_best
 from fasttree.learn.builder import grow
-from fasttree.learn.pruning.complexity import prune_by_price
 from fasttree.learn.pruning.cross_validation import prune_by_folds
 from fasttree.learn.pruning.held_out import HeldOut, even_share, shuffled_rows, without
 from fasttree.learn.pruning.pessimistic import collapse, prune_by_estimate
 from fasttree.learn.pruning.validation import prune_on
 from fasttree.learn.settings import Settings
-from fasttree.scores.report import Report
+from fasttree.learn.weights import weigh_classes, weigh_rows
+from fasttree.tree.complexity import prune_by_price
 from fasttree.tree.tree import Tree
 
 
@@ -38,21 +36,17 @@ def fit_tree(
     regression, seed = settings.record.regression, settings.draw_seed()
     if not regression:
         data.target.require_classes()
-    counts_errors = settings.record.like_j48 or settings.prune == "pessimistic"
-    if counts_errors and len(weights) and weights.max() < 1:  # as boosting passes them
-        weights = weights / weights[weights > 0].mean()
-    class_weights = _class_weights(data, weights, settings.class_weight)
-    if class_weights is not None:
-        weights = class_weights[data.target.labels] * (weights if len(weights) else 1)
-        if not weights.any():
-            raise InputError("class_weight leaves no row with any weight. Give some class more.")
-        weights = read_weights(weights, data.n_rows)
+    class_weights = weigh_classes(data, weights, settings.class_weight)
+    weights = weigh_rows(data, weights, class_weights, settings)
 
     def grown(own_weights: Array) -> Tree:
         tree = keep_best(
             grow(data, own_weights, settings, seed, n_threads), settings.max_leaf_nodes
         )
         tree = collapse(tree) if settings.record.like_j48 else tree
+        tree = (
+            tree if class_weights is None else tree.replace(origin=settings.origin(class_weights))
+        )
         return prune_by_price(tree, settings.ccp_alpha, settings.cp)
 
     if X_val is None and y_val is not None:
@@ -98,25 +92,3 @@ def _given_rows(
         truths.astype(np.float64),
         weights * (regression | (truths >= 0)),
     )
-
-
-def _class_weights(data: Dataset, weights: Array, class_weight: Any) -> Array | None:
-    """The weight of each class, as in scikit-learn."""
-    if class_weight is None:
-        return None
-    labels, classes = data.target.labels, data.target.classes.tolist()
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        n_rows = np.bincount(
-            labels[weights > 0] if len(weights) else labels, minlength=len(classes)
-        )
-        return n_rows.sum() / (np.count_nonzero(n_rows) * np.maximum(n_rows, 1))
-    if not isinstance(class_weight, Mapping) or not all(
-        isinstance(weight, Real) and 0 <= float(weight) < np.inf for weight in class_weight.values()
-    ):
-        raise InputError(
-            f"class_weight must be None, 'balanced' or a dict of weights, not {class_weight!r}."
-        )
-    unknown = set(class_weight) - set(classes)
-    if unknown and not set(classes) <= set(class_weight):  # a fold may just lack a class
-        raise InputError(f"class_weight names {unknown.pop()!r}, but the classes are {classes}.")
-    return np.array([class_weight.get(label, 1.0) for label in classes], np.float64)

@@ -86,6 +86,7 @@ def freeze(
         criterion=settings.impurity,
         classes=np.empty(0) if regression else data.target.classes,
         preference=np.empty(0, np.int64) if regression else data.target.preference,
+        origin=settings.origin(),
     )
 
 

@@ -12,6 +12,7 @@ from fasttree.errors import InputError, check_choice
 from fasttree.kernels.jit import Array
 from fasttree.kernels.records import Rules
 from fasttree.learn.algorithms import ALGORITHMS, IMPURITIES, Algorithm
+from fasttree.tree.origin import Origin
 
 _UNLIMITED = 2**62
 _LOGS = 2**18
@@ -115,6 +116,16 @@ class Settings:
     @property
     def _criterion(self) -> tuple[str, int]:
         return self.record.criteria[self.criterion or next(iter(self.record.criteria))]
+
+    def origin(self, class_weights: Array | None = None) -> Origin:
+        leaf = self.min_samples_leaf
+        return Origin(
+            self.algorithm,
+            self.criterion,
+            int(leaf) if isinstance(leaf, Integral) else float(leaf),
+            float(self.min_weight_fraction_leaf),
+            None if class_weights is None else class_weights.tolist(),
+        )
 
     def draw_seed(self) -> int:
         """32 bits. An integer `random_state` gives the same ones every time."""

@@ -6,6 +6,7 @@ from fasttree.data.schema import Feature
 from fasttree.data.values import TIME_OF_DAY, UTC
 from fasttree.kernels.jit import Array
 from fasttree.kernels.records import LEAF, MEAN, N_SUMS, SHARED
+from fasttree.tree.origin import Origin
 from fasttree.tree.tree import Tree
 
 
@@ -31,6 +32,8 @@ def check_tree(tree: Tree) -> None:
     _check_shape(tree.nodes, len(tree.features))
     _check_tests(tree)
     _check_stats(tree)
+    if tree.origin is not None:
+        _check_origin(tree.origin, len(tree.classes))
 
 
 def _differ(values: Array) -> bool:
@@ -144,3 +147,36 @@ def _check_stats(tree: Tree) -> None:
         "stats are finite, and weights not negative",
     )
     require(tree.node_weights > 0, "each node has weight")
+    if (estimates := tree.estimates) is not None:
+        require(estimates.shape == (tree.n_nodes, n_classes or 1), "each node has its estimates")
+        require(np.abs(estimates) < 1e300, "estimates are finite")
+        require(
+            tree.is_regression or ((estimates >= 0).all() and np.allclose(estimates.sum(1), 1)),
+            "a node's estimates are shares",
+        )
+
+
+def _are_amounts(values: object) -> bool:
+    return isinstance(values, list) and all(
+        type(value) in (int, float) and 0 <= value < 1e300 for value in values
+    )
+
+
+def _check_origin(origin: Origin, n_classes: int) -> None:
+    require(
+        isinstance(origin.algorithm, str)
+        and isinstance(origin.criterion, str | None)
+        and _are_amounts([origin.min_samples_leaf, origin.min_weight_fraction_leaf]),
+        "the origin has the options of a fit",
+    )
+    if (weights := origin.class_weights) is not None:
+        require(_are_amounts(weights) and len(weights) == n_classes, "each class has a weight")
+    if (curve := origin.curve) is not None:
+        require(
+            isinstance(curve.measure, str)
+            and _are_amounts(curve.errors)
+            and _are_amounts(curve.n_leaves)
+            and len(curve.errors) == len(curve.n_leaves)
+            and min(curve.n_leaves, default=0) >= 1,
+            "the curve has an error for each size",
+        )

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from fasttree.kernels.jit import Array
 from fasttree.kernels.records import NODE, ROUTE
 from fasttree.saving.checks import check_tree, require
 from fasttree.saving.values import dump_values, load_type, load_values
+from fasttree.tree.origin import Curve, Origin
 from fasttree.tree.tree import Tree
 
 FORMAT, VERSION = "fasttree", 1
@@ -34,6 +36,8 @@ def save(tree: Tree, path: str | os.PathLike[str]) -> None:
         "nodes": _dump_records(tree.nodes),
         "routes": _dump_records(tree.routes),
         "stats": tree.stats.tolist(),
+        "estimates": None if tree.estimates is None else tree.estimates.tolist(),
+        "origin": None if tree.origin is None else asdict(tree.origin),
     }
     lines = (
         f'"{key}": {json.dumps(value, ensure_ascii=False, allow_nan=False)}'
@@ -100,12 +104,13 @@ def load(path: str | os.PathLike[str]) -> Tree:
 
 
 def _load_tree(document: dict[str, Any]) -> Tree:
-    stats = np.array(document["stats"])
-    require(stats.dtype.kind in "if" and stats.ndim == 2, "stats are rows of numbers")
+    estimates, origin = document.get("estimates"), document.get("origin")
     return Tree(
         nodes=_load_records(document["nodes"], NODE),
         routes=_load_records(document["routes"], ROUTE),
-        stats=stats.astype(np.float64),
+        stats=_numbers(document["stats"], "stats"),
+        estimates=None if estimates is None else _numbers(estimates, "estimates"),
+        origin=None if origin is None else _load_origin(origin),
         features=tuple(map(_load_feature, document["features"])),
         reading=document.get("reading", {}),
         has_names=document["has_names"],
@@ -114,6 +119,17 @@ def _load_tree(document: dict[str, Any]) -> Tree:
         classes=load_values(document["classes"]),
         preference=_integers(document["preference"], "preference").astype(np.int64),
     )
+
+
+def _numbers(rows: Any, field: str) -> Array:
+    numbers = np.array(rows)
+    require(numbers.dtype.kind in "if" and numbers.ndim == 2, f"{field} are rows of numbers")
+    return numbers.astype(np.float64)
+
+
+def _load_origin(saved: dict[str, Any]) -> Origin:
+    curve: Any = None if saved["curve"] is None else Curve(**saved["curve"])
+    return Origin(**saved | {"curve": curve})
 
 
 def _load_feature(saved: dict[str, Any]) -> Feature:

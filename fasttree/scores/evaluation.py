@@ -69,7 +69,7 @@ def describe(result: dict[str, Any]) -> str:
                 (f"always {result['baseline']:.6g}", "baseline_"),
             )
         ]
-        return f"R² {figure(result['r2'])} on {rows}\n\n{aligned(['', 'RMSE', 'MAE'], errors, 1)}"
+        return f"R² {figure(result['r2'])} on {rows}\n\n{aligned(['', 'RMSE', 'MAE'], errors, [0])}"
 
     names, scores = [show(row["class"]) for row in result["classes"]], ["precision", "recall", "f1"]
     parts = [
@@ -81,9 +81,9 @@ def describe(result: dict[str, Any]) -> str:
             [name, *map(show_amount, row)]
             for name, row in zip(names, result["confusion"], strict=True)
         ]
-        parts.append(aligned(["actual \\ predicted", *names], matrix, 1))
+        parts.append(aligned(["actual \\ predicted", *names], matrix, [0]))
     per_class = [
         [name, show_amount(row["support"]), *(figure(row[score]) for score in scores)]
         for name, row in zip(names, result["classes"], strict=True)
     ]
-    return "\n\n".join([*parts, aligned(["class", "support", *scores], per_class, 1)])
+    return "\n\n".join([*parts, aligned(["class", "support", *scores], per_class, [0])])

@@ -10,6 +10,7 @@ from fasttree.data.counts import GAP, Counts, count_levels
 from fasttree.data.dataset import Dataset, find_column
 from fasttree.errors import check_choice
 from fasttree.export.display import counted, python_values, show
+from fasttree.export.report import Report
 from fasttree.kernels.jit import Array
 from fasttree.kernels.records import ENTROPY, GINI
 from fasttree.scores.formulas import (
@@ -20,7 +21,6 @@ from fasttree.scores.formulas import (
     score_columns,
 )
 from fasttree.scores.numeric import cut_columns
-from fasttree.scores.report import Report
 
 CRITERIA = {"entropy": ENTROPY, "gini": GINI}
 _SCORES = ("conditional_entropy", "gain", "split_info", "gain_ratio", "gini_index")
@@ -80,11 +80,15 @@ class Scan(Report):
             "missing": n_missing,
             "threshold": _thresholds(data, cuts),
         }
-        if criterion == "gini":
-            order = _ranking(scores["gini_index"], self.gini)
-        else:
-            order = _ranking(scores["conditional_entropy"], self.entropy)
-        super().__init__(fields | {name: scores[name] for name in _SCORES}, set(_SCORES), order)
+        whole = self.gini if criterion == "gini" else self.entropy
+        self._merit = whole - scores["gini_index" if criterion == "gini" else "conditional_entropy"]
+        title = (
+            f"{show(self.target)}: {counted(data.n_rows, 'row')}, "
+            f"{counted(len(self.classes), 'class', 'classes')}, "
+            f"entropy {self.entropy:.4f}, Gini {self.gini:.4f}"
+        )
+        fields |= {name: scores[name] for name in _SCORES}
+        super().__init__(fields, set(_SCORES), _ranking(-self._merit, whole), title)
 
     def counts(self, column: str | int) -> Report:
         """One column's values by classes, with each value's total, entropy and Gini impurity.
@@ -123,12 +127,16 @@ class Scan(Report):
         threshold = show(self._fields["threshold"][j])
         return [f"<= {threshold}", f"> {threshold}"]
 
-    def __repr__(self) -> str:
-        return (
-            f"{show(self.target)}: {counted(self._n_rows, 'row')}, "
-            f"{counted(len(self.classes), 'class', 'classes')}, "
-            f"entropy {self.entropy:.4f}, Gini {self.gini:.4f}\n{super().__repr__()}"
-        )
+    def _brief(self) -> list[str]:
+        """What fits on a terminal."""
+        left_out = {"conditional_entropy", "split_info", "kind"}
+        left_out |= {"missing"} if not self["missing"].any() else set()
+        left_out |= {"threshold"} if (self["kind"] == "categorical").all() else set()
+        return [field for field in self if field not in left_out]
+
+    def _bars(self) -> list[float]:
+        merit = self._merit[self._order]
+        return (merit / (merit[0] if merit[0] > 0 else 1.0)).tolist()
 
 
 def _thresholds(data: Dataset, cuts: dict[int, Array]) -> Array:

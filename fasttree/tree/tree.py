@@ -1,8 +1,9 @@
 """A fitted tree: flat arrays that never change."""
 
 import os
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -13,8 +14,16 @@ from fasttree.kernels.freezing import measure_depths
 from fasttree.kernels.jit import Array
 from fasttree.kernels.records import CLASS_TIE, LEAF, MEAN
 from fasttree.threads import thread_count
+from fasttree.tree.origin import Origin
 from fasttree.tree.structure import gains_of, ordered, parents_of, risks_of, weights_of
 from fasttree.tree.walking import Walker
+
+if TYPE_CHECKING:
+    from fasttree.export.explanation import Explanation
+    from fasttree.export.report import Report
+    from fasttree.export.rules import Rules
+
+Depth = int | Literal["auto"] | None
 
 _FIELDS = (
     "nodes",
@@ -27,6 +36,8 @@ _FIELDS = (
     "classes",
     "preference",
     "reading",
+    "origin",
+    "estimates",
 )
 
 
@@ -56,6 +67,9 @@ class Tree:
         reading: How the command line read the training file, so that it reads others alike.
         stats: Per node, its training weight in each class, and then its rows. A regression
             tree has the weight, the mean, the sum of squared deviations, and the rows.
+        estimates: Per node, the class shares or the mean that it predicts, if those are not
+            simply its own.
+        origin: How the tree was grown.
     """
 
     def __init__(
@@ -71,7 +85,10 @@ class Tree:
         classes: Array,
         preference: Array,
         reading: dict[str, list[str]] | None = None,
+        origin: Origin | None = None,
+        estimates: Array | None = None,
     ) -> None:
+        self.origin, self.estimates = origin, None if estimates is None else _frozen(estimates)
         self.nodes, self.routes, self.stats = _frozen(nodes), _frozen(routes), _frozen(stats)
         self.features, self.has_names = features, has_names
         self.target, self.criterion, self.reading = target, criterion, reading or {}
@@ -104,12 +121,16 @@ class Tree:
     def n_leaves(self) -> int:
         return int(np.count_nonzero(self.nodes["column"] == LEAF))
 
-    @cached_property
+    @property
     def depth(self) -> int:
         """The most tests on a path from the root; 0 for a single leaf."""
+        return int(self.depths.max())
+
+    @cached_property
+    def depths(self) -> Array:
         depths = np.empty(self.n_nodes, np.int64)
         measure_depths(self.parents, depths)
-        return int(depths.max())
+        return _frozen(depths)
 
     @cached_property
     def parents(self) -> Array:
@@ -132,14 +153,15 @@ class Tree:
 
     @cached_property
     def class_shares(self) -> Array:
-        return _frozen(self.class_weights / self.node_weights[:, None])
+        own = self.class_weights / self.node_weights[:, None]
+        return _frozen(own) if self.estimates is None else self.estimates
 
     @cached_property
     def node_answers(self) -> Array:
         """Each node's own prediction: a position in `classes`, or the mean."""
-        return _frozen(
-            self.stats[:, MEAN] if self.is_regression else self._likeliest(self.class_shares)
-        )
+        if not self.is_regression:
+            return _frozen(self._likeliest(self.class_shares))
+        return _frozen(self.stats[:, MEAN] if self.estimates is None else self.estimates[:, 0])
 
     @property
     def importances(self) -> Array:
@@ -178,11 +200,82 @@ class Tree:
         """
         return self.walker(X, n_jobs).ends()[0]
 
-    def to_text(self, max_depth: int | None = None) -> str:
-        """The tree as indented lines, down to `max_depth` if that is given."""
+    def explain(self, row: Any) -> "Explanation":
+        """The path of one row (a dict, a list or a table of one row), and what each step did."""
+        from fasttree.export.explanation import explain
+
+        return explain(self, row)
+
+    def why(self, X: Any, y: Any = None, node: int = 0, sample_weight: Any = None) -> "Report":
+        """Each column's best split and score at a node. Pass what the tree was fitted on."""
+        from fasttree.learn.rivals import rivals_at
+
+        return rivals_at(self, node, X, y, sample_weight)
+
+    def to_text(self, max_depth: Depth = "auto", numbers: bool = False) -> str:
+        """The tree as indented lines, with each node's number if `numbers`.
+
+        "auto" cuts a large tree at a depth, and long lists too. None shows everything.
+        """
         from fasttree.export.text import to_text
 
-        return to_text(self, max_depth)
+        return to_text(self, max_depth, numbers)
+
+    def to_rules(self, fold: bool = False) -> "Rules":
+        """A rule per leaf. `fold` joins sibling leaves that predict the same."""
+        from fasttree.export.rules import Rules
+
+        return Rules(self, fold)
+
+    def to_svg(self, max_depth: Depth = "auto") -> str:
+        """A picture. `max_depth` is as in `to_text`."""
+        from fasttree.export.svg import to_svg
+
+        return to_svg(self, max_depth)
+
+    def _repr_svg_(self) -> str:
+        from fasttree.export.svg import NOTEBOOK_NODES, to_svg
+
+        return to_svg(self, "auto", NOTEBOOK_NODES)
+
+    def to_dot(self, max_depth: Depth = "auto") -> str:
+        """Source for Graphviz. `max_depth` is as in `to_text`."""
+        from fasttree.export.dot import to_dot
+
+        return to_dot(self, max_depth)
+
+    def to_html(self, max_depth: Depth = "auto") -> str:
+        """A page that needs no network: the tree, its rules, importances and pruning curve."""
+        from fasttree.export.page import to_html
+
+        return to_html(self, max_depth)
+
+    def to_sql(
+        self,
+        dialect: str = "sqlite",
+        table: str = "t",
+        probabilities: bool = True,
+        keep: Sequence[str] = (),
+    ) -> str:
+        """A SELECT of the prediction, each class's probability, and the table's columns in `keep`.
+
+        `dialect` is "sqlite", "duckdb" or "postgres".
+        """
+        from fasttree.export.sql import to_sql
+
+        return to_sql(self, dialect, table, probabilities, keep)
+
+    def to_python(self) -> str:
+        """The source of a module with `predict(row)`, which needs only the standard library."""
+        from fasttree.export.python import to_python
+
+        return to_python(self)
+
+    def to_onnx(self) -> Any:
+        """An `onnx.ModelProto`. docs/deploying.md describes its inputs."""
+        from fasttree.export.onnx_model import to_onnx
+
+        return to_onnx(self)
 
     def to_dict(self) -> Any:
         """The tree as nested dicts, with predictions for leaves."""
@@ -223,7 +316,9 @@ class Tree:
     def rebuilt(self, nodes: Array, stats: Array, routes: Array) -> "Tree":
         """A new tree on the same columns and target."""
         nodes, routes, order = ordered(nodes, routes)
-        return self.replace(nodes=nodes, stats=stats.take(order, axis=0), routes=routes)
+        estimates = None if self.estimates is None else self.estimates.take(order, axis=0)
+        stats = stats.take(order, axis=0)
+        return self.replace(nodes=nodes, stats=stats, routes=routes, estimates=estimates)
 
     def replace(self, **fields: Any) -> "Tree":
         return Tree(**self.__getstate__() | fields)

@@ -30,7 +30,9 @@ def test_cart_shows_subsets_and_where_gaps_go():
         "subset": ["a,b", "c"],
         "children": {"in": "P", "not in": by_day},
     }
-    assert model.to_text(max_depth=1).endswith("(3 rows: Q 67%, R 33%) ... splits further")
+    assert model.to_text(max_depth=1).endswith(
+        "(3 rows: Q 67%, R 33%) ... splits further\nCut at depth 1 of 2: 3 of 5 nodes are shown."
+    )
 
 
 def test_id3_shows_empty_branches_and_fractions_of_rows():
@@ -42,7 +44,7 @@ def test_id3_shows_empty_branches_and_fractions_of_rows():
 def test_many_empty_branches_are_not_listed():
     X = {"half": [0] * 600 + [1] * 2, "key": [*range(300), *range(300), 0, 1]}
     model = ft.ID3Classifier(categorical="all").fit(X, ["A"] * 600 + ["B", "C"])
-    assert model.to_text().endswith("key is any other value: B  (no rows)")
+    assert "key is any other value: B  (no rows)" in model.to_text()
     assert model.to_dict()["children"][1] == {
         "attribute": "key",
         "otherwise": "B",
@@ -61,12 +63,12 @@ def test_control_characters_are_shown_and_not_sent_to_the_terminal():
     scan = ft.scan(X, y)
     for text in (ft.ID3Classifier().fit(X, y).to_text(), str(scan), str(scan.counts(0))):
         assert all(line.isprintable() for line in text.split("\n"))
-        assert len(text.split("\n")) == 3
+        assert len(text.split("\n")) == 3 + ("every branch" in text)
 
 
 def test_a_scan_lines_up_in_chinese_and_is_ranked_in_every_form():
     scan = ft.scan(ft.datasets.watermelon("3.0"), "好瓜")
-    lines = str(scan).splitlines()[1:]
+    lines = scan.to_text().splitlines()[1:]
     assert len(set(map(cell_len, lines))) == 1
     ranked = ["纹理", "含糖率", "脐部", "密度", "根蒂", "敲声", "色泽", "触感"]
     assert [line.split()[0] for line in lines[1:]] == ranked
@@ -85,3 +87,26 @@ def test_json_of_any_depth():
     for _ in range(5000):
         deep = [deep]
     assert to_json(deep) == "[" * 5001 + "]" * 5001
+
+
+def test_a_scan_is_a_ranked_bar_chart():
+    scan = ft.scan({"<b>$x$": [0, 0, 1, 1] * 50, "weak": [0, 0, 0, 1] * 50}, [0, 0, 1, 1] * 50)
+    assert [line.count("█") for line in str(scan).splitlines()[2:]] == [10, 3]
+    assert max(map(cell_len, str(scan).splitlines())) <= 100
+    assert "&lt;b&gt;<span>$</span>x" in scan._repr_html_()
+    assert "width:160px;height" in scan._repr_html_()
+
+
+def test_long_lists_are_cut_short_or_turned_round():
+    levels = [f"v{i:02}" for i in range(30)]
+    half = ft.CARTClassifier().fit({"x": levels}, [i < 14 for i in range(30)])
+    assert "x in {v00, v01, v02, v03, v04, v05, ... 8 more}: True" in half.to_text()
+    assert "v13}" in half.to_text(max_depth=None)
+    most = ft.CARTClassifier().fit({"x": levels + levels[:2] * 20}, [0, 0] + [1] * 28 + [0] * 40)
+    assert "x not in {v00, v01}: 1" in most.to_text()
+    assert "x in {v00, v01} or missing or unseen: 0" in most.to_text()
+
+
+def test_a_node_with_very_many_branches_is_cut():
+    model = ft.ID3Classifier(categorical="all").fit({"key": range(1000)}, np.arange(1000) % 2)
+    assert "key has 950 more branches\nCut at depth 1 of 1: 51 of 1001 nodes" in model.to_text()

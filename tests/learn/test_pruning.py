@@ -3,9 +3,9 @@ import pytest
 
 import fasttree as ft
 from bench import workloads
-from fasttree.learn.pruning.complexity import error_measure, prune_at, pruning_path
 from fasttree.learn.pruning.cross_validation import losses_by_price
 from fasttree.learn.pruning.held_out import HeldOut, even_share, shuffled_rows
+from fasttree.tree.complexity import error_measure, prune_at, pruning_path
 
 LEARNERS = [ft.ID3Classifier, ft.C45Classifier, ft.CARTClassifier, ft.CARTRegressor]
 

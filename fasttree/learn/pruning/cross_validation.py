@@ -1,16 +1,18 @@
 """Picks a subtree on the cost-complexity path by cross-validation, as Breiman and rpart do."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from fasttree.data.dataset import Dataset
+from fasttree.export.report import Report
 from fasttree.kernels.jit import Array
 from fasttree.kernels.validation import AS_LEAF, STOPPED, sum_shared_losses
-from fasttree.learn.pruning.complexity import PRICE_TIE, error_measure, prune_at, pruning_path
 from fasttree.learn.pruning.held_out import HeldOut, shuffled_rows, without
 from fasttree.learn.settings import Settings
-from fasttree.scores.report import Report
+from fasttree.tree.complexity import PRICE_TIE, error_measure, prune_at, pruning_path
+from fasttree.tree.origin import Curve
 from fasttree.tree.tree import Tree
 
 _ERROR_TIE = 1e-10
@@ -62,7 +64,14 @@ def prune_by_folds(
         set(scores) - {"cp"},
         np.arange(len(prices)),
     )
-    return prune_at(tree, path, prices[chosen]), table
+    measure = "mean squared error" if tree.is_regression else "error rate"
+    curve = Curve(measure, path.n_leaves[last].tolist(), errors.tolist())
+    return with_curve(prune_at(tree, path, prices[chosen]), curve), table
+
+
+def with_curve(tree: Tree, curve: Curve) -> Tree:
+    assert tree.origin is not None
+    return tree.replace(origin=replace(tree.origin, curve=curve))
 
 
 def _inside(lowest: Array, floor: float) -> Array:

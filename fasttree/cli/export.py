@@ -1,0 +1,105 @@
+"""`fasttree export`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fasttree.atomic import replacing
+from fasttree.cli.options import check_output, model_argument, output_option
+from fasttree.cli.working import in_background, notify
+from fasttree.errors import InputError
+
+_OPTIONS = {
+    "text": ("max_depth", "numbers"),
+    "rules": ("fold",),
+    "svg": ("max_depth",),
+    "html": ("max_depth",),
+    "dot": ("max_depth",),
+    "sql": ("dialect", "table", "keep", "probabilities"),
+    "python": (),
+    "onnx": (),
+}
+_BY_SUFFIX = {f".{name}": name for name in _OPTIONS} | {
+    ".py": "python",
+    ".gv": "dot",
+    ".htm": "html",
+}
+
+
+@click.command()
+@model_argument
+@output_option("Write this file. [default: standard output]")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(list(_OPTIONS)),
+    help="[default: by the name after -o, or text]",
+)
+@click.option(
+    "--max-depth", metavar="N|all", help="How deep to show. [default: a large tree is cut]"
+)
+@click.option("--numbers", is_flag=True, default=None, help="In text, number the nodes.")
+@click.option(
+    "--fold",
+    is_flag=True,
+    default=None,
+    help="In rules, join sibling leaves that predict the same.",
+)
+@click.option(
+    "--dialect",
+    type=click.Choice(["sqlite", "duckdb", "postgres"]),
+    help="Of SQL. [default: sqlite]",
+)
+@click.option("--table", metavar="NAME", help="The table that the SQL reads. [default: t]")
+@click.option(
+    "--keep",
+    metavar="COLUMN",
+    multiple=True,
+    help="In SQL, also select this column. May be repeated.",
+)
+@click.option(
+    "--probabilities/--no-probabilities", default=None, help="In SQL. [default: with them]"
+)
+def export(model: Path, output: Path | None, form: str | None, **options: Any) -> None:
+    """Write a saved model for people to read, or for other systems to run.
+
+    \b
+    Examples:
+      fasttree export model.json --format rules
+      fasttree export model.json -o tree.html
+      fasttree export model.json --format sql --dialect postgres --table loans --keep id
+    """
+    check_output(output, model)
+    form = form or _BY_SUFFIX.get(output.suffix.lower() if output else "", "text")
+    given = {name: value for name, value in options.items() if value not in (None, ())}
+    for name in given.keys() - _OPTIONS[form]:
+        raise click.UsageError(f"--{name.replace('_', '-')} does not apply to the format {form}.")
+    if (depth := given.get("max_depth")) is not None:
+        if depth != "all" and not depth.isdecimal():
+            raise click.BadParameter("must be a whole number or all.", param_hint="--max-depth")
+        given["max_depth"] = None if depth == "all" else int(depth)
+    on_screen = output is None and sys.stdout.isatty()
+    if on_screen and form == "onnx":
+        raise InputError("ONNX is not text. Name a file for it with -o.")
+
+    def work() -> bytes:
+        from fasttree.export.display import UNSAFE
+        from fasttree.saving.model_file import load
+
+        result = getattr(load(model), f"to_{form}")(**given)
+        if form == "onnx":
+            return result.SerializeToString()
+        text = str(result).removesuffix("\n")
+        if on_screen and UNSAFE.search(text.replace("\n", "")):
+            raise InputError("A column's name would act on the terminal. Name a file with -o.")
+        return f"{text}\n".encode()
+
+    content = in_background(work)
+    if output is None:
+        sys.stdout.buffer.write(content)
+        return
+    with replacing(output) as file:
+        file.write(content)
+    notify(f"Wrote {output}.")

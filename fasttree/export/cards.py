@@ -1,0 +1,130 @@
+"""What a picture says of each node, and in which colours."""
+
+import unicodedata
+from dataclasses import dataclass
+
+import numpy as np
+from rich.cells import cell_len, chop_cells
+
+from fasttree.export.charts import BLUE
+from fasttree.export.conditions import Reader
+from fasttree.export.display import counted, percent, show
+from fasttree.export.outline import CUT, EMPTY, MORE, Entry
+from fasttree.export.wording import answer_in_words, spread_in_words, spread_of
+
+FONT_SIZE, LINE = 12, 15
+FONTS = "Helvetica, Arial, 'Noto Sans CJK SC', sans-serif"
+# Okabe and Ito's colours, then Paul Tol's: both sets were made for colour-blind readers.
+_COLOURS = [
+    *("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#f0e442", "#0072b2", "#d55e00"),
+    *("#332288", "#882255", "#999933", "#44aa99", "#aa4499", "#117733", "#ddcc77", "#cc6677"),
+    *("#99ddff", "#bbcc33", "#ffaabb", "#663333"),
+]
+_OTHER = "#999999"
+_LINE_CELLS, _MOST_LINES = 20, 6
+
+
+@dataclass(frozen=True)
+class Card:
+    test: list[str]  # on the way in, a text per line
+    answer: list[str]
+    facts: list[str]
+    fill: str
+    bars: list[tuple[str, float]]  # colours and shares
+    thickness: float  # of the edge that leads here
+    is_dashed: bool
+
+    @property
+    def width(self) -> float:
+        return max(widest(self.answer + self.facts) + 12, 56)
+
+    @property
+    def height(self) -> float:
+        return LINE * len(self.answer + self.facts) + (18 if self.bars else 9)
+
+
+class Cards:
+    def __init__(self, reader: Reader) -> None:
+        self._reader, tree = reader, reader.tree
+        if tree.is_regression:
+            answers = tree.node_answers
+            low, high = int(answers.argmin()), int(answers.argmax())
+            self._lowest, self._span = answers[low], answers[high] - answers[low] or 1.0
+            self.legend = [
+                (self._fill(node), answer_in_words(reader, node))
+                for node in dict.fromkeys([low, high])
+            ]
+            return
+        heaviest = np.sort(np.argsort(-tree.class_weights[0], kind="stable")[: len(_COLOURS)])
+        self._colours = dict(zip(heaviest.tolist(), _COLOURS, strict=False))
+        self.legend = [(colour, show(reader.classes[k])) for k, colour in self._colours.items()]
+        if n_others := len(tree.classes) - len(heaviest):
+            self.legend.append((_OTHER, counted(n_others, "other class", "other classes")))
+
+    def of(self, entry: Entry) -> Card:
+        tree, node, test = self._reader.tree, entry.node, wrapped(entry.test.removeprefix("= "))
+        if entry.kind == MORE:
+            return Card(test, ["..."], [], "#ffffff", [], 1.0, True)
+        answer = wrapped(answer_in_words(self._reader, node))
+        if entry.kind == EMPTY:
+            return Card(test, answer, ["no rows"], "#ffffff", [], 1.0, True)
+        bars: dict[str, float] = {}
+        if tree.is_regression:
+            quality = spread_in_words(spread_of(tree, node))
+        else:
+            shares = tree.class_shares[node]
+            quality = percent(shares[tree.node_answers[node]])
+            for k in np.flatnonzero(shares >= 0.005).tolist():
+                colour = self._colours.get(k, _OTHER)
+                bars[colour] = bars.get(colour, 0.0) + float(shares[k])
+        facts = [quality, counted(tree.node_rows[node], "row")] + ["splits further"] * (
+            entry.kind == CUT
+        )
+        thickness = 1 + 9 * float(tree.node_rows[node] / tree.node_rows[0])
+        return Card(
+            test, answer, facts, self._fill(node), list(bars.items()), thickness, entry.kind == CUT
+        )
+
+    def _fill(self, node: int) -> str:
+        """Deeper as the confidence, or the predicted value, rises."""
+        tree = self._reader.tree
+        answer = tree.node_answers[node]
+        if tree.is_regression:
+            return _tint(BLUE, (answer - self._lowest) / self._span)
+        chance = 1 / max(len(tree.classes), 2)
+        lead = (tree.class_shares[node, answer] - chance) / (1 - chance)
+        return _tint(self._colours.get(int(answer), _OTHER), lead)
+
+
+def _tint(colour: str, strength: float) -> str:
+    """Never so dark that black text is hard to read."""
+    part = 0.06 + 0.46 * strength
+    return "#" + bytes(round(255 - (255 - own) * part) for own in bytes.fromhex(colour[1:])).hex()
+
+
+def wrapped(text: str) -> list[str]:
+    """Breaks at spaces. Only a word far too long for a line is broken, so no number is."""
+    lines: list[str] = []
+    for word in text.split(" ") if text else ():
+        if lines and cell_len(f"{lines[-1]} {word}") <= _LINE_CELLS:
+            lines[-1] += f" {word}"
+        else:
+            lines += chop_cells(word, 2 * _LINE_CELLS)
+    if len(lines) > _MOST_LINES:  # the end says where gaps go
+        lines[_MOST_LINES - 3 : -2] = ["..."]
+    return lines
+
+
+def widest(lines: list[str]) -> float:
+    """In pixels, and on the generous side: the reader's font is not known."""
+    return FONT_SIZE * max((sum(map(_ems, line)) for line in lines), default=0.0)
+
+
+def _ems(character: str) -> float:
+    if not character.isascii():
+        return 0.0 if unicodedata.combining(character) else 1.3 if character > "\uffff" else 1.04
+    if character in "mwMW@%":
+        return 1.05
+    if character in " ijl.,:;'|!":
+        return 0.36
+    return 0.5 if character in "frtI()-[]/" else 0.8 if character.isupper() else 0.68

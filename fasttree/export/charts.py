@@ -1,0 +1,80 @@
+"""Small charts: bars for a terminal, and bars and curves for a page."""
+
+import math
+from collections.abc import Container, Sequence
+from html import escape
+
+from fasttree.tree.origin import Curve
+
+BLUE = "#0072b2"
+_BAR_CELLS = 10
+_WIDTH, _HEIGHT, _LEFT, _BELOW = 520, 240, 70, 40
+
+
+def text_bar(share: float) -> str:
+    whole, eighths = divmod(round(8 * _BAR_CELLS * max(share, 0.0)), 8)
+    return "█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip()
+
+
+def inert(text: str) -> str:
+    """As HTML. A notebook would read what lies between two plain dollar signs as mathematics."""
+    return escape(text).replace("$", "<span>$</span>")
+
+
+def html_table(
+    header: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    left: Container[int],
+    shares: Sequence[float] = (),
+) -> str:
+    """With a bar after each row, if there are shares. The columns in `left` align left."""
+
+    def cells(tag: str, texts: Sequence[str]) -> str:
+        return "".join(
+            f'<{tag} style="text-align:{"left" if j in left else "right"}">{inert(text)}</{tag}>'
+            for j, text in enumerate(texts)
+        )
+
+    bars = [
+        f'<td style="width:160px"><div style="width:{160 * max(share, 0.0):.0f}px;height:12px;'
+        f'background:{BLUE}"></div></td>'
+        for share in shares
+    ] or [""] * len(rows)
+    body = "\n".join(
+        f"<tr>{cells('td', row)}{bar}</tr>" for row, bar in zip(rows, bars, strict=True)
+    )
+    head = cells("th", [*header, *[""] * bool(shares)])
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def curve_chart(curve: Curve, n_leaves: int) -> str:
+    """Error by size, on a logarithmic scale, with a mark at the tree's own size."""
+    most, highest = max(*curve.n_leaves, n_leaves, 2), max(curve.errors) or 1.0
+
+    def x(size: float) -> float:
+        return round(_LEFT + (_WIDTH - _LEFT - 30) * math.log(size) / math.log(most), 1)
+
+    def y(error: float) -> float:
+        return round(20 + (_HEIGHT - _BELOW - 20) * (1 - error / highest), 1)
+
+    points = dict.fromkeys(
+        f"{x(size)},{y(error)}"
+        for size, error in sorted(zip(curve.n_leaves, curve.errors, strict=True))
+    )
+    parts = [
+        f'<path d="M{_LEFT} {y(error)}H{x(most)}" stroke="#ddd"/>'
+        f'<text x="{_LEFT - 6}" y="{y(error) + 4}" text-anchor="end">{error:.3g}</text>'
+        for error in (0.0, highest / 2, highest)
+    ]
+    parts += [
+        f'<text x="{x(size)}" y="{y(0) + 16}">{size}</text>'
+        for size in sorted({round(most ** (step / 5)) for step in range(6)})
+    ]
+    return (
+        f'<svg width="{_WIDTH}" height="{_HEIGHT}" font-size="11" text-anchor="middle">'
+        f"{''.join(parts)}"
+        f'<path d="M{x(n_leaves)} 14V{y(0)}" stroke="#d55e00" stroke-dasharray="4 3"/>'
+        f'<text x="{x(n_leaves)}" y="10">this tree</text>'
+        f'<polyline points="{" ".join(points)}" fill="none" stroke="{BLUE}" stroke-width="2"/>'
+        f'<text x="{(_LEFT + x(most)) / 2}" y="{_HEIGHT - 6}">leaves</text></svg>'
+    )

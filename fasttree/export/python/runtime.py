@@ -1,0 +1,100 @@
+"""A decision tree, exported from fasttree. It needs only the standard library.
+
+`predict(row)` takes a dict by column name, or a list in the order of the training columns.
+"""
+
+import datetime
+import decimal
+import numbers
+from typing import Any
+
+# Where the tree goes.
+COLUMNS: dict[int, tuple[str, str]] = {}
+N_COLUMNS = 0
+CLASSES: list[Any] = []
+PREFERENCE: list[int] = []
+NODES: list[Any] = []
+# Where the tree ends.
+
+
+def predict(row: Any) -> Any:
+    """The row's class or value."""
+    blended = _blend(row)
+    if not CLASSES:
+        return blended[0]
+    enough = max(blended) - 1e-10
+    return next(CLASSES[k] for k in PREFERENCE if blended[k] >= enough)
+
+
+def predict_proba(row: Any) -> list[float]:
+    """The row's probability of each class, in the order of CLASSES."""
+    if not CLASSES:
+        raise ValueError("A regression tree has no classes. Use predict.")
+    return _blend(row)
+
+
+def _blend(row: Any) -> list[float]:
+    blended, reached = [0.0] * (len(CLASSES) or 1), [(0, 1.0)]
+    for node, portion in reached:
+        column, test, children, gaps, weight, estimates = NODES[node]
+        if column is not None:
+            value = _read(row, column)
+            if value is None and gaps is None:
+                reached += [(child, portion * (NODES[child][4] / weight)) for child in children]
+                continue
+            if (branch := gaps if value is None else _branch(value, test, gaps)) is not None:
+                reached.append((children[branch], portion))
+                continue
+        for k, estimate in estimates.items():
+            blended[k] += portion * estimate
+    return blended
+
+
+def _branch(value: Any, test: Any, gaps: Any) -> Any:
+    if isinstance(test, dict):
+        return test.get(value, gaps)
+    if isinstance(test, float) and isinstance(value, decimal.Decimal):
+        value = float(value)
+    return int(test is not None and value > test)
+
+
+def _read(row: Any, column: int) -> Any:
+    """None for a gap, and nanoseconds for any kind of time."""
+    name, expected = COLUMNS[column]
+    if hasattr(row, "keys"):
+        value = row[name]
+    elif len(row) == N_COLUMNS:
+        value = row[column]
+    else:
+        raise ValueError(f"The row has {len(row)} values, and the tree takes {N_COLUMNS}.")
+    if value is None or type(value).__name__ == "NAType" or value != value:
+        return None
+    if hasattr(value, "dtype"):  # of NumPy
+        if value.dtype.kind in "mM" and isinstance(value.item(), int):
+            return value.astype(f"{value.dtype.kind}8[ns]").item()
+        value = value.item()
+    found, plain = _plain(value)
+    if expected and found != expected:
+        raise TypeError(f"Column {name!r} must hold {expected}, or None for a gap, not {value!r}.")
+    return plain if expected else value
+
+
+def _plain(value: Any) -> tuple[str, Any]:
+    nanoseconds = getattr(value, "nanosecond", 0) + getattr(value, "nanoseconds", 0)  # of pandas
+    if isinstance(value, datetime.datetime):
+        zone = None if value.utcoffset() is None else datetime.timezone.utc  # noqa: UP017
+        kind = "dates with a time zone" if zone else "dates"
+        span = value - datetime.datetime(1970, 1, 1, tzinfo=zone)
+    elif isinstance(value, datetime.date):
+        kind, span = "dates", value - datetime.date(1970, 1, 1)
+    elif isinstance(value, datetime.time):
+        day = datetime.datetime.min
+        kind, span = "times of day", datetime.datetime.combine(day, value, None) - day
+    elif isinstance(value, datetime.timedelta):
+        kind, span = "durations", value
+    else:
+        kinds = {"text": str, "bytes": bytes, "numbers": numbers.Number}
+        return next((kind for kind in kinds if isinstance(value, kinds[kind])), ""), value
+    return kind, (
+        (span.days * 86400 + span.seconds) * 10**6 + span.microseconds
+    ) * 1000 + nanoseconds

@@ -1,0 +1,173 @@
+"""The tree as rules: one per leaf, with one condition per column."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fasttree.data.arrays import object_array
+from fasttree.export.conditions import Reader
+from fasttree.export.display import counted, percent, show
+from fasttree.export.regions import Members, Path, narrowed
+from fasttree.export.report import Report
+from fasttree.export.wording import (
+    answer_in_words,
+    n_levels,
+    region_in_words,
+    spread_in_words,
+    spread_of,
+)
+from fasttree.kernels.records import SHARED
+from fasttree.tree.tree import Tree
+
+
+@dataclass(frozen=True)
+class Rule:
+    """If all the conditions hold, the tree gives the prediction.
+
+    Attributes:
+        node: The leaf; for leaves that were folded, their parent.
+        rows: Training rows that it covers.
+        coverage: Their share of the training weight.
+        confidence: The probability of the predicted class. NaN in regression.
+        sd: The standard deviation of a numeric target. NaN for classes.
+    """
+
+    node: int
+    conditions: tuple[str, ...]
+    prediction: Any
+    rows: float
+    coverage: float
+    confidence: float
+    sd: float
+    text: str = field(repr=False)  # with long lists cut short
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Rules(Sequence[Rule]):
+    """A tree's rules, in the order of its leaves. No row meets two of them.
+
+    Attributes:
+        fallbacks: Rules for the empty branches of ID3 and C4.5, which are not leaves.
+    """
+
+    def __init__(self, tree: Tree, fold: bool) -> None:
+        self._tree, self._reader = tree, Reader(tree)
+        self._rules: list[Rule] = []
+        self.fallbacks: list[Rule] = []
+        is_leaf = _uniform(tree) if fold else (tree.nodes["n_children"] == 0).tolist()
+        waiting: list[tuple[list[int], Path]] = [([0], {})]
+        while waiting:
+            nodes, path = waiting.pop()
+            if is_leaf[nodes[0]]:
+                self._rules.append(self._rule(nodes, path))
+                continue
+            # Keyed so that leaves with one answer fall together, if they are to be folded.
+            groups: dict[Any, tuple[list[int], list[Any]]] = {}
+            for region, child in self._reader.branches(nodes[0]):
+                if child is not None:
+                    joins = (
+                        fold
+                        and is_leaf[child]
+                        and isinstance(region, Members)
+                        and 0 < region.gaps < 1
+                    )
+                    key = (tree.node_answers[child],) if joins else child
+                    children, regions = groups.setdefault(key, ([], []))
+                    children.append(child)
+                    regions.append(region)
+                elif isinstance(region, Members) and n_levels(self._reader, region):
+                    self.fallbacks.append(self._rule(nodes, narrowed(path, region), is_empty=True))
+            for children, regions in reversed(groups.values()):
+                region = regions[0]
+                if len(regions) > 1:
+                    region = Members(
+                        region.column, 0.0, frozenset().union(*(r.levels for r in regions))
+                    )
+                waiting.append((children, narrowed(path, region)))
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._rules[index]
+
+    def __len__(self) -> int:
+        return len(self._rules)
+
+    def __repr__(self) -> str:
+        lines = list(map(str, [*self._rules, *self.fallbacks]))
+        if (self._tree.nodes["missing_branch"] == SHARED).any():
+            lines.append("A missing value blends the rules that it could meet, by their rows.")
+        return "\n".join(lines)
+
+    def to_dicts(self) -> list[dict[str, Any]]:
+        """A dict per rule, of plain Python values."""
+        return self._report().to_dicts()
+
+    def to_pandas(self) -> Any:
+        return self._report().to_pandas()
+
+    def to_polars(self) -> Any:
+        return self._report().to_polars()
+
+    def _report(self) -> Report:
+        rules, last = self._rules, "sd" if self._tree.is_regression else "confidence"
+        fields = {
+            "node": np.array([rule.node for rule in rules]),
+            "rule": object_array([_joined(rule.conditions) for rule in rules]),
+            "prediction": (np.array if self._tree.is_regression else object_array)(
+                [rule.prediction for rule in rules]
+            ),
+        }
+        for name in ("rows", "coverage", last):
+            fields[name] = np.array([getattr(rule, name) for rule in rules])
+        return Report(fields, set(), np.arange(len(rules)))
+
+    def _rule(self, nodes: list[int], path: Path, is_empty: bool = False) -> Rule:
+        tree, reader, first = self._tree, self._reader, nodes[0]
+        weights = tree.node_weights[nodes]
+        rows = 0.0 if is_empty else float(tree.node_rows[nodes].sum())
+        coverage = 0.0 if is_empty else float(weights.sum() / tree.node_weights[0])
+        confidence = sd = math.nan
+        if tree.is_regression:
+            sd = spread_of(tree, first)
+            quality = spread_in_words(sd)
+        else:
+            shares = tree.class_shares[nodes, tree.node_answers[first]]
+            confidence = float((shares * weights).sum() / weights.sum() if nodes[1:] else shares[0])
+            quality = f"confidence {percent(confidence)}"
+        conditions = tuple(region_in_words(reader, region) for region in path.values())
+        brief = [
+            region_in_words(reader, region, whole=False) if isinstance(region, Members) else words
+            for region, words in zip(path.values(), conditions, strict=True)
+        ]
+        facts = (
+            "no rows"
+            if is_empty
+            else f"{counted(rows, 'row')}, coverage {percent(coverage)}, {quality}"
+        )
+        start = f"if {_joined(brief)} then" if path else "always"
+        text = f"{start} {show(tree.target)} = {answer_in_words(reader, first)}  ({facts})"
+        node = int(tree.parents[first]) if nodes[1:] else first
+        return Rule(node, conditions, reader.label(first), rows, coverage, confidence, sd, text)
+
+
+def _joined(conditions: Sequence[str]) -> str:
+    return " and ".join(
+        f"({words})" if conditions[1:] and words.endswith((" or missing", " or unseen")) else words
+        for words in conditions
+    )
+
+
+def _uniform(tree: Tree) -> list[bool]:
+    """Per node, whether everything below it gives its own answer."""
+    uniform, answers, parents = (
+        [True] * tree.n_nodes,
+        tree.node_answers.tolist(),
+        tree.parents.tolist(),
+    )
+    for node in range(tree.n_nodes - 1, 0, -1):
+        uniform[parents[node]] &= uniform[node] and answers[node] == answers[parents[node]]
+    return uniform

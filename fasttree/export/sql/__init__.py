@@ -1,0 +1,74 @@
+"""The tree as a SELECT."""
+
+from collections.abc import Sequence
+
+from fasttree.errors import check_choice
+from fasttree.export.conditions import Reader
+from fasttree.export.display import show
+from fasttree.export.sql.dialects import DIALECTS, Dialect
+from fasttree.export.sql.expressions import Expressions
+from fasttree.export.sql.predicates import Predicates
+from fasttree.kernels.records import CLASS_TIE, SHARED
+from fasttree.tree.tree import Tree
+
+
+def to_sql(tree: Tree, dialect: str, table: str, probabilities: bool, keep: Sequence[str]) -> str:
+    check_choice("dialect", dialect, DIALECTS)
+    reader, sql = Reader(tree), Dialect(DIALECTS[dialect])
+    predicates = Predicates(reader, sql)
+    expressions = Expressions(predicates)
+    kept = _own_names([keep] if isinstance(keep, str) else keep, tree)
+
+    # Qualified, since SQLite takes a quoted name that it does not know for text.
+    inputs = [
+        f"{sql.column(tree.features[j], f'source.{name}')} AS {name}"
+        for j, name in predicates.names.items()
+    ]
+    inputs += [f"source.{sql.identifier(name)} AS {alias}" for alias, name in kept.items()]
+    source = ".".join(map(sql.identifier, table.split("."))) + " AS source"
+    source = f"(\n{_select(inputs, source)}\n) AS inputs" if inputs else source
+
+    labels = reader.classes
+    if len(set(map(type, labels))) > 1 or not all(isinstance(c, str | int | float) for c in labels):
+        labels = list(map(str, labels))
+    literals, opening = list(map(sql.literal, labels)), ""
+    columns = [] if tree.is_regression else tree.class_shares.T.tolist()
+    if tree.is_regression:
+        prediction, shares = (
+            expressions.choice(list(map(sql.number, tree.node_answers.tolist()))),
+            [],
+        )
+    elif not (tree.nodes["missing_branch"] == SHARED).any():
+        prediction = expressions.choice([literals[k] for k in tree.node_answers.tolist()])
+        shares = [expressions.choice(list(map(sql.share, own))) for own in columns if probabilities]
+    else:
+        shares = [f"p{k}" for k in range(len(labels))]
+        sums = [f"{expressions.blend(own) or 0} AS p{k}" for k, own in enumerate(columns)]
+        name = "shares" + "_" * (table.lower() == "shares")
+        opening = f"WITH {name} AS MATERIALIZED (\n{_select([*sums, *kept], source)}\n)\n"
+        source = f"(SELECT *, {sql.greatest(shares)} - {CLASS_TIE} AS enough FROM {name}) AS ranked"
+        whens = [f"WHEN p{k} >= enough THEN {literals[k]}" for k in tree.preference.tolist()]
+        prediction = "\n    ".join(["CASE", *whens]) + "\n  END"
+    if tree.is_regression or isinstance(labels[0], float):
+        prediction = sql.cast(prediction, "DOUBLE")
+
+    outputs = [f"{prediction} AS prediction"]
+    if probabilities:
+        outputs += [
+            f"{sql.cast(share, 'DOUBLE')} AS {sql.identifier(f'probability_{show(label)}')}"
+            for share, label in zip(shares, labels, strict=True)
+        ]
+    outputs += [f"{alias} AS {sql.identifier(name)}" for alias, name in kept.items()]
+    return opening + _select(outputs, source)
+
+
+def _select(columns: list[str], source: str) -> str:
+    return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM {source}"
+
+
+def _own_names(keep: Sequence[str], tree: Tree) -> dict[str, str]:
+    """The kept columns, by names under which they meet no other on their way out."""
+    prefix = "kept_"
+    while any(feature.name.lower().startswith(prefix) for feature in tree.features):
+        prefix += "_"
+    return {f"{prefix}{i}": name for i, name in enumerate(keep)}

@@ -1,0 +1,166 @@
+"""The tree as a picture. Each subtree has a strip of its own, so nothing can overlap."""
+
+from html import escape
+
+from fasttree.export.cards import FONT_SIZE, FONTS, LINE, Card, Cards, widest, wrapped
+from fasttree.export.conditions import Reader
+from fasttree.export.display import show
+from fasttree.export.outline import Entry, outline
+from fasttree.tree.tree import Depth, Tree
+
+MOST_NODES, NOTEBOOK_NODES = 512, 40
+_MARGIN, _GAP = 14, 8
+
+
+def to_svg(tree: Tree, max_depth: Depth, most_nodes: int = MOST_NODES) -> str:
+    reader = Reader(tree)
+    shown, deck = outline(reader, max_depth, most_nodes), Cards(reader)
+    entries, cards = shown.entries, list(map(deck.of, shown.entries))
+    children: list[list[int]] = [[] for _ in entries]
+    for i, entry in enumerate(entries[1:], 1):
+        children[entry.parent].append(i)
+    columns = [wrapped(entries[own[0]].column) if own else [] for own in children]
+    xs, width = _place(cards, columns, children)
+
+    title = show(tree.target)
+    names = [name for _, name in deck.legend]
+    page_width = max(width, widest([title, *names]) + 20, 0.85 * widest(shown.notes), 300)
+    legend, top = _legend(title, deck.legend, page_width)
+    xs = [x + _MARGIN + (page_width - width) / 2 for x in xs]
+    tops, forks = _levels(entries, cards, columns, children, top)
+
+    edges, labels = [], []
+    for i, (entry, card) in enumerate(zip(entries, cards, strict=True)):
+        x, y = xs[i], tops[entry.depth] if children[i] else tops[-1]
+        if entry.depth:
+            fork, dashes = forks[entry.depth - 1], ' stroke-dasharray="4 3"' * (not card.facts[1:])
+            edges.append(
+                f'<path d="M{xs[entry.parent]:.1f} {fork:g}H{x:.1f}V{y:g}" '
+                f'stroke-width="{card.thickness:.1f}"{dashes}/>'
+            )
+            labels.append(_label(card.test, x, fork + 11))
+        if children[i]:
+            edges.append(
+                f'<path d="M{x:.1f} {y + card.height:g}V{forks[entry.depth]:g}" '
+                f'stroke-width="{card.thickness:.1f}"/>'
+            )
+            labels.append(_label(columns[i], x, forks[entry.depth] - 11 - LINE * len(columns[i])))
+        labels.append(_box(entry, card, x, y))
+
+    bottom = tops[-1] + max(card.height for card in cards) + _GAP
+    notes = [
+        f'<text x="{_MARGIN}" y="{bottom + LINE * n:g}" font-size="10" fill="#555">'
+        f"{escape(note)}</text>"
+        for n, note in enumerate(shown.notes, 1)
+    ]
+    across, down = round(page_width + 2 * _MARGIN), round(bottom + LINE * len(notes) + _MARGIN)
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{across}" height="{down}" '
+            f'viewBox="0 0 {across} {down}" font-family="{FONTS}" font-size="{FONT_SIZE}">',
+            f'<rect width="{across}" height="{down}" fill="#fff"/>',
+            *legend,
+            '<g fill="none" stroke="#b8bec4" stroke-linejoin="round">',
+            *edges,
+            '</g><g text-anchor="middle">',
+            *labels,
+            "</g>",
+            *notes,
+            "</svg>\n",
+        ]
+    )
+
+
+def _place(
+    cards: list[Card], columns: list[list[str]], children: list[list[int]]
+) -> tuple[list[float], float]:
+    """The middle of each node, and the width of all."""
+    own = [
+        max(card.width, widest(card.test + column) + 4) + _GAP
+        for card, column in zip(cards, columns, strict=True)
+    ]
+    strips, lefts, xs = own.copy(), [0.0] * len(cards), [0.0] * len(cards)
+    for i in reversed(range(len(cards))):
+        strips[i] = max(own[i], sum(strips[child] for child in children[i]))
+    for i, below in enumerate(children):
+        left = lefts[i] + (strips[i] - sum(strips[child] for child in below)) / 2
+        for child in below:
+            lefts[child], left = left, left + strips[child]
+    for i in reversed(range(len(cards))):
+        middle = (xs[children[i][0]] + xs[children[i][-1]]) / 2 if children[i] else 0.0
+        xs[i] = min(max(middle, lefts[i] + own[i] / 2), lefts[i] + strips[i] - own[i] / 2)
+    return xs, strips[0]
+
+
+def _levels(
+    entries: list[Entry],
+    cards: list[Card],
+    columns: list[list[str]],
+    children: list[list[int]],
+    top: float,
+) -> tuple[list[float], list[float]]:
+    """Per depth, the top of its boxes, and the height at which their edges fork."""
+    n_levels = max(entry.depth for entry in entries) + 1
+    above, below = [0.0] * n_levels, [0.0] * n_levels
+    for entry, card, column, own in zip(entries, cards, columns, children, strict=True):
+        above[entry.depth] = max(above[entry.depth], LINE * len(card.test) + 18)
+        if own:
+            below[entry.depth] = max(below[entry.depth], card.height + LINE * len(column) + 18)
+    tops, forks = [], [top - 18]
+    for depth in range(n_levels):
+        tops.append(forks[-1] + above[depth])
+        forks.append(tops[-1] + below[depth])
+    return tops, forks[1:]
+
+
+def _legend(title: str, legend: list[tuple[str, str]], width: float) -> tuple[list[str], float]:
+    """Also returns where it ends."""
+    parts = [f'<text x="{_MARGIN}" y="{_MARGIN + 10}" font-weight="bold">{escape(title)}</text>']
+    x, y = widest([title]) + 16, _MARGIN
+    for colour, name in legend:
+        needed = widest([name]) + 16
+        if x + needed > min(width, 1400):
+            x, y = 0, y + LINE + 3
+        parts.append(
+            f'<rect x="{_MARGIN + x:.1f}" y="{y}" width="11" height="11" fill="{colour}"/>'
+            f'<text x="{_MARGIN + x + 15:.1f}" y="{y + 10}">{escape(name)}</text>'
+        )
+        x += needed + 10
+    return parts, y + 26
+
+
+def _lines(lines: list[str], x: float, top: float, style: str = "") -> str:
+    return "".join(
+        f'<text x="{x:.1f}" y="{top + LINE * n + 11.5:g}"{style}>{escape(line)}</text>'
+        for n, line in enumerate(lines)
+    )
+
+
+def _label(lines: list[str], x: float, top: float) -> str:
+    width = widest(lines) + 4
+    return (
+        f'<g class="label"><rect x="{x - width / 2:.1f}" y="{top:g}" width="{width:.1f}" '
+        f'height="{LINE * len(lines)}" fill="#fff"/>'
+        + _lines(lines, x, top, ' font-weight="bold"')
+        + "</g>"
+    )
+
+
+def _box(entry: Entry, card: Card, x: float, top: float) -> str:
+    left, dashes = x - card.width / 2, ' stroke-dasharray="4 3"' * card.is_dashed
+    parts = [
+        f'<g class="node"><title>node {entry.node}</title>',
+        f'<rect x="{left:.1f}" y="{top:g}" width="{card.width:.1f}" height="{card.height:g}" '
+        f'rx="5" fill="{card.fill}" stroke="#667"{dashes}/>',
+        _lines(card.answer, x, top + 4, ' font-weight="bold"'),
+        _lines(card.facts, x, top + 4 + LINE * len(card.answer)),
+    ]
+    left += 6
+    for colour, share in card.bars:
+        length = (card.width - 12) * share
+        parts.append(
+            f'<rect x="{left:.1f}" y="{top + card.height - 12:g}" width="{length:.1f}" height="7" '
+            f'fill="{colour}" stroke="#fff" stroke-width=".6"/>'
+        )
+        left += length
+    return "".join(parts) + "</g>"

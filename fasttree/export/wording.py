@@ -1,0 +1,128 @@
+"""Tests and predictions in words. Every form for people takes them from here."""
+
+import math
+from collections.abc import Collection
+
+from fasttree.export.conditions import Reader
+from fasttree.export.display import percent, show
+from fasttree.export.regions import Members, Path, Range, Region, narrowed
+from fasttree.kernels.records import SQUARES
+from fasttree.tree.tree import Tree
+
+SHORT_LIST = 8  # a longer list of levels is turned round, or cut short
+_CLASSES_SHOWN = 3
+
+
+def name_of(reader: Reader, column: int) -> str:
+    return show(reader.tree.features[column].name)
+
+
+def branch_in_words(reader: Reader, path: Path, region: Region, whole: bool = False) -> str:
+    """One branch's test, without its column's name. `path` leads to its parent."""
+    if isinstance(region, Range):
+        return _range_in_words(reader, region)
+    if 0 < region.gaps < 1:
+        return f"= {show(reader.values_of(region.column)[min(region.levels)])}"
+    if len(region.levels) > SHORT_LIST:
+        rest = narrowed(path, Members(region.column, 1.0, region.levels, True))[region.column]
+        assert isinstance(rest, Members)
+        if 0 < n_levels(reader, rest) < len(region.levels):
+            listed = _listed(reader, region.column, _levels(reader, rest), whole)
+            others = " or missing or unseen" * rest.negated
+            return f"in {listed}{others}" if region.negated else f"not in {listed}"
+    listed = _listed(reader, region.column, region.levels, whole)
+    return (
+        f"not in {listed}" + " or missing" * (region.gaps == 1)
+        if region.negated
+        else f"in {listed}"
+    )
+
+
+def region_in_words(reader: Reader, region: Region, whole: bool = True) -> str:
+    """All that a path asks of one column. It lists the levels that pass, unless they are many."""
+    name = name_of(reader, region.column)
+    if isinstance(region, Range):
+        if region.low is None or region.high == math.inf or not region.has_values:
+            return f"{name} {_range_in_words(reader, region)}"
+        low, high = (
+            show(reader.threshold(region.column, end)) for end in (region.low, region.high)
+        )
+        return f"{low} < {name} <= {high}" + " or missing" * (region.gaps == 1)
+    n = n_levels(reader, region)
+    if region.negated and n > max(SHORT_LIST, len(region.levels)):
+        listed = _listed(reader, region.column, region.levels, whole)
+        return f"{name} not in {listed}" + " or missing" * (region.gaps == 1)
+    others = " or missing" * (region.gaps == 1) + " or unseen" * region.negated
+    if n == 0:
+        return f"{name} is{others.removeprefix(' or')}"
+    levels = _levels(reader, region)
+    if n == 1:
+        return f"{name} = {show(reader.values_of(region.column)[min(levels)])}{others}"
+    return f"{name} in {_listed(reader, region.column, levels, whole)}{others}"
+
+
+def split_in_words(reader: Reader, node: int) -> str:
+    branches = reader.branches(node)
+    if branches[-1].child is None:
+        return f"{len(branches) - 1} branches"
+    return branch_in_words(reader, {}, branches[0].region)
+
+
+def n_levels(reader: Reader, region: Members) -> int:
+    """How many of the training levels pass."""
+    n = len(region.levels)
+    return len(reader.values_of(region.column)) - n if region.negated else n
+
+
+def _levels(reader: Reader, region: Members) -> Collection[int]:
+    if not region.negated:
+        return region.levels
+    return set(range(len(reader.values_of(region.column)))) - region.levels
+
+
+def _listed(reader: Reader, column: int, levels: Collection[int], whole: bool) -> str:
+    values = reader.values_of(column)
+    n_shown = len(levels) if whole or len(levels) <= SHORT_LIST else SHORT_LIST - 2
+    texts = [show(values[level]) for level in sorted(levels)[:n_shown]]
+    texts = [repr(text) if set(text) & set(",{}") else text for text in texts]
+    more = [f"... {len(levels) - n_shown} more"] * (n_shown < len(levels))
+    return "{" + ", ".join(texts + more) + "}"
+
+
+def _range_in_words(reader: Reader, region: Range) -> str:
+    if not region.has_values:
+        return "is missing"
+    if region.low is None and region.high == math.inf:
+        return "is known"
+    sign, end = ("<=", region.high) if region.low is None else (">", region.low)
+    return f"{sign} {show(reader.threshold(region.column, end))}" + " or missing" * (
+        region.gaps == 1
+    )
+
+
+def answer_in_words(reader: Reader, node: int) -> str:
+    label = reader.label(node)
+    return mean_in_words(reader.tree, label) if reader.tree.is_regression else show(label)
+
+
+def mean_in_words(tree: Tree, mean: float) -> str:
+    """With the digits that matter beside the spread of the whole target."""
+    spread = spread_of(tree, 0)
+    digits = 4 + max(math.floor(math.log10(abs(mean) / spread)) + 1, 0) if mean and spread else 15
+    return show(float(f"{mean:.{min(digits, 15)}g}"))
+
+
+def spread_of(tree: Tree, node: int) -> float:
+    return math.sqrt(tree.stats[node, SQUARES] / tree.node_weights[node])
+
+
+def spread_in_words(spread: float) -> str:
+    return f"sd {show(float(f'{spread:.3g}'))}"
+
+
+def shares_in_words(reader: Reader, shares: list[float]) -> str:
+    """The likeliest classes first."""
+    present = [k for k in reader.tree.preference.tolist() if shares[k] > 0]
+    present.sort(key=lambda k: -round(shares[k], 10))
+    parts = [f"{show(reader.classes[k])} {percent(shares[k])}" for k in present[:_CLASSES_SHOWN]]
+    return ", ".join(parts + ["..."] * (len(present) > _CLASSES_SHOWN))

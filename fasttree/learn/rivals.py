@@ -1,0 +1,126 @@
+"""Why this split? Every column's best split at one node, scored as the builder scores it."""
+
+import math
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from fasttree.data.arrays import object_array
+from fasttree.data.bins import all_rows, count_rows
+from fasttree.data.dataset import Dataset
+from fasttree.data.matching import training_dataset
+from fasttree.data.target import read_weights
+from fasttree.errors import InputError
+from fasttree.export.conditions import Reader
+from fasttree.export.display import counted, show
+from fasttree.export.report import Report
+from fasttree.export.wording import split_in_words
+from fasttree.kernels.choosing import choose_split
+from fasttree.kernels.jit import Array
+from fasttree.kernels.partition import summarise
+from fasttree.kernels.records import BY_C45, BY_GAIN, BY_RATIO, LOW, Rows
+from fasttree.learn.builder import Builder
+from fasttree.learn.pieces import Piece, freeze
+from fasttree.learn.settings import Settings
+from fasttree.learn.weights import weigh_rows
+from fasttree.tree.structure import risks_of, weights_of
+from fasttree.tree.tree import Tree
+
+_NAMES = {
+    "entropy": ("entropy", "conditional_entropy"),
+    "gini": ("Gini", "gini_index"),
+    "squared_error": ("variance", "conditional_variance"),
+}
+
+
+def rivals_at(tree: Tree, node: int, X: Any, y: Any, sample_weight: Any) -> Report:
+    if not isinstance(node, Integral) or not 0 <= node < tree.n_nodes:
+        raise InputError(f"node must be a number from 0 to {tree.n_nodes - 1}, not {node!r}.")
+    data = training_dataset(tree.features, tree.has_names, tree.target, X, y)
+    settings, weights = _as_fitted(tree, data, sample_weight)
+    builder = Builder(data, weights, settings, 0, 1)
+    rows = _rows_at(tree, node, data, weights)
+    stats = np.zeros(builder.n_classes + 1)
+    summarise(rows, builder.source.weights, builder.source.targets, stats)
+    gains, split_costs, splits = _score_each(builder, data, weights, settings, rows, stats)
+
+    scale = weights_of(stats[None], tree.criterion)[0]
+    before = risks_of(stats[None], tree.criterion)[0] / scale
+    scale *= math.log(2) if tree.criterion == "entropy" else 1.0
+    gain = np.where(gains > 1e-13 * before * scale, gains / scale, gains * 0.0 + 0.0)
+    impurity, after = _NAMES[tree.criterion]
+    scores, merit = {after: np.maximum(before - gain, 0.0), "gain": gain}, gain
+    if settings.record.multiway and tree.criterion == "entropy":
+        scores["split_info"] = split_costs / scale
+        scores["gain_ratio"] = gain / np.maximum(scores["split_info"], 1e-300)
+        merit = gain if builder.rules.selection == BY_GAIN else scores["gain_ratio"]
+    chosen = np.arange(data.n_columns) == tree.nodes["column"][node]
+    fields = {"column": object_array(data.names), "split": object_array(splits), **scores}
+    order = np.lexsort((~chosen, -np.round(merit / (before or 1.0), 10)))
+    title = f"{show(tree.target)} at node {node}: {counted(stats[-1], 'row')}"
+    title += f", {impurity} {before:.4f}"
+    if (
+        builder.rules.selection != BY_GAIN
+        and (legal := gain[builder.rules.averaged & (gain >= 0)]).size
+    ):
+        title += f", average gain {legal.mean():.4f}"
+    return Report(fields | {"chosen": chosen}, set(scores), order, title)
+
+
+def _as_fitted(tree: Tree, data: Dataset, sample_weight: Any) -> tuple[Settings, Array]:
+    if (origin := tree.origin) is None:
+        raise InputError("This model does not record how it was grown. Fit it again.")
+    settings = Settings(
+        origin.algorithm,
+        origin.criterion,
+        min_samples_leaf=origin.min_samples_leaf,
+        min_weight_fraction_leaf=origin.min_weight_fraction_leaf,
+    )
+    if not tree.is_regression and data.classes.tolist() != tree.classes.tolist():
+        raise InputError(
+            f"The classes here are {data.classes[:10].tolist()}, and the tree's are "
+            f"{tree.classes[:10].tolist()}. Pass the table that it was fitted on."
+        )
+    class_weights = None if origin.class_weights is None else np.array(origin.class_weights)
+    weights = read_weights(sample_weight, data.n_rows)
+    return settings, weigh_rows(data, weights, class_weights, settings)
+
+
+def _rows_at(tree: Tree, node: int, data: Dataset, weights: Array) -> Rows:
+    members = all_rows(data, weights, tree.is_regression)[0].members
+    reached, portions, starts = tree.walker(data, -1).visits(members & LOW)
+    visits = np.flatnonzero(reached == node)
+    if len(visits) == 0:
+        raise InputError(f"No row reaches node {node}. Pass the table that the tree was fitted on.")
+    fractions = portions[visits]
+    return Rows(
+        members[np.searchsorted(starts, visits, side="right") - 1],
+        fractions if (fractions < 1).any() else np.empty(0),
+    )
+
+
+def _score_each(
+    builder: Builder, data: Dataset, weights: Array, settings: Settings, rows: Rows, stats: Array
+) -> tuple[Array, Array, list[str]]:
+    """Each column's gain, split cost and split in words. NaN where no split is legal."""
+    source, n = builder.source, len(rows.members)
+    selection = BY_C45 if settings.record.like_j48 else BY_RATIO  # these also give the split cost
+    rules = builder.rules._replace(selection=selection, averaged=np.ones(data.n_columns, bool))
+    table, opened = count_rows(source, rows, stats, 1), builder.workspace.opened(n)
+    scratch, choice = builder.workspace.scoring(n)
+    gains, split_costs = np.full((2, data.n_columns), np.nan)
+    splits = ["none"] * data.n_columns
+    for j in range(data.n_columns):
+        scratch.draws[:] = np.arange(data.n_columns) != j  # only the first draw is tried
+        choose_split(source, rules, table, stats, rows, 0, opened, scratch, choice)
+        if scratch.gains[j] == -math.inf:
+            continue
+        gains[j], split_costs[j] = max(scratch.gains[j], 0.0), scratch.split_costs[j]
+        choice.node["column"] = j
+        root, children = Piece.of_leaf(stats), builder.partition(table, rows, choice, 1).stats[:-1]
+        pieces = [root, Piece.of_split(root, np.zeros(1, np.int64), stats, choice, children)]
+        splits[j] = split_in_words(
+            Reader(freeze(pieces, data, weights, builder.used_codes, settings)), 0
+        )
+    return gains, split_costs, splits

@@ -1,0 +1,131 @@
+"""Runs each deployed form of a tree on a polars frame, and compares it with `predict`."""
+
+import datetime as dt
+import sqlite3
+from contextlib import closing
+
+import duckdb
+import numpy as np
+import onnx
+import onnxruntime
+import polars as pl
+import pytest
+from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
+from psycopg.sql import SQL, Identifier
+
+from fasttree.kernels.records import SHARED
+
+onnxruntime.set_default_logger_severity(4)
+TYPES = {
+    pl.Boolean: "boolean",
+    pl.Float32: "real",
+    pl.Float64: "double precision",
+    pl.Int64: "bigint",
+    pl.Date: "date",
+    pl.Time: "time",
+    pl.Duration: "interval",
+    pl.Decimal: "numeric",
+}
+
+
+def numbered(frame):
+    return frame.hstack([pl.Series("row number", range(len(frame)))])
+
+
+def in_order(rows):
+    rows = sorted(rows, key=lambda row: row[-1])
+    return [row[0] for row in rows], [row[1:-1] for row in rows]
+
+
+def quoted(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
+def sqlite(tree, frame):
+    frame = numbered(frame)
+    rows = [
+        [value.isoformat() if isinstance(value, dt.date | dt.time) else value for value in row]
+        for row in frame.rows()
+    ]
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute(f"CREATE TABLE t ({', '.join(map(quoted, frame.columns))})")
+        database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * frame.width)})", rows)
+        return in_order(database.execute(tree.to_sql(keep=["row number"])))
+
+
+def duck(tree, frame, database=duckdb.connect(config={"threads": 1})):  # noqa: B008
+    database.register("t", numbered(frame).to_arrow())
+    return in_order(database.execute(tree.to_sql("duckdb", keep=["row number"])).fetchall())
+
+
+def postgres(tree, frame, database):
+    frame, columns = numbered(frame), []
+    for name, dtype in frame.schema.items():
+        kind = TYPES.get(dtype.base_type(), "text")
+        if dtype == pl.Datetime:
+            kind = "timestamptz" if dtype.time_zone else "timestamp"
+        columns.append(SQL("{} " + kind).format(Identifier(name)))
+    with database.transaction(force_rollback=True), database.cursor() as cursor:
+        cursor.execute(SQL("CREATE TEMPORARY TABLE t ({})").format(SQL(", ").join(columns)))
+        with cursor.copy("COPY t FROM STDIN") as copy:
+            for row in frame.rows():
+                copy.write_row(row)
+        return in_order(cursor.execute(tree.to_sql("postgres", keep=["row number"])))
+
+
+def python(tree, frame):
+    module = {}
+    exec(tree.to_python(), module)
+    rows = frame.to_dicts()
+    shares = [()] * len(rows) if tree.is_regression else list(map(module["predict_proba"], rows))
+    return list(map(module["predict"], rows)), shares
+
+
+def feed(column, kind):
+    if kind == "tensor(string)":
+        return column.cast(pl.String).fill_null("").to_numpy()
+    if kind == "tensor(double)":
+        return column.cast(pl.Float64).to_numpy()
+    if column.dtype == pl.Date:
+        column = column.cast(pl.Datetime("us"))
+    ticks = column.cast(pl.Int64) // (1000 if column.dtype == pl.Time else 1)
+    return ticks.fill_null(-(2**63)).to_numpy()
+
+
+def check_onnx(tree, frame):
+    """A row that meets a gap which the tree would share must be refused."""
+    model = tree.to_onnx()
+    onnx.checker.check_model(model, full_check=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+    def run(tree, rows):
+        inputs = {own.name: feed(rows[own.name], own.type) for own in session.get_inputs()}
+        predictions, *shares = session.run(None, inputs)
+        return predictions.tolist(), shares[0] if shares else [()] * len(rows)
+
+    shared = tree.walker(frame, 1).ends()[1]
+    assert len(shared) == 0 or (tree.nodes["missing_branch"] == SHARED).any()
+    for row in shared[:3].tolist():
+        with pytest.raises(InvalidArgument, match="out of data bounds"):
+            run(tree, frame[row])
+    if len(whole := np.delete(np.arange(len(frame)), shared)):
+        check(run, tree, frame[whole])
+
+
+def check(engine, tree, frame, *connection):
+    predictions, shares = engine(tree, frame, *connection)
+    assert predictions == tree.predict(frame).tolist()
+    if not tree.is_regression:
+        np.testing.assert_allclose(shares, tree.predict_proba(frame), rtol=0, atol=1e-13)
+
+
+def check_all(tree, frame, server, but=()):
+    for engine in (sqlite, duck, python):
+        if engine not in but:
+            check(engine, tree, frame)
+    if server is not None:
+        check(postgres, tree, frame, server)
+    if check_onnx not in but:
+        check_onnx(tree, frame)

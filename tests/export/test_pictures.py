@@ -1,0 +1,151 @@
+"""SVG, DOT and HTML, as a browser and Graphviz show them."""
+
+import shutil
+import subprocess
+from itertools import combinations
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+import fasttree as ft
+from bench import workloads
+from fasttree.export.display import show
+from tests.conftest import ROOT, read_real, real_sets
+from tests.strategies import AWKWARD
+
+BOXES = """() => [...document.querySelectorAll('.node, .label')].map(group =>
+    [group.querySelector('rect'), ...group.querySelectorAll('text')].map(part => {
+        const box = part.getBBox();
+        return [box.x, box.y, box.x + box.width, box.y + box.height];
+    }))"""
+
+
+def melons():
+    return ft.ID3Classifier().fit(ft.datasets.watermelon("3.0"), "好瓜").tree_
+
+
+def awkward():
+    X = {"</script>\\N $x": AWKWARD, "WWWWW " * 9: range(len(AWKWARD))}
+    return ft.ID3Classifier().fit(X, AWKWARD).tree_
+
+
+def words_in(svg):
+    return "".join(
+        text.text for text in ElementTree.fromstring(svg).iterfind(".//{*}text")
+    ).replace(" ", "")
+
+
+def check_layout(browser, tree):
+    svg, page = tree.to_svg(), browser.new_page()
+    page.set_content(svg)
+    groups, size = page.evaluate(BOXES), ElementTree.fromstring(svg).attrib
+    page.close()
+    assert len(groups) >= min(tree.n_nodes, 50)
+    for (left, top, right, bottom), *texts in groups:
+        assert 0 <= left < right <= int(size["width"])
+        assert 0 <= top < bottom <= int(size["height"])
+        assert all(left <= text[0] and text[2] <= right for text in texts)
+    for (a, *_), (b, *_) in combinations(groups, 2):
+        assert a[2] <= b[0] or b[2] <= a[0] or a[3] <= b[1] or b[3] <= a[1]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        melons,
+        awkward,
+        lambda: ft.CARTRegressor(max_leaf_nodes=200).fit(*workloads.numeric(2000, 8, None)).tree_,
+        lambda: ft.CARTClassifier().fit([[0]], ["one leaf"]).tree_,
+    ],
+)
+def test_nothing_overlaps_or_is_cut_off(browser, make):
+    check_layout(browser, make())
+
+
+@pytest.mark.parametrize(
+    "info", [own for own in real_sets() if own.id in (None, "soybean", "credit-g")]
+)
+def test_nor_on_real_sets(browser, info):
+    for learner in (ft.C45Classifier, ft.CARTClassifier):
+        check_layout(browser, learner().fit(read_real(info), info["target"]).tree_)
+
+
+def test_text_stays_text_in_svg_and_dot():
+    pictures = [awkward().to_svg(), awkward()._repr_svg_()]
+    if shutil.which("dot"):
+        pictures.append(
+            subprocess.check_output(["dot", "-Tsvg"], input=awkward().to_dot().encode())
+        )
+    for picture in pictures:
+        for word in [*AWKWARD, "</script>\\N $x"]:
+            assert show(word).replace(" ", "") in words_in(picture)
+
+
+def test_the_picture_in_the_readme_is_current():
+    assert (ROOT / "docs" / "watermelon.svg").read_text("utf-8") == melons().to_svg()
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    page, errors, requests = browser.new_page(), [], []
+    page.on("console", lambda message: errors.append(message.text))
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("request", lambda request: requests.append(request.url))
+
+    def open_(tree):
+        (tmp_path / "tree.html").write_text(tree.to_html(), "utf-8")
+        page.goto((tmp_path / "tree.html").as_uri())
+        return page
+
+    yield open_
+    page.close()
+    assert errors == []
+    assert requests == [(tmp_path / "tree.html").as_uri()]
+
+
+def test_the_page_folds_pans_and_zooms(opened):
+    page = opened(melons())
+    expect(page.locator(".node")).to_have_count(8)
+    page.get_by_title("node 1", exact=True).click()
+    expect(page.locator(".node")).to_have_count(6)
+    root = page.get_by_title("node 0")
+    before = root.bounding_box()
+    page.mouse.move(before["x"] + 5, before["y"] + 5)
+    page.mouse.down()
+    page.mouse.move(before["x"] + 55, before["y"] + 5)
+    page.mouse.up()
+    page.wait_for_timeout(300)
+    assert root.bounding_box()["x"] == pytest.approx(before["x"] + 50, abs=1)
+    expect(page.locator(".node")).to_have_count(6)
+    page.mouse.wheel(0, 200)
+    page.wait_for_timeout(300)
+    assert root.bounding_box()["width"] < before["width"]
+    expect(page.locator(".rule")).to_have_count(5)
+    expect(page.locator("polyline")).to_have_count(1)
+
+
+def test_text_stays_text_on_the_page(opened):
+    page = opened(awkward())
+    expect(page.locator(".node").first).to_be_visible()
+    assert page.locator("img").count() == 0
+    for word in AWKWARD:
+        assert show(word) in page.locator("#legend").text_content()
+
+
+def test_a_page_of_5000_nodes_holds_only_those_in_view(opened):
+    tree = ft.CARTClassifier(max_leaf_nodes=2501).fit(*workloads.numeric(40_000, 8)).tree_
+    page = opened(tree)
+    page.get_by_text("Unfold all").click()
+    assert page.evaluate("shown.length") == 5001
+    expect(page.get_by_title("node 0")).to_be_visible()
+    assert page.locator(".node").count() < 300
+    page.get_by_title("node 0").click()
+    expect(page.locator(".node")).to_have_count(1)
+
+
+def test_the_page_has_the_cross_validated_curve_after_saving(tmp_path):
+    X = np.arange(60.0)[:, None]
+    ft.CARTClassifier(prune="cv").fit(X, X[:, 0] // 20).save(tmp_path / "model.json")
+    assert "error rate on held-out rows" in ft.load(tmp_path / "model.json").to_html()
