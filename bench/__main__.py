@@ -61,7 +61,7 @@ def compare(revision: str, options: list[str]) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", help="rows such as S1 or F7, or a letter; all by default"
+        "parts", nargs="*", help="rows such as S1 or F7, or a letter; all by default. Or `quality`"
     )
     parser.add_argument(
         "--scale", type=float, default=1.0, help="multiplies the rows of every table"
@@ -75,6 +75,13 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.write and (arguments.scale != 1 or arguments.against):
         parser.error("--write records the peers at full size")
+    if arguments.parts == ["quality"]:
+        from bench import quality
+
+        print(table := quality.table())
+        if arguments.write:
+            report.replace_results(report.DOCS / "self-tuning.md", table)
+        return
     options = [f"--scale={arguments.scale}", *(f"--part={part}" for part in arguments.parts)]
     if arguments.against:
         sys.exit(0 if compare(arguments.against, options) else 1)

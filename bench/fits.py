@@ -1,5 +1,6 @@
 """Fits and predictions: F1 to F8, P1, one real table, and awkward tables."""
 
+import sys
 from functools import partial
 from importlib.metadata import distribution
 from typing import Any
@@ -87,6 +88,14 @@ def one_by_one(predict: Any, X: Array) -> Array:
 
 def same_labels(mine: Array, theirs: Array, *_: Any) -> None:
     assert np.mean(mine == theirs) > 0.9999  # scikit-learn cannot part values within 1e-7
+
+
+def on_new_rows(mine: Any, theirs: Any, X: Array, y: Array) -> None:
+    """At full size it must also beat scikit-learn's tree of depth 10, which scores 0.751."""
+    new, truths = workloads.numeric(200_000, X.shape[1], seed=1)
+    accuracy = np.mean(mine(new) == truths)
+    print(f"Accuracy on new rows: {accuracy:.4f}", file=sys.__stderr__)
+    assert accuracy > max(np.mean(theirs(new) == truths), 0.751 * (len(y) >= 1_000_000))
 
 
 def flights(scale: float) -> Any:
@@ -212,6 +221,15 @@ RACES = [
         {"scikit-learn": lambda X, _, theirs: one_by_one(theirs, X)},
         same_labels,
         1,
+    ),
+    Race(
+        "A1",
+        "`TreeClassifier`, tuning included, `numeric(1M, 28)`",
+        numeric,
+        ours("TreeClassifier"),
+        {"scikit-learn, one full tree": peers.scikit_learn},
+        on_new_rows,
+        10,
     ),
     Race(
         "R1",

@@ -22,7 +22,8 @@ PACKAGES = [
     "ydf",
     "fast-select",
 ]
-KINDS = "SFPTMGRC"
+KINDS = "SFPTMGRACD"
+_MARKS = r"<!-- /?results -->\n"
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def table(rows: list[Row]) -> str:
 
 def chart(rows: list[Row]) -> str:
     """Bars on a logarithmic scale, with a tick at each target."""
-    rows = [row for row in rows if row.id[0] in "SFPR" and row.ratio and not row.at_most]
+    rows = [row for row in rows if row.id[0] in "SFPRA" and row.ratio and not row.at_most]
 
     def x(ratio: float) -> int:
         return 470 + round(150 * math.log10(max(ratio, 1)))
@@ -147,17 +148,19 @@ def machine(info: dict[str, Any]) -> str:
     )
 
 
+def replace_results(page: Path, results: str) -> None:
+    before, _, after = re.split(_MARKS, page.read_text("utf-8"))
+    page.write_text(f"{before}<!-- results -->\n{results}\n<!-- /results -->\n{after}", "utf-8")
+
+
 def write(rows: list[Row], machine_info: dict[str, Any]) -> None:
     """Replaces the measured rows in the page, and keeps the others. The chart needs them all."""
     page = DOCS / "performance.md"
-    before, old, after = re.split(r"<!-- /?results -->\n", page.read_text("utf-8"))
+    old = re.split(_MARKS, page.read_text("utf-8"))[1]
     lines = {line.split()[1]: line for line in old.splitlines() if line.startswith("|")}
     is_whole = set(lines) - {"Id", "---"} <= {row.id for row in rows}
     new = {line.split()[1]: line for line in table(rows).splitlines()}
     body = "\n".join((new if is_whole else lines | new).values())
-    page.write_text(
-        f"{before}<!-- results -->\n{body}\n\n{machine(machine_info)}\n<!-- /results -->\n{after}",
-        "utf-8",
-    )
+    replace_results(page, f"{body}\n\n{machine(machine_info)}")
     if is_whole:
         (DOCS / "performance.svg").write_text(chart(rows), "utf-8")

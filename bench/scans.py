@@ -107,6 +107,28 @@ def best_gain(column: Array, y: Array) -> float:
     return gain_of(cuts[costs.argmin()])
 
 
+def selected(method: str) -> Any:
+    return lambda X, y: (
+        ft.SelectByInformation(min(50, X.shape[1]), method, categorical="all", n_jobs=2)
+        .fit(X, y)
+        .selected_
+    )
+
+
+def fast_select_mrmr(X: Array, y: Array) -> Array:
+    from fast_select import mRMR
+
+    return mRMR(min(50, X.shape[1]), method="MID", backend="cpu").fit(X, y).top_features_
+
+
+def same_picks(ours: Array, theirs: Array, *_: Any) -> None:
+    assert ours.tolist() == theirs.tolist()
+
+
+def wide(scale: float) -> tuple[Any, ...]:
+    return workloads.categorical(2000, max(int(5000 * scale), 20))
+
+
 def s1(scale: float) -> tuple[Any, ...]:
     return (*workloads.categorical(rows(10_000_000, scale), 50), 8)
 
@@ -226,6 +248,25 @@ RACES = [
         same_gains,
         8,
         limits=READ,
+    ),
+    Race(
+        "A2",
+        "mRMR, 50 of `categorical(2000, 5000)`",
+        wide,
+        selected("mrmr"),
+        {"fast-select": fast_select_mrmr},
+        same_picks,
+        1,
+    ),
+    Race(
+        "A3",
+        "CMIM, the same",
+        wide,
+        selected("cmim"),
+        {"our mRMR": selected("mrmr")},
+        lambda ours, theirs, *_: same_picks(ours[:1], theirs[:1]),
+        3,
+        at_most=True,
     ),
     *(
         Race(f"C{n}", f"Scan, {name}", table, codes, NUMPY, same_gains, 1)

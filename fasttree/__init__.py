@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fasttree import datasets
-    from fasttree.api import scan
+    from fasttree.api import gain_scores, scan
     from fasttree.data.dataset import Dataset
     from fasttree.errors import InputError, Notice
     from fasttree.estimators.classifiers import C45Classifier, CARTClassifier, ID3Classifier
     from fasttree.estimators.regressors import CARTRegressor
+    from fasttree.estimators.selector import SelectByInformation
+    from fasttree.estimators.self_tuning import TreeClassifier, TreeRegressor
     from fasttree.files.reading import read_table
     from fasttree.saving.model_file import load
     from fasttree.scores.metrics import (
@@ -35,11 +37,15 @@ __all__ = [
     "InputError",
     "Notice",
     "Scan",
+    "SelectByInformation",
     "Tree",
+    "TreeClassifier",
+    "TreeRegressor",
     "conditional_entropy",
     "datasets",
     "entropy",
     "gain_ratio",
+    "gain_scores",
     "gini",
     "gini_index",
     "information_gain",
@@ -60,6 +66,10 @@ _HOMES = {
     "Scan": "scores.scan",
     "Tree": "tree.tree",
     "Notice": "errors",
+    "SelectByInformation": "estimators.selector",
+    "TreeClassifier": "estimators.self_tuning",
+    "TreeRegressor": "estimators.self_tuning",
+    "gain_scores": "api",
     "load": "saving.model_file",
     "read_table": "files.reading",
     "scan": "api",

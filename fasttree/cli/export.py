@@ -84,11 +84,17 @@ def export(model: Path, output: Path | None, form: str | None, **options: Any) -
     if on_screen and form == "onnx":
         raise InputError("ONNX is not text. Name a file for it with -o.")
 
-    def work() -> bytes:
+    def work() -> Any:
         from fasttree.export.display import UNSAFE
         from fasttree.saving.model_file import load
 
         result = getattr(load(model), f"to_{form}")(**given)
+        if (
+            form == "rules"
+            and output is not None
+            and output.suffix.lower() in (".csv", ".tsv", ".parquet")
+        ):
+            return result.to_polars()
         if form == "onnx":
             return result.SerializeToString()
         text = str(result).removesuffix("\n")
@@ -100,6 +106,11 @@ def export(model: Path, output: Path | None, form: str | None, **options: Any) -
     if output is None:
         sys.stdout.buffer.write(content)
         return
-    with replacing(output) as file:
-        file.write(content)
+    if isinstance(content, bytes):
+        with replacing(output) as file:
+            file.write(content)
+    else:
+        from fasttree.files.writing import write_table
+
+        write_table(content, output)
     notify(f"Wrote {output}.")

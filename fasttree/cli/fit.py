@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from fasttree.cli.options import (
     check_output,
@@ -12,10 +13,12 @@ from fasttree.cli.options import (
     file_options,
     json_option,
     output_option,
+    task_option,
 )
 from fasttree.cli.working import in_background, notify
 from fasttree.errors import InputError
 
+_PRUNING = ("prune", "cp", "ccp_alpha", "confidence", "one_standard_error")
 _LEARNING = (
     "criterion",
     "max_depth",
@@ -23,11 +26,7 @@ _LEARNING = (
     "min_samples_split",
     "min_samples_leaf",
     "class_weight",
-    "prune",
-    "cp",
-    "ccp_alpha",
-    "confidence",
-    "one_standard_error",
+    *_PRUNING,
     "random_state",
 )
 
@@ -36,17 +35,13 @@ _LEARNING = (
 @file_argument
 @output_option("Save the model here, for `predict` and `evaluate`.")
 @column_options
-@click.option(
-    "--task",
-    type=click.Choice(["classification", "regression"]),
-    help="[default: by the target's values]",
-)
+@task_option
 @click.option(
     "--algorithm",
-    type=click.Choice(["id3", "c4.5", "cart"], case_sensitive=False),
-    default="cart",
+    type=click.Choice(["auto", "id3", "c4.5", "cart"], case_sensitive=False),
+    default="auto",
     show_default=True,
-    help="id3 and c4.5 give a category a branch per value; cart always splits in two.",
+    help="auto tunes itself. It and cart split in two; id3 and c4.5 give each value a branch.",
 )
 @click.option(
     "--criterion",
@@ -91,10 +86,17 @@ def fit(
     \b
     Examples:
       fasttree fit melons.csv --algorithm id3
-      fasttree fit loans.xlsx --target defaulted --prune cv -o model.json
+      fasttree fit loans.xlsx --target defaulted --max-leaf-nodes 8 -o model.json
     """
     check_output(output, options["file"])
     learning = {name: value for name in _LEARNING if (value := options.pop(name)) is not None}
+    classic = [name.replace("_", "-") for name in _PRUNING if learning.get(name)]
+    classic += ["criterion entropy"] * (learning.get("criterion") == "entropy")
+    if classic and algorithm == "auto":
+        if click.get_current_context().get_parameter_source("algorithm") != ParameterSource.DEFAULT:
+            raise click.UsageError(f"--{classic[0]} is for the classic trees: cart, id3 and c4.5.")
+        algorithm = "cart"
+        notify(f"--{classic[0]} is for the classic trees, so the algorithm is cart.")
     if algorithm == "c4.5":
         learning = {"min_samples_leaf": 2, "prune": "pessimistic"} | learning
     if learning.get("prune") == "none":
@@ -108,21 +110,25 @@ def fit(
         from fasttree.learn.settings import Settings
 
         training = read_training(**options, as_classes=task == "classification")
-        regression = task == "regression" or suggests_regression(training, algorithm == "cart")
-        if regression and (algorithm != "cart" or "class_weight" in learning):
+        can_regress = algorithm in ("auto", "cart")
+        regression = task == "regression" or suggests_regression(training, can_regress)
+        if regression and (not can_regress or "class_weight" in learning):
             raise InputError(
-                f"{training.target!r} is taken for an amount, which needs --algorithm cart and no "
-                "--class-weight. If its values are classes, pass --task classification."
+                f"{training.target!r} is taken for an amount, which needs --algorithm auto or cart "
+                "and no --class-weight. If its values are classes, pass --task classification."
             )
-        settings = Settings("cart regression" if regression else algorithm, **learning)
+        settings = Settings(f"{algorithm} regression" if regression else algorithm, **learning)
         data = as_dataset(training, regression)
         report_assumptions(data, regression)
         result = fit(data, None, settings, sample_weight=training.weights)
         if result.cv_table is not None:
             notify(f"Cross-validation:\n{result.cv_table}")
-        return result.tree.replace(reading=training.reading), to_json(
-            result.tree.to_dict()
-        ) if as_json else result.tree.to_text()
+        text = to_json(result.tree.to_dict()) if as_json else result.tree.to_text()
+        if result.choices is not None and as_json:
+            notify(str(result.choices))
+        elif result.choices is not None:
+            text += f"\n\n{result.choices}"
+        return result.tree.replace(reading=training.reading), text
 
     tree, text = in_background(work)
     if output is not None:

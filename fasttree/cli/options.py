@@ -33,6 +33,11 @@ file_argument = click.argument(
     "file", type=click.Path(exists=True, dir_okay=False, allow_dash=True)
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+task_option = click.option(
+    "--task",
+    type=click.Choice(["classification", "regression"]),
+    help="[default: by the target's values]",
+)
 weight_option = click.option("--weight", metavar="COLUMN", help="The column of each row's weight.")
 
 column_options = _together(

@@ -12,7 +12,7 @@ from fasttree.kernels.cells import FLOAT32, STORAGE
 from fasttree.kernels.histogram import count_weighted, count_whole
 from fasttree.kernels.jit import Array
 from fasttree.kernels.partition import list_members, summarise
-from fasttree.kernels.records import MEAN, N_SUMS, Rows, Source
+from fasttree.kernels.records import LOW, MEAN, N_SUMS, Rows, Source
 from fasttree.threads import spans, thread_map, threads_for
 from fasttree.tuning import TUNING
 
@@ -141,6 +141,17 @@ def sorted_samples(layout: Array, n_rows: int) -> Array:
     read_rows(layout, rows, samples)
     samples.sort()
     return samples
+
+
+def spreads_of(layout: Array, rows: Rows) -> Array:
+    """Twice each column's standard deviation, in a sample of the rows."""
+    picked = np.sort(rows.members[:: len(rows.members) // TUNING.sample_rows + 1] & LOW)
+    sample = np.empty((len(layout), len(picked)))
+    read_rows(layout, picked, sample)
+    known = np.abs(sample) < 1e150
+    sample[~known], n = 0.0, np.maximum(known.sum(axis=1, keepdims=True), 1)
+    deviations = (sample - sample.sum(axis=1, keepdims=True) / n) * known
+    return 2 * np.sqrt((deviations**2 / n).sum(axis=1))
 
 
 def all_rows(data: Dataset, weights: Array, regression: bool = False) -> tuple[Rows, Array]:

@@ -7,8 +7,9 @@ import numpy as np
 
 from fasttree.data.cells import Cells
 from fasttree.kernels.cells import N_LEVELS, STORAGE, STRIDE, UINT8
-from fasttree.kernels.counting import count_bytes, count_column
+from fasttree.kernels.counting import count_bytes, count_column, sum_column
 from fasttree.kernels.jit import Array
+from fasttree.kernels.records import N_SUMS, WEIGHT
 from fasttree.threads import spans, thread_map, threads_for
 from fasttree.tuning import TUNING
 
@@ -21,7 +22,8 @@ _COLUMNS_AT_ONCE = 128  # they share the work of making class masks
 class Counts:
     """Class-count tables of any number of columns, as a list of their non-empty cells.
 
-    A column's cells are together, ordered by level (gaps last) and then by class.
+    A column's cells are together, ordered by level (gaps last) and then by class. For a
+    numeric target, each level has the two cells WEIGHT and SUM in place of classes.
     """
 
     column: Array
@@ -31,9 +33,9 @@ class Counts:
     n_missing: dict[int, int]  # rows, for the columns that have gaps
 
     @staticmethod
-    def of_table(j: int, table: Array) -> "Counts":
+    def of_table(j: int, table: Array, regression: bool = False) -> "Counts":
         """From a row of stats per level, and a last one for the gaps."""
-        level, label = np.nonzero(table[:, :-1])
+        level, label = np.nonzero(table[:, [WEIGHT, WEIGHT]] if regression else table[:, :-1])
         weight = table[level, label]
         level[level == len(table) - 1] = GAP
         return Counts(np.full(len(level), j), level, label, weight, {j: int(table[-1, -1])})
@@ -66,6 +68,20 @@ def count_levels(
 
     parts = _count_byte_columns(cells.layout, columns[as_bytes], labels, n_classes, n_threads)
     return Counts.joined(parts + thread_map(count_one, columns[~as_bytes].tolist(), n_threads))
+
+
+def sum_levels(
+    cells: Cells, columns: Array, deviations: Array, weights: Array, n_threads: int
+) -> Counts:
+    """As `count_levels`, for a numeric target."""
+
+    def sum_one(j: int) -> Counts:
+        table = np.zeros((cells.layout[j, N_LEVELS] + 1, N_SUMS + 1))
+        sum_column(cells.layout, j, deviations, weights, table)
+        return Counts.of_table(j, table, regression=True)
+
+    n_threads = threads_for(len(columns) * len(deviations), n_threads)
+    return Counts.joined(thread_map(sum_one, columns.tolist(), n_threads))
 
 
 def _count_byte_columns(

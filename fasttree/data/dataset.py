@@ -1,6 +1,7 @@
 """A table and its target, encoded once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from copy import copy
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -17,7 +18,7 @@ from fasttree.data.tables import Table, as_table, unknown_column
 from fasttree.data.target import take_target
 from fasttree.data.values import Coded, Plain, Values
 from fasttree.errors import InputError
-from fasttree.kernels.cells import FLOAT32, STORAGE
+from fasttree.kernels.cells import FLOAT32, N_LEVELS, STORAGE
 from fasttree.kernels.jit import Array
 from fasttree.threads import thread_count, thread_map, threads_for
 
@@ -109,6 +110,18 @@ class Dataset:
         meaning = self.meanings[j]
         assert isinstance(meaning, Axis)
         return meaning
+
+    def select(self, columns: Sequence[int]) -> "Dataset":
+        """Some of the columns, with the same target. Nothing is copied."""
+        part, n_levels = copy(self), self.cells.layout[columns, N_LEVELS].tolist()
+        part.__dict__.pop("schema", None)
+        part.cells = Cells([self.cells.column(j) for j in columns], n_levels)
+        part.meanings, part.names = (
+            [self.meanings[j] for j in columns],
+            [self.names[j] for j in columns],
+        )
+        part.n_columns, part.is_numeric = len(columns), self.is_numeric[columns]
+        return part
 
     def as_table(self) -> Table:
         """The columns by value again."""

@@ -21,7 +21,7 @@ _FREQUENT = 64  # one value in this share of the rows makes a column discrete
 
 
 def bin_continuous(
-    layout: Array, n_rows: int, n_classes: int, weights: Array, n_threads: int
+    layout: Array, n_rows: int, n_classes: int, weights: Array, targets: Array, n_threads: int
 ) -> dict[int, Callable[[Rows, Array], tuple[Source, Array]]]:
     """For the columns that have no frequent value: a function of the rows and their stats, that
     gives a Source of that column alone and its table.
@@ -53,7 +53,7 @@ def bin_continuous(
     )
     n_slots = 2 * half + 1
     return {
-        j: partial(_source, layout[j : j + 1], own, n_slots, bool(repeats[j]), weights)
+        j: partial(_source, layout[j : j + 1], own, n_slots, bool(repeats[j]), weights, targets)
         for j, own in zip(columns.tolist(), bins, strict=True)
     }
 
@@ -79,6 +79,7 @@ def _source(
     n_slots: int,
     repeats: bool,
     weights: Array,
+    targets: Array,
     rows: Rows,
     stats: Array,
 ) -> tuple[Source, Array]:
@@ -93,10 +94,10 @@ def _source(
         edges=np.empty(n_slots),
         single=np.zeros(n_slots, bool),
         weights=weights,
-        targets=np.empty(0),
+        targets=targets,
     )
     table = np.empty((n_slots, len(stats)))
     count_finely(source, rows.members, np.zeros(table.shape, np.int32), table)
     if repeats:  # a bin of one value need not be opened
         find_single_bins(source, rows.members)
-    return source, count_rows(source, rows, stats, 1) if len(weights) else table
+    return source, count_rows(source, rows, stats, 1) if len(weights) or len(targets) else table

@@ -84,16 +84,21 @@ class Target:
             )
         return values
 
+    @cached_property
+    def _fractions(self) -> Array:
+        floats = np.empty(0) if self._floats is None else self._floats
+        return floats[~np.isfinite(floats) | (floats != floats.round())][:1].copy()
+
+    @property
+    def is_continuous(self) -> bool:
+        return len(self._fractions) > 0
+
     def require_classes(self) -> None:
         """Refuses measurements, of which every value would become a class."""
-        floats = self._floats
-        if (
-            floats is not None
-            and not (whole := np.isfinite(floats) & (floats == floats.round())).all()
-        ):
+        if self.is_continuous:
             raise InputError(
                 f"Unknown label type: the target {self.name!r} is continuous, with values such as "
-                f"{floats[np.argmin(whole)]}. Group it into classes, convert it to text if these "
+                f"{self._fractions[0]}. Group it into classes, convert it to text if these "
                 "values are the classes, or grow a regression tree."
             )
 

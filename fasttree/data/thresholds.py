@@ -7,12 +7,17 @@ from fasttree.kernels.freezing import clean_midpoints
 from fasttree.kernels.jit import Array
 
 
-def thresholds_between(axis: Axis, below: Array, above: Array) -> Array:
-    """Floats for a plain column; for any other, values of the column's own type."""
+def thresholds_between(axis: Axis, below: Array, above: Array, is_round: bool = False) -> Array:
+    """Floats for a plain column; for any other, values of the column's own type.
+
+    A round one is the shortest decimal in the middle half between the two.
+    """
     if not axis.is_plain:
         return axis.exact_cuts(below, above)
     thresholds = np.empty(len(below))
-    clean_midpoints(np.array(below), np.array(above), axis.from_float32, thresholds)
+    clean_midpoints(
+        np.array(below), np.array(above), axis.from_float32, 0.25 * is_round, thresholds
+    )
     return thresholds
 
 

@@ -84,7 +84,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         """Grows and prunes the tree.
 
         `y` may name a column of X, and is left out if X is a Dataset. `X_val` and `y_val` are the
-        validation rows of prune="pre" and "post".
+        validation rows of prune="pre" and "post", and of a tree that tunes itself.
         """
         if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
@@ -101,6 +101,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             else None,
             "classes_": None if tree.is_regression else tree.classes.copy(),
             "cv_table_": fit.cv_table,
+            "choices_": fit.choices,
         }
         for name, value in learned.items():
             self.__dict__.pop(name, None)
@@ -111,6 +112,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def cost_complexity_pruning_path(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """The `ccp_alphas` at which the unpruned tree shrinks, and the `impurities` that result."""
         settings = replace(self._settings(), ccp_alpha=0.0, cp=0.0, prune=None)
+        settings = replace(settings, algorithm=settings.algorithm.replace("auto", "cart"))
         tree = api.fit(X, y, settings, self.categorical, sample_weight, n_jobs=self.n_jobs).tree
         path = pruning_path(tree, tree.criterion)
         return Bunch(ccp_alphas=path.prices, impurities=path.risks, n_leaves=path.n_leaves)

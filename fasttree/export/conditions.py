@@ -85,7 +85,10 @@ class Reader:
             others = Members(j, 0.0, frozenset(level for level, _ in routes), negated=True)
             return [
                 *(
-                    Branch(Members(j, gaps[b], frozenset([level])), first_child + b)
+                    Branch(
+                        Members(j, gaps[b], frozenset([level]), is_one_of_many=True),
+                        first_child + b,
+                    )
                     for level, b in routes
                 ),
                 Branch(others, None),

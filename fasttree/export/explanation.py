@@ -12,7 +12,7 @@ from fasttree.export.conditions import Reader
 from fasttree.export.display import show
 from fasttree.export.regions import Branch, Path, narrowed
 from fasttree.export.report import Report
-from fasttree.export.wording import branch_in_words, mean_in_words, name_of, shares_in_words
+from fasttree.export.wording import answer_in_words, branch_in_words, name_of, shares_in_words
 from fasttree.tree.tree import Tree
 
 
@@ -43,7 +43,7 @@ def explain(tree: Tree, row: Any) -> Explanation:
     portion_at = dict(zip(reached.tolist(), portions.tolist(), strict=True))
     answer = tree.answers(table, 1)[0].item()
     if tree.is_regression:
-        values, shares, words = tree.node_answers, [], mean_in_words(tree, answer)
+        values, shares, words = tree.node_answers, [], answer_in_words(reader, int(reached[-1]))
     else:
         values, shares = tree.class_shares[:, answer], tree.predict_proba(table, 1)[0].tolist()
         words = f"{show(reader.classes[answer])}  ({shares_in_words(reader, shares)})"
@@ -94,9 +94,10 @@ def _one_row(row: Any) -> Any:
         raise InputError(f"The row must be a dict, a list or a table of one row, not {row!r}.")
     if isinstance(row, np.ndarray) and row.ndim == 1:
         return row[None]
-    is_table = len(getattr(row, "shape", ())) == 2 or (
-        isinstance(row, Sequence) and len(row) and isinstance(row[0], Mapping | list | tuple)
-    )
+    is_table = len(getattr(row, "shape", ())) == 2
+    if isinstance(row, Sequence):
+        is_table = len(row) > 0 and isinstance(row[0], Mapping | list | tuple)
+    is_table |= isinstance(row, Mapping) and all(np.ndim(cell) == 1 for cell in row.values())
     table = row if is_table else [row]
     if (n_rows := as_table(table).n_rows) != 1:
         raise InputError(f"explain takes one row, and this table has {n_rows}. Pick one.")

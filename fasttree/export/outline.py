@@ -7,9 +7,9 @@ import numpy as np
 
 from fasttree.errors import InputError
 from fasttree.export.conditions import Reader
-from fasttree.export.display import counted, show
+from fasttree.export.display import counted
 from fasttree.export.regions import Branch, Members, Path, narrowed
-from fasttree.export.wording import branch_in_words, n_levels, name_of
+from fasttree.export.wording import branch_in_words, level_in_words, n_levels, name_of
 from fasttree.kernels.records import SHARED
 from fasttree.tree.tree import Depth
 
@@ -76,6 +76,9 @@ def outline(reader: Reader, max_depth: Depth, most_nodes: int) -> Outline:
         )
     if (tree.nodes["missing_branch"] == SHARED).any():
         notes.append("A missing value goes down every branch, in proportion to the rows.")
+    if tree.estimates is not None and tree.n_nodes > 1:
+        what = "means" if tree.is_regression else "shares"
+        notes.append(f"The {what} are the tree's estimates: each is drawn towards its parent's.")
     return Outline(entries, notes)
 
 
@@ -96,7 +99,13 @@ def _children(
     assert isinstance(others, Members)
     if n_levels(reader, others) > _EMPTY_BRANCHES_SHOWN:
         return [*children, (Entry(EMPTY, node, test="is any other value"), path)]
-    for level, value in enumerate(reader.values_of(others.column)):
+    for level in range(len(reader.values_of(others.column))):
         if level not in others.levels:
-            children.insert(level, (Entry(EMPTY, node, test=f"= {show(value)}"), path))
+            children.insert(
+                level,
+                (
+                    Entry(EMPTY, node, test=f"= {level_in_words(reader, others.column, level)}"),
+                    path,
+                ),
+            )
     return children

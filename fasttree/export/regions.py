@@ -27,6 +27,7 @@ class Members:
     gaps: float
     levels: frozenset[int]
     negated: bool = False
+    is_one_of_many: bool = False  # of a node that has a branch per level
 
 
 Region = Range | Members

@@ -74,7 +74,7 @@ class Rules(Sequence[Rule]):
                         fold
                         and is_leaf[child]
                         and isinstance(region, Members)
-                        and 0 < region.gaps < 1
+                        and region.is_one_of_many
                     )
                     key = (tree.node_answers[child],) if joins else child
                     children, regions = groups.setdefault(key, ([], []))
@@ -103,7 +103,7 @@ class Rules(Sequence[Rule]):
         return "\n".join(lines)
 
     def to_dicts(self) -> list[dict[str, Any]]:
-        """A dict per rule, of plain Python values."""
+        """A dict per rule, of plain Python values. The fallbacks come last, with 0 rows."""
         return self._report().to_dicts()
 
     def to_pandas(self) -> Any:
@@ -113,7 +113,10 @@ class Rules(Sequence[Rule]):
         return self._report().to_polars()
 
     def _report(self) -> Report:
-        rules, last = self._rules, "sd" if self._tree.is_regression else "confidence"
+        rules, last = (
+            self._rules + self.fallbacks,
+            "sd" if self._tree.is_regression else "confidence",
+        )
         fields = {
             "node": np.array([rule.node for rule in rules]),
             "rule": object_array([_joined(rule.conditions) for rule in rules]),

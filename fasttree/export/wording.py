@@ -1,16 +1,19 @@
 """Tests and predictions in words. Every form for people takes them from here."""
 
 import math
+import re
 from collections.abc import Collection
 
 from fasttree.export.conditions import Reader
 from fasttree.export.display import percent, show
 from fasttree.export.regions import Members, Path, Range, Region, narrowed
-from fasttree.kernels.records import SQUARES
+from fasttree.kernels.records import MEAN, SQUARES
 from fasttree.tree.tree import Tree
 
 SHORT_LIST = 8  # a longer list of levels is turned round, or cut short
 _CLASSES_SHOWN = 3
+_ALONE = re.compile(r"^(missing|unseen)$| (or|and|then) ")
+_IN_LIST = re.compile(r"[,{}]")
 
 
 def name_of(reader: Reader, column: int) -> str:
@@ -21,15 +24,15 @@ def branch_in_words(reader: Reader, path: Path, region: Region, whole: bool = Fa
     """One branch's test, without its column's name. `path` leads to its parent."""
     if isinstance(region, Range):
         return _range_in_words(reader, region)
-    if 0 < region.gaps < 1:
-        return f"= {show(reader.values_of(region.column)[min(region.levels)])}"
+    if region.is_one_of_many:
+        return f"= {level_in_words(reader, region.column, min(region.levels))}"
     if len(region.levels) > SHORT_LIST:
         rest = narrowed(path, Members(region.column, 1.0, region.levels, True))[region.column]
         assert isinstance(rest, Members)
         if 0 < n_levels(reader, rest) < len(region.levels):
             listed = _listed(reader, region.column, _levels(reader, rest), whole)
             others = " or missing or unseen" * rest.negated
-            return f"in {listed}{others}" if region.negated else f"not in {listed}"
+            return f"in {listed}{others}" if region.negated else f"is any seen value but {listed}"
     listed = _listed(reader, region.column, region.levels, whole)
     return (
         f"not in {listed}" + " or missing" * (region.gaps == 1)
@@ -57,7 +60,7 @@ def region_in_words(reader: Reader, region: Region, whole: bool = True) -> str:
         return f"{name} is{others.removeprefix(' or')}"
     levels = _levels(reader, region)
     if n == 1:
-        return f"{name} = {show(reader.values_of(region.column)[min(levels)])}{others}"
+        return f"{name} = {level_in_words(reader, region.column, min(levels))}{others}"
     return f"{name} in {_listed(reader, region.column, levels, whole)}{others}"
 
 
@@ -66,6 +69,12 @@ def split_in_words(reader: Reader, node: int) -> str:
     if branches[-1].child is None:
         return f"{len(branches) - 1} branches"
     return branch_in_words(reader, {}, branches[0].region)
+
+
+def level_in_words(reader: Reader, column: int, level: int, clash: re.Pattern[str] = _ALONE) -> str:
+    """Quoted if it could be taken for the words around it."""
+    value = reader.values_of(column)[level]
+    return repr(str(value)) if clash.search(str(value)) else show(value)
 
 
 def n_levels(reader: Reader, region: Members) -> int:
@@ -81,10 +90,8 @@ def _levels(reader: Reader, region: Members) -> Collection[int]:
 
 
 def _listed(reader: Reader, column: int, levels: Collection[int], whole: bool) -> str:
-    values = reader.values_of(column)
     n_shown = len(levels) if whole or len(levels) <= SHORT_LIST else SHORT_LIST - 2
-    texts = [show(values[level]) for level in sorted(levels)[:n_shown]]
-    texts = [repr(text) if set(text) & set(",{}") else text for text in texts]
+    texts = [level_in_words(reader, column, level, _IN_LIST) for level in sorted(levels)[:n_shown]]
     more = [f"... {len(levels) - n_shown} more"] * (n_shown < len(levels))
     return "{" + ", ".join(texts + more) + "}"
 
@@ -102,13 +109,17 @@ def _range_in_words(reader: Reader, region: Range) -> str:
 
 def answer_in_words(reader: Reader, node: int) -> str:
     label = reader.label(node)
-    return mean_in_words(reader.tree, label) if reader.tree.is_regression else show(label)
+    if not reader.tree.is_regression:
+        return show(label)
+    # A shrunk prediction is off its rows' mean, and that distance limits the digits too.
+    return mean_in_words(
+        label, max(spread_of(reader.tree, node), abs(label - reader.tree.stats[node, MEAN]))
+    )
 
 
-def mean_in_words(tree: Tree, mean: float) -> str:
-    """With the digits that matter beside the spread of the whole target."""
-    spread = spread_of(tree, 0)
-    digits = 4 + max(math.floor(math.log10(abs(mean) / spread)) + 1, 0) if mean and spread else 15
+def mean_in_words(mean: float, spread: float) -> str:
+    """With the digits that matter beside the spread of its rows."""
+    digits = 3 + max(math.floor(math.log10(abs(mean) / spread)) + 1, 1) if mean and spread else 12
     return show(float(f"{mean:.{min(digits, 15)}g}"))
 
 

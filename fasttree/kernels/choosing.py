@@ -9,7 +9,7 @@ from fasttree.kernels.impurity import NO_GAIN, Focus, focus_on
 from fasttree.kernels.jit import Array, helper, kernel
 from fasttree.kernels.opening import UNSIFTED, Opened, cut_opened, open_bins, sift_rows
 from fasttree.kernels.records import BY_C45, BY_GAIN, LEAF, Choice, Rows, Rules, Scratch, Source
-from fasttree.kernels.selection import NO_COLUMN, draw_columns, select_column
+from fasttree.kernels.selection import NO_COLUMN, draw_columns, margin_between, select_column
 from fasttree.kernels.sorting import sort_entries
 from fasttree.kernels.subsets import group_entries, group_table, score_groups
 
@@ -58,6 +58,11 @@ def choose_split(
                         scratch,
                         choice,
                     )
+                    if numeric and len(rules.scales):
+                        cut = choice.node[0]
+                        scratch.margins[j] = margin_between(
+                            cut["threshold"], cut["above"], rules.scales[j]
+                        )
                     if by_gain and gains[j] > floor_under(focus, assured):
                         assured, written = max(assured, gains[j]), j
                 elif numeric and by_gain:
@@ -65,7 +70,7 @@ def choose_split(
                     assured = bound_bins(
                         table[first:stop], rules, focus, assured, opened.sides, bounds
                     )
-        column = select_column(gains, scratch.split_costs, rules, focus)
+        column = select_column(scratch, rules, focus)
         if column != NO_COLUMN:
             break
     if column >= 0 and column != written:

@@ -57,10 +57,3 @@ def _merge(first: int, second: int, prices: Array, links: Array) -> int:
         tail, first = first, links[RIGHT, first]
         links[RIGHT, tail] = links[LEFT, tail]
     return root
-
-
-@kernel
-def sum_leaves(parents: Array, totals: Array) -> None:
-    """Adds each node's total to its parent's, from the leaves up."""
-    for place in range(len(parents) - 1, 0, -1):
-        totals[parents[place]] += totals[place]

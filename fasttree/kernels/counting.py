@@ -19,6 +19,7 @@ from fasttree.kernels.intrinsics import (
     transpose16,
 )
 from fasttree.kernels.jit import Array, inline, kernel
+from fasttree.kernels.records import N_SUMS, SUM, WEIGHT
 
 
 @kernel
@@ -168,3 +169,16 @@ def count_column(layout: Array, j: int, labels: Array, weights: Array, table: Ar
         weight = weights[row] if len(weights) else 1.0
         table[slot, labels[row]] += weight
         table[slot, size] += weight > 0.0
+
+
+@kernel
+def sum_column(layout: Array, j: int, deviations: Array, weights: Array, table: Array) -> None:
+    """As count_column, for a numeric target. It leaves out the squares."""
+    column = column_at(layout, j)
+    for row in range(len(deviations)):
+        code = read_cell(column, row)
+        stats = table[at(len(table) - 1 if math.isnan(code) else int(code))]
+        weight = weights[row] if len(weights) else 1.0
+        stats[WEIGHT] += weight
+        stats[SUM] += weight * deviations[row]
+        stats[N_SUMS] += weight > 0.0

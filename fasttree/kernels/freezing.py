@@ -59,11 +59,13 @@ def measure_depths(parents: Array, depths: Array) -> None:
 
 
 @kernel
-def clean_midpoints(below: Array, above: Array, from_float32: bool, thresholds: Array) -> None:
+def clean_midpoints(
+    below: Array, above: Array, from_float32: bool, stray: float, thresholds: Array
+) -> None:
     """Writes a threshold with below <= threshold < above for each pair.
 
     It is the shortest decimal that rounding cannot tell from their midpoint: 0.3815 for 0.36 and
-    0.403, not 0.38149999999999995.
+    0.403, not 0.38149999999999995. It may also `stray` from there, by that share of their distance.
     """
     for i in range(len(below)):
         low, high = below[i], above[i]
@@ -77,7 +79,8 @@ def clean_midpoints(below: Array, above: Array, from_float32: bool, thresholds: 
                 _short(low, abs(low) * 2.0**-24, 6) / 2 + _short(high, abs(high) * 2.0**-24, 6) / 2
             )
             middle = typed if low <= typed < high else middle
-        short = _short(middle, min(max(abs(low), abs(high)) * 2.0**-52, high / 8 - low / 8), 16)
+        rounding = min(max(abs(low), abs(high)) * 2.0**-52, high / 8 - low / 8)
+        short = _short(middle, max(rounding, high * stray - low * stray), 16)
         thresholds[i] = short if low <= short < high else middle if low <= middle < high else low
 
 

@@ -63,6 +63,10 @@ class Rules(NamedTuple):
     max_branches: int = 2
     averaged: Array = np.empty(0, bool)  # per column: it counts towards the average gain
     logs: Array = np.empty(0)  # x log x of whole numbers, for entropy
+    charges_subsets: bool = False  # a subset of many levels must gain more
+    scales: Array = np.empty(
+        0
+    )  # per column; if given, tied columns are told apart by their margins
     # C4.5 only.
     c45_weight: float = 0.0  # that two branches must have
     n_classes: int = 1  # that have weight
@@ -143,4 +147,5 @@ class Scratch(NamedTuple):
     sums: Array  # stats per subset of groups
     gains: Array  # per column
     split_costs: Array  # per column: split information times weight, when a ratio is wanted
+    margins: Array  # per column: how far its cut is from the values beside it, up to 1
     draws: Array  # per column: the round in which it is tried

@@ -34,6 +34,7 @@ def scratch_room(n_items: int, n_groups: int, n_classes: int, n_columns: int) ->
         sums=np.empty((2 ** min(max(n_groups, 1), EXHAUSTIVE_LEVELS + 1), n_classes + 1)),
         gains=np.empty(n_columns),
         split_costs=np.empty(n_columns),
+        margins=np.ones(n_columns),
         draws=np.zeros(n_columns, np.int64),
     )
 

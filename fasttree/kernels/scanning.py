@@ -4,7 +4,7 @@ import math
 
 from fasttree.kernels.bounds import bound_bins, floor_under
 from fasttree.kernels.histogram import n_inexact
-from fasttree.kernels.impurity import NO_GAIN, focus_on
+from fasttree.kernels.impurity import NO_GAIN, add_item, focus_on
 from fasttree.kernels.jit import Array, kernel
 from fasttree.kernels.opening import UNSIFTED, Opened, cut_opened, open_bins
 from fasttree.kernels.records import Choice, Rows, Rules, Scratch, Source
@@ -42,6 +42,12 @@ def cut_column(
     for item in range(n):
         if not math.isnan(values[item]):
             branch = 1 if values[item] > choice.node[0]["threshold"] else 0
-            branches[branch, items.labels[item]] += items.weights[item]
+            add_item(
+                branches[branch],
+                focus.criterion,
+                items.labels[item],
+                items.weights[item],
+                items.deviations[item],
+            )
             branches[branch, size] += items.sizes[item]
     return True

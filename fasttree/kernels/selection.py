@@ -4,10 +4,11 @@ import math
 
 from fasttree.kernels.impurity import C45_EPSILON, NO_GAIN, TINY, Focus, tolerance
 from fasttree.kernels.jit import Array, helper, inline
-from fasttree.kernels.records import BY_C45, BY_GAIN, LEAF, LOW, Rules
+from fasttree.kernels.records import BY_C45, BY_GAIN, LEAF, LOW, Rules, Scratch
 
 NO_COLUMN = -2  # none of the columns tried has a legal split
 _C45_BELOW_AVERAGE = 0.001  # bits
+_TIE = 1e-9  # relative
 
 
 @inline
@@ -39,9 +40,17 @@ def draw_columns(seed: int, max_features: int, draws: Array) -> int:
     return (len(draws) - 1) // max_features + 1
 
 
+@inline
+def margin_between(below: float, above: float, scale: float) -> float:
+    """The cut that parts all numbers from the gaps has the most, as a category has."""
+    margin = (above - below) / scale
+    return margin if margin < 1.0 else 1.0
+
+
 @helper
-def select_column(gains: Array, split_costs: Array, rules: Rules, focus: Focus) -> int:
+def select_column(scratch: Scratch, rules: Rules, focus: Focus) -> int:
     """The column to split on; LEAF if it gains too little; or NO_COLUMN."""
+    gains, split_costs = scratch.gains, scratch.split_costs
     best, total, n_averaged = NO_GAIN, 0.0, 0
     for j in range(len(gains)):
         best = max(best, gains[j])
@@ -55,6 +64,14 @@ def select_column(gains: Array, split_costs: Array, rules: Rules, focus: Focus) 
                 break
     elif n_averaged:
         column = _best_ratio(gains, split_costs, total / n_averaged, rules.selection, focus, margin)
+    first = column
+    for j in range(len(rules.scales) if first >= 0 else 0):
+        ties = abs(gains[j] - gains[first]) <= margin and (
+            rules.selection == BY_GAIN
+            or abs(split_costs[j] - split_costs[first]) <= _TIE * split_costs[j]
+        )
+        if ties and scratch.margins[j] > scratch.margins[column] * (1.0 + _TIE):
+            column = j
     return LEAF if column >= 0 and gains[column] + margin < rules.min_gain else column
 
 

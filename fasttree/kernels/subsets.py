@@ -24,6 +24,7 @@ from fasttree.kernels.jit import Array, helper, inline
 from fasttree.kernels.records import (
     BY_C45,
     BY_GAIN,
+    ENTROPY,
     GAP_RANK,
     LOW,
     SHARED,
@@ -40,6 +41,7 @@ from fasttree.kernels.sorting import KEYS, ORDER, sort_keys
 
 EXHAUSTIVE_LEVELS = 12
 N_SUBSETS = 2 ** (EXHAUSTIVE_LEVELS + 1)  # the gaps are one more group
+_FREE_LEVELS = 5
 _ORDERINGS = 8  # beyond the exhaustive search, levels are sorted by this many classes in turn
 _SHARE_STEPS = 2.0**32  # shares are rounded for sorting, so that noise cannot reorder equal ones
 
@@ -92,18 +94,14 @@ def score_groups(
     if rules.multiway:
         gain = _multiway_gain(scratch.groups[:n_levels], rules, focus, scratch.sums[0])
     else:
-        gain = _best_subset(n_groups, n_levels, rules, focus, to_beat, scratch, routes)
+        charge = _charge(scratch.groups[:n_groups], focus) if rules.charges_subsets else 0.0
+        gain = _best_subset(n_groups, n_levels, rules, focus, to_beat + charge, scratch, routes)
+        gain -= charge
     if gain <= to_beat:
         return gain, 0.0
 
-    for group in range(0 if rules.selection == BY_GAIN else n_groups):
-        weight = weight_of(scratch.groups[group])
-        if focus.logs:
-            split_cost += (x_log_x(focus.logs, int(focus.weight)) if group == 0 else 0.0) - x_log_x(
-                focus.logs, int(weight)
-            )
-        else:
-            split_cost += log_cost(weight, focus.weight - weight)
+    if rules.selection != BY_GAIN:
+        split_cost = _split_cost(scratch.groups[:n_groups], routes, rules, focus)
     for group in range(n_levels):
         routes[group]["level"] = scratch.levels[group]
         if rules.multiway:
@@ -116,6 +114,36 @@ def score_groups(
         node["n_children"] = 2
         node["missing_branch"] = routes[n_levels]["branch"] if n_levels < n_groups else UNDECIDED
     return gain, split_cost
+
+
+@inline
+def _split_cost(groups: Array, routes: Array, rules: Rules, focus: Focus) -> float:
+    total = x_log_x(focus.logs, int(focus.weight)) if focus.logs else 0.0
+    left = right = 0.0
+    for group in range(len(groups)):
+        weight = weight_of(groups[group])
+        if not rules.multiway:
+            left += weight * (routes[group]["branch"] == 0)
+            right += weight * (routes[group]["branch"] == 1)
+        elif focus.logs:
+            total -= x_log_x(focus.logs, int(weight))
+        else:
+            total += log_cost(weight, focus.weight - weight)
+    return total if rules.multiway else log_cost(left, right) + log_cost(right, left)
+
+
+@inline
+def _charge(groups: Array, focus: Focus) -> float:
+    """A bit for each level's side, which is as much as an identifier can gain by its rows.
+
+    The first few are free: a numeric column also gets to pick among many cuts.
+    """
+    n_rows = 0.0
+    for group in range(len(groups)):
+        n_rows += groups[group, groups.shape[1] - 1]
+    # Near chance, a nat is worth twice the mean square of a row.
+    nat = (focus.weight if focus.criterion == ENTROPY else 2.0 * focus.whole_gain) / n_rows
+    return max(len(groups) - _FREE_LEVELS, 0) * math.log(2.0) * nat
 
 
 @inline

@@ -1,6 +1,7 @@
 """Grows the whole subtree of a small node, in cache and without returning to Python."""
 
 from fasttree.kernels.arrays import clear, copy
+from fasttree.kernels.bounds import floor_under
 from fasttree.kernels.cells import column_at, is_numeric, read_cell
 from fasttree.kernels.cuts import score_cuts
 from fasttree.kernels.forest import Forest, make_leaf, store_split
@@ -32,7 +33,13 @@ from fasttree.kernels.records import (
     Source,
 )
 from fasttree.kernels.routing import branch_of
-from fasttree.kernels.selection import NO_COLUMN, child_seed, draw_columns, select_column
+from fasttree.kernels.selection import (
+    NO_COLUMN,
+    child_seed,
+    draw_columns,
+    margin_between,
+    select_column,
+)
 from fasttree.kernels.sorting import SPARE_KEYS
 from fasttree.kernels.subsets import group_entries, group_table, score_groups
 from fasttree.kernels.sweeps import prepare_deviations, sweeps_deviations
@@ -124,23 +131,37 @@ def _choose(
     if len(plan.listed) and sweeps_deviations(rules, focus):
         prepare_deviations(members, local.items, focus, scratch)
     by_gain, column, written = rules.selection == BY_GAIN, LEAF, LEAF
+    sees_ties = len(rules.scales) > 0
     for draw in range(draw_columns(seed, rules.max_features, scratch.draws)):
         best = NO_GAIN
         for j in range(len(gains)):
             gains[j] = NO_GAIN
-            if scratch.draws[j] == draw and best < focus.whole_gain - tolerance(focus, best) / 2:
-                gains[j], scratch.split_costs[j] = _score(
-                    source, plan, j, rules, focus, best, span, local, scratch, choice
-                )
-                if by_gain and gains[j] > best:
-                    best, written = gains[j], j
-        column = select_column(gains, scratch.split_costs, rules, focus)
+            is_pure = best >= focus.whole_gain - tolerance(focus, best) / 2
+            if scratch.draws[j] != draw or (is_pure and not sees_ties):
+                continue
+            to_beat = floor_under(focus, best) if sees_ties else best
+            gains[j], scratch.split_costs[j] = _score(
+                source, plan, j, rules, focus, to_beat, span, local, scratch, choice
+            )
+            if gains[j] > to_beat and sees_ties and is_numeric(source.layout, j):
+                below, above = _beside_cut(source, j, choice, local)
+                scratch.margins[j] = margin_between(below, above, rules.scales[j])
+            if by_gain and gains[j] > to_beat:
+                best, written = max(best, gains[j]), j
+        column = select_column(scratch, rules, focus)
         if column != NO_COLUMN:
             break
     if column >= 0 and column != written:
         _score(source, plan, column, rules, focus, NO_GAIN, span, local, scratch, choice)
     choice.node[0]["column"] = column = max(column, LEAF)
     return column
+
+
+@inline
+def _beside_cut(source: Source, j: int, choice: Choice, local: Local) -> tuple[float, float]:
+    column = column_at(source.layout, j)
+    below, above = local.rows[choice.cut[0] & LOW], local.rows[choice.cut[1] & LOW]
+    return read_cell(column, below), read_cell(column, above)
 
 
 @inline
@@ -192,9 +213,7 @@ def _divide(
     gap_group = chosen["missing_branch"] if chosen["missing_branch"] >= 0 else shared
     numeric = is_numeric(source.layout, j)
     if numeric:
-        column = column_at(source.layout, j)
-        chosen["threshold"] = read_cell(column, local.rows[choice.cut[0] & LOW])
-        chosen["above"] = read_cell(column, local.rows[choice.cut[1] & LOW])
+        chosen["threshold"], chosen["above"] = _beside_cut(source, j, choice, local)
     for entry in local.arena[list_at(span, number)]:
         item, rank = entry & LOW, entry >> 32
         if number == 0:

@@ -18,6 +18,9 @@ class Algorithm:
     # C4.5's further habits: leaves are limited by weight, thresholds are training values, and a
     # subtree that mends no training error is collapsed.
     like_j48: bool = False
+    # It picks its own criterion and size. Subsets are charged for their levels, ties go to the
+    # widest margin, and thresholds are round.
+    self_tuning: bool = False
 
 
 ALGORITHMS = {
@@ -41,4 +44,10 @@ ALGORITHMS = {
         }
     ),
     "cart regression": Algorithm({"squared_error": ("squared_error", BY_GAIN)}, regression=True),
+    "auto": Algorithm(
+        {"gini": ("gini", BY_GAIN), "gain_ratio": ("entropy", BY_RATIO)}, self_tuning=True
+    ),
+    "auto regression": Algorithm(
+        {"squared_error": ("squared_error", BY_GAIN)}, regression=True, self_tuning=True
+    ),
 }

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree.data.bins import all_rows, bin_table, count_rows
+from fasttree.data.bins import all_rows, bin_table, count_rows, spreads_of
 from fasttree.data.dataset import Dataset
 from fasttree.errors import InputError
 from fasttree.kernels.choosing import choose_split
@@ -69,6 +69,9 @@ class Builder:
             stats, float(weights_of(stats[None], settings.impurity)[0]), n_levels
         )
 
+        if record.self_tuning:
+            self.rules = self.rules._replace(scales=spreads_of(data.cells.layout, rows))
+
         self.small_rows = _small_rows(
             self.n_rows, self.n_classes, record.like_j48 and bool(data.is_numeric.any())
         )
@@ -83,7 +86,7 @@ class Builder:
         )
         if record.regression:
             self.source = self.source._replace(targets=data.target.values)
-        self.workspace = Workspace(self.source, n_codes, self.n_classes)
+        self.workspace = Workspace(self.source, n_codes, self.n_classes, settings.ignored)
         self.frontier = None
         if settings.max_leaf_nodes and not (record.multiway and n_levels.max() > 2):
             self.frontier = Frontier(settings.max_leaf_nodes - 1, settings.impurity)

@@ -11,6 +11,8 @@ from fasttree.data.matching import read_truths
 from fasttree.errors import InputError
 from fasttree.export.report import Report
 from fasttree.kernels.jit import Array
+from fasttree.learn.auto import tune
+from fasttree.learn.auto.choices import Choices
 from fasttree.learn.best_first import keep_best
 from fasttree.learn.builder import grow
 from fasttree.learn.pruning.cross_validation import prune_by_folds
@@ -27,6 +29,7 @@ from fasttree.tree.tree import Tree
 class Fit:
     tree: Tree
     cv_table: Report | None = None
+    choices: Choices | None = None
 
 
 def fit_tree(
@@ -39,7 +42,9 @@ def fit_tree(
     class_weights = weigh_classes(data, weights, settings.class_weight)
     weights = weigh_rows(data, weights, class_weights, settings)
 
-    def grown(own_weights: Array) -> Tree:
+    def grown(
+        own_weights: Array, settings: Settings = settings, n_threads: int = n_threads
+    ) -> Tree:
         tree = keep_best(
             grow(data, own_weights, settings, seed, n_threads), settings.max_leaf_nodes
         )
@@ -51,6 +56,12 @@ def fit_tree(
 
     if X_val is None and y_val is not None:
         raise InputError("y_val was passed without X_val. Pass both.")
+    if settings.record.self_tuning:
+        given = (
+            None if X_val is None else _given_rows(data, X_val, y_val, regression, class_weights)
+        )
+        tree, choices = tune(grown, data, weights, settings, given, seed, n_threads)
+        return Fit(tree, choices=choices)
     if settings.prune in ("pre", "post"):
         if X_val is None:
             rows = shuffled_rows(data, weights, regression, seed)

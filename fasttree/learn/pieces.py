@@ -73,6 +73,7 @@ def freeze(
         data,
         data.features(used_codes),
         weights if settings.record.like_j48 else None,
+        settings.record.self_tuning,
     )
     _renumber_levels(nodes, routes, used_codes)
     regression = settings.record.regression
@@ -129,6 +130,7 @@ def _set_thresholds(
     data: Dataset,
     features: tuple[Feature, ...],
     snap_weights: Array | None,
+    is_round: bool,
 ) -> tuple[Feature, ...]:
     """Moves each threshold to the middle of its cut. Returns the features with their `cuts`.
 
@@ -146,7 +148,7 @@ def _set_thresholds(
         axis = data.axis(group[0])
         own = cuts if len(by_axis) == 1 else cuts[np.isin(columns[cuts], group)]
         if snap_weights is None:
-            found = thresholds_between(axis, threshold[own], above[own])
+            found = thresholds_between(axis, threshold[own], above[own], is_round)
         else:
             column = data.cells.column(group[0])
             column = column[snap_weights > 0] if len(snap_weights) else column

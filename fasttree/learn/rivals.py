@@ -50,7 +50,10 @@ def rivals_at(tree: Tree, node: int, X: Any, y: Any, sample_weight: Any) -> Repo
     scale *= math.log(2) if tree.criterion == "entropy" else 1.0
     gain = np.where(gains > 1e-13 * before * scale, gains / scale, gains * 0.0 + 0.0)
     impurity, after = _NAMES[tree.criterion]
-    scores, merit = {after: np.maximum(before - gain, 0.0), "gain": gain}, gain
+    scores, merit = (
+        {after: (before - gain) * ~(gain > before * (1 - 1e-13)) + 0.0, "gain": gain},
+        gain,
+    )
     if settings.record.multiway and tree.criterion == "entropy":
         scores["split_info"] = split_costs / scale
         scores["gain_ratio"] = gain / np.maximum(scores["split_info"], 1e-300)
@@ -59,12 +62,18 @@ def rivals_at(tree: Tree, node: int, X: Any, y: Any, sample_weight: Any) -> Repo
     fields = {"column": object_array(data.names), "split": object_array(splits), **scores}
     order = np.lexsort((~chosen, -np.round(merit / (before or 1.0), 10)))
     title = f"{show(tree.target)} at node {node}: {counted(stats[-1], 'row')}"
-    title += f", {impurity} {before:.4f}"
+    title += f", {impurity} {before:.4g}"
     if (
         builder.rules.selection != BY_GAIN
         and (legal := gain[builder.rules.averaged & (gain >= 0)]).size
     ):
         title += f", average gain {legal.mean():.4f}"
+    if not np.allclose(stats, tree.stats[node], rtol=1e-6, atol=1e-9 * np.abs(stats).max()):
+        title += "\nThe fit had other rows or weights here, so its scores were not these."
+    elif settings.record.like_j48 and chosen.any() and not chosen[order[0]]:
+        title += (
+            "\nA column needs the average gain. Pruning may also have raised this test from below."
+        )
     return Report(fields | {"chosen": chosen}, set(scores), order, title)
 
 

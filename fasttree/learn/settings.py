@@ -93,6 +93,7 @@ class Settings:
     one_standard_error: bool = False
     confidence: float = 0.25
     subtree_raising: bool = True
+    ignored: tuple[int, ...] = ()  # columns that no node tries; not with max_features
 
     def __post_init__(self) -> None:
         check_choice("algorithm", self.algorithm, ALGORITHMS)
@@ -164,6 +165,7 @@ class Settings:
             n_classes=int(np.count_nonzero(stats[:-1])),
             max_branches=int(self.max_leaf_nodes or _UNLIMITED),
             averaged=averaged,
+            charges_subsets=record.self_tuning,
             logs=_x_log_x(n_rows if self.impurity == "entropy" else -1),
         )
 

@@ -1,7 +1,7 @@
 """The room that each thread reuses from node to node."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,7 +20,10 @@ T = TypeVar("T")
 
 
 class Workspace:
-    def __init__(self, source: Source, n_codes: Array, n_classes: int) -> None:
+    def __init__(
+        self, source: Source, n_codes: Array, n_classes: int, ignored: Sequence[int] = ()
+    ) -> None:
+        self._ignored = list(ignored)
         self._source, self._n_classes, self._held = source, n_classes, threading.local()
         self._most_groups = int(n_codes.max()) + 1
         self.plan = _plan(source)
@@ -33,9 +36,9 @@ class Workspace:
     def scoring(self, n_rows: int) -> tuple[Scratch, Choice]:
         def make(n: int) -> tuple[Scratch, Choice]:
             n_groups, n_columns = min(self._most_groups, n), len(self._source.layout)
-            return room.scratch_room(n, n_groups, self._n_classes, n_columns), room.choice_room(
-                n_groups
-            )
+            scratch = room.scratch_room(n, n_groups, self._n_classes, n_columns)
+            scratch.draws[self._ignored] = 1  # a draw that never comes
+            return scratch, room.choice_room(n_groups)
 
         return self._at_least("scoring", n_rows, make)
 

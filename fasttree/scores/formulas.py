@@ -10,6 +10,7 @@ import numpy as np
 from fasttree.data.counts import GAP, Counts
 from fasttree.errors import InputError
 from fasttree.kernels.jit import Array
+from fasttree.kernels.records import SQUARES, WEIGHT
 
 MISSING_POLICIES = ("category", "scale")
 _NOISE = 1e-14  # a gain below this share of the impurity is rounding
@@ -38,14 +39,48 @@ def impurities(groups: Array, weights: Array, n_groups: int) -> tuple[Array, Arr
     return totals, entropy + 0.0, _sums(groups, shares * (1 - shares), n_groups)
 
 
-def score_columns(
-    counts: Counts, class_weights: Array, n_columns: int, missing: str, base: float
-) -> dict[str, Array]:
-    new_branch = (np.diff(counts.column, prepend=-1) != 0) | (
-        np.diff(counts.level, prepend=-2) != 0
+class Branches:
+    """The levels of all columns, in the order of their counts."""
+
+    def __init__(self, counts: Counts, n_columns: int) -> None:
+        column, level = counts.column, counts.level
+        self.is_first = np.append(True, (column[1:] != column[:-1]) | (level[1:] != level[:-1]))
+        self.counts, self.n_columns, starts = counts, n_columns, np.flatnonzero(self.is_first)
+        self.owner, self.level = column[starts], level[starts]
+        self.is_known = self.level != GAP
+
+    def per_column(self, values: Array) -> Array:
+        return _sums(self.owner, values, self.n_columns)
+
+
+def score_means(branches: Branches, moments: Array, missing: str) -> tuple[dict[str, Array], Array]:
+    """For a numeric target. Also returns each branch's weight."""
+    weight, total = branches.counts.weight.reshape(-1, 2).T
+    counted = branches.is_known if missing == "scale" else np.ones(len(weight), bool)
+    means = branches.per_column(total * counted) / np.maximum(
+        branches.per_column(weight * counted), 1e-300
     )
-    owner, is_known = counts.column[new_branch], counts.level[new_branch] != GAP
-    weight, *of_branches = impurities(np.cumsum(new_branch) - 1, counts.weight, len(owner))
+    fall = branches.per_column(counted * weight * (total / weight - means[branches.owner]) ** 2)
+    variance = moments[SQUARES] / moments[WEIGHT]
+    gain = _cleaned(fall / moments[WEIGHT], variance)
+    return {
+        "conditional_variance": variance - gain,
+        "gain": gain,
+        "explained": gain / (variance or 1.0),
+    }, weight
+
+
+def _cleaned(fall: Array, parent: float) -> Array:
+    return np.where(fall > _NOISE * parent, np.minimum(fall, parent), 0.0)
+
+
+def score_classes(
+    branches: Branches, class_weights: Array, missing: str, base: float
+) -> tuple[dict[str, Array], Array]:
+    """Also returns each branch's weight."""
+    counts, n_columns = branches.counts, branches.n_columns
+    owner, is_known = branches.owner, branches.is_known
+    weight, *of_branches = impurities(np.cumsum(branches.is_first) - 1, counts.weight, len(owner))
     total, split_info, _ = impurities(owner, weight, n_columns)
     of_parent = impurity_of(class_weights, math.e)
 
@@ -59,19 +94,20 @@ def score_columns(
         start - _sums(owner, share * impurity, n_columns)
         for start, impurity in zip(before, of_branches, strict=True)
     ]
-    gain, gini_gain = (
-        np.where(fall > _NOISE * parent, np.minimum(fall, parent), 0.0)
-        for fall, parent in zip(falls, of_parent, strict=True)
-    )
+    gain, gini_gain = map(_cleaned, falls, of_parent)
     unit = nats_per_unit(base)
     return {
-        "levels": np.bincount(owner[is_known], minlength=n_columns),
         "conditional_entropy": (of_parent[0] - gain) / unit,
         "gain": gain / unit,
         "split_info": split_info / unit,
         "gain_ratio": np.divide(gain, split_info, out=np.zeros(n_columns), where=split_info > 0),
         "gini_index": of_parent[1] - gini_gain,
-    }
+    }, weight
+
+
+def class_weights_in(counts: Counts, n_classes: int) -> Array:
+    first = counts.column == counts.column[0]  # any column's table holds every row
+    return np.bincount(counts.label[first], counts.weight[first], n_classes)
 
 
 def _known_rows(counts: Counts, n_classes: int, n_columns: int) -> tuple[Array, Array, Array]:

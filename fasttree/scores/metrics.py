@@ -16,8 +16,14 @@ from fasttree.data.tables import as_column
 from fasttree.data.target import Target, check_length, read_weights
 from fasttree.data.values import Coded, Values
 from fasttree.errors import InputError, check_choice
-from fasttree.scores.formulas import MISSING_POLICIES, impurity_of
-from fasttree.scores.scan import Scan
+from fasttree.scores.evidence import gather
+from fasttree.scores.formulas import (
+    MISSING_POLICIES,
+    Branches,
+    class_weights_in,
+    impurity_of,
+    score_classes,
+)
 from fasttree.threads import thread_count
 
 
@@ -127,4 +133,7 @@ def _score(
     data = Dataset({"x": column}, y, "all" if categorical else "auto")
     weights = read_weights(sample_weight, data.n_rows)
     criterion = "gini" if field == "gini_index" else "entropy"
-    return float(Scan(data, weights, missing, criterion, base, thread_count(-1))[field][0])
+    check_choice("missing", missing, MISSING_POLICIES)
+    counts = gather(data, weights, criterion, thread_count(-1)).counts
+    class_weights = class_weights_in(counts, len(data.target.classes))
+    return float(score_classes(Branches(counts, 1), class_weights, missing, base)[0][field][0])

@@ -1,115 +1,129 @@
 """Scores every column of a Dataset against its target."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from fasttree.data.arrays import object_array
 from fasttree.data.categories import Levels
-from fasttree.data.counts import GAP, Counts, count_levels
+from fasttree.data.counts import GAP
 from fasttree.data.dataset import Dataset, find_column
-from fasttree.errors import check_choice
+from fasttree.data.numbers import Axis
+from fasttree.data.tally import Tally
+from fasttree.data.thresholds import thresholds_between
 from fasttree.export.display import counted, python_values, show
 from fasttree.export.report import Report
 from fasttree.kernels.jit import Array
-from fasttree.kernels.records import ENTROPY, GINI
+from fasttree.kernels.records import MEAN, SQUARES, WEIGHT
+from fasttree.scores.chance import Chance
+from fasttree.scores.evidence import Evidence
 from fasttree.scores.formulas import (
-    MISSING_POLICIES,
+    Branches,
+    class_weights_in,
     impurities,
     impurity_of,
     nats_per_unit,
-    score_columns,
+    score_classes,
+    score_means,
 )
-from fasttree.scores.numeric import cut_columns
 
-CRITERIA = {"entropy": ENTROPY, "gini": GINI}
-_SCORES = ("conditional_entropy", "gain", "split_info", "gain_ratio", "gini_index")
 _RANK_TIE = 1e-11  # scores this close, as a share of the target's impurity, rank in column order
+_FEWEST_IDENTIFIED = 10  # rows
 
 
 class Scan(Report):
     """The scores of every column of a table.
 
-    `scan["gain"]` is an array in column order; so are column, kind, levels, missing, threshold,
-    conditional_entropy, split_info, gain_ratio and gini_index. Printing it, `to_pandas`,
-    `to_polars` and `to_dicts` rank the columns, best first.
+    `scan["gain"]` is an array in column order, as is every field that docs/scan.md lists.
+    Printing it, `to_text`, `to_pandas`, `to_polars` and `to_dicts` rank the columns, best first.
 
     Attributes:
         target: The name of the target.
-        classes: Its values, sorted.
-        entropy: Its entropy.
-        gini: Its Gini impurity.
+        classes: Its values, sorted. A numeric target has none.
+        entropy: Its entropy, or NaN.
+        gini: Its Gini impurity, or NaN.
+        variance: That of a numeric target, or NaN.
     """
 
     def __init__(
-        self,
-        data: Dataset,
-        weights: Array,
-        missing: str,
-        criterion: str,
-        base: float,
-        n_threads: int,
+        self, data: Dataset, evidence: Evidence, missing: str = "category", base: float = 2
     ) -> None:
-        check_choice("missing", missing, MISSING_POLICIES)
-        check_choice("criterion", criterion, CRITERIA)
-        nats_per_unit(base)
-        self.target, self.classes = data.target.name, data.classes
-        self._names, self._meanings, self._n_rows, self._base = (
-            data.names,
-            data.meanings,
-            data.n_rows,
-            base,
-        )
+        """Of `data`, only the names and meanings are read."""
+        self.target, self._names, self._meanings = data.target.name, data.names, data.meanings
+        self._evidence, self._base = evidence, base
+        self.entropy = self.gini = self.variance = math.nan
+        branches = Branches(evidence.counts, data.n_columns)
+        if evidence.criterion == "squared_error":
+            self.classes = np.empty(0)
+            scores, about = self._of_means(branches, missing)
+        else:
+            self.classes = data.classes
+            scores, about = self._of_classes(branches, missing)
 
-        labels, n_classes = data.target.labels, len(self.classes)
-        categorical = np.flatnonzero(~data.is_numeric)
-        by_level = count_levels(data.cells, categorical, labels, n_classes, weights, n_threads)
-        by_cut, cuts = cut_columns(data, CRITERIA[criterion], weights, n_threads)
-        self._counts = counts = Counts.joined([by_level, *by_cut])
-
-        first = counts.column == 0  # any column's table holds every row
-        class_weights = np.bincount(counts.label[first], counts.weight[first], n_classes)
-        self.entropy, self.gini = impurity_of(class_weights, base)
-        scores = score_columns(counts, class_weights, data.n_columns, missing, base)
+        levels = np.bincount(branches.owner[branches.is_known], minlength=data.n_columns)
         n_missing = np.zeros(data.n_columns, np.int64)
-        n_missing[list(counts.n_missing)] = list(counts.n_missing.values())
+        n_missing[list(evidence.counts.n_missing)] = list(evidence.counts.n_missing.values())
+        identifier = has_own_values(levels, evidence.n_rows - n_missing)
+        for j, tally in evidence.tallies.items():
+            identifier[j] = numbers_rows(data.axis(j), tally, evidence.n_rows)
         fields = {
             "column": object_array(data.names),
             "kind": object_array(["categorical", "numeric"])[data.is_numeric.view(np.uint8)],
-            "levels": scores["levels"],
+            "levels": levels,
             "missing": n_missing,
-            "threshold": _thresholds(data, cuts),
+            "threshold": _thresholds(data, evidence.cuts),
+            **scores,
+            "identifier": identifier,
         }
-        whole = self.gini if criterion == "gini" else self.entropy
-        self._merit = whole - scores["gini_index" if criterion == "gini" else "conditional_entropy"]
-        title = (
-            f"{show(self.target)}: {counted(data.n_rows, 'row')}, "
-            f"{counted(len(self.classes), 'class', 'classes')}, "
-            f"entropy {self.entropy:.4f}, Gini {self.gini:.4f}"
-        )
-        fields |= {name: scores[name] for name in _SCORES}
-        super().__init__(fields, set(_SCORES), _ranking(-self._merit, whole), title)
+        self._merit = scores.get("adjusted_gini", scores["adjusted_gain"])
+        whole = {"entropy": self.entropy, "gini": self.gini}.get(evidence.criterion, self.variance)
+        title = f"{show(self.target)}: {counted(evidence.n_rows, 'row')}, {about}"
+        super().__init__(fields, set(scores), ranking(-self._merit, whole), title)
+
+    def _of_classes(self, branches: Branches, missing: str) -> tuple[dict[str, Array], str]:
+        class_weights = class_weights_in(branches.counts, len(self.classes))
+        self.entropy, self.gini = impurity_of(class_weights, self._base)
+        scores, weights = score_classes(branches, class_weights, missing, self._base)
+        chance = Chance(self._evidence, branches, weights, missing)
+        by_chance = chance.of_entropy(class_weights) / nats_per_unit(self._base)
+        adjusted = {"adjusted_gain": _beyond(scores["gain"], by_chance, self.entropy)}
+        if self._evidence.criterion == "gini":
+            fall = self.gini - scores["gini_index"]
+            adjusted["adjusted_gini"] = _beyond(fall, chance.of_gini(class_weights), self.gini)
+        classes = counted(len(self.classes), "class", "classes")
+        return adjusted | scores, f"{classes}, entropy {self.entropy:.4f}, Gini {self.gini:.4f}"
+
+    def _of_means(self, branches: Branches, missing: str) -> tuple[dict[str, Array], str]:
+        moments = self._evidence.moments
+        self.variance = float(moments[SQUARES] / moments[WEIGHT])
+        scores, weights = score_means(branches, moments, missing)
+        by_chance = Chance(self._evidence, branches, weights, missing).of_variance(self.variance)
+        adjusted = {"adjusted_gain": _beyond(scores["gain"], by_chance, self.variance)}
+        return adjusted | scores, f"mean {moments[MEAN]:.6g}, variance {self.variance:.6g}"
 
     def counts(self, column: str | int) -> Report:
         """One column's values by classes, with each value's total, entropy and Gini impurity.
 
         A numeric column has the two sides of its best cut. Gaps come last, as the value None.
+        For a numeric target, each value has its total and its mean.
         """
-        j = find_column(column, self._names)
-        own = self._counts.column == j
-        level, label, weight = (
-            self._counts.level[own],
-            self._counts.label[own],
-            self._counts.weight[own],
-        )
+        j, counts = find_column(column, self._names), self._evidence.counts
+        own = counts.column == j
+        level, label, weight = counts.level[own], counts.label[own], counts.weight[own]
         is_new = np.diff(level, prepend=-2) != 0
         branch, levels = np.cumsum(is_new) - 1, level[is_new]
+        values = self._values(j, levels[levels != GAP]) + [None] * int(levels[-1] == GAP)
+        fields = {"value": object_array(values)}
+        if self._evidence.criterion == "squared_error":
+            means = self._evidence.moments[MEAN] + weight[1::2] / weight[::2]
+            return Report(
+                fields | {"total": weight[::2], "mean": means}, {"mean"}, np.arange(len(levels))
+            )
+
         table = np.zeros((len(self.classes), len(levels)))
         table[label, branch] = weight
         total, entropy, gini = impurities(branch, weight, len(levels))
-
-        values = self._values(j, levels[levels != GAP]) + [None] * int(levels[-1] == GAP)
-        fields = {"value": object_array(values)}
         last = {"total": total, "entropy": entropy / nats_per_unit(self._base), "gini": gini}
         for value, weights in zip(python_values(self.classes), table, strict=True):
             name = str(value)
@@ -129,8 +143,8 @@ class Scan(Report):
 
     def _brief(self) -> list[str]:
         """What fits on a terminal."""
-        left_out = {"conditional_entropy", "split_info", "kind"}
-        left_out |= {"missing"} if not self["missing"].any() else set()
+        left_out = {"conditional_entropy", "conditional_variance", "split_info", "kind"}
+        left_out |= {field for field in ("missing", "identifier") if not self[field].any()}
         left_out |= {"threshold"} if (self["kind"] == "categorical").all() else set()
         return [field for field in self if field not in left_out]
 
@@ -139,16 +153,32 @@ class Scan(Report):
         return (merit / (merit[0] if merit[0] > 0 else 1.0)).tolist()
 
 
+def has_own_values(n_levels: Any, n_known: Any) -> Any:
+    """Of a categorical column: there are fewer than two rows to a level."""
+    return (2 * n_levels > n_known) & (n_known >= _FEWEST_IDENTIFIED)
+
+
+def numbers_rows(axis: Axis, tally: Tally, n_rows: int) -> bool:
+    return axis.is_plain and n_rows >= _FEWEST_IDENTIFIED and tally.runs_through(n_rows)
+
+
+def _beyond(gain: Array, chance: Array, whole: float) -> Array:
+    adjusted = gain - np.minimum(chance, whole)
+    return np.where(np.abs(adjusted) > 1e-13 * whole, adjusted, 0.0)
+
+
 def _thresholds(data: Dataset, cuts: dict[int, Array]) -> Array:
     """Floats, with NaN where there is no cut; objects if some threshold is not a float."""
     plain = all(data.axis(j).is_plain for j in cuts)
     thresholds = np.full(data.n_columns, np.nan, float if plain else object)
     for j, cut in cuts.items():
-        thresholds[j] = python_values(cut, data.axis(j).clock)[0]
+        thresholds[j] = python_values(
+            thresholds_between(data.axis(j), cut[:1], cut[1:]), data.axis(j).clock
+        )[0]
     return thresholds
 
 
-def _ranking(impurity: Array, of_target: float) -> Array:
+def ranking(impurity: Array, of_target: float) -> Array:
     """Lowest first. A run of values that differ by rounding alone stays in column order."""
     order = np.argsort(impurity)
     run = np.cumsum(np.diff(impurity[order], prepend=0.0) > _RANK_TIE * of_target)

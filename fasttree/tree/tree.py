@@ -160,7 +160,7 @@ class Tree:
     def node_answers(self) -> Array:
         """Each node's own prediction: a position in `classes`, or the mean."""
         if not self.is_regression:
-            return _frozen(self._likeliest(self.class_shares))
+            return _frozen(self.likeliest(self.class_shares))
         return _frozen(self.stats[:, MEAN] if self.estimates is None else self.estimates[:, 0])
 
     @property
@@ -181,7 +181,7 @@ class Tree:
         ends, shared = walker.ends()
         answers = self.node_answers.take(ends)
         if len(shared):
-            answers[shared] = self._likeliest(walker.blend(shared, self.class_shares))
+            answers[shared] = self.likeliest(walker.blend(shared, self.class_shares))
         return answers
 
     def predict_proba(self, X: Any, n_jobs: int | None = -1) -> Array:
@@ -332,7 +332,8 @@ class Tree:
     def _matcher(self) -> Matcher:
         return Matcher(self.features, self.tested_columns, self.has_names)
 
-    def _likeliest(self, shares: Array) -> Array:
+    def likeliest(self, shares: Array) -> Array:
+        """The position of each row's largest share. Ties go to the first class in level order."""
         in_order = shares[:, self.preference]
         tied = in_order >= in_order.max(axis=1, keepdims=True) - CLASS_TIE
         return self.preference.take(tied.argmax(axis=1))

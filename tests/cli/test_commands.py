@@ -69,7 +69,7 @@ def test_options_choose_the_columns():
     )
     assert {"好瓜", "触感"}.isdisjoint(rows)
     assert (rows["编号"]["kind"], rows["密度"]["levels"]) == ("numeric", 17)
-    assert run("fit", MELONS, "--max-depth", 1).stdout.count("\n") == 3
+    assert run("fit", MELONS, "--max-depth", 1).stdout.count("─") == 2
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ def test_rows_without_a_target_are_left_out_and_counted(csv):
         ("a,y\n1,A\n2,B,3\n", [], "Line 3 of"),
         ("a,y\n1,A\n", ["--target", "z"], "no column 'z' for --target. The columns are 'a', 'y'"),
         ("a,y\n1,A\n", ["--target", "y", "--drop", "y"], "'y' is the target"),
-        ("a,y\n1,0.5\n2,1.5\n", [], "'y' is continuous"),
+        ("a,y\n1,0.5\n2,1.5\n", ["--criterion", "gini"], "'y' is continuous"),
     ],
 )
 def test_errors_are_one_line(csv, text, options, message):

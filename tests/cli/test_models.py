@@ -30,7 +30,10 @@ def test_fit_says_what_it_assumed_and_saves():
     result = run("fit", MELONS, "-o", "model.json")
     assert "Classification of '好瓜', with 2 classes, on 17 rows" in result.stderr
     assert "Numeric: 密度, 含糖率." in result.stderr
-    assert ft.load("model.json").to_text() + "\n" == result.stdout
+    assert result.stdout.startswith(ft.load("model.json").to_text() + "\n\nChose ")
+    assert "always the majority, scores 0.529" in result.stdout
+    assert "classic trees: cart" in run("fit", MELONS, "--cp=0.1", "--algorithm=auto").stderr
+    assert "variance" in run("scan", MELONS, "--target", "密度").stdout
     assert "Regression of '密度'" in run("fit", MELONS, "--target", "密度").stderr
     assert (
         "with 17 classes"

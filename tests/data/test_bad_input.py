@@ -39,7 +39,6 @@ Y = [0, 1, 0]
             "'t' is missing in 1 of 3 rows, first in row 1.*Drop",
         ),
         (TABLE, [0, 1, np.nan], None, "missing in 1 of 3 rows"),
-        (TABLE, [0.5, 1.5, 2], None, "'y' is continuous.*Group it"),
         (TABLE, np.zeros((3, 2)), None, "one value per row"),
         (TABLE, Y, [1, -1, 1], "sample_weight is -1.0 in row 1.*not negative"),
         (TABLE, Y, [1, 1, np.nan], "sample_weight is nan in row 2"),
@@ -83,7 +82,7 @@ def test_bad_tables(call, X, y, weights, message):
         ({"categorical": [True, False]}, "no column True"),
         ({"categorical": "a"}, "Put a single column in a list"),
         ({"missing": "drop"}, "missing must be 'category' or 'scale'"),
-        ({"criterion": "chi2"}, "criterion must be 'entropy' or 'gini'"),
+        ({"criterion": "chi2"}, "criterion must be .*'entropy' or 'gini'"),
         ({"base": 1}, "base must be above 1"),
         ({"n_jobs": 0}, "n_jobs must be"),
     ],
@@ -136,3 +135,9 @@ def test_bad_single_columns():
         ft.information_gain([1, 2, 3], [0, 1])
     with pytest.raises(ft.InputError, match="x holds categories"):
         ft.information_gain(TABLE["b"], Y, categorical=False)
+
+
+@pytest.mark.parametrize("learner", [ft.TreeClassifier, ft.ID3Classifier, ft.CARTClassifier])
+def test_a_classifier_refuses_a_continuous_target(learner):
+    with pytest.raises(ft.InputError, match=r"'y' is continuous.*Group it"):
+        learner().fit(TABLE, [0.5, 1.5, 2])

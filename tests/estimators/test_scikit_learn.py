@@ -26,6 +26,17 @@ def test_check_estimator(estimator, check):
     check(estimator)
 
 
+@parametrize_with_checks(
+    [ft.TreeClassifier(), ft.TreeRegressor()],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": "copies of a row fall in different folds"
+    },
+)
+@pytest.mark.filterwarnings("ignore:Column .* mixes numbers")
+def test_check_the_trees_that_tune_themselves(estimator, check):
+    check(estimator)
+
+
 def mixed(seed=0):
     """Text with gaps, beside numbers."""
     rng = np.random.default_rng(seed)

@@ -22,8 +22,8 @@ from tests.export.engines import check_all
 from tests.saving.models import KINDS, table
 from tests.strategies import AWKWARD, cases
 
-CLASSIFIERS = [ft.ID3Classifier, ft.C45Classifier, ft.CARTClassifier]
-REGRESSORS = [ft.CARTRegressor]
+CLASSIFIERS = [ft.ID3Classifier, ft.C45Classifier, ft.CARTClassifier, ft.TreeClassifier]
+REGRESSORS = [ft.CARTRegressor, ft.TreeRegressor]
 
 
 def test_postgresql_is_tested_too(server):
@@ -204,3 +204,34 @@ def test_onnx_takes_one_matrix_if_the_tree_was_fitted_on_one():
     model = ft.CARTClassifier().fit(X, X[:, 1] > X[:, 2])
     session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
     assert session.run(["prediction"], {"X": X})[0].tolist() == model.predict(X).tolist()
+
+
+def test_words_that_a_loader_took_for_booleans(server):
+    tree = ft.CARTClassifier().fit({"x": ["Yes", "no", "no"]}, list("PQQ")).tree_
+    frame = pl.DataFrame({"x": [True, False, None]})
+    assert engines.duck(tree, frame)[0] == list("PQQ")
+    assert server is None or engines.postgres(tree, frame, server)[0] == list("PQQ")
+    check_all(tree, pl.DataFrame({"x": ["Yes", "true", "no"]}), server)
+
+
+def test_the_gap_marks_of_a_file_stay_gaps(server):
+    known = pl.DataFrame(
+        {"age": [None, 10, 20, 60, 70, 15], "town": ["a", "a", "a", "a", "a", None]}
+    )
+    marked = known.with_columns(pl.col("age").fill_null(-999), pl.col("town").fill_null(""))
+    for learner, X in (
+        (ft.CARTClassifier, known[:, :1]),
+        (ft.ID3Classifier, known[:, 1:].fill_null("b")),
+    ):
+        tree = learner().fit(X, list("QPPQQP")).tree_.replace(reading={"missing_value": ["-999"]})
+        runs = [engines.sqlite, engines.duck, engines.python]
+        runs += [lambda *both: engines.postgres(*both, server)] * (server is not None)
+        for run in runs:
+            predictions, shares = run(tree, marked)
+            assert predictions == tree.predict(known).tolist()
+            np.testing.assert_allclose(shares, tree.predict_proba(known))
+
+
+def test_onnx_refuses_a_category_that_looks_like_a_gap():
+    with pytest.raises(ft.InputError, match="could not tell from a gap"):
+        ft.CARTClassifier().fit({"garage": ["None", "Attached"]}, [0, 1]).to_onnx()

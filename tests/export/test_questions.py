@@ -74,6 +74,7 @@ def test_explain_takes_a_row_in_any_form():
         X.to_pandas().iloc[0],
         X.to_numpy()[0],
         [X.row(0)],
+        X[0].to_dict(),
     ):
         assert model.explain(row)["condition"].tolist() == [
             "all rows",
@@ -118,3 +119,17 @@ def test_why_agrees_with_the_builder(case, learner, leaf, balanced):
             assert gain == pytest.approx(np.nanmax(rivals["gain"]), abs=1e-9)
         if learner in (ft.CARTClassifier, ft.CARTRegressor):
             assert rivals["split"][rivals["chosen"]][0].split(" or ")[0] in tree.to_text(None)
+
+
+def test_why_says_if_the_rows_are_not_those_of_the_fit():
+    model = ft.CARTClassifier().fit(MELONS, "好瓜")
+    assert "other rows" in str(model.why(MELONS[3:]))
+    assert "other rows" not in str(model.why(MELONS))
+
+
+def test_values_are_not_taken_for_words_nor_rounded_together():
+    rules = ft.ID3Classifier().fit({"s": ["missing", "lost or missing"]}, [0, 1]).to_rules()
+    assert [rule.conditions for rule in rules] == [("s = 'lost or missing'",), ("s = 'missing'",)]
+    assert "y = 123461 " in str(
+        ft.CARTRegressor().fit({"x": [0, 1, 2]}, [123456, 123461, 9e5]).to_rules()
+    )

@@ -29,5 +29,8 @@ KINDS = {
     "id3": lambda X, y: ft.ID3Classifier().fit(X, np.array(["否", "是", "a\nb"])[y]),
     "c45": lambda X, y: ft.C45Classifier(prune=None).fit(X, y == 1),
     "cart": lambda X, y: ft.CARTClassifier().fit(X, y.astype(np.int8)),
+    "auto": lambda X, y: ft.TreeClassifier().fit(
+        X, [bool(flag) != (k == 2) for flag, k in zip(X["flag"], y, strict=True)]
+    ),
     "regression": lambda X, y: ft.CARTRegressor(min_samples_leaf=3).fit(X, y / 3 - 1e9),
 }

@@ -12,6 +12,7 @@ import numpy as np
 
 from fasttree.errors import InputError
 from fasttree.export.conditions import Reader
+from fasttree.export.marks import gap_marks
 from fasttree.export.onnx_model.graph import DOUBLE, INT64, Graph, tensor
 from fasttree.export.onnx_model.inputs import encoded, is_plain
 from fasttree.export.regions import Members, Range
@@ -39,7 +40,10 @@ def _model(tree: Tree) -> Any:
         values = graph.add("Gather", whole, graph.constant(tested), axis=1)
     else:
         axis = graph.constant([1])
-        columns = [graph.add("Unsqueeze", encoded(graph, tree.features[j]), axis) for j in tested]
+        columns = [
+            graph.add("Unsqueeze", encoded(graph, tree.features[j], gap_marks(tree)), axis)
+            for j in tested
+        ]
         values = graph.add("Concat", *columns, axis=1)
     gaps = graph.add("Cast", graph.add("IsNaN", values), to=DOUBLE)
     ensemble = _Ensemble(reader, tested)

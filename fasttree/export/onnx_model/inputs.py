@@ -9,6 +9,7 @@ from fasttree.data.schema import Feature
 from fasttree.data.times import is_time, tick_length
 from fasttree.errors import InputError
 from fasttree.export.display import python_values
+from fasttree.export.marks import numeric_marks
 from fasttree.export.onnx_model.graph import DOUBLE, INT64, STRING, Graph, tensor
 from fasttree.kernels.jit import Array
 
@@ -21,12 +22,12 @@ def is_plain(feature: Feature) -> bool:
     return feature.levels is None and feature.cuts is None and feature.time_type is None
 
 
-def encoded(graph: Graph, feature: Feature) -> str:
+def encoded(graph: Graph, feature: Feature, marks: list[str]) -> str:
     """A level becomes its position, and an unseen one the next; likewise a place among the cuts."""
     if not feature.name:
         raise InputError("ONNX cannot name an input ''. Name the column, and fit again.")
     if is_plain(feature):
-        return graph.input(feature.name, DOUBLE, "NaN for a gap")
+        return _floats(graph, feature, marks)
     if (levels := feature.levels) is None:
         cuts = np.empty(0, feature.time_type) if feature.cuts is None else feature.cuts
         name, whole = _integers(graph, feature, cuts)
@@ -40,17 +41,33 @@ def encoded(graph: Graph, feature: Feature) -> str:
 
     plain = python_values(levels)
     if kind_of(levels, feature.clock) == "text":
+        if clashes := [level for level in plain if level in _TEXT_GAPS]:
+            raise InputError(
+                f"Column {feature.name!r} has the category {clashes[0]!r}, which ONNX could "
+                "not tell from a gap. Rename it, and fit again."
+            )
         name = graph.input(feature.name, STRING, "an empty text for a gap")
-        codes = dict.fromkeys(_TEXT_GAPS, np.nan) | dict(zip(plain, range(len(plain)), strict=True))
+        codes = dict.fromkeys([*_TEXT_GAPS, *marks], np.nan) | dict(
+            zip(plain, range(len(plain)), strict=True)
+        )
         return _looked_up(graph, name, codes, object, len(levels))
     if all(isinstance(v, float) or (isinstance(v, int) and abs(v) < 2**53) for v in plain):
-        name = graph.input(feature.name, DOUBLE, "NaN for a gap")
+        name = _floats(graph, feature, marks)
         codes = {float(v): i for own in (plain, levels.tolist()) for i, v in enumerate(own)}
         found = _looked_up(graph, name, codes, np.float64, len(levels))
         return graph.add("Where", graph.add("IsNaN", name), name, found)
     name, whole = _integers(graph, feature, levels)
     codes = {_LOWEST: np.nan} | dict(zip(whole, range(len(whole)), strict=True))
     return _looked_up(graph, name, codes, np.int64, len(levels))
+
+
+def _floats(graph: Graph, feature: Feature, marks: list[str]) -> str:
+    name = graph.input(feature.name, DOUBLE, "NaN for a gap")
+    for mark in numeric_marks(marks, feature):
+        name = graph.add(
+            "Where", graph.add("Equal", name, graph.constant(mark)), graph.constant(np.nan), name
+        )
+    return name
 
 
 def _looked_up(graph: Graph, name: str, codes: dict[Any, float], dtype: Any, unseen: int) -> str:

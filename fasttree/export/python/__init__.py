@@ -19,6 +19,7 @@ from fasttree.data.schema import Feature
 from fasttree.data.times import is_time
 from fasttree.errors import InputError
 from fasttree.export.display import python_values
+from fasttree.export.marks import gap_marks, numeric_marks, text_marks
 from fasttree.kernels.records import LEAF, SHARED
 from fasttree.tree.tree import Tree
 
@@ -53,9 +54,15 @@ def to_python(tree: Tree) -> str:
             f"    ({None if j == LEAF else j}, {test}, {children}, "
             f"{gaps}, {float(tree.node_weights[node])}, {own}),  # {node}\n"
         )
-    columns = {j: (tree.features[j].name, _kind(tree.features[j])) for j in tree.tested_columns}
+    marks = gap_marks(tree)
+    columns = {
+        j: (own.name, _kind(own), [*text_marks(marks, own), *numeric_marks(marks, own)])
+        for j, own in enumerate(tree.features)
+        if j in values
+    }
     classes = ", ".join(_literal(label, tree.target) for label in tree.classes.tolist())
     table = (
+        "# By position: the name, the kind of value, and further values that stand for a gap.\n"
         f"COLUMNS = {columns!r}\nN_COLUMNS = {len(tree.features)}\nCLASSES = [{classes}]\n"
         f"PREFERENCE = {tree.preference.tolist()}\n{_LEGEND}NODES = [\n{''.join(nodes)}]\n"
     )

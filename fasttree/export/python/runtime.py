@@ -9,7 +9,7 @@ import numbers
 from typing import Any
 
 # Where the tree goes.
-COLUMNS: dict[int, tuple[str, str]] = {}
+COLUMNS: dict[int, tuple[str, str, list[Any]]] = {}
 N_COLUMNS = 0
 CLASSES: list[Any] = []
 PREFERENCE: list[int] = []
@@ -60,14 +60,14 @@ def _branch(value: Any, test: Any, gaps: Any) -> Any:
 
 def _read(row: Any, column: int) -> Any:
     """None for a gap, and nanoseconds for any kind of time."""
-    name, expected = COLUMNS[column]
+    name, expected, gap_marks = COLUMNS[column]
     if hasattr(row, "keys"):
         value = row[name]
     elif len(row) == N_COLUMNS:
         value = row[column]
     else:
         raise ValueError(f"The row has {len(row)} values, and the tree takes {N_COLUMNS}.")
-    if value is None or type(value).__name__ == "NAType" or value != value:
+    if value is None or type(value).__name__ == "NAType" or value != value or value in gap_marks:
         return None
     if hasattr(value, "dtype"):  # of NumPy
         if value.dtype.kind in "mM" and isinstance(value.item(), int):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fasttree.errors import check_choice
 from fasttree.export.conditions import Reader
 from fasttree.export.display import show
+from fasttree.export.marks import gap_marks
 from fasttree.export.sql.dialects import DIALECTS, Dialect
 from fasttree.export.sql.expressions import Expressions
 from fasttree.export.sql.predicates import Predicates
@@ -14,7 +15,7 @@ from fasttree.tree.tree import Tree
 
 def to_sql(tree: Tree, dialect: str, table: str, probabilities: bool, keep: Sequence[str]) -> str:
     check_choice("dialect", dialect, DIALECTS)
-    reader, sql = Reader(tree), Dialect(DIALECTS[dialect])
+    reader, sql = Reader(tree), Dialect(DIALECTS[dialect], gap_marks(tree))
     predicates = Predicates(reader, sql)
     expressions = Expressions(predicates)
     kept = _own_names([keep] if isinstance(keep, str) else keep, tree)

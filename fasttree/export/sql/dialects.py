@@ -3,6 +3,7 @@
 import math
 import re
 from decimal import Decimal
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from fasttree.data.times import is_time, tick_length
 from fasttree.data.values import TIME_OF_DAY
 from fasttree.errors import InputError, needing_extra
 from fasttree.export.display import UNSAFE, python_values
+from fasttree.export.marks import numeric_marks, text_marks
 from fasttree.kernels.jit import Array
 
 with needing_extra("sql", "Writing SQL"):
@@ -27,6 +29,7 @@ DIALECTS = {
 # What a terminal would act on, and backslashes, which some servers are set to read as escapes.
 _SPELLED_OUT = re.compile(f"({UNSAFE.pattern}|\\\\)")
 _NOT_STORED = re.compile("[\x00\ud800-\udfff]")
+_TRUTHS = {"true": ("true", "t", "yes", "y"), "false": ("false", "f", "no", "n")}
 _MICROSECOND = 10**12
 _CHUNK = 64
 
@@ -39,8 +42,8 @@ def chained(parts: list[str], joint: str) -> str:
 
 
 class Dialect:
-    def __init__(self, name: str) -> None:
-        self.name, self.is_sqlite = name, name == "sqlite"
+    def __init__(self, name: str, gap_marks: list[str]) -> None:
+        self.name, self.is_sqlite, self._gap_marks = name, name == "sqlite", gap_marks
 
     def identifier(self, name: str) -> str:
         if not name or _NOT_STORED.search(name):
@@ -59,6 +62,14 @@ class Dialect:
 
     def column(self, feature: Feature, sql: str) -> str:
         """The column as the tree's values compare with it, and NULL for any gap."""
+        cleaned = self._typed(feature, sql)
+        if feature.levels is not None and kind_of(feature.levels, "") == "text":
+            marks = list(map(self.text, text_marks(self._gap_marks, feature)))
+        else:
+            marks = list(map(self.number, numeric_marks(self._gap_marks, feature)))
+        return reduce(lambda inner, mark: f"NULLIF({inner}, {mark})", marks, cleaned)
+
+    def _typed(self, feature: Feature, sql: str) -> str:
         values = feature.cuts if feature.levels is None else feature.levels
         if (time_type := feature.time_type if values is None else values.dtype) and is_time(
             time_type
@@ -67,7 +78,7 @@ class Dialect:
                 return f"EPOCH_NS({sql})"
             return self._sqlite_time(feature, sql) if self.is_sqlite else sql
         if values is not None and kind_of(values, "") == "text":
-            return self.cast(sql, "TEXT") + " COLLATE BINARY" * self.is_sqlite
+            return self._text_column(python_values(values), sql)
         in_floats = values is None or (feature.cuts is None and _fit_in_floats(values))
         if self.is_sqlite:  # it takes any text for 0, so an imported "" or "NA" needs this test
             number = f"CAST({sql} AS NUMERIC)"
@@ -130,6 +141,28 @@ class Dialect:
         operator, bits = (" / ", divisor.bit_length() - 1) if divisor > 1 else (" * ", zeros)
         powers = [str(2 ** min(bits - done, 62)) for done in range(0, bits, 62)]
         return f"({operator.join([f'CAST({whole >> zeros} AS REAL)', *powers])} /* {value!r} */)"
+
+    def _text_column(self, levels: list[str], sql: str) -> str:
+        text = self.cast(sql, "TEXT")
+        if self.is_sqlite:
+            return f"{text} COLLATE BINARY"
+        # Loaders take yes and no for a boolean, whose text is then true or false.
+        spelled = {
+            truth: next((level for level in levels if level.lower() in words), None)
+            for truth, words in _TRUTHS.items()
+        }
+        whens = [
+            f"WHEN '{truth}' THEN {self.text(level)}"
+            for truth, level in spelled.items()
+            if level is not None and level != truth
+        ]
+        if not whens:
+            return text
+        kind = self.cast(f"{'TYPEOF' if self.name == 'duckdb' else 'PG_TYPEOF'}({sql})", "TEXT")
+        return (
+            f"CASE WHEN LOWER({kind}) = 'boolean' "
+            f"THEN CASE {text} {' '.join(whens)} ELSE {text} END ELSE {text} END"
+        )
 
     def _counts_nanoseconds(self, feature: Feature) -> bool:
         """DuckDB has two types for a time of day, and does not compare one with the other."""

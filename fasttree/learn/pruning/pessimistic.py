@@ -6,10 +6,10 @@ import numpy as np
 
 from fasttree.data.bins import all_rows
 from fasttree.data.dataset import Dataset
-from fasttree.kernels.complexity import sum_leaves
 from fasttree.kernels.jit import Array
 from fasttree.kernels.pessimistic import TASK_FIELDS, Draft, Estimate, Sieve, prune_pessimistically
 from fasttree.kernels.records import LEAF, SHARED
+from fasttree.kernels.shrinking import sum_upwards
 from fasttree.kernels.sorting import BUCKET_ROOM, N_KEY_ROWS
 from fasttree.learn.settings import Settings
 from fasttree.tree.structure import risks_of
@@ -22,7 +22,7 @@ def collapse(tree: Tree) -> Tree:
     """Makes a leaf of every subtree that mends no training error."""
     errors = risks_of(tree.stats, "error")
     below = np.where(tree.nodes["column"] == LEAF, errors, 0.0)
-    sum_leaves(tree.parents, below)
+    sum_upwards(tree.parents, below.reshape(-1, 1))
     return tree.pruned(below >= errors - _COLLAPSE_SLACK)
 
 

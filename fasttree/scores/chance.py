@@ -1,0 +1,129 @@
+"""What each column would gain if the target were shuffled.
+
+A branch of few rows looks purer than the table even by chance. Its *shortfall* is by how much, on
+average; a column gains the mean of its branches' shortfalls. A cut is also the best of many.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from fasttree.data.tally import Tally
+from fasttree.kernels.jit import Array
+from fasttree.scores.evidence import Evidence
+from fasttree.scores.formulas import Branches
+
+_EXACT_BELOW, _TERMS = 30, 90  # below this expected count, sum that many hypergeometric terms
+_PAIRS_AT_ONCE = 1 << 14
+# Two cuts this far apart in log odds count as one and a half. Fitted to shuffled tables.
+_HALF_APART = 0.28
+
+
+class Chance:
+    def __init__(
+        self, evidence: Evidence, branches: Branches, weights: Array, missing: str
+    ) -> None:
+        """`weights` is per branch."""
+        self._evidence, self._branches, self._scales = evidence, branches, missing == "scale"
+        total = weights[branches.owner == branches.owner[0]].sum()
+        # Uneven weights leave fewer rows in effect: Kish's sample size.
+        self._n, self._shares = max(total**2 / evidence.all_squares, 1.0), weights / total
+        self._sizes = self._shares * self._n
+        if (squares := evidence.squares) is not None:
+            own = slice(len(squares.weight))  # the categorical columns come first
+            self._sizes[own] = weights[own] ** 2 / squares.weight
+
+    def of_entropy(self, class_weights: Array) -> Array:
+        """In nats."""
+        sizes = np.rint(class_weights / class_weights.sum() * self._n)
+
+        def shortfall(n_rows: Array) -> Array:
+            return _entropy_shortfall(n_rows, sizes[sizes > 0])
+
+        halved = shortfall(np.array([self._n / 2]))[0] if self._evidence.tallies else 0.0
+        return self._gains(shortfall, 2 * self._n * halved)
+
+    def of_gini(self, class_weights: Array) -> Array:
+        shares = class_weights / class_weights.sum()
+        gini, second, third = (shares * (1 - shares)).sum(), (shares**2).sum(), (shares**3).sum()
+        return self.of_variance(
+            gini, min(gini**2 / max(second - 2 * third + second**2, 1e-300), len(shares))
+        )
+
+    def of_variance(self, variance: float, freedom: float = 1.0) -> Array:
+        n = self._n
+        return self._gains(lambda sizes: variance * (n / sizes - 1) / max(n - 1, 1.0), freedom)
+
+    def _gains(self, shortfall: Callable[[Array], Array], freedom: float) -> Array:
+        """`freedom` is the degrees of freedom of one cut's gain."""
+        branches, n = self._branches, self._n
+
+        def part(shares: Array, sizes: Array) -> Array:
+            return shares * shortfall(np.clip(sizes, 1.0, n))
+
+        parts = part(self._shares, self._sizes)
+        known = branches.per_column(self._shares * branches.is_known)
+        whole = part(known, known * n)
+        within = branches.per_column(parts * branches.is_known) - whole
+        tallies = self._evidence.tallies
+        if cut := [j for j, own in tallies.items() if own.counts is None or len(own.counts) > 2]:
+            n_cuts = np.array([_independent_cuts(tallies[j], known[j] * n) for j in cut])
+            halved = part(known[cut], known[cut] * n / 2) - whole[cut]
+            within[cut] = halved * _best_over_mean(n_cuts, max(freedom, 1.0))
+        if self._scales:
+            return np.maximum(within, 0.0)
+        return np.maximum(within + whole + branches.per_column(parts * ~branches.is_known), 0.0)
+
+
+def _entropy_shortfall(n_rows: Array, class_sizes: Array) -> Array:
+    """Exact for whole numbers of rows, and interpolated between them."""
+    n, (sizes, repeats) = class_sizes.sum(), np.unique(class_sizes, return_counts=True)
+    if len(sizes) == 0:
+        return np.zeros(len(n_rows))
+    n_rows = np.clip(n_rows, 1.0, n)
+    whole = np.unique(np.concatenate([np.floor(n_rows + 1e-9), np.ceil(n_rows - 1e-9)]))
+    parts = np.array_split(whole, min(len(whole) * len(sizes) // _PAIRS_AT_ONCE + 1, len(whole)))
+    totals = [_expected_excess(own[:, None], sizes, n) @ repeats for own in parts]
+    return np.interp(n_rows, whole, np.concatenate(totals)) / n_rows
+
+
+def _expected_excess(drawn: Array, size: Array, n: float) -> Array:
+    """The mean of k log(k / its mean), where k of the rows drawn from n are of one class."""
+    drawn, size = np.broadcast_arrays(drawn, size)
+    share = size / n
+    mean = drawn * share
+    variance = mean * (1 - share) * (n - drawn) / max(n - 1, 1.0)
+    skew = variance * (1 - 2 * share) * (n - 2 * drawn) / max(n - 2, 1.0)
+    excess = variance / (2 * mean) - skew / (6 * mean**2) + variance**2 / (4 * mean**3)
+
+    few = mean < _EXACT_BELOW
+    drawn, size, mean = drawn[few, None], size[few, None], mean[few, None]
+    k = np.maximum(drawn + size - n, 0) + np.arange(_TERMS)
+    steps = (
+        np.maximum(drawn - k, 0) * np.maximum(size - k, 0) / ((k + 1) * (n - drawn - size + k + 1))
+    )
+    odds = np.ones(k.shape)
+    odds[:, 1:] = steps[:, :-1].cumprod(axis=1)
+    excess[few] = (odds * k * np.log(np.maximum(k, 1) / mean)).sum(axis=1) / odds.sum(axis=1)
+    return excess
+
+
+def _independent_cuts(tally: Tally, n_rows: float) -> float:
+    """As how many independent ones a column's cuts count. Near ones nearly agree."""
+    if tally.counts is None:  # the sum below, for a step of one row, as an integral
+        return max(2 * math.log(max(n_rows, 1.0) * _HALF_APART + 1) / _HALF_APART - 2, 1.0)
+    below = tally.counts.cumsum()
+    apart = np.diff(np.log(below[:-1] / (below[-1] - below[:-1])))
+    return 1 + float((apart / (apart + _HALF_APART)).sum())
+
+
+def _best_over_mean(n_draws: Array, freedom: float) -> Array:
+    """The expected largest of so many chi-squared draws, over their mean."""
+    centre = math.sqrt(freedom)
+    edges = np.linspace(max(centre - 6, 0), centre + 7, 261)
+    roots = (edges[1:] + edges[:-1]) / 2
+    density = np.exp((freedom - 1) * np.log(roots / centre) - (roots**2 - freedom) / 2)
+    below = np.append(0.0, density.cumsum() / density.sum())
+    distinct, position = np.unique(n_draws, return_inverse=True)
+    return (np.diff(below ** distinct[:, None]) @ roots**2 / (np.diff(below) @ roots**2))[position]

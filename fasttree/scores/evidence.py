@@ -1,0 +1,68 @@
+"""All that a scan takes from the rows. Its scores follow from this alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fasttree.data.bins import all_rows
+from fasttree.data.counts import Counts, count_levels, sum_levels
+from fasttree.data.dataset import Dataset
+from fasttree.data.tally import Tally
+from fasttree.kernels.impurity import TINY
+from fasttree.kernels.jit import Array
+from fasttree.kernels.records import ENTROPY, GINI, MEAN, SQUARED_ERROR
+from fasttree.scores.numeric import cut_columns
+
+CRITERIA = {"entropy": ENTROPY, "gini": GINI, "squared_error": SQUARED_ERROR}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    criterion: str
+    n_rows: int  # that have weight
+    counts: Counts  # by level, or by side of the best cut
+    cuts: dict[int, Array]  # the stored values on either side
+    tallies: dict[int, Tally]
+    moments: Array  # the stats of a numeric target. `counts` has deviations from its mean
+    # With weights: the sums of their squares, per level of the categorical columns and in all.
+    squares: Counts | None
+    all_squares: float
+
+
+def count_categories(
+    data: Dataset, weights: Array, regression: bool, n_threads: int
+) -> tuple[Counts, Array, Counts | None, float]:
+    """The counts, moments, squares and all_squares of Evidence."""
+    columns, moments = np.flatnonzero(~data.is_numeric), np.empty(0)
+    if regression:
+        moments = all_rows(data, weights, regression)[1]
+        counts = sum_levels(
+            data.cells, columns, data.target.values - moments[MEAN], weights, n_threads
+        )
+    else:
+        labels, n_classes = data.target.labels, len(data.target.classes)
+        counts = count_levels(data.cells, columns, labels, n_classes, weights, n_threads)
+    if len(weights) == 0:
+        return counts, moments, None, float(data.n_rows)
+    squared, one_class = (
+        np.maximum(weights**2, TINY) * (weights > 0),
+        np.zeros(data.n_rows, np.uint8),
+    )
+    return (
+        counts,
+        moments,
+        count_levels(data.cells, columns, one_class, 1, squared, n_threads),
+        squared.sum(),
+    )
+
+
+def gather(data: Dataset, weights: Array, criterion: str, n_threads: int) -> Evidence:
+    counts, moments, squares, all_squares = count_categories(
+        data, weights, criterion == "squared_error", n_threads
+    )
+    cuts = cut_columns(data, CRITERIA[criterion], weights, n_threads)
+    n_rows = int(np.count_nonzero(weights)) if len(weights) else data.n_rows
+    counts = Counts.joined([counts, *cuts.tables]) if cuts.tables else counts
+    return Evidence(
+        criterion, n_rows, counts, cuts.beside, cuts.tallies, moments, squares, all_squares
+    )

@@ -1,0 +1,41 @@
+"""Columns that name the rows, and do not describe them."""
+
+import numpy as np
+
+from fasttree.data.dataset import Dataset
+from fasttree.data.tally import Tally
+from fasttree.kernels.jit import Array
+from fasttree.scores.evidence import gather
+from fasttree.scores.scan import Scan, has_own_values, numbers_rows
+
+_FEWEST_ROWS = 30
+_TELLING = 0.1  # of the target's impurity, beyond chance
+
+
+def idle_identifiers(
+    data: Dataset, weights: Array, regression: bool, n_threads: int
+) -> tuple[int, ...]:
+    """The columns that the scan flags, and that say little about the target."""
+    n_rows = int(np.count_nonzero(weights)) if len(weights) else data.n_rows
+    if n_rows < _FEWEST_ROWS or data.n_columns == 1:
+        return ()
+    suspects = [
+        j
+        for j, used in data.used_codes(weights, n_threads)[0].items()
+        if has_own_values(len(used), n_rows)
+    ]
+    suspects += [
+        j
+        for j in np.flatnonzero(data.is_numeric).tolist()
+        if (own := data.cells.column(j)[:_FEWEST_ROWS]).tolist() == own.round().tolist()
+        and len(set(own.tolist())) == len(own)
+        and numbers_rows(data.axis(j), Tally.of_column(data.cells.column(j), weights), n_rows)
+    ]
+    if not suspects:
+        return ()
+    part = data.select(suspects)
+    scan = Scan(
+        part, gather(part, weights, "squared_error" if regression else "entropy", n_threads)
+    )
+    is_idle = scan["adjusted_gain"] < _TELLING * (scan.variance if regression else scan.entropy)
+    return tuple(sorted(np.array(suspects)[scan["identifier"] & is_idle].tolist()))

@@ -1,0 +1,69 @@
+"""Picks columns one by one, each for what it adds to those picked before."""
+
+import math
+
+import numpy as np
+
+from fasttree.data.categories import code_type
+from fasttree.data.cells import Cells
+from fasttree.data.counts import count_levels
+from fasttree.data.dataset import Dataset
+from fasttree.kernels.cells import N_LEVELS
+from fasttree.kernels.jit import Array
+from fasttree.scores.evidence import Evidence
+from fasttree.scores.formulas import Branches, class_weights_in, score_classes
+
+_TIE = 1e-11  # bits
+
+
+def pick_in_turn(
+    data: Dataset,
+    evidence: Evidence,
+    gains: Array,
+    is_last: Array,
+    method: str,
+    k: int,
+    n_threads: int,
+) -> Array:
+    """Positions, in the order picked. Those marked `is_last` wait until no other is left.
+
+    "mrmr" takes the most gain less the mean information shared with a picked column. "cmim" takes
+    the column whose least gain, alone or given any one picked column, is the greatest.
+    """
+    cells, everything = _as_categories(data, evidence), np.arange(data.n_columns)
+
+    def information(values: Array) -> Array:
+        """What each column says about these values."""
+        distinct, labels = np.unique(values, return_inverse=True)
+        labels = labels.astype(code_type(len(distinct)))
+        counts = count_levels(cells, everything, labels, len(distinct), np.empty(0), n_threads)
+        branches, totals = Branches(counts, data.n_columns), class_weights_in(counts, len(distinct))
+        return score_classes(branches, totals, "category", 2)[0]["gain"]
+
+    picked: list[int] = []
+    merit, shared, is_open = gains, np.zeros(len(gains)), np.ones(len(gains), bool)
+    while True:
+        preferred = is_open & ~is_last
+        offers = np.where(preferred if preferred.any() else is_open, merit, -math.inf)
+        picked.append(j := int(np.argmax(offers >= offers.max() - _TIE)))
+        if len(picked) == k:
+            return np.array(picked)
+        is_open[j] = False
+        codes = np.minimum(cells.column(j).astype(np.int64), cells.layout[j, N_LEVELS])
+        if method == "mrmr":
+            shared += information(codes)
+            merit = gains - shared / len(picked)
+        else:
+            both = information(codes * len(data.target.classes) + data.target.labels)
+            merit = np.minimum(merit, both - information(codes))
+
+
+def _as_categories(data: Dataset, evidence: Evidence) -> Cells:
+    """A numeric column becomes the two sides of its best cut."""
+    if not data.is_numeric.any():
+        return data.cells
+    columns = [data.cells.column(j) for j in range(data.n_columns)]
+    for j in np.flatnonzero(data.is_numeric).tolist():
+        above = columns[j] > evidence.cuts.get(j, [math.inf])[0]
+        columns[j] = above.view(np.uint8) + 2 * np.isnan(columns[j]).view(np.uint8)
+    return Cells(columns, np.where(data.is_numeric, 2, data.cells.layout[:, N_LEVELS]).tolist())

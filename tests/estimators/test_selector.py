@@ -1,0 +1,63 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from sklearn.feature_selection import SelectKBest
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import fasttree as ft
+from tests.reference.selection import pick
+from tests.strategies import cases
+
+MELONS = ft.datasets.watermelon("3.0")
+
+
+@given(cases(), cases(), st.sampled_from(["mrmr", "cmim"]))
+def test_picks_are_the_references(case, more, method):
+    n = min(len(case.labels), len(more.labels))
+    X = {f"c{j}": own[:n] for j, own in enumerate([*case.columns.values(), *more.columns.values()])}
+    numeric, y = case.numeric + more.numeric, case.labels[:n]
+    categorical = [name for name, own in zip(X, numeric, strict=True) if not own]
+    scan = ft.scan(X, y, categorical)
+    assume(not scan["identifier"].any())
+    sides = [
+        [None if value is None else value > cut for value in own] if is_numeric else own
+        for own, is_numeric, cut in zip(X.values(), numeric, scan["threshold"], strict=True)
+    ]
+    selector = ft.SelectByInformation("all", method, categorical=categorical).fit(X, y)
+    assert selector.selected_.tolist() == pick(sides, y, method, len(X))
+
+
+def test_a_copy_and_an_identifier_are_passed_over():
+    a, b = np.random.default_rng(0).integers(0, 2, (2, 200))
+    X = {"key": np.arange(200).astype(str), "a": a, "copy": a, "b": b * (np.arange(200) > 50)}
+    picks = {
+        method: ft.SelectByInformation(2, method).fit(X, 2 * a + b).get_feature_names_out().tolist()
+        for method in ("gain", "gain_ratio", "adjusted_gain", "mrmr", "cmim")
+    }
+    assert list(picks.values()) == [["a", "copy"]] * 3 + [["a", "b"]] * 2
+
+
+@pytest.mark.parametrize(
+    "convert", [lambda own: own, pl.DataFrame.to_pandas, pl.DataFrame.to_arrow]
+)
+def test_a_dataframe_stays_one(convert):
+    X, y = convert(MELONS.drop("好瓜")), MELONS["好瓜"].to_list()
+    pipeline = make_pipeline(ft.SelectByInformation(2), ft.CARTClassifier()).fit(X, y)
+    assert isinstance(pipeline[0].transform(X), pl.DataFrame | pd.DataFrame | pa.Table)
+    assert [feature.kind for feature in pipeline[1].tree_.features] == ["categorical", "numeric"]
+
+
+def test_the_score_function_fits_select_k_best():
+    X = np.random.default_rng(0).random((200, 5))
+    for y in (X[:, 3] > 0.5, X[:, 3]):
+        assert SelectKBest(ft.gain_scores, k=1).fit(X, y).get_support(True).tolist() == [3]
+
+
+@parametrize_with_checks([ft.SelectByInformation(2), ft.SelectByInformation(2, "cmim")])
+def test_scikit_learn_accepts_it(estimator, check):
+    check(estimator)

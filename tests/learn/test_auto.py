@@ -1,0 +1,133 @@
+"""The trees that tune themselves."""
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import fasttree as ft
+from bench import workloads
+from fasttree.learn.auto.trials import PRICES, Trial, leaf_from, measures_of, shrunk
+from fasttree.learn.pruning.held_out import HeldOut
+from tests.conftest import read_real, real_sets
+from tests.strategies import cases, tuned, tunings
+
+LEARNERS = [ft.TreeClassifier, ft.TreeRegressor]
+some = settings(max_examples=settings().max_examples // 10)
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("n_rows", [100, 2000])
+def test_random_labels_give_a_single_leaf(learner, n_rows):
+    def is_leaf(rng):
+        X = {"x": rng.random(n_rows), "z": rng.random(n_rows), "c": rng.integers(0, 40, n_rows)}
+        return learner(categorical=["c"]).fit(X, rng.integers(0, 2, n_rows)).get_n_leaves() == 1
+
+    assert sum(is_leaf(np.random.default_rng(seed)) for seed in range(10)) >= 9
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("info", [own for own in real_sets() if own.id in (None, "credit-g")])
+def test_an_identifier_and_noise_stay_out(info, seed):
+    noise = np.random.default_rng(seed).integers(0, 3000, 1000).astype(str)
+    table = read_real(info).with_columns(
+        key=pl.format("k{}", pl.int_range(1000)), noise=noise, row=pl.int_range(1000)
+    )
+    scan, model = ft.scan(table, "class"), ft.TreeClassifier().fit(table, "class")
+    assert (
+        set(scan["column"][scan["identifier"]])
+        == set(model.choices_.ignored)
+        == {"key", "noise", "row"}
+    )
+    assert not {"key", "noise", "row"} & set(scan.to_pandas()["column"][:5])
+    assert model.get_n_leaves() > 1
+    assert not model.feature_importances_[-3:].any()
+
+
+def test_many_levels_of_noise_lose_to_a_weak_signal():
+    rng = np.random.default_rng(0)
+    X = {"plane": rng.integers(0, 2000, 20_000), "hour": rng.integers(0, 24, 20_000)}
+    y = rng.random(20_000) < 0.1 + X["hour"] / 150
+    assert ft.CARTClassifier(categorical=["plane"], max_depth=1).fit(X, y).tree_.tested_columns == (
+        0,
+    )
+    assert ft.TreeClassifier(categorical=["plane"]).fit(X, y).tree_.tested_columns == (1,)
+
+
+def test_a_count_that_tells_is_used():
+    X = {"year": np.arange(100), "other": np.arange(100) % 7}
+    assert ft.TreeClassifier().fit(X, X["year"] > 60).tree_.tested_columns == (0,)
+
+
+@pytest.mark.parametrize("y", ["a", "ab", "aab", "aaab", "aaaaabbbbbc", "a" * 40 + "b" * 40 + "c"])
+def test_tiny_tables_and_classes_of_one_row(y):
+    X = np.array([[ord(label)] for label in y])
+    model = ft.TreeClassifier().fit(X, list(y))
+    assert "".join(model.predict(X)).rstrip("c").startswith(y.rstrip("c"))
+    assert model.predict_proba(X).min() > 0
+    assert "Chose" in str(model.choices_)
+
+
+def test_thresholds_are_round_and_ties_go_to_the_widest_gap():
+    X = {"near": [1.0, 4.9, 5.0, 9.0], "far": [0.11, 0.137, 0.262, 0.3]}
+    assert ft.TreeClassifier().fit(X, list("aabb")).to_dict()["threshold"] == 0.2
+    assert ft.CARTClassifier().fit(X, list("aabb")).to_dict()["attribute"] == "near"
+
+
+@pytest.mark.parametrize("n_rows", [3000, 60_000])
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_the_estimate_holds_on_new_rows(learner, n_rows, tmp_path):
+    X, y = workloads.numeric(2 * n_rows, 8, 2 if learner is ft.TreeClassifier else None)
+    model = learner().fit(X[:n_rows], y[:n_rows])
+    assert model.choices_.score == pytest.approx(model.score(X[n_rows:], y[n_rows:]), abs=0.04)
+    assert model.choices_.score > model.choices_.baseline + 0.15
+    assert learner(max_leaf_nodes=6).fit(X[:n_rows], y[:n_rows]).get_n_leaves() <= 6
+    model.save(tmp_path / "model.json")
+    loaded = ft.load(tmp_path / "model.json")
+    assert loaded.estimates is not None
+    assert loaded.estimates.tobytes() == model.tree_.estimates.tobytes()
+
+
+def test_given_rows_take_the_place_of_folds():
+    X, y = workloads.numeric(2000, 8)
+    model = ft.TreeClassifier().fit(X[:1000], y[:1000], X_val=X[1000:], y_val=y[1000:])
+    assert model.choices_.score == pytest.approx(model.score(X[1000:], y[1000:]))
+
+
+@some
+@given(cases(max_levels=15), st.sampled_from(LEARNERS), tunings)
+def test_threads_and_sizes_leave_no_trace(case, learner, sizes):
+    def fit(n_jobs):
+        model = learner(categorical=case.categorical, n_jobs=n_jobs)
+        return model.fit(case.columns, case.labels, case.weights).to_text(None)
+
+    plain = fit(1)
+    with tuned(**sizes | {"sample_rows": 4096}):
+        assert fit(3) == plain
+
+
+@some
+@given(
+    cases(), st.sampled_from([ft.CARTClassifier, ft.CARTRegressor]), st.integers(0, len(PRICES) - 1)
+)
+def test_a_trial_has_the_losses_of_the_pruned_tree(case, learner, price):
+    data = ft.Dataset(case.columns, case.labels, case.categorical)
+    tree = learner().fit(data, sample_weight=np.arange(len(data)) % 2 == 0).tree_
+    held = HeldOut.of_dataset(
+        data, np.arange(len(data)), np.array(case.weights or []), tree.is_regression
+    )
+    trial = Trial(tree, held, 1)
+    for m, measure in enumerate(measures_of(tree)):
+        own = tree.replace(estimates=shrunk(tree, 3.0)).pruned(leaf_from(tree, measure) <= price)
+        errors = squares = (own.answers(data) - held.truths) ** 2
+        if not tree.is_regression:
+            right = np.eye(len(tree.classes))[data.target.labels]
+            errors, squares = errors > 0, ((own.predict_proba(data) - right) ** 2).sum(axis=1)
+        losses = trial.losses[m, :, 1]
+        assert losses[price] == pytest.approx(
+            [errors @ held.weights, squares @ held.weights], abs=1e-8
+        )
+        assert trial.savings(m, price, 3.0).sum() == pytest.approx(
+            losses[-1, 1] - losses[price, 1], abs=1e-8
+        )
