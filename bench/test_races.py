@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from bench import fits, scans
+from bench import files, fits, scans
 from bench.race import Race, SelfTimed
 
 
@@ -33,7 +33,7 @@ def tenfold(race: Race) -> Race:
     )
 
 
-RACES = {race.id: race for race in [*scans.RACES, *fits.RACES]}
+RACES = {race.id: race for race in [*scans.RACES, *fits.RACES, *files.RACES]}
 RACES |= {f"G1-{name}": tenfold(RACES[name]) for name in ("S1", "F1", "F3")}
 _ENOUGH_SECONDS = 2.5  # for all the rounds of one runner
 

@@ -1,5 +1,6 @@
 """Reads a column that is a NumPy array, including one of Python objects."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,10 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.data.arrow_text import code_text
 from fasttree.data.times import is_time, is_time_type, times_from_objects
 from fasttree.data.values import Coded, Plain, Values, with_gaps, without_gaps
 from fasttree.errors import InputTypeError
 from fasttree.kernels.jit import Array
+from fasttree.tuning import TUNING
 
 _GAP_TYPE_NAMES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}  # by name: pandas is optional
 _MAY_BE_NAN = (float, np.floating, Decimal, np.datetime64, np.timedelta64)
@@ -62,9 +65,21 @@ def factorize(values: list[Any]) -> Coded:
     return Coded(codes, object_array(position))
 
 
+def _through_arrow(column: Array) -> Coded | None:
+    """Copying text to Arrow is faster than hashing it as objects, if pyarrow is loaded anyway."""
+    if len(column) < TUNING.hashed_rows or (pa := sys.modules.get("pyarrow")) is None:
+        return None
+    with suppress(pa.ArrowException, UnicodeError):  # not all cells are text or None
+        texts = pa.array(column)
+        return code_text(texts) if texts.type == pa.string() else None
+    return None
+
+
 def _from_objects(column: Array, name: str) -> Values:
     """Types a column by its cells. Every pass over them runs inside `map` or NumPy."""
     if len(column) and type(column[0]) is str:
+        if (quick := _through_arrow(column)) is not None:
+            return quick
         with suppress(TypeError):  # a cell that cannot be hashed gets its error below
             coded = factorize(column.tolist())
             if set(map(type, coded.levels)) == {str}:

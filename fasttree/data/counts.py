@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -115,20 +116,21 @@ def _count_byte_columns(
 
         results = thread_map(count_rows, spans(len(labels), row_threads), row_threads)
         n_codes = max(highest for _, highest in results) + 1
-        counts = np.sum([counts[:, :n_codes] for counts, _ in results], axis=0)
+        counts = reduce(np.add, [counts[:, :n_codes] for counts, _ in results])
         return _byte_counts(group, counts, part[:, N_LEVELS])
 
     return thread_map(count_group, groups, n_threads // row_threads)
 
 
 def _byte_counts(columns: Array, counts: Array, n_levels: Array) -> Counts:
-    is_gap = (np.arange(counts.shape[1]) >= n_levels[:, None])[:, :, None]
-    gaps = (counts * is_gap).sum(axis=1, keepdims=True)
-    tables = np.concatenate([counts * ~is_gap, gaps], axis=1)
+    tables, n_missing = counts, np.zeros(len(columns), np.int64)
+    if counts.shape[1] > n_levels.min():
+        is_gap = (np.arange(counts.shape[1]) >= n_levels[:, None])[:, :, None]
+        gaps = (counts * is_gap).sum(axis=1, keepdims=True)
+        tables, n_missing = np.concatenate([counts * ~is_gap, gaps], axis=1), gaps.sum(axis=(1, 2))
     column, level, label = np.nonzero(tables)
     weight = tables[column, level, label].astype(np.float64)
     level[level == counts.shape[1]] = GAP
-    n_missing = gaps.sum(axis=(1, 2))
     holed = np.flatnonzero(n_missing)
     by_column = dict(zip(columns[holed].tolist(), n_missing[holed].tolist(), strict=True))
     return Counts(columns[column], level, label, weight, by_column)

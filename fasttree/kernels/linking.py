@@ -5,6 +5,7 @@ helper five calls deep is compiled five times. Here a helper stays plain LLVM IR
 links it in. It is then private to that kernel, and LLVM can drop the arguments that it never uses.
 """
 
+import gc
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -40,10 +41,14 @@ class KernelCompiler(compiler.Compiler):  # type: ignore[misc]
         self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
         STATUS.compiling += 1
+        collects = gc.isenabled()
+        gc.disable()  # numba makes millions of objects that all stay alive
         try:
             return super().compile_extra(function)
         finally:
             STATUS.compiling -= 1
+            if collects:
+                gc.enable()
 
 
 def register_helper(function: Callable[..., Any], always_inline: bool) -> None:

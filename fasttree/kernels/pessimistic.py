@@ -82,12 +82,16 @@ def estimated_errors(stats: Array, estimate: Estimate) -> float:
 
 
 @kernel
-def prune_pessimistically(draft: Draft, sieve: Sieve, n_rows: int, estimate: Estimate) -> bool:
-    """Prunes from the leaves up. The arena starts with the rows. Returns False if room ran out."""
-    tasks, nodes = sieve.tasks, draft.nodes
-    n_tasks, trial, lost = _push(sieve, 0, PRUNE, 0, 0, n_rows, n_rows), 0.0, math.inf
+def prune_pessimistically(
+    draft: Draft, sieve: Sieve, n_tasks: int, estimate: Estimate, pause_above: int
+) -> int:
+    """Does the tasks, which prunes from the leaves up. The arena starts with the rows.
+
+    Returns the number of tasks left once it is 0 or above `pause_above`; -1 if room ran out.
+    """
+    tasks, nodes, trial, lost = sieve.tasks, draft.nodes, 0.0, math.inf
     only_new = len(sieve.fractions) == 0
-    while n_tasks:
+    while 0 < n_tasks <= pause_above:
         n_tasks -= 1
         task = tasks[n_tasks]
         kind, place, start, stop, free = task[KIND], task[NODE], task[START], task[STOP], task[FREE]
@@ -129,13 +133,11 @@ def prune_pessimistically(draft: Draft, sieve: Sieve, n_rows: int, estimate: Est
                 continue
             if n > stop - start:
                 if free + n > len(sieve.members):
-                    return False
+                    return -1
                 _copy_shared(sieve, n_tasks)
                 start, stop, free = free, free + n, free + n
             n_tasks = _descend(draft, sieve, kind, place, start, stop, free, n_tasks)
-            if n_tasks < 0:
-                return False
-    return True
+    return n_tasks
 
 
 @inline

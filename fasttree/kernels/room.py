@@ -1,9 +1,14 @@
 """Allocates the room that kernels work in. It is not cleared, so pages unused cost nothing."""
 
+import math
+import mmap
+from typing import Any
+
 import numpy as np
 
 from fasttree.kernels.counted import Counting
 from fasttree.kernels.forest import WAITING_FIELDS, Forest
+from fasttree.kernels.jit import Array
 from fasttree.kernels.local import Local, Plan
 from fasttree.kernels.opening import Opened
 from fasttree.kernels.records import (
@@ -19,21 +24,31 @@ from fasttree.kernels.records import (
 from fasttree.kernels.sorting import BUCKET_ROOM, N_KEY_ROWS
 from fasttree.kernels.subsets import EXHAUSTIVE_LEVELS, N_SUBSETS
 
+_HUGE = 1 << 22
+
+
+def _empty(shape: int | tuple[int, ...], dtype: Any = np.float64) -> Array:
+    """For room that is mostly left unused. NumPy would ask for pages of 2 MB from this size on."""
+    size = math.prod(shape if isinstance(shape, tuple) else (shape,)) * np.dtype(dtype).itemsize
+    if size < _HUGE:
+        return np.empty(shape, dtype)
+    return np.ndarray(shape, dtype, mmap.mmap(-1, size, access=mmap.ACCESS_COPY))
+
 
 def _items(n_items: int) -> Items:
-    return Items(np.empty(n_items, np.int32), *np.empty((3, n_items)))
+    return Items(_empty(n_items, np.int32), *_empty((3, n_items)))
 
 
 def scratch_room(n_items: int, n_groups: int, n_classes: int, n_columns: int) -> Scratch:
     """For nodes of up to `n_items` items, in which a column has up to `n_groups` groups."""
     return Scratch(
-        costs=np.empty((3, max(n_items, N_SUBSETS))),
-        keys=np.empty((N_KEY_ROWS, max(n_items, BUCKET_ROOM)), np.int64),
-        groups=np.empty((n_groups, n_classes + 1)),
-        levels=np.empty(n_groups, np.int64),
-        sums=np.empty((2 ** min(max(n_groups, 1), EXHAUSTIVE_LEVELS + 1), n_classes + 1)),
-        gains=np.empty(n_columns),
-        split_costs=np.empty(n_columns),
+        costs=_empty((3, max(n_items, N_SUBSETS))),
+        keys=_empty((N_KEY_ROWS, max(n_items, BUCKET_ROOM)), np.int64),
+        groups=_empty((n_groups, n_classes + 1)),
+        levels=_empty(n_groups, np.int64),
+        sums=_empty((2 ** min(max(n_groups, 1), EXHAUSTIVE_LEVELS + 1), n_classes + 1)),
+        gains=_empty(n_columns),
+        split_costs=_empty(n_columns),
         margins=np.ones(n_columns),
         draws=np.zeros(n_columns, np.int64),
     )
@@ -48,16 +63,16 @@ def opened_room(source: Source, n_rows: int, n_classes: int) -> Opened:
     n_edges = int(np.diff(source.first_slot).max())
     return Opened(
         items=_items(n_rows),
-        values=np.empty(n_rows),
-        entries=np.empty(n_rows + 1, np.int64),
-        is_open=np.empty(n_edges, np.uint8),
-        candidates=np.empty(n_rows + 1, np.int32),
+        values=_empty(n_rows),
+        entries=_empty(n_rows + 1, np.int64),
+        is_open=_empty(n_edges, np.uint8),
+        candidates=_empty(n_rows + 1, np.int32),
         n_opened=np.zeros(1, np.int64),
-        wanted=np.empty(len(source.edges), np.uint8),
-        columns=np.empty((2, len(source.layout)), np.int64),
-        lump=np.empty(n_classes + 1),
-        sides=np.empty((2, n_edges, n_classes + 1)),
-        bounds=np.empty(len(source.edges)),
+        wanted=_empty(len(source.edges), np.uint8),
+        columns=_empty((2, len(source.layout)), np.int64),
+        lump=_empty(n_classes + 1),
+        sides=_empty((2, n_edges, n_classes + 1)),
+        bounds=_empty(len(source.edges)),
     )
 
 
@@ -85,30 +100,30 @@ def counting_room(
 ) -> Counting:
     # The smaller child is grown first, so a table waits only each time the rows have halved.
     n_tables, n_counts = (n_rows // max(small_rows, 1)).bit_length() + 2, source.first_count[-1]
-    rows = Rows(np.empty(0, np.int64), np.empty(0))
+    rows = Rows(_empty(0, np.int64), _empty(0))
     return Counting(
-        members=np.empty((2, n_rows), np.int64),
-        tables=np.empty((n_tables, len(source.edges), n_classes + 1)),
-        counts=np.empty((n_classes, n_counts), np.uint32),
-        sums=np.empty((n_counts, n_classes + 1)),
-        by_byte=np.empty(256, np.int32),
-        groups=np.empty(n_rows, np.int32),
+        members=_empty((2, n_rows), np.int64),
+        tables=_empty((n_tables, len(source.edges), n_classes + 1)),
+        counts=_empty((n_classes, n_counts), np.uint32),
+        sums=_empty((n_counts, n_classes + 1)),
+        by_byte=_empty(256, np.int32),
+        groups=_empty(n_rows, np.int32),
         family=Family(
             rows,
-            np.empty(n_groups + 2, np.int64),
-            np.empty((0, 0)),
-            np.empty(n_groups),
-            np.empty(n_groups, bool),
+            _empty(n_groups + 2, np.int64),
+            _empty((0, 0)),
+            _empty(n_groups),
+            _empty(n_groups, bool),
         ),
-        small=np.empty((n_rows, 8), np.int64),
+        small=_empty((n_rows, 8), np.int64),
     )
 
 
 def forest_room(n_nodes: int, n_classes: int) -> Forest:
     return Forest(
-        nodes=np.empty(n_nodes, GROWING_NODE),
-        stats=np.empty((n_nodes, n_classes + 1)),
-        routes=np.empty(4 * n_nodes, ROUTE),
+        nodes=_empty(n_nodes, GROWING_NODE),
+        stats=_empty((n_nodes, n_classes + 1)),
+        routes=_empty(4 * n_nodes, ROUTE),
         used=np.zeros(2, np.int64),
-        waiting=np.empty((n_nodes, WAITING_FIELDS), np.int64),
+        waiting=_empty((n_nodes, WAITING_FIELDS), np.int64),
     )

@@ -260,7 +260,8 @@ class Builder:
         for task in large:
             start, stop = task.roots.fields[0, :2]
             if 2 * (stop - start) >= len(members):
-                others = np.concatenate([members[:start], members[stop:]])
+                parts = [part for part in (members[:start], members[stop:]) if len(part)]
+                others = np.concatenate(parts) if parts[1:] else parts[0]
                 counts = self._count(Rows(others, family.rows.fractions), family.stats[0])
                 if len(family.shares) == 2:
                     for sibling in large:

@@ -82,10 +82,16 @@ def _entropy_shortfall(n_rows: Array, class_sizes: Array) -> Array:
     if len(sizes) == 0:
         return np.zeros(len(n_rows))
     n_rows = np.clip(n_rows, 1.0, n)
-    whole = np.unique(np.concatenate([np.floor(n_rows + 1e-9), np.ceil(n_rows - 1e-9)]))
+    low, high = np.floor(n_rows + 1e-9).astype(np.int64), np.ceil(n_rows - 1e-9).astype(np.int64)
+    is_dense = high.max() - low.min() < len(n_rows) // 4  # then a lookup beats sorting
+    whole = np.arange(low.min(), high.max() + 1.0) if is_dense else np.union1d(low, high) * 1.0
     parts = np.array_split(whole, min(len(whole) * len(sizes) // _PAIRS_AT_ONCE + 1, len(whole)))
     totals = [_expected_excess(own[:, None], sizes, n) @ repeats for own in parts]
-    return np.interp(n_rows, whole, np.concatenate(totals)) / n_rows
+    below, above = (
+        np.concatenate(totals)[own - low.min() if is_dense else np.searchsorted(whole, own)]
+        for own in (low, high)
+    )
+    return (below + (above - below) * (n_rows - low)) / n_rows
 
 
 def _expected_excess(drawn: Array, size: Array, n: float) -> Array:

@@ -79,6 +79,8 @@ class _Cutter:
         self.rows, self.stats = all_rows(data, weights, regression)
         self.n_classes = len(self.stats) - 1
         self.max_bins = max(min(TUNING.max_bins, TUNING.table_cells // self.n_classes), 1)
+        if data.n_rows <= TUNING.small_node_rows // 8:  # as quickly sorted whole
+            self.max_bins = 1
 
     def cut_group(self, group: Array, n_threads: int) -> None:
         layout, n_rows = self.data.cells.layout[group], self.data.n_rows

@@ -182,4 +182,4 @@ def ranking(impurity: Array, of_target: float) -> Array:
     """Lowest first. A run of values that differ by rounding alone stays in column order."""
     order = np.argsort(impurity)
     run = np.cumsum(np.diff(impurity[order], prepend=0.0) > _RANK_TIE * of_target)
-    return order[np.lexsort((order, run))]
+    return np.sort(run * len(order) + order) % len(order)

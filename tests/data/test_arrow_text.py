@@ -34,3 +34,14 @@ def test_codes_stand_for_the_texts(chunks, kind):
 def test_any_number_of_levels(n_levels):
     column = pa.array([f"level {n % n_levels}" for n in range(80_000)] + [None])
     assert decoded(column) == column.to_pylist()
+
+
+@pytest.mark.filterwarnings("ignore:Column .* mixes numbers")
+@pytest.mark.parametrize("odd", ["v0", None, float("nan"), b"v1", 1, "\ud800", np.str_("v1")])
+def test_objects_keep_their_meaning_on_the_way_through_arrow(odd):
+    X = np.array([["v2"], ["v1"], [odd], ["v2"]], object)
+    plain = ft.Dataset(X, [0, 1, 0, 1])
+    with tuned(hashed_rows=1):
+        quick = ft.Dataset(X, [0, 1, 0, 1])
+    assert quick.schema[0].levels.tolist() == plain.schema[0].levels.tolist()
+    assert str(ft.scan(quick).counts(0)) == str(ft.scan(plain).counts(0))

@@ -7,15 +7,28 @@ import numpy as np
 from fasttree.data.bins import all_rows
 from fasttree.data.dataset import Dataset
 from fasttree.kernels.jit import Array
-from fasttree.kernels.pessimistic import TASK_FIELDS, Draft, Estimate, Sieve, prune_pessimistically
+from fasttree.kernels.pessimistic import (
+    FREE,
+    KIND,
+    PRUNE,
+    STOP,
+    TASK_FIELDS,
+    Draft,
+    Estimate,
+    Sieve,
+    prune_pessimistically,
+)
 from fasttree.kernels.records import LEAF, SHARED
 from fasttree.kernels.shrinking import sum_upwards
 from fasttree.kernels.sorting import BUCKET_ROOM, N_KEY_ROWS
 from fasttree.learn.settings import Settings
+from fasttree.threads import thread_map, threads_for
 from fasttree.tree.structure import risks_of
 from fasttree.tree.tree import Tree
 
 _COLLAPSE_SLACK = 0.001
+_MOST_BRANCHES = 16
+_COMMON = ("layout", "weights", "members", "fractions")  # the parts of a Sieve that threads share
 
 
 def collapse(tree: Tree) -> Tree:
@@ -41,9 +54,44 @@ def prune_by_estimate(
             _draft(tree, slack),
             _sieve(tree, cells.layout, weights, members, shares_gaps, slack),
         )
-        if prune_pessimistically(draft, sieve, len(members), estimate):
+        if _prune(draft, sieve, len(members), estimate, 1 if shares_gaps else n_threads):
             return tree.rebuilt(draft.nodes[: draft.used[0]], draft.stats, draft.routes)
         slack *= 4
+
+
+def _prune(draft: Draft, sieve: Sieve, n_rows: int, estimate: Estimate, n_threads: int) -> bool:
+    """False if room ran out. Threads take a branch of the root each, unless rows are shared."""
+    sieve.tasks[0], n_tasks = 0, 1
+    sieve.tasks[0, [KIND, STOP, FREE]] = PRUNE, n_rows, n_rows
+    n_branches = int(draft.nodes["n_children"][0])
+    if threads_for(16 * n_rows, n_threads) > 1 and 0 < n_branches <= _MOST_BRANCHES:
+        if prune_pessimistically(draft, sieve, n_tasks, estimate, 1) != n_branches + 1:
+            return False
+        # Each branch, and then the root, gets an equal part of the spare nodes and routes.
+        limits = np.linspace(
+            draft.used, (len(draft.nodes), len(draft.routes)), n_branches + 2
+        ).astype(np.int64)
+
+        def prune_branch(branch: int) -> int:
+            own = draft._replace(
+                nodes=draft.nodes[: limits[branch + 1, 0]],
+                routes=draft.routes[: limits[branch + 1, 1]],
+                used=limits[branch].copy(),
+            )
+            room = sieve._replace(
+                **{
+                    name: np.zeros(like.shape, like.dtype)
+                    for name, like in sieve._asdict().items()
+                    if name not in _COMMON
+                }
+            )
+            room.tasks[0] = sieve.tasks[branch + 1]
+            return prune_pessimistically(own, room, 1, estimate, len(room.tasks))
+
+        if any(thread_map(prune_branch, range(n_branches), n_threads)):
+            return False
+        draft.used[:] = limits[-2]
+    return prune_pessimistically(draft, sieve, n_tasks, estimate, len(sieve.tasks)) == 0
 
 
 def _draft(tree: Tree, slack: int) -> Draft:
