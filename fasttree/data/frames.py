@@ -9,6 +9,7 @@ from fasttree.data.arrow_text import code_text
 from fasttree.data.categories import recoded
 from fasttree.data.values import TIME_OF_DAY, UTC, Coded, Plain, Values, without_gaps
 from fasttree.kernels.jit import Array
+from fasttree.kernels.text import note_rows
 
 
 def library_of(thing: object) -> str:
@@ -107,13 +108,18 @@ def _from_polars(column: Any, name: str) -> Values:
     column, kind = column.alias("cells"), column.dtype  # polars takes a name like ^a$ for a pattern
     if kind.is_nested():
         raise refuse_type(name, f"values of type {kind}")
-    if kind == pl.Categorical and len(present := column.unique().drop_nulls()):
+    if kind == pl.Categorical and column.count():
         # Its codes are shared with other columns, so most of them do not occur here.
-        own = present.to_physical().to_numpy()
-        new_codes = np.full(int(own.max()) + 2, -1, np.min_scalar_type(-len(own) - 1))
-        new_codes[own] = np.arange(len(own))
-        codes = column.to_physical().fill_null(len(new_codes) - 1).to_numpy()
-        return Coded(recoded(codes, new_codes), object_array(present.cast(pl.String).to_list()))
+        physical = column.to_physical()
+        gap = int(physical.max()) + 1
+        codes, example = physical.fill_null(gap).to_numpy(), np.full(gap + 1, -1)
+        note_rows(codes, example)
+        own = np.flatnonzero(example[:gap] >= 0)
+        new_codes = np.full(gap + 1, -1, np.min_scalar_type(-len(own) - 1))
+        levels = column.gather(example[own]).cast(pl.String)
+        order = levels.arg_sort().to_numpy()  # which spares recoding them again
+        new_codes[own[order]] = np.arange(len(own))
+        return Coded(recoded(codes, new_codes), object_array(levels.gather(order).to_list()))
     if kind in (pl.String, pl.Categorical, pl.Enum):
         declared = kind == pl.Enum
         if not declared:

@@ -182,19 +182,21 @@ class _Body:
 
     def by_polars(self, types: dict[int, tuple[Any, str]]) -> pl.DataFrame | None:
         """None if it cannot: some cell is not of its type after all, or some row is odd."""
+        # Coding words once they are read is faster than as they are.
+        coded = [str(j) for j, (kind, _) in types.items() if kind == pl.Categorical]
+        kinds = {j: kind for j, (kind, _) in types.items() if kind != pl.Categorical}
         try:
-            return pl.read_csv(
+            lines = pl.scan_csv(
                 # The mark keeps polars from taking a first cell such as x^2 for compressed data.
                 self._path or _BOM + self._content[:].removeprefix(_BOM),
                 has_header=False,
                 separator=self._delimiter,
                 skip_lines=self._n_above,
-                schema={
-                    str(j): types[j][0] if j in types else pl.String for j in range(self._width)
-                },
+                schema={str(j): kinds.get(j, pl.String) for j in range(self._width)},
                 null_values={str(j): mark for j, (_, mark) in types.items() if mark} or None,
                 glob=False,
             )
+            return lines.cast(dict.fromkeys(coded, pl.Categorical)).collect(engine="streaming")
         except (pl.exceptions.PolarsError, OSError):
             return None
 

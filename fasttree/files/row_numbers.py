@@ -17,6 +17,7 @@ def numbers_the_rows(column: pl.Series, is_first: bool) -> bool:
     if (
         not column.dtype.is_integer()
         or column.has_nulls()
+        or column.head(1000).is_duplicated().any()  # which spares most columns a full pass
         or not _FEWEST_ROWS <= n == column.n_unique()
     ):
         return False

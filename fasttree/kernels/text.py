@@ -98,6 +98,13 @@ def recode(codes: Array, new_codes: Array, result: Array) -> None:
 
 
 @kernel
+def note_rows(codes: Array, rows: Array) -> None:
+    """Writes rows[code]: some row that has the code."""
+    for i in range(len(codes)):
+        rows[codes[i]] = i
+
+
+@kernel
 def has_leading_zero(text: Array) -> bool:
     """A 0 and another digit follow a delimiter, a quote, a space or a line's end."""
     found = np.uint8(0)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property
+from operator import attrgetter
 
 import polars as pl
 
@@ -15,6 +16,7 @@ from fasttree.files.cells.numbers import CODE, mixes_units, parse_numbers
 from fasttree.files.cells.words import case_variants, usual_spellings
 from fasttree.files.grid import SPACES, Grid, nameless
 from fasttree.files.options import ReadOptions, notice
+from fasttree.threads import thread_count, thread_map, threads_for
 
 _PROBE = 64  # values that show whether a column is worth parsing as numbers or dates
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
@@ -33,7 +35,11 @@ def typed(
     """
     columns = [_Column(cells, grid, options, expected.get(cells.name)) for cells in grid.cells]
     # What one column makes plain settles the doubt in another.
-    styles = {column.sure_style for column in columns} | {options.decimal, options.dates}
+    n_threads = threads_for(grid.cells.height * grid.cells.width, thread_count(-1))
+    styles = {*thread_map(attrgetter("sure_style"), columns, n_threads)} | {
+        options.decimal,
+        options.dates,
+    }
     table = pl.DataFrame([column.result(styles).alias(column.name) for column in columns])
     return table, set(filter(None, styles))
 
