@@ -61,7 +61,9 @@ def compare(revision: str, options: list[str]) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", help="rows such as S1 or F7, or a letter; all by default. Or `quality`"
+        "parts",
+        nargs="*",
+        help="rows such as S1 or F7, or a letter; all by default. Or `quality`, or `large`",
     )
     parser.add_argument(
         "--scale", type=float, default=1.0, help="multiplies the rows of every table"
@@ -81,6 +83,13 @@ def main() -> None:
         print(table := quality.table())
         if arguments.write:
             report.replace_results(report.DOCS / "self-tuning.md", table)
+        return
+    if arguments.parts == ["large"]:
+        from bench import large
+
+        print(table := large.results(arguments.scale))
+        if arguments.write:
+            report.replace_results(report.DOCS / "performance.md", table, "large")
         return
     options = [f"--scale={arguments.scale}", *(f"--part={part}" for part in arguments.parts)]
     if arguments.against:

@@ -22,7 +22,7 @@ PACKAGES = [
     "ydf",
     "fast-select",
 ]
-KINDS = "SFPTMGRACD"
+KINDS = "SFPTMGRAC"
 _MARKS = r"<!-- /?results -->\n"
 
 
@@ -148,9 +148,9 @@ def machine(info: dict[str, Any]) -> str:
     )
 
 
-def replace_results(page: Path, results: str) -> None:
-    before, _, after = re.split(_MARKS, page.read_text("utf-8"))
-    page.write_text(f"{before}<!-- results -->\n{results}\n<!-- /results -->\n{after}", "utf-8")
+def replace_results(page: Path, results: str, mark: str = "results") -> None:
+    before, _, after = re.split(rf"<!-- /?{mark} -->\n", page.read_text("utf-8"))
+    page.write_text(f"{before}<!-- {mark} -->\n{results}\n<!-- /{mark} -->\n{after}", "utf-8")
 
 
 def write(rows: list[Row], machine_info: dict[str, Any]) -> None:

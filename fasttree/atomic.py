@@ -8,6 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+_PROCESS = secrets.token_hex(4)
+
+
+def scratch_prefix() -> str:
+    """Of this process's temporary folders, so that an interruption can find and remove them."""
+    return f"fasttree-{_PROCESS}-{os.getpid()}-"
+
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:

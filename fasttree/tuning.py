@@ -32,6 +32,12 @@ class Tuning:
     thread_cells: int = 1 << 18
     # Counters in one dense table of the scan. A larger table is split or kept sparse.
     table_cells: int = 1 << 22
+    # Of a table in parts: the cells of a node that one worker finishes, and of four batches.
+    part_cells: int = 1 << 24
+    # The cells of promising bins that one pass brings back. With more, the bins are narrowed first.
+    fetched_cells: int = 1 << 22
+    # A large file's column is cleaned by its different texts, if it has no more than this.
+    listed_texts: int = 50_000
 
 
 TUNING = Tuning()

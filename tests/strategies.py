@@ -119,6 +119,8 @@ tunings = st.fixed_dictionaries(
         "vector_work": st.sampled_from([0, 20, 10_000]),
         "block_rows": st.sampled_from([64, 128, 8192]),
         "thread_cells": st.sampled_from([1, 1 << 18]),
+        "part_cells": st.sampled_from([0, 10, 60, 1 << 24]),
+        "fetched_cells": st.sampled_from([0, 20, 1 << 22]),
         "table_cells": st.sampled_from([1, 1 << 22]),
     }
 )

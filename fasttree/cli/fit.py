@@ -9,10 +9,11 @@ from click.core import ParameterSource
 from fasttree.cli.options import (
     check_output,
     column_options,
-    file_argument,
     file_options,
     json_option,
     output_option,
+    scheduler_option,
+    table_argument,
     task_option,
 )
 from fasttree.cli.working import in_background, notify
@@ -32,7 +33,7 @@ _LEARNING = (
 
 
 @click.command()
-@file_argument
+@table_argument
 @output_option("Save the model here, for `predict` and `evaluate`.")
 @column_options
 @task_option
@@ -76,10 +77,16 @@ _LEARNING = (
     metavar="N",
     help="For held-out rows and folds.",
 )
+@scheduler_option
 @json_option
 @file_options
 def fit(
-    output: Path | None, task: str | None, algorithm: str, as_json: bool, **options: Any
+    output: Path | None,
+    task: str | None,
+    algorithm: str,
+    scheduler: str | None,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Grow a decision tree on a file, and print it.
 
@@ -103,24 +110,9 @@ def fit(
         del learning["prune"]
 
     def work() -> tuple[Any, str]:
-        from fasttree.api import fit
-        from fasttree.cli.table import read_training
-        from fasttree.cli.task import as_dataset, report_assumptions, suggests_regression
         from fasttree.export.json_text import to_json
-        from fasttree.learn.settings import Settings
 
-        training = read_training(**options, as_classes=task == "classification")
-        can_regress = algorithm in ("auto", "cart")
-        regression = task == "regression" or suggests_regression(training, can_regress)
-        if regression and (not can_regress or "class_weight" in learning):
-            raise InputError(
-                f"{training.target!r} is taken for an amount, which needs --algorithm auto or cart "
-                "and no --class-weight. If its values are classes, pass --task classification."
-            )
-        settings = Settings(f"{algorithm} regression" if regression else algorithm, **learning)
-        data = as_dataset(training, regression)
-        report_assumptions(data, regression)
-        result = fit(data, None, settings, sample_weight=training.weights)
+        result, reading = _fitted(algorithm, task, scheduler, learning, options)
         if result.cv_table is not None:
             notify(f"Cross-validation:\n{result.cv_table}")
         text = to_json(result.tree.to_dict()) if as_json else result.tree.to_text()
@@ -128,7 +120,7 @@ def fit(
             notify(str(result.choices))
         elif result.choices is not None:
             text += f"\n\n{result.choices}"
-        return result.tree.replace(reading=training.reading), text
+        return result.tree.replace(reading=reading), text
 
     tree, text = in_background(work)
     if output is not None:
@@ -136,3 +128,53 @@ def fit(
     click.echo(text)
     if output is not None:
         notify(f"Saved the model in {output}.")
+
+
+def _fitted(
+    algorithm: str,
+    task: str | None,
+    scheduler: str | None,
+    learning: dict[str, Any],
+    options: dict[str, Any],
+) -> tuple[Any, dict[str, list[str]]]:
+    """The fit, and how the file was read."""
+    from fasttree.api import fit
+    from fasttree.cli.table import read_training
+    from fasttree.cli.task import as_dataset, report_assumptions, suggests_regression
+    from fasttree.learn.settings import Settings
+
+    can_regress, as_classes = algorithm in ("auto", "cart"), task == "classification"
+
+    def settings_for(target: str, is_amount: bool) -> Settings:
+        regression = task == "regression" or is_amount
+        if regression and (not can_regress or "class_weight" in learning):
+            raise InputError(
+                f"{target!r} is taken for an amount, which needs --algorithm auto or cart "
+                "and no --class-weight. If its values are classes, pass --task classification."
+            )
+        return Settings(f"{algorithm} regression" if regression else algorithm, **learning)
+
+    if scheduler is None:
+        if Path(options["file"]).is_dir():
+            raise InputError(
+                "A folder is read in parts. Pass --scheduler local, or a cluster's address."
+            )
+        training = read_training(**options, as_classes=as_classes)
+        settings = settings_for(training.target, suggests_regression(training, can_regress))
+        data = as_dataset(training, settings.record.regression)
+        report_assumptions(data, settings.record.regression)
+        return fit(data, None, settings, sample_weight=training.weights), training.reading
+
+    from fasttree.cli.large import open_large
+    from fasttree.cluster.fitting import check_settings
+
+    check_settings(Settings(algorithm, **learning), False)
+    with open_large(**options, scheduler=scheduler, as_classes=as_classes) as large:
+        settings = settings_for(
+            large.target, large.has_fractions or (can_regress and large.has_many_numbers)
+        )
+        kind = "Regression" if settings.record.regression else "Classification"
+        notify(f"{kind} of {large.target!r}.")
+        return fit(
+            large.parts, large.target, settings, large.categorical, large.weight
+        ), large.reading

@@ -32,6 +32,12 @@ model_argument = click.argument(
 file_argument = click.argument(
     "file", type=click.Path(exists=True, dir_okay=False, allow_dash=True)
 )
+table_argument = click.argument("file", type=click.Path(exists=True, allow_dash=True))
+scheduler_option = click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Work on a Dask cluster, or in temporary files with `local`.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 task_option = click.option(
     "--task",

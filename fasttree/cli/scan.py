@@ -6,9 +6,10 @@ import click
 
 from fasttree.cli.options import (
     column_options,
-    file_argument,
     file_options,
     json_option,
+    scheduler_option,
+    table_argument,
     task_option,
 )
 from fasttree.cli.working import in_background
@@ -16,7 +17,7 @@ from fasttree.progress import begin
 
 
 @click.command()
-@file_argument
+@table_argument
 @column_options
 @click.option(
     "--criterion",
@@ -32,10 +33,21 @@ from fasttree.progress import begin
 )
 @task_option
 @click.option("--wide", is_flag=True, help="Print every field, and no bars.")
+@click.option(
+    "--stream/--no-stream", default=None, help="Read in batches. [default: if the file is large]"
+)
+@scheduler_option
 @json_option
 @file_options
 def scan(
-    as_json: bool, wide: bool, task: str | None, criterion: str | None, missing: str, **reading: Any
+    as_json: bool,
+    wide: bool,
+    stream: bool | None,
+    scheduler: str | None,
+    task: str | None,
+    criterion: str | None,
+    missing: str,
+    **reading: Any,
 ) -> None:
     """Rank a file's columns by what they say about the target.
 
@@ -45,21 +57,34 @@ def scan(
       fasttree scan loans.xlsx --target defaulted --drop name --json
     """
 
-    def work() -> str:
+    as_classes = task == "classification"
+
+    def score(is_amount: bool) -> str:
+        regression = task == "regression" or (is_amount and not criterion)
+        return "squared_error" if regression else criterion or "entropy"
+
+    def scanned() -> Any:
         from fasttree.api import scan
+        from fasttree.cli.large import is_large, open_large
         from fasttree.cli.table import read_training
         from fasttree.cli.task import as_dataset, suggests_regression
+
+        if scheduler or is_large(reading["file"], stream):
+            with open_large(**reading, scheduler=scheduler, as_classes=as_classes) as large:
+                chosen = score(large.has_fractions or large.has_many_numbers)
+                return scan(
+                    large.parts, large.target, large.categorical, missing, chosen, large.weight
+                )
+        training = read_training(**reading, as_classes=as_classes)
+        begin("Scanning")
+        chosen = score(suggests_regression(training, True))
+        data = as_dataset(training, chosen == "squared_error")
+        return scan(data, missing=missing, criterion=chosen, sample_weight=training.weights)
+
+    def work() -> str:
         from fasttree.export.json_text import to_json
 
-        training = read_training(**reading, as_classes=task == "classification")
-        begin("Scanning")
-        regression = task == "regression" or (not criterion and suggests_regression(training, True))
-        result = scan(
-            as_dataset(training, regression),
-            missing=missing,
-            criterion="squared_error" if regression else criterion or "entropy",
-            sample_weight=training.weights,
-        )
+        result = scanned()
         return to_json(result.to_dicts()) if as_json else result.to_text() if wide else str(result)
 
     click.echo(in_background(work))

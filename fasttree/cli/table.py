@@ -1,6 +1,6 @@
 """From a file and its options to the table that a command works on."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -42,6 +42,53 @@ def _require(names: Sequence[str], **given: Sequence[str | None]) -> None:
                 raise unknown_column(name, f"for --{option}", names)
 
 
+def choose_columns(
+    names: list[str],
+    file: str,
+    target: str | None,
+    keep: tuple[str, ...],
+    weight: str | None,
+    options: ReadOptions,
+) -> tuple[str, list[str]]:
+    """The target, and the columns that may explain it."""
+    target = target and name_in(names, target)
+    _require(
+        names,
+        target=[target],
+        keep=keep,
+        weight=[weight],
+        drop=[*options.drop],
+        categorical=[*options.categorical],
+    )
+    if weight in options.drop:
+        raise InputError(f"{weight!r} is the weight, so it cannot also be dropped.")
+    if target in (*options.drop, weight) and target is not None:
+        raise InputError(
+            f"{target!r} is the target, so it cannot also be dropped or be the weight."
+        )
+    used = [name for name in names if name not in (weight, *options.drop)]
+    if len(used) < 2:
+        raise InputError(
+            f"{file} needs a target and one more column, but has only {used}. "
+            "If its cells were not told apart, name the --delimiter."
+        )
+    target = target or used[-1]
+    used.remove(target)
+    return target, used
+
+
+def without_row_numbers(
+    used: list[str], first: str, tables: Sequence[pl.DataFrame], asked_for: Collection[str]
+) -> list[str]:
+    used = list(used)
+    for name in list(used):
+        counts = any(numbers_the_rows(rows[name], name == first) for rows in tables)
+        if counts and name not in asked_for and len(used) > 1:
+            used.remove(name)
+            notify(f"Column {name!r} only numbers the rows, so it is set aside. --keep uses it.")
+    return used
+
+
 def read_training(
     file: str,
     target: str | None,
@@ -53,33 +100,13 @@ def read_training(
     options = ReadOptions(**reading)
     grid = read_grid(file, options)
     names = grid.cells.columns
-    target = target and name_in(names, target)
-    _require(names, target=[target], keep=keep, weight=[weight])
-    if weight in options.drop:
-        raise InputError(f"{weight!r} is the weight, so it cannot also be dropped.")
-    if target in (*options.drop, weight) and target is not None:
-        raise InputError(
-            f"{target!r} is the target, so it cannot also be dropped or be the weight."
-        )
-    used = [name for name in names if name not in (weight, *options.drop)]
-    if len(used) < 2:
-        raise InputError(
-            f"{grid.name} needs a target and one more column, but has only {used}. "
-            "If its cells were not told apart, name the --delimiter."
-        )
-    target = target or used[-1]
-    used.remove(target)
+    target, used = choose_columns(names, grid.name, target, keep, weight, options)
     if as_classes:
         options = replace(options, categorical=[*options.categorical, target])
     table, habits = clean(grid, options)
     kept = {"habits": sorted(habits), "missing_value": list(options.missing_value)}
     whole, (table, weights) = table, labelled_rows(table, target, weight, grid)
-    for name in list(used):
-        counts = any(numbers_the_rows(rows[name], name == names[0]) for rows in (whole, table))
-        asked_for = name in keep or name in options.categorical or len(used) == 1
-        if not asked_for and counts:
-            used.remove(name)
-            notify(f"Column {name!r} only numbers the rows, so it is set aside. --keep uses it.")
+    used = without_row_numbers(used, names[0], [whole, table], [*keep, *options.categorical])
     columns = [table[name] for name in used]
     return Training(
         pl.DataFrame([*columns, table[target]]),

@@ -5,11 +5,11 @@ import polars as pl
 from fasttree.cli.table import Training
 from fasttree.cli.working import notify
 from fasttree.data.dataset import Dataset
+from fasttree.data.target import MOST_CLASSES
 from fasttree.errors import InputError
 from fasttree.export.display import counted, show
 from fasttree.files.grid import nameless
 
-_MOST_CLASSES = 20  # whole numbers with more different values are taken for amounts
 _NAMES_SHOWN = 12
 
 
@@ -26,7 +26,7 @@ def suggests_regression(training: Training, can_regress: bool) -> bool:
     target = training.table[training.target]
     if training.target in training.categorical or not target.dtype.is_numeric():
         return False
-    return _is_measured(target) or (can_regress and target.n_unique() > _MOST_CLASSES)
+    return _is_measured(target) or (can_regress and target.n_unique() > MOST_CLASSES)
 
 
 def as_dataset(training: Training, regression: bool) -> Dataset:

@@ -1,15 +1,19 @@
 """Runs a command's long work, with its notices, its progress, and Ctrl-C."""
 
 import os
+import shutil
 import sys
 import threading
 import warnings
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from pathlib import Path
+from tempfile import gettempdir
 from typing import Any, TypeVar
 
 import click
 
+from fasttree.atomic import scratch_prefix
 from fasttree.progress import STATUS, begin
 
 T = TypeVar("T")
@@ -42,6 +46,8 @@ def in_background(work: Callable[[], T]) -> T:
             return future.result()
         except KeyboardInterrupt:
             click.echo("\nInterrupted.", err=True)
+            for folder in Path(gettempdir()).glob(f"{scratch_prefix()}*"):
+                shutil.rmtree(folder, ignore_errors=True)
             os._exit(_INTERRUPTED)  # a normal exit would wait for the work
 
 

@@ -29,9 +29,11 @@ def bin_table(
     weights: Array,
     max_bins: int,
     n_threads: int,
+    samples: Array | None = None,
 ) -> Source:
     """`n_codes` has each categorical column's highest code in use, plus one. `holed` lists those
-    that have gaps.
+    that have gaps. Parts of one table get the same bins from the same sorted `samples`, a row per
+    numeric column.
     """
     n_threads = threads_for(n_rows * len(layout), n_threads)
     numeric = layout[:, STORAGE] >= FLOAT32
@@ -39,7 +41,9 @@ def bin_table(
     n_bins = np.where(fits, np.maximum(n_codes, 1), 1)
     edges_of: list[Array] = []
     if max_bins > 1 and numeric.any():
-        n_bins[numeric], edges_of = _numeric_edges(layout[numeric], n_rows, max_bins, n_threads)
+        n_bins[numeric], edges_of = _numeric_edges(
+            layout[numeric], n_rows, samples, max_bins, n_threads
+        )
     first_slot = np.concatenate([[0], np.cumsum(n_bins + 1)])
     edges, single = np.full(first_slot[-1], np.inf), np.repeat(fits, n_bins + 1)
     if edges_of:
@@ -119,13 +123,14 @@ def _set_edges(
 
 
 def _numeric_edges(
-    layout: Array, n_rows: int, max_bins: int, n_threads: int
+    layout: Array, n_rows: int, samples: Array | None, max_bins: int, n_threads: int
 ) -> tuple[Array, list[Array]]:
     edges, n_bins = np.empty((len(layout), max_bins)), np.empty(len(layout), np.int64)
 
     def place(span: tuple[int, int]) -> None:
         part = slice(*span)
-        place_edges(sorted_samples(layout[part], n_rows), edges[part], n_bins[part])
+        own = sorted_samples(layout[part], n_rows) if samples is None else samples[part]
+        place_edges(own, edges[part], n_bins[part])
 
     n_parts = max(n_threads, len(layout) // _SAMPLED_TOGETHER)
     thread_map(place, spans(len(layout), n_parts), n_threads)

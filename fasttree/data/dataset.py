@@ -11,8 +11,9 @@ import numpy as np
 from fasttree.data.categories import Levels, encode_categories, ready_codes, warn_of_lookalikes
 from fasttree.data.cells import Cells
 from fasttree.data.counts import levels_in_use
+from fasttree.data.description import Description, Meaning
 from fasttree.data.frames import read_column
-from fasttree.data.numbers import Axis, encode_numbers, plain_floats
+from fasttree.data.numbers import encode_numbers, plain_floats
 from fasttree.data.schema import Feature
 from fasttree.data.tables import Table, as_table, unknown_column
 from fasttree.data.target import take_target
@@ -22,13 +23,12 @@ from fasttree.kernels.cells import FLOAT32, N_LEVELS, STORAGE
 from fasttree.kernels.jit import Array
 from fasttree.threads import thread_count, thread_map, threads_for
 
-Meaning = Levels | Axis
 Categorical = str | Iterable[str | int]
 
 _MOST_ROWS = 2**31 - 2  # a row and a rank each take half of an int64
 
 
-class Dataset:
+class Dataset(Description):
     """A table encoded once, for any number of scans and fits.
 
     Args:
@@ -64,11 +64,6 @@ class Dataset:
         self.names = table.names if target_column is None else [table.names[j] for j in columns]
         self.is_numeric: Array = self.cells.layout[:, STORAGE] >= FLOAT32
 
-    @property
-    def classes(self) -> Array:
-        """The target's values, sorted."""
-        return self.target.classes.copy()
-
     @cached_property
     def schema(self) -> tuple[Feature, ...]:
         """Each column's name, kind and levels."""
@@ -92,24 +87,6 @@ class Dataset:
             if (levels := self.levels(j)).declared:
                 used[j] = np.arange(len(levels.values))
         return used, holed
-
-    def features(self, used_codes: dict[int, Array]) -> tuple[Feature, ...]:
-        return tuple(
-            Feature(name, meaning.values[used_codes[j]], clock=meaning.clock)
-            if isinstance(meaning, Levels)
-            else Feature(name, time_type=meaning.time_type, clock=meaning.clock)
-            for j, (name, meaning) in enumerate(zip(self.names, self.meanings, strict=True))
-        )
-
-    def levels(self, j: int) -> Levels:
-        meaning = self.meanings[j]
-        assert isinstance(meaning, Levels)
-        return meaning
-
-    def axis(self, j: int) -> Axis:
-        meaning = self.meanings[j]
-        assert isinstance(meaning, Axis)
-        return meaning
 
     def select(self, columns: Sequence[int]) -> "Dataset":
         """Some of the columns, with the same target. Nothing is copied."""

@@ -9,7 +9,7 @@ from fasttree.data.times import coarsened, is_time, middles, whole_middles
 from fasttree.data.values import Plain, with_gaps
 from fasttree.kernels.jit import Array
 
-_WHOLE_IN_FLOAT32, _WHOLE_IN_FLOAT64 = 2**24, 2**52  # the second leaves room for midpoints
+_WHOLE_IN_FLOAT32, WHOLE_IN_FLOAT64 = 2**24, 2**52  # the second leaves room for midpoints
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def plain_floats(numbers: Array) -> tuple[Array, Axis] | None:
     size = 0
     if numbers.itemsize > 2:
         size = max(-int(numbers.min(initial=0)), int(numbers.max(initial=0)))
-    if size > _WHOLE_IN_FLOAT64:
+    if size > WHOLE_IN_FLOAT64:
         return None
     return numbers.astype(np.float32 if size <= _WHOLE_IN_FLOAT32 else np.float64), _EXACT
 

@@ -65,6 +65,8 @@ def as_table(X: Any) -> Table:
 
 def as_column(values: Any, name: str) -> Any:
     """One column, in a form that frames.read_column takes."""
+    if is_dask(values):
+        raise InputTypeError(f"{name} is a Dask collection, but X is not. Pass {name}.compute().")
     if _is_frame(values):
         table = _open(values)
         if table.n_columns == 1:
@@ -81,6 +83,10 @@ def as_column(values: Any, name: str) -> Any:
         found = f"has shape {array.shape}" if array.ndim else f"is a {type(values).__name__}"
         raise InputError(f"{name} must be a list or array with one value per row, but it {found}.")
     return array
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(X, "__dask_graph__") and not isinstance(X, type)
 
 
 def _is_frame(X: Any) -> bool:
@@ -103,6 +109,11 @@ def _open(X: Any) -> Table:
         return _from_columns(X)
     if isinstance(X, Sequence) and not isinstance(X, str | bytes):
         return _from_rows(X)
+    if is_dask(X):
+        raise InputTypeError(
+            "This cannot run on a Dask collection. scan, and fit and predict of ID3 and CART, take "
+            "a Dask DataFrame. If it fits in memory, pass X.compute()."
+        )
     if hasattr(X, "collect"):
         raise InputTypeError("X is a lazy table. Pass X.collect().")
     if hasattr(X, "__array__"):

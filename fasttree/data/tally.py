@@ -36,6 +36,17 @@ class Tally:
                 return Tally(None, None, tally.span and _span(_known(column, weights)))
             n *= 8
 
+    def merged(self, other: "Tally") -> "Tally":
+        span = (
+            self.span
+            and other.span
+            and (min(self.span[0], other.span[0]), max(self.span[1], other.span[1]))
+        )
+        if self.values is None or other.values is None:
+            return Tally(None, None, span)
+        values, position = np.unique(np.append(self.values, other.values), return_inverse=True)
+        return Tally.of_counts(values, np.bincount(position, np.append(self.counts, other.counts)))  # type: ignore[arg-type]
+
     def runs_through(self, n_known: int) -> bool:
         """Whether its values number the rows."""
         return self.span is not None and self.span[1] - self.span[0] + 1 == n_known

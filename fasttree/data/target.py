@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.data.categories import (
+    Levels,
     code_type,
     encode_categories,
     recoded,
@@ -23,7 +24,12 @@ from fasttree.errors import InputError
 from fasttree.kernels.impurity import TINY
 from fasttree.kernels.jit import Array
 
+MOST_CLASSES = 20  # more different numbers than this are taken for amounts
 _SMALLEST, _LARGEST = 1e-50, 1e50  # for the largest target or weight: products must stay in range
+
+
+class ContinuousTarget(InputError):
+    """Classes were wanted, and the target has fractions."""
 
 
 class Target:
@@ -42,7 +48,7 @@ class Target:
             self._coded = self._encode(column)
 
     @cached_property
-    def _coded(self) -> tuple[Array, Array, Array]:
+    def _coded(self) -> tuple[Array, Array, Array, Levels]:
         assert self._floats is not None
         return self._encode(Plain(self._floats))
 
@@ -60,6 +66,11 @@ class Target:
     def preference(self) -> Array:
         """The positions of the classes in level order, which settles ties."""
         return self._coded[2]
+
+    @property
+    def levels(self) -> Levels:
+        """In level order, with some that may not occur."""
+        return self._coded[3]
 
     @cached_property
     def values(self) -> Array:
@@ -93,10 +104,18 @@ class Target:
     def is_continuous(self) -> bool:
         return len(self._fractions) > 0
 
+    @property
+    def is_amount(self) -> bool:
+        """It is better taken for numbers: floats with fractions, or with many different values."""
+        if self._floats is None:
+            return False
+        many = len(np.unique(self._floats[:1000])) > MOST_CLASSES
+        return many or self.is_continuous or len(self.classes) > MOST_CLASSES
+
     def require_classes(self) -> None:
         """Refuses measurements, of which every value would become a class."""
         if self.is_continuous:
-            raise InputError(
+            raise ContinuousTarget(
                 f"Unknown label type: the target {self.name!r} is continuous, with values such as "
                 f"{self._fractions[0]}. Group it into classes, convert it to text if these "
                 "values are the classes, or grow a regression tree."
@@ -109,7 +128,7 @@ class Target:
                 f"in row {gaps.argmax()} (as None, NaN or null). Drop those rows or fill them in."
             )
 
-    def _encode(self, column: Values) -> tuple[Array, Array, Array]:
+    def _encode(self, column: Values) -> tuple[Array, Array, Array, Levels]:
         codes, levels = encode_categories(column)
         one_class, unweighted = np.zeros(len(codes), np.uint8), np.empty(0)
         cells = Cells([codes], len(levels.values))
@@ -125,7 +144,7 @@ class Target:
             label_of = np.zeros(len(levels.values), narrow)
             label_of[used[order]] = np.arange(len(used))
             labels = recoded(codes, label_of)
-        return labels, levels.values[used[order]], np.argsort(order)
+        return labels, levels.values[used[order]], np.argsort(order), levels
 
 
 def take_target(table: Table, y: Any) -> tuple[Target, int | None]:
@@ -156,6 +175,13 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array:
     """A checked copy of the weights; an empty array when every row counts once."""
     if sample_weight is None:
         return np.empty(0)
+    weights = weights_in(sample_weight, n_rows)
+    check_heaviest(weights.max())
+    return np.empty(0) if (weights == 1).all() else weights
+
+
+def weights_in(sample_weight: Any, n_rows: int) -> Array:
+    """With the checks that any part of the rows must pass."""
     if np.isscalar(sample_weight) and not isinstance(sample_weight, str):
         sample_weight = np.full(n_rows, sample_weight)
     column = read_column(as_column(sample_weight, "sample_weight"), "sample_weight")
@@ -169,12 +195,14 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array:
             f"sample_weight is {weights[row]} in row {row}. Weights must be finite and not "
             "negative; give a row weight 0 to leave it out."
         )
-    heaviest = weights.max()
+    weights[weights < TINY] = 0.0
+    return weights
+
+
+def check_heaviest(heaviest: float) -> None:
     if heaviest == 0:
         raise InputError("sample_weight is zero in every row. Give some row a positive weight.")
     if not _SMALLEST < heaviest < _LARGEST:
         raise InputError(
             f"The largest sample_weight is {heaviest:g}. Scale the weights nearer to 1."
         )
-    weights[weights < TINY] = 0.0
-    return np.empty(0) if (weights == 1).all() else weights

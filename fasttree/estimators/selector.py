@@ -17,7 +17,8 @@ from fasttree.kernels.jit import Array
 
 
 class SelectByInformation(SelectorMixin, BaseEstimator):  # type: ignore[misc]
-    """Keeps the k columns that say most about the target. Identifiers are taken last.
+    """Keeps the k columns that say most about the target. A column of many levels is
+    always scored net of chance, and identifiers are taken last.
 
     Args:
         k: How many, or "all". A table with fewer keeps them all.

@@ -77,6 +77,12 @@ class Reader:
             float(weights[first_child + b] / weights[node] if missing == SHARED else b == missing)
             for b in range(n_children)
         ]
+        if not n_routes and self.tree.features[j].levels is not None:
+            known, unknown = (
+                Members(j, gaps[0], frozenset(), negated=True),
+                Members(j, gaps[1], frozenset()),
+            )
+            return [Branch(known, first_child), Branch(unknown, first_child + 1)]
         if not n_routes:
             low, high = Range(j, gaps[0], high=threshold), Range(j, gaps[1], low=threshold)
             return [Branch(low, first_child), Branch(high, first_child + 1)]
@@ -105,7 +111,7 @@ class Reader:
         if j == LEAF:
             return None
         feature, children = self.tree.features[j], range(first_child, first_child + n_children)
-        if feature.levels is None:
+        if not n_routes:
             if threshold == math.inf:
                 return IsMissing(feature.name, children)
             value = self.threshold(j, threshold)

@@ -24,6 +24,8 @@ def branch_in_words(reader: Reader, path: Path, region: Region, whole: bool = Fa
     """One branch's test, without its column's name. `path` leads to its parent."""
     if isinstance(region, Range):
         return _range_in_words(reader, region)
+    if not region.levels:
+        return "is known" if region.negated else "is missing"
     if region.is_one_of_many:
         return f"= {level_in_words(reader, region.column, min(region.levels))}"
     if len(region.levels) > SHORT_LIST:
@@ -51,6 +53,8 @@ def region_in_words(reader: Reader, region: Region, whole: bool = True) -> str:
             show(reader.threshold(region.column, end)) for end in (region.low, region.high)
         )
         return f"{low} < {name} <= {high}" + " or missing" * (region.gaps == 1)
+    if region.negated and not region.levels:
+        return f"{name} is known"
     n = n_levels(reader, region)
     if region.negated and n > max(SHORT_LIST, len(region.levels)):
         listed = _listed(reader, region.column, region.levels, whole)

@@ -134,8 +134,11 @@ def rows_where(columns: Sequence[pl.Series], test: Callable[[pl.Series], pl.Seri
     return rows
 
 
-def without_idle_rows(grid: Grid, skipped: Sequence[int] = ()) -> Grid:
-    """Leaves out empty rows, repeats of the header, and the `skipped` rows."""
+def without_idle_rows(grid: Grid, skipped: Sequence[int] = (), is_end: bool = True) -> Grid:
+    """Leaves out empty rows, repeats of the header, and the `skipped` rows.
+
+    A row of totals is looked for only if this `is_end` of the file.
+    """
     columns = grid.cells.get_columns()
     if not columns:
         raise InputError(f"{grid.name} is empty. It needs a header and at least one row.")
@@ -144,7 +147,8 @@ def without_idle_rows(grid: Grid, skipped: Sequence[int] = ()) -> Grid:
     if len(columns) == 1:  # here an empty row is a gap, except at the end
         idle = {row for row in idle if row > last or row in skipped}
     elif (
-        last > 0
+        is_end
+        and last > 0
         and columns[0].dtype == pl.String
         and (word := (columns[0][last] or "").strip(SPACES)).lower() in _TOTALS
         and nameless(columns[0]).eq(columns[0][last]).sum() == 1

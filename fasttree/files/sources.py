@@ -6,7 +6,8 @@ import os
 import re
 import sys
 import zlib
-from itertools import filterfalse
+from collections.abc import Iterable, Iterator
+from itertools import filterfalse, islice
 from typing import IO, Any
 
 import numpy as np
@@ -18,7 +19,7 @@ Source = str | os.PathLike[str] | IO[Any]
 Content = bytes | mmap.mmap
 
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
-_HEAD, _EVIDENCE, _STEP = 1 << 10, 1 << 16, 1 << 20
+_HEAD, EVIDENCE, _STEP = 1 << 10, 1 << 16, 1 << 20
 _MAPPED = 1 << 23  # a file this large is not copied into memory
 _TELLING_STEPS = 4
 _BETWEEN_CELLS = re.compile(rb'[,;"\t\r\n]')
@@ -56,12 +57,16 @@ def read_bytes(source: Source) -> Content:
         ) from None
 
 
-def as_utf8(content: Content, encoding: str | None, name: str) -> Content:
+def encoding_of(
+    head: bytes, blocks: Iterable[Content | memoryview], encoding: str | None, name: str
+) -> str:
+    """The given one, or else the detected one. `blocks` are the whole content, cut after lines."""
     import chardet
 
     is_detected = encoding is None
     encoding = (
-        encoding or chardet.detect(_telling_part(content), include_encodings=ENCODINGS)["encoding"]
+        encoding
+        or chardet.detect(_telling_part(head, blocks), include_encodings=ENCODINGS)["encoding"]
     )
     if encoding is None:
         raise InputError(
@@ -70,14 +75,21 @@ def as_utf8(content: Content, encoding: str | None, name: str) -> Content:
         )
     if is_detected and not encoding.lower().startswith(("ascii", "utf")):
         notice(f"Read as {encoding}. If words look wrong, name the right --encoding.")
-    if isinstance(content, mmap.mmap) and encoding.lower() in ("ascii", "utf-8", "utf-8-sig"):
-        return content  # the parser checks it
     try:
-        return str(content, encoding).removeprefix("\ufeff").encode()
+        "".encode(encoding)
     except LookupError:
         raise InputError(
             f"There is no encoding {encoding!r}. Try utf-8, gbk, utf-16 or cp1252."
         ) from None
+    return encoding
+
+
+def as_utf8(content: Content, encoding: str | None, name: str) -> Content:
+    encoding = encoding_of(content[:EVIDENCE], _blocks(content), encoding, name)
+    if isinstance(content, mmap.mmap) and encoding.lower() in ("ascii", "utf-8", "utf-8-sig"):
+        return content  # the parser checks it
+    try:
+        return str(content, encoding).removeprefix("\ufeff").encode()
     except UnicodeError as error:
         line = content[: getattr(error, "start", 0)].count(b"\n") + 1
         raise InputError(
@@ -85,21 +97,25 @@ def as_utf8(content: Content, encoding: str | None, name: str) -> Content:
         ) from None
 
 
-def _telling_part(content: Content) -> bytes:
+def _blocks(content: Content) -> Iterator[memoryview]:
+    start = 0
+    while start < len(content):
+        stop = content.find(b"\n", start + _STEP) + 1 or len(content)
+        yield memoryview(content)[start:stop]
+        start = stop
+
+
+def _telling_part(head: bytes, blocks: Iterable[Content | memoryview]) -> bytes:
     """A detector reads only the start of what it gets, and learns nothing from ASCII or repeats.
 
     So it gets the different cells that are not ASCII, from wherever in the file they begin.
     """
-    if b"\0" in content[:_HEAD]:  # UTF-16 cannot be cut at bytes
-        return content[:_EVIDENCE]
-    cells: dict[bytes, None] = {}
-    start = n_steps = 0
-    while start < len(content) and n_steps < _TELLING_STEPS:
-        stop = content.find(b"\n", start + _STEP) + 1 or len(content)
-        if np.frombuffer(content, np.uint8, stop - start, start).max() > 127:
-            cells |= dict.fromkeys(
-                filterfalse(bytes.isascii, _BETWEEN_CELLS.split(content[start:stop]))
-            )
-            n_steps += 1
-        start = stop
+    if b"\0" in head[:_HEAD]:  # UTF-16 cannot be cut at bytes
+        return head
+    telling = (block for block in blocks if np.frombuffer(block, np.uint8).max() > 127)
+    cells = dict.fromkeys(
+        cell
+        for block in islice(telling, _TELLING_STEPS)
+        for cell in filterfalse(bytes.isascii, _BETWEEN_CELLS.split(bytes(block)))
+    )
     return b"\n".join(cells) or b"ASCII"

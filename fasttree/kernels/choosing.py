@@ -4,10 +4,17 @@ import math
 
 from fasttree.kernels.bounds import bound_bins, floor_under
 from fasttree.kernels.cells import N_LEVELS, is_numeric
-from fasttree.kernels.histogram import count_levels, n_inexact
+from fasttree.kernels.histogram import count_levels
 from fasttree.kernels.impurity import NO_GAIN, Focus, focus_on
 from fasttree.kernels.jit import Array, helper, kernel
-from fasttree.kernels.opening import UNSIFTED, Opened, cut_opened, open_bins, sift_rows
+from fasttree.kernels.opening import (
+    UNSIFTED,
+    Opened,
+    cut_opened,
+    is_promising,
+    open_bins,
+    sift_rows,
+)
 from fasttree.kernels.records import BY_C45, BY_GAIN, LEAF, Choice, Rows, Rules, Scratch, Source
 from fasttree.kernels.selection import NO_COLUMN, draw_columns, margin_between, select_column
 from fasttree.kernels.sorting import sort_entries
@@ -21,14 +28,18 @@ def choose_split(
     table: Array,
     stats: Array,
     rows: Rows,
+    n_inexact: int,
     seed: int,
     opened: Opened,
     scratch: Scratch,
     choice: Choice,
 ) -> int:
-    """Writes the best split to `choice` and returns its column, or LEAF."""
+    """Writes the best split to `choice` and returns its column, or LEAF.
+
+    `rows` need have only those in the bins that `mark_promising` marks.
+    """
     gains, by_gain = scratch.gains, rules.selection == BY_GAIN
-    focus = focus_on(rules, stats, n_inexact(source, rows), rules.selection != BY_C45)
+    focus = focus_on(rules, stats, n_inexact, rules.selection != BY_C45)
     column = written = LEAF
     opened.n_opened[0] = 0
     assured, n_sifted = NO_GAIN, UNSIFTED
@@ -79,6 +90,42 @@ def choose_split(
         )
     choice.node[0]["column"] = column = max(column, LEAF)
     return column
+
+
+@kernel
+def mark_promising(
+    source: Source,
+    rules: Rules,
+    table: Array,
+    stats: Array,
+    n_inexact: int,
+    opened: Opened,
+    scratch: Scratch,
+    choice: Choice,
+) -> None:
+    """Writes opened.wanted: every bin that `choose_split` or `cut_column` may open.
+
+    Each level of a categorical column must have a slot of its own.
+    """
+    focus, assured, n_columns = focus_on(rules, stats, n_inexact, True), NO_GAIN, len(source.layout)
+    for j in range(n_columns):
+        slots = slice(source.first_slot[j], source.first_slot[j + 1])
+        if is_numeric(source.layout, j):
+            gain = bound_bins(
+                table[slots], rules, focus, NO_GAIN, opened.sides, opened.bounds[slots]
+            )
+        else:
+            gain = score_groups(
+                group_table(table[slots], scratch), rules, focus, assured, scratch, choice
+            )[0]
+        scratch.gains[j], assured = gain, max(assured, gain)
+    all_compete = rules.selection == BY_GAIN and rules.max_features >= n_columns
+    for j in range(n_columns):
+        floor = floor_under(focus, assured if all_compete else scratch.gains[j])
+        gap = source.first_slot[j + 1] - 1
+        for slot in range(source.first_slot[j], gap + 1):
+            may_open = is_numeric(source.layout, j) and slot < gap and not source.single[slot]
+            opened.wanted[slot] = may_open and is_promising(opened.bounds[slot], floor)
 
 
 @helper

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from fasttree.kernels.arrays import clear, copy
 from fasttree.kernels.choosing import choose_split
 from fasttree.kernels.forest import Forest, make_leaf, store_split
-from fasttree.kernels.histogram import count_weighted, count_whole
+from fasttree.kernels.histogram import count_weighted, count_whole, n_inexact
 from fasttree.kernels.jit import Array, helper, kernel
 from fasttree.kernels.opening import Opened
-from fasttree.kernels.partition import partition
+from fasttree.kernels.partition import partition, settle_family
 from fasttree.kernels.records import LEAF, MEAN, Choice, Family, Rows, Rules, Scratch, Source
 from fasttree.kernels.selection import child_seed
 
@@ -60,7 +60,11 @@ def grow_counted(
         stats = forest.stats[place]
         if not task[COUNTED]:
             _count(source, rows, stats[MEAN], room, table)
-        if choose_split(source, rules, table, stats, rows, seed, opened, scratch, choice) == LEAF:
+        inexact = n_inexact(source, rows)
+        if (
+            choose_split(source, rules, table, stats, rows, inexact, seed, opened, scratch, choice)
+            == LEAF
+        ):
             continue
 
         n_children, first_child = int(choice.node[0]["n_children"]), forest.used[0]
@@ -75,7 +79,8 @@ def grow_counted(
             clear(children[branch])
         divided = room.members[1 - half][start:stop]
         family = Family(Rows(divided, no_fractions), starts, children, room.family.shares, grows)
-        partition(source, rules, choice, table, rows, depth, room.by_byte, room.groups, family)
+        partition(source, choice, False, rows, room.by_byte, room.groups, family)
+        settle_family(rules, depth, family)
         store_split(choice, place, forest)
 
         # Of two children, the larger gets its counts by subtraction, and waits for the smaller.

@@ -10,7 +10,6 @@ from fasttree.kernels.jit import Array, helper, inline, kernel
 from fasttree.kernels.records import (
     LOW,
     MEAN,
-    SHARED,
     SQUARES,
     WEIGHT,
     Choice,
@@ -96,23 +95,20 @@ def summarise(rows: Rows, weights: Array, targets: Array, stats: Array) -> None:
 @kernel
 def partition(
     source: Source,
-    rules: Rules,
     choice: Choice,
-    table: Array,
+    shares_rows: bool,
     rows: Rows,
-    child_depth: int,
     by_byte: Array,
     groups: Array,
     family: Family,
 ) -> None:
-    """Writes `family`, whose starts and stats are zeros. Rows stay in rising or falling order.
+    """Writes the rows, starts and stats of `family`, over zeros. Rows stay in rising or falling
+    order. `shares_rows` says that some have a gap that is to be shared.
 
     `by_byte` is room for an integer per byte value, and `groups` for one per row.
     """
-    node, starts, stats = choice.node[0], family.starts, family.stats
-    shared, gap_slot = int(node["n_children"]), source.first_slot[node["column"] + 1] - 1
+    shared, starts, stats = int(choice.node[0]["n_children"]), family.starts, family.stats
     _settle_bytes(source, choice, by_byte)
-    shares_rows = node["missing_branch"] == SHARED and table[gap_slot, table.shape[1] - 1] > 0.0
     if shared == 2 and not shares_rows and len(rows.fractions) == 0:
         _divide_in_two(source, choice, by_byte, rows.members, family)
     else:
@@ -125,6 +121,12 @@ def partition(
             source.targets,
             stats[group],
         )
+
+
+@kernel
+def settle_family(rules: Rules, child_depth: int, family: Family) -> None:
+    """Once the starts and stats cover all rows: shares out the gaps, and writes which grow."""
+    starts, stats, shared = family.starts, family.stats, len(family.stats) - 1
     if starts[shared + 1] > starts[shared]:
         share_gaps(stats, family.shares)
     for branch in range(shared):

@@ -3,7 +3,6 @@
 import math
 
 from fasttree.kernels.bounds import bound_bins, floor_under
-from fasttree.kernels.histogram import n_inexact
 from fasttree.kernels.impurity import NO_GAIN, add_item, focus_on
 from fasttree.kernels.jit import Array, kernel
 from fasttree.kernels.opening import UNSIFTED, Opened, cut_opened, open_bins
@@ -19,6 +18,7 @@ def cut_column(
     table: Array,
     stats: Array,
     rows: Rows,
+    n_inexact: int,
     opened: Opened,
     scratch: Scratch,
     choice: Choice,
@@ -29,7 +29,7 @@ def cut_column(
     Returns False, and writes nothing, if the column has fewer than two values.
     """
     first, stop = source.first_slot[j], source.first_slot[j + 1]
-    focus, size = focus_on(rules, stats, n_inexact(source, rows), True), len(stats) - 1
+    focus, size = focus_on(rules, stats, n_inexact, True), len(stats) - 1
     bounds = opened.bounds[first:stop]
     assured = bound_bins(table[first:stop], rules, focus, NO_GAIN, opened.sides, bounds)
     n = open_bins(

@@ -91,12 +91,18 @@ def score_groups(
         return NO_GAIN, 0.0
     n_levels = n_groups - 1 if scratch.levels[n_groups - 1] == GAP_RANK else n_groups
     node, routes, split_cost = choice.node[0], choice.routes, 0.0
+    by_gaps = False  # the test parts all values, unseen ones too, from the gaps
     if rules.multiway:
         gain = _multiway_gain(scratch.groups[:n_levels], rules, focus, scratch.sums[0])
     else:
         charge = _charge(scratch.groups[:n_groups], focus) if rules.charges_subsets else 0.0
         gain = _best_subset(n_groups, n_levels, rules, focus, to_beat + charge, scratch, routes)
         gain -= charge
+        if charge > 0.0 and n_levels < n_groups:
+            parted = _gain_of_gaps(scratch.groups[:n_groups], rules, focus, scratch.sums[0])
+            by_gaps, gain = parted >= gain, max(gain, parted)
+            for group in range(n_groups if by_gaps and gain > to_beat else 0):
+                routes[group]["branch"] = 1 if group == n_levels else 0
     if gain <= to_beat:
         return gain, 0.0
 
@@ -107,7 +113,7 @@ def score_groups(
         if rules.multiway:
             routes[group]["branch"] = group
     node["threshold"] = node["above"] = math.nan
-    node["n_routes"] = n_levels
+    node["n_routes"] = 0 if by_gaps else n_levels
     if rules.multiway:
         node["n_children"], node["missing_branch"] = n_levels, SHARED
     else:
@@ -144,6 +150,19 @@ def _charge(groups: Array, focus: Focus) -> float:
     # Near chance, a nat is worth twice the mean square of a row.
     nat = (focus.weight if focus.criterion == ENTROPY else 2.0 * focus.whole_gain) / n_rows
     return max(len(groups) - _FREE_LEVELS, 0) * math.log(2.0) * nat
+
+
+@inline
+def _gain_of_gaps(groups: Array, rules: Rules, focus: Focus, known: Array) -> float:
+    gaps = groups[len(groups) - 1]
+    clear(known)
+    for group in range(len(groups) - 1):
+        add(known, groups[group])
+    if not (is_enough(rules, known) and is_enough(rules, gaps)):
+        return NO_GAIN
+    parts = cost(focus, known) + cost(focus, gaps)
+    add(known, gaps)
+    return cost(focus, known) - parts
 
 
 @inline

@@ -1,34 +1,32 @@
 """Grows a tree. Python splits the large nodes one by one; kernels take over below them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fasttree.data.bins import all_rows, bin_table, count_rows, spreads_of
 from fasttree.data.dataset import Dataset
-from fasttree.errors import InputError
+from fasttree.kernels.cells import FLOAT32, STORAGE
 from fasttree.kernels.choosing import choose_split
 from fasttree.kernels.counted import COUNTED, PLACE, grow_counted
-from fasttree.kernels.impurity import TINY, may_split
+from fasttree.kernels.histogram import n_inexact
+from fasttree.kernels.impurity import may_split
 from fasttree.kernels.jit import Array
-from fasttree.kernels.partition import partition
+from fasttree.kernels.partition import settle_family
 from fasttree.kernels.records import BY_C45, LEAF, Choice, Family, Roots, Rows
 from fasttree.kernels.selection import child_seed
 from fasttree.kernels.subtree import grow_subtrees
-from fasttree.learn.best_first import Frontier
+from fasttree.learn.dividing import NO_ROWS, divide, part_of, roots_of, shares_rows, with_shared
 from fasttree.learn.pieces import Piece, freeze
+from fasttree.learn.recipe import Recipe
 from fasttree.learn.settings import Settings
 from fasttree.learn.workspace import Workspace
 from fasttree.progress import STATUS, begin
 from fasttree.threads import drain, threads_for
-from fasttree.tree.structure import weights_of
 from fasttree.tree.tree import Tree
 from fasttree.tuning import TUNING
 
-# Sharing gaps among a node's branches may make this many rows: a floor, or a multiple of the table.
-_MOST_SHARED_ROWS, _MOST_SHARED_TABLES = 50_000_000, 20
-_NO_ROWS = Rows(np.empty(0, np.int64), np.empty(0))
 _BATCH_NODES = 32  # small siblings go to the kernel together, up to this many small nodes' rows
 
 
@@ -47,58 +45,81 @@ class Task:
 def grow(data: Dataset, weights: Array, settings: Settings, seed: int, n_threads: int) -> Tree:
     """`weights` is empty when every row counts once. The tree may exceed `max_leaf_nodes`."""
     begin("Growing")
-    builder = Builder(data, weights, settings, seed, n_threads)
-    # Handed over one by one, so that nothing here keeps the rows of a finished node alive.
-    first = (builder.waiting.pop() for _ in range(len(builder.waiting)))
-    drain(builder.run, first, lambda task: task.promise, builder.n_threads)
-    return freeze(builder.pieces, data, weights, builder.used_codes, settings)
+    builder, used_codes, rows = builder_for(data, weights, settings, n_threads)
+    stats, root = builder.recipe.stats, Piece.of_leaves(builder.recipe.stats[None])
+    if may_split(builder.rules, stats, 0):
+        fields = np.array([[0, len(rows.members), 0, child_seed(seed, 0)]])
+        builder.add(
+            root, np.zeros(1, np.int64), Roots(rows, fields, stats[None], NO_ROWS, np.ones(1))
+        )
+    del rows
+    return freeze([root, *builder.build()], data, weights, used_codes, settings)
+
+
+def builder_for(
+    data: Dataset, weights: Array, settings: Settings, n_threads: int
+) -> tuple["Builder", dict[int, Array], Rows]:
+    """Also returns the codes in use, and the rows that have weight."""
+    rows, stats = all_rows(data, weights, settings.record.regression)
+    used_codes, holed = data.used_codes(weights, n_threads)
+    recipe = Recipe.of(data, used_codes, holed, stats, settings)
+    if settings.record.self_tuning:
+        recipe = replace(
+            recipe, rules=recipe.rules._replace(scales=spreads_of(data.cells.layout, rows))
+        )
+    # Rows of weight 0 are not among the members, so weights of 1 need not be summed.
+    own_weights = weights if ((weights != 0) & (weights != 1)).any() else np.empty(0)
+    targets = data.target.values if settings.record.regression else np.empty(0)
+    sizes = data.n_rows, len(rows.members)
+    return (
+        Builder(recipe, data.cells.layout, sizes, own_weights, targets, n_threads),
+        used_codes,
+        rows,
+    )
 
 
 class Builder:
+    """Grows nodes whose rows are all in one table: the whole of a fit's, or those of some nodes."""
+
     def __init__(
-        self, data: Dataset, weights: Array, settings: Settings, seed: int, n_threads: int
+        self,
+        recipe: Recipe,
+        layout: Array,
+        sizes: tuple[int, int],
+        weights: Array,
+        targets: Array,
+        n_threads: int,
     ) -> None:
-        record, self.names = settings.record, data.names
-        rows, stats = all_rows(data, weights, record.regression)
-        self.n_rows, self.n_classes = len(rows.members), len(stats) - 1
-        self.used_codes, holed = data.used_codes(weights, n_threads)
-        n_codes, n_levels = np.zeros((2, data.n_columns), np.int64)
-        for j, codes in self.used_codes.items():
-            n_codes[j], n_levels[j] = codes[-1] + 1 if len(codes) else 0, len(codes)
-        self.rules = settings.rules(
-            stats, float(weights_of(stats[None], settings.impurity)[0]), n_levels
+        """`sizes` are the rows in the table, and those of them that take part."""
+        self.recipe, self.rules, self.n_rows = recipe, recipe.rules, sizes[1]
+        sorts_every_node = recipe.settings.record.like_j48 and bool(
+            (layout[:, STORAGE] >= FLOAT32).any()
         )
-
-        if record.self_tuning:
-            self.rules = self.rules._replace(scales=spreads_of(data.cells.layout, rows))
-
-        self.small_rows = _small_rows(
-            self.n_rows, self.n_classes, record.like_j48 and bool(data.is_numeric.any())
-        )
+        self.small_rows = _small_rows(self.n_rows, recipe.n_classes, sorts_every_node)
         is_large = self.n_rows > self.small_rows
         # Growing reads each cell once per level, so threads pay sooner than in a single pass.
-        self.n_threads = threads_for(8 * self.n_rows * data.n_columns, n_threads if is_large else 1)
+        self.n_threads = threads_for(8 * self.n_rows * len(layout), n_threads if is_large else 1)
         max_bins = TUNING.max_bins if is_large else 1
-        # Rows of weight 0 are not among the members, so weights of 1 need not be summed.
-        own_weights = weights if ((weights != 0) & (weights != 1)).any() else np.empty(0)
-        self.source = bin_table(
-            data.cells.layout, data.n_rows, n_codes, holed, own_weights, max_bins, n_threads
+        source = bin_table(
+            layout, sizes[0], recipe.n_codes, recipe.holed, weights, max_bins, n_threads
         )
-        if record.regression:
-            self.source = self.source._replace(targets=data.target.values)
-        self.workspace = Workspace(self.source, n_codes, self.n_classes, settings.ignored)
-        self.frontier = None
-        if settings.max_leaf_nodes and not (record.multiway and n_levels.max() > 2):
-            self.frontier = Frontier(settings.max_leaf_nodes - 1, settings.impurity)
+        self.source = source._replace(targets=targets)
+        self.workspace = Workspace(
+            self.source, recipe.n_codes, recipe.n_classes, recipe.settings.ignored
+        )
+        self.frontier = recipe.frontier()
+        self.pieces: list[Piece] = []
+        self._waiting: list[Task] = []
 
-        self.pieces = [Piece.of_leaf(stats)]
-        self.waiting = []
-        if may_split(self.rules, stats, 0):
-            fields = np.array([[0, self.n_rows, 0, child_seed(seed, 0)]])
-            roots = Roots(rows, fields, stats[None], _NO_ROWS, np.ones(1))
-            self.waiting.append(
-                Task(self.pieces[0], np.zeros(1, np.int64), roots, is_large, math.inf)
-            )
+    def add(self, piece: Piece, places: Array, roots: Roots) -> None:
+        """Leaves of a piece that are to grow."""
+        self._waiting += self._tasks(piece, places, roots, math.inf, self.small_rows)
+
+    def build(self) -> list[Piece]:
+        # Handed over one by one, so that nothing here keeps the rows of a finished node alive.
+        first = (self._waiting.pop() for _ in range(len(self._waiting)))
+        drain(self.run, first, lambda task: task.promise, self.n_threads)
+        return self.pieces
 
     def run(self, task: Task) -> list[Task]:
         followers = self._step(task)
@@ -112,7 +133,8 @@ class Builder:
         if not task.is_large:
             self._finish(task)
             return []
-        rows = _rows_of(task.roots)
+        own = part_of(task.roots.rows, *task.roots.fields[0, :2])
+        rows = with_shared(own, task.roots.shared, task.roots.shares[0])
         table = self._count(rows, task.roots.stats[0]) if task.table is None else task.table
         # Enough nodes are left to Python to keep every thread busy, and to hear Ctrl-C.
         most_rows = min(TUNING.counted_rows, self.n_rows // (8 * self.n_threads - 7))
@@ -129,22 +151,27 @@ class Builder:
             self.workspace.scoring(len(rows.members)),
         )
         column = choose_split(
-            self.source, self.rules, table, stats, rows, seed, opened, scratch, choice
+            self.source,
+            self.rules,
+            table,
+            stats,
+            rows,
+            n_inexact(self.source, rows),
+            seed,
+            opened,
+            scratch,
+            choice,
         )
         if column == LEAF:
             return []
         family = self.partition(table, rows, choice, depth + 1)
         piece = Piece.of_split(task.piece, task.places, stats, choice, family.stats[:-1])
         self.pieces.append(piece)
-        self._check_sharing(family, column)
+        self.recipe.check_sharing(family, column)
         promise = self.frontier.record(piece.stats, task.promise) if self.frontier else math.inf
 
-        growing, starts = family.grows.nonzero()[0], family.starts
-        fields = np.full((len(growing), 4), depth + 1)
-        fields[:, 0], fields[:, 1] = starts[growing], starts[growing + 1]
-        fields[:, 3] = child_seed(seed, growing)  # type: ignore[arg-type]
-        shared = Rows(family.rows.members[starts[-2] :], family.rows.fractions[starts[-2] :])
-        roots = Roots(family.rows, fields, family.stats[growing], shared, family.shares[growing])
+        growing = family.grows.nonzero()[0]
+        roots = roots_of(family, growing, depth + 1, seed)
         # In pure noise no bin can be ruled out. Sorting once then beats sorting at every node.
         n_cells = len(rows.members) * len(self.source.layout)
         in_vain = (
@@ -188,7 +215,7 @@ class Builder:
         return self._tasks(
             piece,
             places,
-            Roots(rows, small, piece.stats[places], _NO_ROWS, np.ones(n_small)),
+            Roots(rows, small, piece.stats[places], NO_ROWS, np.ones(n_small)),
             math.inf,
             self.small_rows,
         )
@@ -199,29 +226,10 @@ class Builder:
         return count_rows(self.source, rows, stats, n_threads)
 
     def partition(self, table: Array, rows: Rows, choice: Choice, child_depth: int) -> Family:
-        n_children = int(choice.node["n_children"][0])
-        family = Family(
-            rows=Rows(np.empty_like(rows.members), np.empty_like(rows.fractions)),
-            starts=np.zeros(n_children + 2, np.int64),
-            stats=np.zeros((n_children + 1, self.n_classes + 1)),
-            shares=np.empty(n_children),
-            grows=np.empty(n_children, bool),
-        )
-        by_byte, groups = np.empty(256, np.int32), np.empty(len(rows.members), np.int32)
-        partition(
-            self.source, self.rules, choice, table, rows, child_depth, by_byte, groups, family
-        )
+        shares = shares_rows(self.source, table, choice)
+        family = divide(self.source, choice, shares, rows, self.recipe.n_classes)
+        settle_family(self.rules, child_depth, family)
         return family
-
-    def _check_sharing(self, family: Family, column: int) -> None:
-        n_shared = int(family.starts[-1] - family.starts[-2])
-        n_growing = int(np.count_nonzero(family.grows)) if n_shared else 0
-        if n_shared * n_growing > max(_MOST_SHARED_ROWS, _MOST_SHARED_TABLES * self.n_rows):
-            raise InputError(
-                f"Splitting on column {self.names[column]!r} would share {n_shared} rows with "
-                f"gaps among {n_growing} branches, which makes too many rows to grow a tree on. "
-                "Drop the column if it is an identifier, fill its gaps, or use CART."
-            )
 
     def _tasks(
         self, piece: Piece, places: Array, roots: Roots, promise: float, small_rows: int
@@ -295,18 +303,3 @@ def _small_rows(n_rows: int, n_classes: int, sorts_every_node: bool) -> int:
         return max(min(n_rows * 2 // 3, 80 * TUNING.small_node_rows), TUNING.small_node_rows)
     # A table of counts grows with the classes, and the rows that justify one grow with it.
     return TUNING.small_node_rows * min(max(n_classes // 4, 1), 20)
-
-
-def _rows_of(roots: Roots) -> Rows:
-    """A large node's own rows, then those that it shares. Siblings keep one copy until now."""
-    own, shared = slice(*roots.fields[0, :2]), roots.shared
-    members, fractions = roots.rows.members[own], roots.rows.fractions[own]
-    if len(shared.members) == 0:
-        return Rows(members, fractions)
-    if len(fractions) == 0:
-        fractions, shared = (
-            np.ones(len(members)),
-            shared._replace(fractions=np.ones(len(shared.members))),
-        )
-    portions = np.maximum(shared.fractions * roots.shares[0], TINY)
-    return Rows(np.concatenate([members, shared.members]), np.concatenate([fractions, portions]))

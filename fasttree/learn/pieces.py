@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fasttree.data.dataset import Dataset
+from fasttree.data.description import Description
 from fasttree.data.schema import Feature
 from fasttree.data.thresholds import thresholds_between, training_values
 from fasttree.kernels.forest import Forest
@@ -21,18 +22,17 @@ _WEIGHT_TIE = 1e-10  # two sides this close in weight are equal but for rounding
 class Piece:
     """Nodes that refer to each other and to routes by their positions within the piece.
 
-    Its first nodes take the `places` of leaves in the parent piece.
+    Its first nodes take the places of leaves in other pieces, which `grafts` lists.
     """
 
-    parent: "Piece | None"
-    places: Array
+    grafts: "list[tuple[Piece, Array]]"
     nodes: Array
     stats: Array
     routes: Array
 
     @staticmethod
-    def of_leaf(stats: Array) -> "Piece":
-        return Piece(None, np.empty(0, np.int64), _leaves(1), stats[None], np.empty(0, ROUTE))
+    def of_leaves(stats: Array) -> "Piece":
+        return Piece([], _leaves(len(stats)), stats, np.empty(0, ROUTE))
 
     @staticmethod
     def of_split(
@@ -42,13 +42,13 @@ class Piece:
         nodes[0] = choice.node[0]
         nodes["first_child"][0] = 1
         routes = choice.routes[: nodes["n_routes"][0]].copy()
-        return Piece(parent, place, nodes, np.concatenate([stats[None], children]), routes)
+        return Piece([(parent, place)], nodes, np.concatenate([stats[None], children]), routes)
 
     @staticmethod
     def of_forest(parent: "Piece", places: Array, forest: Forest) -> "Piece":
         n_nodes, n_routes = forest.used
         nodes, stats = _joined([forest.nodes[:n_nodes]]), forest.stats[:n_nodes].copy()
-        return Piece(parent, places, nodes, stats, _joined([forest.routes[:n_routes]]))
+        return Piece([(parent, places)], nodes, stats, _joined([forest.routes[:n_routes]]))
 
 
 def _leaves(n: int) -> Array:
@@ -59,7 +59,7 @@ def _leaves(n: int) -> Array:
 
 def freeze(
     pieces: list[Piece],
-    data: Dataset,
+    data: Description,
     weights: Array,
     used_codes: dict[int, Array],
     settings: Settings,
@@ -98,6 +98,19 @@ def _joined(arrays: list[Array]) -> Array:
 
 def _assemble(pieces: list[Piece]) -> tuple[Array, Array, Array, Array]:
     """The nodes, the value above each cut, the stats and the routes."""
+    nodes, stats, routes, grafts = _linked(pieces)
+    result, routes, order = ordered(nodes, routes, grafts)
+    return result, nodes["above"][order], stats.take(order, axis=0), routes
+
+
+def as_one(pieces: list[Piece]) -> Piece:
+    """A piece that starts as the first does, with all the others in it."""
+    nodes, stats, routes, grafts = _linked(pieces)
+    return Piece([], nodes[grafts], stats.take(grafts, axis=0), routes)
+
+
+def _linked(pieces: list[Piece]) -> tuple[Array, Array, Array, Array]:
+    """All nodes, stats and routes, and which node stands for each."""
     sizes = np.array([(len(piece.nodes), len(piece.routes)) for piece in pieces])
     firsts = sizes.cumsum(axis=0) - sizes
     nodes = _joined([piece.nodes for piece in pieces])
@@ -108,13 +121,12 @@ def _assemble(pieces: list[Piece]) -> tuple[Array, Array, Array, Array]:
         np.arange(len(nodes)),
     )
     for piece, first in first_node.items():
-        if parent := piece.parent:
-            places = first_node[parent] + piece.places
-            grafts[places] = grafts[first : first + len(places)]
-            piece.parent = None  # a chain of 5,000 would be freed by recursion
+        for parent, places in piece.grafts:
+            own = first_node[parent] + places
+            grafts[own], first = grafts[first : first + len(places)], first + len(places)
+        piece.grafts = []  # a chain of 5,000 would be freed by recursion
     stats = np.concatenate([piece.stats for piece in pieces])
-    result, routes, order = ordered(nodes, _joined([piece.routes for piece in pieces]), grafts)
-    return result, nodes["above"][order], stats.take(order, axis=0), routes
+    return nodes, stats, _joined([piece.routes for piece in pieces]), grafts
 
 
 def _send_gaps_to_heavier_side(nodes: Array, weights: Array) -> None:
@@ -127,7 +139,7 @@ def _send_gaps_to_heavier_side(nodes: Array, weights: Array) -> None:
 def _set_thresholds(
     nodes: Array,
     above: Array,
-    data: Dataset,
+    data: Description,
     features: tuple[Feature, ...],
     snap_weights: Array | None,
     is_round: bool,
@@ -150,6 +162,7 @@ def _set_thresholds(
         if snap_weights is None:
             found = thresholds_between(axis, threshold[own], above[own], is_round)
         else:
+            assert isinstance(data, Dataset)
             column = data.cells.column(group[0])
             column = column[snap_weights > 0] if len(snap_weights) else column
             found = training_values(axis, threshold[own], above[own], column)

@@ -17,10 +17,11 @@ from fasttree.export.display import counted, show
 from fasttree.export.report import Report
 from fasttree.export.wording import split_in_words
 from fasttree.kernels.choosing import choose_split
+from fasttree.kernels.histogram import n_inexact
 from fasttree.kernels.jit import Array
 from fasttree.kernels.partition import summarise
 from fasttree.kernels.records import BY_C45, BY_GAIN, BY_RATIO, LOW, Rows
-from fasttree.learn.builder import Builder
+from fasttree.learn.builder import Builder, builder_for
 from fasttree.learn.pieces import Piece, freeze
 from fasttree.learn.settings import Settings
 from fasttree.learn.weights import weigh_rows
@@ -39,11 +40,11 @@ def rivals_at(tree: Tree, node: int, X: Any, y: Any, sample_weight: Any) -> Repo
         raise InputError(f"node must be a number from 0 to {tree.n_nodes - 1}, not {node!r}.")
     data = training_dataset(tree.features, tree.has_names, tree.target, X, y)
     settings, weights = _as_fitted(tree, data, sample_weight)
-    builder = Builder(data, weights, settings, 0, 1)
+    builder, used_codes, _ = builder_for(data, weights, settings, 1)
     rows = _rows_at(tree, node, data, weights)
-    stats = np.zeros(builder.n_classes + 1)
+    stats = np.zeros(builder.recipe.n_classes + 1)
     summarise(rows, builder.source.weights, builder.source.targets, stats)
-    gains, split_costs, splits = _score_each(builder, data, weights, settings, rows, stats)
+    gains, split_costs, splits = _score_each(builder, data, weights, used_codes, rows, stats)
 
     scale = weights_of(stats[None], tree.criterion)[0]
     before = risks_of(stats[None], tree.criterion)[0] / scale
@@ -110,10 +111,15 @@ def _rows_at(tree: Tree, node: int, data: Dataset, weights: Array) -> Rows:
 
 
 def _score_each(
-    builder: Builder, data: Dataset, weights: Array, settings: Settings, rows: Rows, stats: Array
+    builder: Builder,
+    data: Dataset,
+    weights: Array,
+    used_codes: dict[int, Array],
+    rows: Rows,
+    stats: Array,
 ) -> tuple[Array, Array, list[str]]:
     """Each column's gain, split cost and split in words. NaN where no split is legal."""
-    source, n = builder.source, len(rows.members)
+    source, settings, n = builder.source, builder.recipe.settings, len(rows.members)
     selection = BY_C45 if settings.record.like_j48 else BY_RATIO  # these also give the split cost
     rules = builder.rules._replace(selection=selection, averaged=np.ones(data.n_columns, bool))
     table, opened = count_rows(source, rows, stats, 1), builder.workspace.opened(n)
@@ -122,14 +128,17 @@ def _score_each(
     splits = ["none"] * data.n_columns
     for j in range(data.n_columns):
         scratch.draws[:] = np.arange(data.n_columns) != j  # only the first draw is tried
-        choose_split(source, rules, table, stats, rows, 0, opened, scratch, choice)
+        choose_split(
+            source, rules, table, stats, rows, n_inexact(source, rows), 0, opened, scratch, choice
+        )
         if scratch.gains[j] == -math.inf:
             continue
         gains[j], split_costs[j] = max(scratch.gains[j], 0.0), scratch.split_costs[j]
         choice.node["column"] = j
-        root, children = Piece.of_leaf(stats), builder.partition(table, rows, choice, 1).stats[:-1]
-        pieces = [root, Piece.of_split(root, np.zeros(1, np.int64), stats, choice, children)]
-        splits[j] = split_in_words(
-            Reader(freeze(pieces, data, weights, builder.used_codes, settings)), 0
+        root, children = (
+            Piece.of_leaves(stats[None]),
+            builder.partition(table, rows, choice, 1).stats[:-1],
         )
+        pieces = [root, Piece.of_split(root, np.zeros(1, np.int64), stats, choice, children)]
+        splits[j] = split_in_words(Reader(freeze(pieces, data, weights, used_codes, settings)), 0)
     return gains, split_costs, splits

@@ -28,14 +28,16 @@ def weigh_rows(
 
 
 def weigh_classes(data: Dataset, weights: Array, class_weight: Any) -> Array | None:
-    """The weight of each class, as in scikit-learn."""
     if class_weight is None:
         return None
-    labels, classes = data.target.labels, data.target.classes.tolist()
+    labels, classes = data.target.labels, data.target.classes
+    n_rows = np.bincount(labels[weights > 0] if len(weights) else labels, minlength=len(classes))
+    return class_weights_for(classes.tolist(), n_rows, class_weight)
+
+
+def class_weights_for(classes: list[Any], n_rows: Array, class_weight: Any) -> Array:
+    """The weight of each class, as in scikit-learn."""
     if isinstance(class_weight, str) and class_weight == "balanced":
-        n_rows = np.bincount(
-            labels[weights > 0] if len(weights) else labels, minlength=len(classes)
-        )
         return n_rows.sum() / (np.count_nonzero(n_rows) * np.maximum(n_rows, 1))
     if not isinstance(class_weight, Mapping) or not all(
         isinstance(weight, Real) and 0 <= float(weight) < np.inf for weight in class_weight.values()

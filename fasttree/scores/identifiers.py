@@ -8,17 +8,23 @@ from fasttree.kernels.jit import Array
 from fasttree.scores.evidence import gather
 from fasttree.scores.scan import Scan, has_own_values, numbers_rows
 
-_FEWEST_ROWS = 30
+_FEWEST_ROWS = 10
 _TELLING = 0.1  # of the target's impurity, beyond chance
 
 
-def idle_identifiers(
+def is_idle(scan: Scan) -> Array:
+    """Per column: it is flagged, and says little about the target."""
+    whole = scan.entropy if len(scan.classes) else scan.variance
+    return scan["identifier"] & (scan["adjusted_gain"] < _TELLING * whole)
+
+
+def find_identifiers(
     data: Dataset, weights: Array, regression: bool, n_threads: int
-) -> tuple[int, ...]:
-    """The columns that the scan flags, and that say little about the target."""
+) -> dict[int, bool]:
+    """The columns that the scan flags, and whether each is idle. Only likely ones are scanned."""
     n_rows = int(np.count_nonzero(weights)) if len(weights) else data.n_rows
     if n_rows < _FEWEST_ROWS or data.n_columns == 1:
-        return ()
+        return {}
     suspects = [
         j
         for j, used in data.used_codes(weights, n_threads)[0].items()
@@ -32,10 +38,10 @@ def idle_identifiers(
         and numbers_rows(data.axis(j), Tally.of_column(data.cells.column(j), weights), n_rows)
     ]
     if not suspects:
-        return ()
+        return {}
     part = data.select(suspects)
     scan = Scan(
         part, gather(part, weights, "squared_error" if regression else "entropy", n_threads)
     )
-    is_idle = scan["adjusted_gain"] < _TELLING * (scan.variance if regression else scan.entropy)
-    return tuple(sorted(np.array(suspects)[scan["identifier"] & is_idle].tolist()))
+    found = zip(suspects, scan["identifier"], is_idle(scan).tolist(), strict=True)
+    return {j: idle for j, is_flagged, idle in sorted(found) if is_flagged}

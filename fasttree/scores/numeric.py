@@ -12,13 +12,14 @@ from fasttree.data.dataset import Dataset
 from fasttree.data.fine_bins import bin_continuous
 from fasttree.data.tally import Tally
 from fasttree.kernels import room
+from fasttree.kernels.histogram import n_inexact
 from fasttree.kernels.jit import Array
 from fasttree.kernels.records import SQUARED_ERROR, Rows, Rules, Source
 from fasttree.kernels.scanning import cut_column
 from fasttree.threads import thread_map, threads_for
 from fasttree.tuning import TUNING
 
-Node = tuple[Array, Array, Rows]  # its table, its stats, and at least the rows of promising bins
+Node = tuple[Array, Array, Rows, int]  # the table, stats, rows and n_inexact of choose_split
 
 _COLUMNS_AT_ONCE = 64  # a row of their bins is one cache line
 
@@ -35,11 +36,13 @@ class Cuts:
         self, j: int, source: Source, place: int, criterion: int, node: Node, rooms: Any
     ) -> None:
         """Column j is at `place` in the source. `rooms` is from `rooms_for`."""
-        table, stats, rows = node
+        table, stats, rows, inexact = node
         slots = table[source.first_slot[place] : source.first_slot[place + 1]]
         branches, cut = np.zeros((3, len(stats))), rooms[-1].node
         rules, (opened, scratch, choice) = scan_rules(criterion), rooms
-        if cut_column(source, place, rules, table, stats, rows, opened, scratch, choice, branches):
+        if cut_column(
+            source, place, rules, table, stats, rows, inexact, opened, scratch, choice, branches
+        ):
             self.beside[j] = np.concatenate([cut["threshold"], cut["above"]])
         else:
             branches[0] = slots[:-1].sum(axis=0)
@@ -109,7 +112,7 @@ class _Cutter:
         """Column j is at `place` in the source. `held` keeps a thread's room for like sources."""
         if not hasattr(held, "rooms"):
             held.rooms = rooms_for(source, len(self.rows.members), self.n_classes)
-        j, node = int(j), (table, self.stats, self.rows)
+        j, node = int(j), (table, self.stats, self.rows, n_inexact(source, self.rows))
         self.cuts.add(j, source, place, self.criterion, node, held.rooms)
         bins = slice(source.first_slot[place], source.first_slot[place + 1] - 1)
         used = table[bins, -1] > 0

@@ -8,7 +8,8 @@ import numpy as np
 from fasttree.data.arrays import object_array
 from fasttree.data.categories import Levels
 from fasttree.data.counts import GAP
-from fasttree.data.dataset import Dataset, find_column
+from fasttree.data.dataset import find_column
+from fasttree.data.description import Description
 from fasttree.data.numbers import Axis
 from fasttree.data.tally import Tally
 from fasttree.data.thresholds import thresholds_between
@@ -47,9 +48,8 @@ class Scan(Report):
     """
 
     def __init__(
-        self, data: Dataset, evidence: Evidence, missing: str = "category", base: float = 2
+        self, data: Description, evidence: Evidence, missing: str = "category", base: float = 2
     ) -> None:
-        """Of `data`, only the names and meanings are read."""
         self.target, self._names, self._meanings = data.target.name, data.names, data.meanings
         self._evidence, self._base = evidence, base
         self.entropy = self.gini = self.variance = math.nan
@@ -167,7 +167,7 @@ def _beyond(gain: Array, chance: Array, whole: float) -> Array:
     return np.where(np.abs(adjusted) > 1e-13 * whole, adjusted, 0.0)
 
 
-def _thresholds(data: Dataset, cuts: dict[int, Array]) -> Array:
+def _thresholds(data: Description, cuts: dict[int, Array]) -> Array:
     """Floats, with NaN where there is no cut; objects if some threshold is not a float."""
     plain = all(data.axis(j).is_plain for j in cuts)
     thresholds = np.full(data.n_columns, np.nan, float if plain else object)

@@ -9,12 +9,14 @@ import numpy as np
 
 from fasttree.data.matching import Matcher
 from fasttree.data.schema import Feature
+from fasttree.data.tables import is_dask
 from fasttree.errors import InputError
 from fasttree.kernels.freezing import measure_depths
 from fasttree.kernels.jit import Array
 from fasttree.kernels.records import CLASS_TIE, LEAF, MEAN
 from fasttree.threads import thread_count
 from fasttree.tree.origin import Origin
+from fasttree.tree.partitions import map_partitions
 from fasttree.tree.structure import gains_of, ordered, parents_of, risks_of, weights_of
 from fasttree.tree.walking import Walker
 
@@ -171,7 +173,12 @@ class Tree:
         return totals / (totals.sum() or 1.0)
 
     def predict(self, X: Any, n_jobs: int | None = -1) -> Array:
-        """Each row's class or value. Columns are matched by name where both sides have names."""
+        """Each row's class or value. Columns are matched by name where both sides have names.
+
+        For a Dask DataFrame, this and `predict_proba` are lazy.
+        """
+        if is_dask(X):
+            return map_partitions(self.predict, X, self.target)
         answers = self.answers(X, n_jobs)
         return answers if self.is_regression else self.classes.take(answers)
 
@@ -186,6 +193,8 @@ class Tree:
 
     def predict_proba(self, X: Any, n_jobs: int | None = -1) -> Array:
         """Each row's share of each class, in the order of `classes`."""
+        if is_dask(X):
+            return map_partitions(self.predict_proba, X, self.classes)
         class_shares, walker = self.class_shares, self.walker(X, n_jobs)
         ends, shared = walker.ends()
         shares = class_shares.take(ends, axis=0)

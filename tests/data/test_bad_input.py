@@ -65,8 +65,8 @@ Y = [0, 1, 0]
         (np.ones((3, 1), complex), Y, None, "'x0' holds values of type complex"),
         ({"t": [pd.Timestamp(1), dt.date(9999, 1, 1), None]}, Y, None, "'t' has 9999-01-01.*Round"),
         (sparse.eye(3).tocsr(), Y, None, "toarray"),
-        (pl.LazyFrame(TABLE), Y, None, "collect"),
-        ("melons.csv", Y, None, "Read the file first"),
+        (pl.LazyFrame(TABLE), Y, None, "collect|must be the name of a column"),
+        ("melons.csv", Y, None, "Read the file first|must be the name of a column"),
     ],
 )
 def test_bad_tables(call, X, y, weights, message):

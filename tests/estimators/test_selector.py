@@ -61,3 +61,19 @@ def test_the_score_function_fits_select_k_best():
 @parametrize_with_checks([ft.SelectByInformation(2), ft.SelectByInformation(2, "cmim")])
 def test_scikit_learn_accepts_it(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("method", ["gain", "gain_ratio", "mrmr", "cmim"])
+def test_noise_of_many_levels_is_not_picked_first(method):
+    rng = np.random.default_rng(0)
+    X = {"plane": rng.integers(0, 400, 2000).astype(str), "hour": rng.integers(0, 4, 2000)}
+    y = rng.random(2000) < 0.2 + X["hour"] / 10
+    assert ft.scan(X, y)["gain"].argmax() == 0
+    assert ft.SelectByInformation(2, method).fit(X, y).selected_.tolist() == [1, 0]
+
+
+def test_a_target_of_many_whole_numbers():
+    X = np.random.default_rng(0).random((300, 5))
+    assert ft.gain_scores(X, (X[:, 3] * 1000).round()).argmax() == 3
+    with pytest.warns(UserWarning, match="convert it to floats"):
+        ft.gain_scores(X, (X[:, 3] * 1000).astype(int))

@@ -235,3 +235,20 @@ def test_the_gap_marks_of_a_file_stay_gaps(server):
 def test_onnx_refuses_a_category_that_looks_like_a_gap():
     with pytest.raises(ft.InputError, match="could not tell from a gap"):
         ft.CARTClassifier().fit({"garage": ["None", "Attached"]}, [0, 1]).to_onnx()
+
+
+def test_whether_a_sparse_text_is_there(server, tmp_path):
+    frame = pl.DataFrame(
+        {"note": [None if i % 5 else f"note {i}" for i in range(600)], "x": np.arange(600) % 7}
+    )
+    y = frame["note"].is_not_null()
+    ft.TreeClassifier().fit(frame[:300], y[:300]).save(tmp_path / "model.json")
+    tree = ft.load(tmp_path / "model.json")
+    assert tree.predict(frame).tolist() == y.to_list()
+    assert [rule.conditions for rule in tree.to_rules()] == [
+        ("note is known",),
+        ("note is missing",),
+    ]
+    assert list(tree.to_dict()["children"]) == ["known", "missing"]
+    assert tree.why(frame[:300], y[:300]).to_dicts()[0]["split"] == "is known"
+    check_all(tree, frame, server)

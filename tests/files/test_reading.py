@@ -341,3 +341,8 @@ def test_the_quick_way_through_a_large_file_changes_nothing(tmp_path, last):
     text = "x,n,word\n" + "0.5,10,Yes\n1.25,11,no\n" * 400_000 + last + "\n"
     (tmp_path / "large.csv").write_text(text)
     assert_frame_equal(ft.read_table(tmp_path / "large.csv"), read(text))
+
+
+def test_semicolons_where_cells_span_many_lines(tmp_path):
+    (tmp_path / "t.csv").write_text("note;y\n" + '"a\nb\nc\nd";1\n' * 3)
+    assert ft.read_table(tmp_path / "t.csv").rows() == [("a\nb\nc\nd", 1)] * 3

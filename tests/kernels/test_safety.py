@@ -16,6 +16,7 @@ from tests.conftest import ROOT
 
 def test_the_reference_tests_pass_with_the_jit_off():
     files = ["tests/scores/test_against_reference.py", "tests/learn/test_against_reference.py"]
+    files += [f"tests/cluster/test_same_answers.py::test_{name}" for name in ("scans", "trees")]
     command = [
         sys.executable,
         "-m",

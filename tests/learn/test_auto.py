@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.datasets import make_friedman1
 
 import fasttree as ft
 from bench import workloads
@@ -131,3 +132,18 @@ def test_a_trial_has_the_losses_of_the_pruned_tree(case, learner, price):
         assert trial.savings(m, price, 3.0).sum() == pytest.approx(
             losses[-1, 1] - losses[price, 1], abs=1e-8
         )
+
+
+def test_one_outlier_does_not_hide_the_signal():
+    X, y = make_friedman1(2500, random_state=0)
+    y[0] = 200
+    assert ft.TreeRegressor().fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.3
+
+
+def test_the_report_is_frank():
+    y = np.arange(60) // 20
+    X = np.column_stack([np.arange(60), np.arange(60) % 2])
+    choices = ft.TreeClassifier().fit(X, y).choices_
+    assert (choices.doubtful, choices.baseline) == (("x0",), pytest.approx(1 / 3))
+    model = ft.TreeClassifier().fit(X[:40], y[:40], X_val=X, y_val=y)
+    assert model.choices_.score == pytest.approx(model.score(X, y))

@@ -72,7 +72,7 @@ def test_ready_codes_are_counted_exactly(tuning, n_rows, alphabets, n_classes, o
     X = X[::-1, ::-1] if order == "reversed" else np.asarray(X, order=order)
     y = rng.integers(0, n_classes, n_rows)
     with tuned(**tuning):
-        scan = ft.scan(X, y, categorical="all", n_jobs=3)
+        scan = ft.scan(X, y, categorical="all", criterion="entropy", n_jobs=3)
     for j in range(X.shape[1]):
         table = scan.counts(j)
         assert table["value"].tolist() == np.unique(X[:, j]).tolist()

@@ -106,7 +106,7 @@ class _Ensemble:
         region = branches[0].region
         place, shares = self._place[region.column], tree.nodes["missing_branch"][node] == SHARED
         targets = [self._targets[child] for _, child in branches if child is not None]
-        if isinstance(region, Range) and region.high == math.inf:
+        if tree.nodes["threshold"][node] == math.inf:
             return self._test(place + len(self._place), _AT_MOST, 0.5, targets[0], targets[1])
         if isinstance(region, Range):
             top = self._test(place, _AT_MOST, region.high, targets[0], targets[1], region.gaps == 1)

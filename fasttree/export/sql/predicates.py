@@ -43,6 +43,8 @@ class Predicates:
         """Empty if no value passes."""
         j, name = region.column, self.names[region.column]
         if isinstance(region, Members):
+            if region.negated and not region.levels:
+                return f"{name} IS NOT NULL"
             listed = ", ".join(self._values[j][level] for level in sorted(region.levels))
             return listed and f"{name} {'NOT IN' if region.negated else 'IN'} ({listed})"
         if not region.has_values:

@@ -44,6 +44,24 @@ def typed(
     return table, set(filter(None, styles))
 
 
+def meanings(
+    tallies: Mapping[str, pl.DataFrame], grid: Grid, options: ReadOptions
+) -> tuple[dict[str, pl.Series], set[str]]:
+    """As `typed`, for columns given as their different texts, each with its count."""
+    columns = [
+        _Column(own["text"].alias(name), grid, options, None, own["count"])
+        for name, own in tallies.items()
+    ]
+    styles = {column.sure_style for column in columns} | {options.decimal, options.dates}
+    return {column.name: column.result(styles) for column in columns}, set(filter(None, styles))
+
+
+def bare_texts(texts: pl.Series, options: ReadOptions) -> pl.Series:
+    """Without their spaces. Those that stand for a gap are null."""
+    texts = nameless(texts).str.strip_chars(SPACES).str.normalize("NFC")
+    return texts.set(texts.is_in(["", *options.missing_value]).fill_null(False), None)
+
+
 def _kind_of(feature: Feature) -> str:
     dtype = feature.time_type if feature.levels is None else feature.levels.dtype
     if dtype is not None and dtype.kind in "mM":
@@ -59,8 +77,14 @@ def _kind_of(feature: Feature) -> str:
 
 class _Column:
     def __init__(
-        self, cells: pl.Series, grid: Grid, options: ReadOptions, expected: Feature | None
+        self,
+        cells: pl.Series,
+        grid: Grid,
+        options: ReadOptions,
+        expected: Feature | None,
+        repeats: pl.Series | None = None,
     ) -> None:
+        self._repeats = repeats
         self.name, self.grid, self.options, self.expected = cells.name, grid, options, expected
         self.forced = _kind_of(expected) if expected else "words" if grid.has_types else None
         if (
@@ -75,15 +99,16 @@ class _Column:
             cells.dtype == pl.Categorical and not grid.has_types
         )
 
+    def _rows_where(self, holds: pl.Series) -> int:
+        return int(holds.sum() if self._repeats is None else self._repeats.filter(holds).sum())
+
     @cached_property
     def written(self) -> pl.Series:
         return self.cells.unique().drop_nulls().cast(pl.String)
 
     @cached_property
     def texts(self) -> pl.Series:
-        """The written values, without their spaces. Those that stand for a gap are null."""
-        texts = self.written.str.strip_chars(SPACES).str.normalize("NFC")
-        return texts.set(texts.is_in(["", *self.options.missing_value]), None)
+        return bare_texts(self.written, self.options)
 
     @cached_property
     def values(self) -> pl.Series:
@@ -214,10 +239,14 @@ class _Column:
         is_odd = (
             self.cells.cast(pl.String).is_in(self.written.filter(odd).implode()).fill_null(False)
         )
-        share, n_others = is_odd.sum() / self.cells.count(), self.values.count() - odd.sum()
+        n_odd = self._rows_where(is_odd)
+        share, n_others = (
+            n_odd / self._rows_where(self.cells.is_not_null()),
+            self.values.count() - odd.sum(),
+        )
         row = is_odd.arg_true()[0]
         is_slip = share <= 0.01 or (
-            n_others >= 5 and (share <= 0.1 or is_odd.sum() == 1) and n_others > 3 * odd.sum()
+            n_others >= 5 and (share <= 0.1 or n_odd == 1) and n_others > 3 * odd.sum()
         )
         if not (self.forced or is_slip or (share < 0.5 and n_others > 10)):
             return
@@ -249,7 +278,12 @@ class _Column:
         if spellings.str.normalize("NFKC").str.to_lowercase().n_unique() < len(spellings) and (
             groups := case_variants(spellings)
         ):
-            counts = dict(self._spread(texts).alias("value").value_counts().rows())
+            rows = (
+                self._spread(texts)
+                .to_frame("value")
+                .with_columns(n=1 if self._repeats is None else self._repeats)
+            )
+            counts = dict(rows.group_by("value").sum().rows())
             if usual := usual_spellings(groups, counts | dict.fromkeys(known, math.inf)):
                 other = min(usual)
                 notice(

@@ -22,14 +22,16 @@ from fasttree.learn.auto.trials import (
 from fasttree.learn.pruning.cross_validation import with_curve
 from fasttree.learn.pruning.held_out import HeldOut, even_share, shuffled_rows, without
 from fasttree.learn.settings import Settings
-from fasttree.scores.identifiers import idle_identifiers
+from fasttree.scores.identifiers import find_identifiers
 from fasttree.threads import thread_map, threads_for
 from fasttree.tree.origin import Curve
 from fasttree.tree.tree import Tree
 
 Grower = Callable[[Array, Settings, int], Tree]  # from weights, settings and a number of threads
 
-_TINY_ROWS = 30  # with fewer, held-out rows cannot tell one tree from another
+_TINY_ROWS = 10  # with fewer, held-out rows cannot tell one tree from another
+_TESTED_ROWS = 30  # with fewer, a tree need only beat a single leaf, however narrowly
+_STURDY_LEAF = 7  # rows: in such leaves an outlier of the target does little harm
 _TINY_PRICE = 1.0
 _FOLDS = ((1_000, 10, 3), (5_000, 10, 1), (50_000, 5, 1))  # up to these rows: folds, and deals
 _HELD_SHARE = 0.2  # beyond them
@@ -49,49 +51,59 @@ def tune(
 ) -> tuple[Tree, Choices]:
     regression = settings.record.regression
     n_rows = int(np.count_nonzero(weights)) if len(weights) else data.n_rows
-    settings = replace(settings, ignored=idle_identifiers(data, weights, regression, n_threads))
+    identifiers = find_identifiers(data, weights, regression, n_threads)
+    settings = replace(settings, ignored=tuple(j for j, is_idle in identifiers.items() if is_idle))
     is_tiny = n_rows < _TINY_ROWS and given is None
-    criteria = [settings.criterion] if settings.criterion else list(settings.record.criteria)
-    criteria = criteria[:1] if is_tiny or n_rows * data.n_columns > _RATIO_CELLS else criteria
+    candidates = _candidates(settings, n_rows, data.n_columns)[: 1 if is_tiny else None]
     folds, validation = (
         ([given], "on X_val") if given else _folds(data, weights, n_rows, regression, seed)
     )
 
-    def run(job: tuple[str, HeldOut]) -> Trial:
-        criterion, held_out = job
+    def run(job: tuple[Settings, HeldOut]) -> Trial:
+        candidate, held_out = job
         own = weights if given else without(held_out.rows, weights, data.n_rows)
-        return Trial(grow(own, replace(settings, criterion=criterion), inner), held_out, inner)
+        return Trial(grow(own, candidate, inner), held_out, inner)
 
     outer = threads_for(64 * n_rows * data.n_columns, min(n_threads, max(len(folds), 1)))
     inner = n_threads // outer
-    trials = [thread_map(run, [(name, fold) for fold in folds], outer) for name in criteria]
+    trials = [thread_map(run, [(own, fold) for fold in folds], outer) for own in candidates]
     losses = np.array([sum(trial.losses for trial in own) for own in trials])
     grown, measure, price, strength = 0, 0, int(np.searchsorted(PRICES, _TINY_PRICE)), 0
     if not is_tiny:
         grown, measure, price, strength = _pick(losses, trials)
 
-    tree = grow(weights, replace(settings, criterion=criteria[grown]), n_threads)
+    tree = grow(weights, candidates[grown], n_threads)
     pruned_by = measures_of(tree)[measure]
     starts, score, baseline = leaf_from(tree, pruned_by), math.nan, math.nan
     if folds:
         errors = np.maximum(losses[grown, measure, :, strength, ERROR], 0.0)
         errors /= sum(fold.weights.sum() for fold in folds)
         tree = with_curve(tree, _curve(tree, starts, errors))
-        score, baseline = (
-            1 - errors[[price, -1]] / (_variance(folds) if regression else 1.0)
-        ).tolist()
+        score, baseline = _scores(tree, folds, float(errors[price]))
     tree, shrinkage = tree.pruned(starts <= price), strengths_of(tree)[strength]
     choices = Choices(
         n_leaves=tree.n_leaves,
-        criterion=criteria[grown],
+        criterion=str(candidates[grown].criterion),
+        min_samples_leaf=candidates[grown].min_samples_leaf,
         pruned_by=pruned_by,
         shrinkage=shrinkage,
         ignored=tuple(data.names[j] for j in settings.ignored),
-        score=score,
-        baseline=baseline,
+        doubtful=tuple(data.names[j] for j in identifiers if j in tree.tested_columns),
+        score=float(score),
+        baseline=float(baseline),
         validation=validation,
     )
     return tree.replace(estimates=shrunk(tree, shrinkage) if shrinkage else None), choices
+
+
+def _candidates(settings: Settings, n_rows: int, n_columns: int) -> list[Settings]:
+    names = [settings.criterion] if settings.criterion else list(settings.record.criteria)
+    candidates = [replace(settings, criterion=name) for name in names]
+    if settings.record.regression and settings.min_samples_leaf == 1:
+        candidates.append(replace(candidates[0], min_samples_leaf=_STURDY_LEAF))
+    elif n_rows * n_columns > _RATIO_CELLS:
+        del candidates[1:]
+    return candidates
 
 
 def _folds(
@@ -130,17 +142,30 @@ def _pick(losses: Array, trials: list[list[Trial]]) -> tuple[int, int, int, int]
     )
     rows = np.concatenate([trial.held_out.rows for trial in trials[grown]])
     savings = np.bincount(np.unique(rows, return_inverse=True)[1], savings)  # over the deals
-    is_clear = savings.mean() > _CLEAR * savings.std() / math.sqrt(len(savings))
-    return grown, measure, price if is_clear else len(PRICES) - 1, strength
+    if trials[grown][0].tree.is_regression:  # or one outlier could hide any signal
+        savings = savings.clip(*np.quantile(savings, [0.01, 0.99]))
+    needed = (
+        _CLEAR * savings.std() / math.sqrt(len(savings)) if len(savings) >= _TESTED_ROWS else 0.0
+    )
+    return grown, measure, price if savings.mean() > needed else len(PRICES) - 1, strength
 
 
-def _variance(folds: list[HeldOut]) -> float:
+def _scores(tree: Tree, folds: list[HeldOut], error: float) -> tuple[float, float]:
+    """The accuracy or R² for that mean error, and that of always giving the root's answer."""
     truths = np.concatenate([fold.truths for fold in folds])
     weights = np.concatenate([fold.weights for fold in folds])
-    return (
-        float(np.average((truths - np.average(truths, weights=weights)) ** 2, weights=weights))
-        or 1.0
+    if not tree.is_regression:
+        known = weights.sum() / (
+            weights.sum() + np.count_nonzero(truths < 0)
+        )  # the rest are of new classes
+        return (1 - error) * known, np.average(
+            truths == tree.node_answers[0], weights=weights
+        ) * known
+    variance, baseline = (
+        np.average((truths - centre) ** 2, weights=weights)
+        for centre in (np.average(truths, weights=weights), tree.node_answers[0])
     )
+    return 1 - error / (variance or 1.0), round(1 - baseline / (variance or 1.0), 12) + 0.0
 
 
 def _curve(tree: Tree, starts: Array, errors: Array) -> Curve:

@@ -13,6 +13,7 @@ class Choices:
         pruned_by: "error", or the impurity.
         shrinkage: How strongly, in rows, each prediction is drawn towards its parent's.
         ignored: The columns left out as identifiers.
+        doubtful: Those that look like identifiers, but tell so much that the tree uses them.
         score: The accuracy, or R², on held-out rows.
         baseline: The same for a single leaf.
         validation: How rows were held out.
@@ -20,9 +21,11 @@ class Choices:
 
     n_leaves: int
     criterion: str
+    min_samples_leaf: float
     pruned_by: str
     shrinkage: float
     ignored: tuple[str, ...]
+    doubtful: tuple[str, ...]
     score: float
     baseline: float
     validation: str
@@ -39,4 +42,9 @@ class Choices:
         ]
         if self.ignored:
             lines.append(f"Left out as identifiers: {', '.join(map(show, self.ignored))}.")
+        if self.doubtful:
+            lines.append(
+                f"It splits on {', '.join(map(show, self.doubtful))}, which may only number the "
+                "rows. If so, drop that: the score would not hold."
+            )
         return "\n".join(lines[:1] if self.score != self.score else lines)

@@ -1,6 +1,7 @@
-"""Picks columns one by one, each for what it adds to those picked before."""
+"""Picks the most informative columns: by their own scores, or each for what it adds."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,35 +11,46 @@ from fasttree.data.counts import count_levels
 from fasttree.data.dataset import Dataset
 from fasttree.kernels.cells import N_LEVELS
 from fasttree.kernels.jit import Array
+from fasttree.scores.chance import Chance
 from fasttree.scores.evidence import Evidence
 from fasttree.scores.formulas import Branches, class_weights_in, score_classes
+from fasttree.scores.identifiers import is_idle
+from fasttree.scores.scan import Scan, ranking
 
 _TIE = 1e-11  # bits
+_MANY_LEVELS = 32  # with more, plain information is so much chance that it is taken off
 
 
-def pick_in_turn(
-    data: Dataset,
-    evidence: Evidence,
-    gains: Array,
-    is_last: Array,
-    method: str,
-    k: int,
-    n_threads: int,
+def pick(
+    data: Dataset, evidence: Evidence, scan: Scan, method: str, k: int, n_threads: int
 ) -> Array:
-    """Positions, in the order picked. Those marked `is_last` wait until no other is left.
+    """Positions, in the order picked. Idle identifiers wait until no other column is left.
 
     "mrmr" takes the most gain less the mean information shared with a picked column. "cmim" takes
     the column whose least gain, alone or given any one picked column, is the greatest.
     """
+    is_wide = ((scan["levels"] > _MANY_LEVELS) | scan["identifier"]) & ~data.is_numeric
+    is_last = is_idle(scan) & ~data.is_numeric
+    gains = np.where(is_wide | (method == "adjusted_gain"), scan["adjusted_gain"], scan["gain"])
+    if method == "gain_ratio":
+        gains = gains / np.maximum(scan["split_info"], 1e-300)
+    if "gain" in method:
+        order = ranking(-gains, np.abs(gains).max())
+        return order[np.argsort(is_last[order], kind="stable")][:k]
+
     cells, everything = _as_categories(data, evidence), np.arange(data.n_columns)
 
-    def information(values: Array) -> Array:
+    def information(values: Array, adjusts: Array) -> Array:
         """What each column says about these values."""
         distinct, labels = np.unique(values, return_inverse=True)
         labels = labels.astype(code_type(len(distinct)))
         counts = count_levels(cells, everything, labels, len(distinct), np.empty(0), n_threads)
         branches, totals = Branches(counts, data.n_columns), class_weights_in(counts, len(distinct))
-        return score_classes(branches, totals, "category", 2)[0]["gain"]
+        scores, weights = score_classes(branches, totals, "category", 2)
+        if not adjusts.any():
+            return scores["gain"]
+        chance = Chance(replace(evidence, tallies={}), branches, weights, "category")
+        return scores["gain"] - adjusts * chance.of_entropy(totals) / math.log(2)
 
     picked: list[int] = []
     merit, shared, is_open = gains, np.zeros(len(gains)), np.ones(len(gains), bool)
@@ -48,14 +60,14 @@ def pick_in_turn(
         picked.append(j := int(np.argmax(offers >= offers.max() - _TIE)))
         if len(picked) == k:
             return np.array(picked)
-        is_open[j] = False
+        is_open[j], adjusts = False, is_wide | is_wide[j]
         codes = np.minimum(cells.column(j).astype(np.int64), cells.layout[j, N_LEVELS])
         if method == "mrmr":
-            shared += information(codes)
+            shared += information(codes, adjusts)
             merit = gains - shared / len(picked)
         else:
-            both = information(codes * len(data.target.classes) + data.target.labels)
-            merit = np.minimum(merit, both - information(codes))
+            both = information(codes * len(data.target.classes) + data.target.labels, adjusts)
+            merit = np.minimum(merit, both - information(codes, adjusts))
 
 
 def _as_categories(data: Dataset, evidence: Evidence) -> Cells:

@@ -1,0 +1,156 @@
+"""From a file that is too large to hold, and its options, to parts that a command works on."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import polars as pl
+
+from fasttree.atomic import scratch_prefix
+from fasttree.cli.table import choose_columns, without_row_numbers
+from fasttree.cli.working import notify
+from fasttree.cluster.parts import Parts, Stream
+from fasttree.data.target import MOST_CLASSES
+from fasttree.errors import InputError, needing_extra
+from fasttree.files.batches import batch_rows, batches_of, explained, is_parquet, lazy_table
+from fasttree.files.grid import Grid, nameless
+from fasttree.files.large_cells import Cleaner, merged_tallies, tally
+from fasttree.files.large_text import is_gzip, spool
+from fasttree.files.options import ReadOptions
+from fasttree.progress import begin
+from fasttree.threads import thread_count
+
+_MOST_CELLS, _MOST_TEXT_BYTES, _PACKING = 100_000_000, 2 * 10**9, 4  # that are read whole
+
+
+@dataclass(frozen=True)
+class LargeTraining:
+    parts: Parts
+    target: str
+    categorical: list[str]
+    weight: str | None
+    reading: dict[str, list[str]]
+    has_fractions: bool  # the target
+    has_many_numbers: bool
+
+
+def is_large(file: str, stream: bool | None) -> bool:
+    path = Path(file)
+    if path.is_dir() or stream is not None:
+        return path.is_dir() or bool(stream)
+    if not path.is_file() or path.suffix.lower() in (".xlsx", ".arff"):
+        return False
+    if not is_parquet(path):
+        return path.stat().st_size * (_PACKING if is_gzip(path) else 1) > _MOST_TEXT_BYTES
+    table = lazy_table(path)
+    return _length(table) * table.collect_schema().len() > _MOST_CELLS
+
+
+def _length(table: pl.LazyFrame) -> int:
+    with explained():
+        return table.select(pl.len()).collect().item()
+
+
+@contextmanager
+def open_large(
+    file: str,
+    target: str | None,
+    keep: tuple[str, ...],
+    weight: str | None,
+    scheduler: str | None,
+    as_classes: bool,
+    **reading: Any,
+) -> Iterator[LargeTraining]:
+    options, path = ReadOptions(**reading), Path(file)
+    if not (path.is_dir() or path.is_file()) or path.suffix.lower() in (".xlsx", ".arff"):
+        raise InputError(
+            "Only Parquet, CSV and TSV files can be read in parts, and not from a pipe."
+        )
+    has_types, delimiter = path.is_dir() or is_parquet(path), ""
+    if not has_types and scheduler not in (None, "local"):
+        raise InputError(
+            "Workers read only Parquet, from a path that they all see. Convert the file."
+        )
+    with ExitStack() as stack:
+        if scheduler not in (None, "local"):
+            with needing_extra("dask", "--scheduler"):
+                from distributed import Client
+            stack.enter_context(Client(scheduler))
+        if has_types:
+            table = lazy_table(path)
+        else:
+            folder = stack.enter_context(TemporaryDirectory(prefix=scratch_prefix()))
+            table, delimiter = spool(path, options, Path(folder), file)
+        with explained():
+            schema, first = table.collect_schema(), table.head(batch_rows(table)).collect()
+        target, used = choose_columns(schema.names(), file, target, keep, weight, options)
+        options = replace(options, categorical=[*options.categorical, *[target] * as_classes])
+        rest = [target, *([weight] if weight else [])]
+
+        def parts_of(names: list[str]) -> Parts:
+            return _parts(table.select(pl.selectors.by_name(names)), scheduler is not None)
+
+        begin("Looking at the values")
+        surveyed = [name for name in used + rest if schema[name] == pl.String or name == target]
+        tallies = parts_of(surveyed).fold(tally, merged_tallies)
+        if tallies is None or first.is_empty():
+            raise InputError(f"{file} has 0 rows below its header. It needs at least one.")
+        first = pl.DataFrame([first[name] for name in used + rest])
+        cleaner = Cleaner.of(
+            Grid(file, first, lambda row: f"row {row + 1}", has_types, delimiter), tallies, options
+        )
+        first = cleaner(first)
+        used = without_row_numbers(used, schema.names()[0], [first], [*keep, *options.categorical])
+
+        values = nameless(first[target])
+        if (counted := tallies[target]) is not None:
+            values = nameless(cleaner(counted["text"].alias(target).to_frame()).to_series())
+            n_rows, n_known = _length(table), counted["count"].filter(_is_known(values)).sum()
+            if n_known < n_rows:
+                notify(f"Left out {n_rows - n_known} of {n_rows} rows that have no {target!r}.")
+        values = values.filter(_is_known(values))
+        is_number = values.dtype.is_numeric()
+        has_fractions = (
+            is_number and not values.dtype.is_integer() and bool((values != values.round()).any())
+        )
+        is_forced = target in options.categorical
+        yield LargeTraining(
+            parts_of(used + rest).then(
+                partial(_labelled, cleaner, target, has_fractions and is_forced)
+            ),
+            target,
+            [name for name in options.categorical if name in used],
+            weight,
+            {"habits": sorted(cleaner.grid.habits), "missing_value": list(options.missing_value)},
+            has_fractions and not is_forced,
+            is_number and not is_forced and (counted is None or values.n_unique() > MOST_CLASSES),
+        )
+
+
+def _is_known(values: pl.Series) -> pl.Series:
+    return (values.fill_nan(None) if values.dtype.is_float() else values).is_not_null()
+
+
+def _labelled(cleaner: Cleaner, target: str, as_text: bool, batch: pl.DataFrame) -> pl.DataFrame:
+    batch = cleaner(batch)
+    if not (known := _is_known(nameless(batch[target]))).all():
+        batch = batch.filter(known)
+    return batch.with_columns(batch[target].cast(pl.String)) if as_text else batch
+
+
+def _parts(table: pl.LazyFrame, on_dask: bool) -> Parts:
+    if not on_dask:
+        return Stream(partial(batches_of, table), thread_count(-1))
+    from fasttree.cluster.on_dask import DaskParts
+
+    n = 4 * batch_rows(table)
+    return DaskParts.of(partial(_slice, table, n), range(0, _length(table), n))
+
+
+def _slice(table: pl.LazyFrame, n_rows: int, start: int) -> pl.DataFrame:
+    with explained():
+        return table.slice(start, n_rows).collect()

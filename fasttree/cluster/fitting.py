@@ -1,0 +1,62 @@
+"""A whole fit on a table in partitions."""
+
+from functools import partial
+
+import numpy as np
+
+from fasttree.cluster.census import GAP_ROWS, take_census
+from fasttree.cluster.growing import Grower, families_of
+from fasttree.cluster.on_dask import DaskParts
+from fasttree.cluster.parts import Parts
+from fasttree.cluster.scanning import class_order
+from fasttree.cluster.shards import shards_of
+from fasttree.cluster.work import first_division
+from fasttree.errors import InputError
+from fasttree.kernels.records import N_SUMS
+from fasttree.learn.best_first import keep_best
+from fasttree.learn.pieces import freeze
+from fasttree.learn.recipe import Recipe
+from fasttree.learn.settings import Settings
+from fasttree.learn.weights import class_weights_for
+from fasttree.tree.complexity import prune_by_price
+from fasttree.tree.tree import Tree
+
+
+def check_settings(settings: Settings, has_validation_rows: bool) -> None:
+    if settings.record.self_tuning or settings.record.like_j48:
+        name = "C4.5" if settings.record.like_j48 else "The self-tuning tree"
+        raise InputError(
+            f"{name} cannot run on Dask. Use CART or ID3, or a sample that fits in memory."
+        )
+    if settings.prune is not None or has_validation_rows:
+        option = "X_val" if settings.prune is None else f"prune={settings.prune!r}"
+        raise InputError(
+            f"{option} cannot run on Dask. Limit the tree, or prune it by cp or ccp_alpha."
+        )
+
+
+def fit_parts(parts: Parts, settings: Settings) -> Tree:
+    regression, class_weights = settings.record.regression, None
+    census, data = take_census(parts, regression)
+    if settings.class_weight is not None:
+        n_rows = census.class_rows[class_order(census, data), 1]
+        class_weights = class_weights_for(data.classes.tolist(), n_rows, settings.class_weight)
+        if not class_weights.all():  # it would change which levels are in use
+            raise InputError("A class weight of 0 cannot run on Dask. Filter those rows out.")
+    shards = shards_of(parts, data, np.arange(data.n_columns), regression, class_weights)
+    assert isinstance(shards, DaskParts)
+    del parts  # with the caller's reference gone, the first encoding is dropped
+
+    division = shards.kept(partial(first_division, N_SUMS if regression else len(data.classes)))
+    (root,) = families_of(division, regression)
+    categorical = np.flatnonzero(~data.is_numeric).tolist()
+    used_codes = {j: np.arange(len(data.levels(j).values)) for j in categorical}
+    holed = np.array([j for j in categorical if census.columns[j].table[-1, GAP_ROWS]], np.int64)
+    recipe = Recipe.of(data, used_codes, holed, root.stats[0], settings)
+    is_weighted = census.heaviest is not None or class_weights is not None
+    pieces = Grower(recipe, shards, data.is_numeric, is_weighted).grow(
+        division, root, settings.draw_seed()
+    )
+    tree = freeze(pieces, data, np.empty(0), used_codes, settings)
+    tree = keep_best(tree.replace(origin=settings.origin(class_weights)), settings.max_leaf_nodes)
+    return prune_by_price(tree, settings.ccp_alpha, settings.cp)

@@ -1,0 +1,55 @@
+"""Passes over the parts of a table. A part that has no rows is None, and no function sees it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+Step = Callable[..., Any]
+
+
+class Parts(ABC):
+    n_threads = 1  # that a function may use on one part
+
+    @abstractmethod
+    def then(self, step: Step) -> "Parts":
+        """Each part is changed whenever it is needed."""
+
+    @abstractmethod
+    def kept(self, step: Step, *others: "Parts") -> "Parts":
+        """Each part is changed once, if there is anywhere to keep it."""
+
+    @abstractmethod
+    def fold(
+        self, step: Callable[..., T], merge: Callable[[T, T], T], *others: "Parts"
+    ) -> T | None:
+        """Merges, in order, what `step` makes of each part and of its like in `others`."""
+
+    def gather(self, jobs: Sequence[tuple[Step, Step]], *others: "Parts") -> list[Any]:
+        """For each (take, finish): `finish` of a list of what `take` makes of each part."""
+        raise NotImplementedError
+
+
+class Stream(Parts):
+    """Reads its parts again for each pass, and holds one at a time."""
+
+    def __init__(self, read: Callable[[], Iterator[Any]], n_threads: int) -> None:
+        self.read, self.n_threads = read, n_threads
+
+    def then(self, step: Step) -> "Stream":
+        return Stream(
+            lambda: (own for part in self.read() if (own := step(part)) is not None), self.n_threads
+        )
+
+    def kept(self, step: Step, *others: Parts) -> "Stream":
+        return self.then(step)
+
+    def fold(self, step: Callable[..., T], merge: Callable[[T, T], T], *others: Parts) -> T | None:
+        # As in a binary counter, so that a summary which grows is not merged once per part.
+        pending: list[T] = []
+        for n, result in enumerate(self.then(step).read(), 1):
+            pending.append(result)
+            for _ in range((n & -n).bit_length() - 1):
+                pending[-2:] = [merge(*pending[-2:])]
+        return reduce(merge, pending) if pending else None

@@ -1,0 +1,80 @@
+"""From what a caller passes to parts that are encoded, each in its own terms."""
+
+import os
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from fasttree.cluster.parts import Parts, Stream
+from fasttree.data.dataset import Categorical, Dataset
+from fasttree.data.frames import library_of
+from fasttree.data.tables import as_table, is_dask
+from fasttree.data.target import weights_in
+from fasttree.errors import InputError, InputTypeError
+from fasttree.kernels.jit import Array
+
+
+@dataclass(frozen=True)
+class Local:
+    data: Dataset
+    weights: Array  # empty if none were passed
+
+
+def is_streamed(X: Any) -> bool:
+    return isinstance(X, str | os.PathLike) or (library_of(X) == "polars" and hasattr(X, "collect"))
+
+
+def is_partitioned(X: Any) -> bool:
+    return is_dask(X) or isinstance(X, Parts)
+
+
+def local_parts(X: Any, y: Any, weights: Any, categorical: Categorical, n_threads: int) -> Parts:
+    """`y` and `weights` are names of columns or, beside a Dask DataFrame, Dask Series."""
+    for name, given in (("y", y), ("sample_weight", weights)):
+        is_named = isinstance(given, str | Integral) or (given is None and name != "y")
+        if not is_named and not (is_dask(X) and is_dask(given)):
+            series = ", or a Dask Series" * is_dask(X)
+            raise InputError(f"With a table in parts, {name} must be the name of a column{series}.")
+    categorical = list(categorical) if hasattr(categorical, "__next__") else categorical
+    if is_streamed(X):
+        from fasttree.files.batches import batches_of, lazy_table
+
+        X = Stream(partial(batches_of, lazy_table(X)), n_threads)
+    if isinstance(X, Parts):
+        return X.kept(partial(_encode, categorical, X.n_threads, y=y, weights=weights))
+
+    from fasttree.cluster.on_dask import DaskParts
+
+    if not hasattr(X, "columns"):
+        raise InputTypeError(
+            "X must be a Dask DataFrame. Convert it with dask.dataframe.from_dask_array."
+        )
+    for name, given in (("y", y), ("sample_weight", weights)):
+        if is_dask(given) and given.npartitions != X.npartitions:
+            raise InputError(f"{name} has other partitions than X. Make it a column of X.")
+    beside = [own.to_delayed() if is_dask(own) else [own] * X.npartitions for own in (y, weights)]
+    return DaskParts.of(partial(_encode, categorical, 1), X.to_delayed(), *beside).kept(
+        lambda part: part
+    )
+
+
+def _encode(
+    categorical: Categorical, n_threads: int, frame: Any, y: Any, weights: Any
+) -> Local | None:
+    for name, given in (("y", y), ("sample_weight", weights)):
+        if hasattr(given, "iloc") and not given.index.equals(frame.index):
+            raise InputError(
+                f"The partitions of {name} have other rows than X's. Make it a column of X."
+            )
+    if len(frame) == 0:
+        return None
+    if isinstance(weights, str | Integral):
+        table = as_table(frame)
+        position, labels = table.find(weights, "to use as the weight"), table.labels or ()
+        weights = table.column(position)
+        frame = {label: table.column(j) for j, label in enumerate(labels) if j != position}
+    data = Dataset(frame, y, categorical, n_threads)
+    return Local(data, np.empty(0) if weights is None else weights_in(weights, data.n_rows))

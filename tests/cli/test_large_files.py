@@ -1,0 +1,95 @@
+"""A file read in parts gives what it gives when read whole."""
+
+import datetime as dt
+import gzip
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from click.testing import CliRunner
+
+from fasttree.cli.main import main
+from tests.strategies import tuned
+
+N = 600
+
+
+def run(*arguments):
+    with tuned(part_cells=4000, listed_texts=40):
+        return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def messy():
+    rng = np.random.default_rng(0)
+    x, days = rng.normal(size=N).round(4), rng.integers(0, 900, N)
+    return pl.DataFrame(
+        {
+            "id": range(1, N + 1),
+            "x": [None if i % 17 == 0 else value for i, value in enumerate(x.tolist())],
+            "count": rng.integers(0, 10_000, N),
+            "day": [f"{dt.date(2022, 1, 1) + dt.timedelta(int(k)):%d/%m/%Y}" for k in days],
+            "answer": ["Yes", " no", "yes", "yes "] * (N // 4 - 1) + ["YES", "no", "?", "好的回答"],
+            "code": ["1000", "20"] * (N // 2 - 1) + ["01000", "20"],
+            "few": rng.choice(["1", "2.5", "NA"], N),
+            "note": [f'line {i // 3}\n"quoted", too' for i in range(N)],
+            "y": [
+                None if i % 50 == 0 else "ab"[int(k)] for i, k in enumerate((x > 0) ^ (days > 700))
+            ],
+        }
+    )
+
+
+def save(table, folder, kind):
+    path = folder / f"table.{kind}"
+    if kind == "parquet":
+        table.write_parquet(path)
+        return path
+    text = (
+        table.write_csv(separator=";", decimal_comma=True) if kind == "txt" else table.write_csv()
+    )
+    content = f"A title\n\n{text}".encode("utf-16" if kind == "txt" else "utf-8")
+    path.write_bytes(gzip.compress(content) if kind == "gz" else content)
+    return path
+
+
+@pytest.mark.parametrize(
+    "options", [[], ["--target=x", "--weight=count"], ["--categorical=count", "--drop=note"]]
+)
+@pytest.mark.parametrize("kind", ["csv", "gz", "txt", "parquet"])
+def test_scan(tmp_path, kind, options):
+    path = save(messy(), tmp_path, kind)
+    whole, streamed = (
+        run("scan", path, "--json", *options, way) for way in ("--no-stream", "--stream")
+    )
+    assert "'id' only numbers the rows" in streamed.stderr
+    for ours, theirs in zip(json.loads(streamed.stdout), json.loads(whole.stdout), strict=True):
+        assert ours == pytest.approx(theirs, abs=1e-12)
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_fit_in_temporary_files(tmp_path, kind):
+    command = (
+        "fit",
+        save(messy(), tmp_path, kind),
+        "--algorithm=cart",
+        "--max-depth=4",
+        "--drop=note",
+    )
+    assert run(*command, "--scheduler=local").stdout == run(*command).stdout != ""
+    assert "cannot run on Dask" in run(*command[:2], "--scheduler=local").stderr
+
+
+def test_a_folder_and_a_large_file_are_streamed_unasked(tmp_path, monkeypatch):
+    path = save(messy(), tmp_path, "parquet")
+    expected = run("scan", path).stdout
+    monkeypatch.setattr("fasttree.cli.large._MOST_CELLS", 100)
+    monkeypatch.setattr("fasttree.cli.table.read_grid", None)
+    assert run("scan", path).stdout == run("scan", tmp_path).stdout == expected
+
+
+def test_errors_far_into_the_file(tmp_path):
+    lines = ["x,y", *(f"{i % 9},{i % 2}" for i in range(5000))]
+    for line, message in (("1,0,7", "Line 4001 of"), ("oops,0", "'x' has 'oops'")):
+        (tmp_path / "t.csv").write_text("\n".join([*lines[:4000], line, *lines[4000:]]))
+        assert message in run("scan", tmp_path / "t.csv", "--stream").stderr
