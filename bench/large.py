@@ -16,7 +16,7 @@ import polars as pl
 import fasttree as ft
 from bench import workloads
 from bench.race import rows
-from fasttree.files.batches import batches_of, lazy_table
+from fasttree.files.batches import Batches
 
 FILE_ROWS, TURNS = 1_000_000, 3
 KINDS = {"int64 codes": 21, "text": 26, "float64 numbers": 36}  # files, for 8 GB in memory
@@ -55,7 +55,7 @@ def scan_alone(kind: str, folder: str) -> None:
     """Run in a process of its own, whose peak memory it prints last."""
 
     def read() -> int:
-        return sum(map(len, batches_of(lazy_table(folder))))
+        return sum(map(len, Batches.of(folder)))
 
     def scan() -> Any:
         return ft.scan(folder, "y", categories(kind))
@@ -68,7 +68,13 @@ def scan_alone(kind: str, folder: str) -> None:
     )
     turns = [(timed(read)[0], timed(scan)[0]) for _ in range(1 if "numbers" in kind else TURNS)]
     peak = re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]
-    print(*map(median, zip(*turns, strict=True)), int(peak) * 1024)
+    import pyarrow.parquet as pq
+
+    files = map(pq.ParquetFile, Path(folder).iterdir())
+    by_arrow = timed(
+        lambda: sum(len(batch) for file in files for batch in file.iter_batches(250_000))
+    )[0]
+    print(*map(median, zip(*turns, strict=True)), by_arrow, int(peak) * 1024)
 
 
 def cluster(memory: str) -> Any:
@@ -96,7 +102,7 @@ def on_a_folder(kind: str, scale: float) -> list[str]:
             16 * table.height * table.width if kind == "text" else table.estimated_size()
         )
         code = "import sys; from bench.large import scan_alone; scan_alone(*sys.argv[1:])"
-        reading, scanning, peak = map(
+        reading, scanning, by_arrow, peak = map(
             float, subprocess.check_output([sys.executable, "-c", code, kind, folder]).split()
         )
         with cluster("2GB"):
@@ -110,9 +116,8 @@ def on_a_folder(kind: str, scale: float) -> list[str]:
     )
     return [
         f"{kind}: {shape}",
-        f"{reading:.1f} s",
         f"{scanning:.1f} s",
-        f"{scanning / reading:.2f}x",
+        *(f"{scanning / own:.2f}x of {own:.2f} s" for own in (reading, by_arrow)),
         f"{peak / 1e6:.0f} MB",
         f"{fitting:.0f} s",
     ]
@@ -147,13 +152,21 @@ def beside_peers(scale: float) -> str:
         turns = [[timed(run)[0] for run in runs] for _ in range(TURNS)]
     own, ours, theirs = map(median, zip(*turns, strict=True))
     return (
-        f"On `numeric({len(y) / 1e6:g}M, 28)`, CART of depth 8 takes {ours:.1f} s on Dask. That is "
-        f"{ours / own:.2f} times its {own:.1f} s in memory (target: at most 3), and "
-        f"{ours / theirs:.2f} times the {theirs:.1f} s of one `xgboost.dask` tree (target: under 1)."
+        f"On `numeric({len(y) / 1e6:g}M, 28)`, CART of depth 8 takes {ours:.1f} s on Dask, "
+        f"{ours / own:.2f} times its {own:.1f} s in memory (target: at most 3), "
+        f"and {ours / theirs:.2f} times the {theirs:.1f} s of one `xgboost.dask` tree "
+        "(target: under 1)."
     )
 
 
 def results(scale: float) -> str:
-    header = ["Parquet folder", "Reading", "Scan", "Ratio", "Peak memory", "Depth 8, 2 GB a worker"]
+    header = [
+        "Parquet folder",
+        "Scan",
+        "Over polars reading",
+        "Over pyarrow reading",
+        "Peak memory",
+        "Depth 8, 2 GB a worker",
+    ]
     lines = [header, ["---"] * 6, *(on_a_folder(kind, scale) for kind in KINDS)]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines) + f"\n\n{beside_peers(scale)}"

@@ -32,7 +32,7 @@ class Tuning:
     thread_cells: int = 1 << 18
     # Counters in one dense table of the scan. A larger table is split or kept sparse.
     table_cells: int = 1 << 22
-    # Of a table in parts: the cells of a node that one worker finishes, and of four batches.
+    # Of a table in parts: the cells of a batch, and of a node that one worker finishes.
     part_cells: int = 1 << 24
     # The cells of promising bins that one pass brings back. With more, the bins are narrowed first.
     fetched_cells: int = 1 << 22

@@ -16,7 +16,7 @@ from fasttree.cli.working import notify
 from fasttree.cluster.parts import Parts, Stream
 from fasttree.data.target import MOST_CLASSES
 from fasttree.errors import InputError, needing_extra
-from fasttree.files.batches import batch_rows, batches_of, explained, is_parquet, lazy_table
+from fasttree.files.batches import Batches, collected, is_parquet
 from fasttree.files.grid import Grid, nameless
 from fasttree.files.large_cells import Cleaner, merged_tallies, tally
 from fasttree.files.large_text import is_gzip, spool
@@ -46,13 +46,8 @@ def is_large(file: str, stream: bool | None) -> bool:
         return False
     if not is_parquet(path):
         return path.stat().st_size * (_PACKING if is_gzip(path) else 1) > _MOST_TEXT_BYTES
-    table = lazy_table(path)
-    return _length(table) * table.collect_schema().len() > _MOST_CELLS
-
-
-def _length(table: pl.LazyFrame) -> int:
-    with explained():
-        return table.select(pl.len()).collect().item()
+    table = Batches.of(path)
+    return table.n_rows * len(table.schema) > _MOST_CELLS
 
 
 @contextmanager
@@ -81,24 +76,24 @@ def open_large(
                 from distributed import Client
             stack.enter_context(Client(scheduler))
         if has_types:
-            table = lazy_table(path)
+            table = Batches.of(path)
         else:
             folder = stack.enter_context(TemporaryDirectory(prefix=scratch_prefix()))
             table, delimiter = spool(path, options, Path(folder), file)
-        with explained():
-            schema, first = table.collect_schema(), table.head(batch_rows(table)).collect()
+        schema, first = table.schema, next(filter(len, table), None)
+        if first is None:
+            raise InputError(f"{file} has 0 rows below its header. It needs at least one.")
         target, used = choose_columns(schema.names(), file, target, keep, weight, options)
         options = replace(options, categorical=[*options.categorical, *[target] * as_classes])
         rest = [target, *([weight] if weight else [])]
 
         def parts_of(names: list[str]) -> Parts:
-            return _parts(table.select(pl.selectors.by_name(names)), scheduler is not None)
+            return _parts(table.select(names), scheduler is not None)
 
         begin("Looking at the values")
         surveyed = [name for name in used + rest if schema[name] == pl.String or name == target]
         tallies = parts_of(surveyed).fold(tally, merged_tallies)
-        if tallies is None or first.is_empty():
-            raise InputError(f"{file} has 0 rows below its header. It needs at least one.")
+        assert tallies is not None
         first = pl.DataFrame([first[name] for name in used + rest])
         cleaner = Cleaner.of(
             Grid(file, first, lambda row: f"row {row + 1}", has_types, delimiter), tallies, options
@@ -109,7 +104,7 @@ def open_large(
         values = nameless(first[target])
         if (counted := tallies[target]) is not None:
             values = nameless(cleaner(counted["text"].alias(target).to_frame()).to_series())
-            n_rows, n_known = _length(table), counted["count"].filter(_is_known(values)).sum()
+            n_rows, n_known = table.n_rows, counted["count"].filter(_is_known(values)).sum()
             if n_known < n_rows:
                 notify(f"Left out {n_rows - n_known} of {n_rows} rows that have no {target!r}.")
         values = values.filter(_is_known(values))
@@ -142,15 +137,9 @@ def _labelled(cleaner: Cleaner, target: str, as_text: bool, batch: pl.DataFrame)
     return batch.with_columns(batch[target].cast(pl.String)) if as_text else batch
 
 
-def _parts(table: pl.LazyFrame, on_dask: bool) -> Parts:
+def _parts(table: Batches, on_dask: bool) -> Parts:
     if not on_dask:
-        return Stream(partial(batches_of, table), thread_count(-1))
+        return Stream(table.__iter__, thread_count(-1))
     from fasttree.cluster.on_dask import DaskParts
 
-    n = 4 * batch_rows(table)
-    return DaskParts.of(partial(_slice, table, n), range(0, _length(table), n))
-
-
-def _slice(table: pl.LazyFrame, n_rows: int, start: int) -> pl.DataFrame:
-    with explained():
-        return table.slice(start, n_rows).collect()
+    return DaskParts.of(lambda read: read(), [partial(collected, own) for own in table.slices()])

@@ -40,9 +40,9 @@ def local_parts(X: Any, y: Any, weights: Any, categorical: Categorical, n_thread
             raise InputError(f"With a table in parts, {name} must be the name of a column{series}.")
     categorical = list(categorical) if hasattr(categorical, "__next__") else categorical
     if is_streamed(X):
-        from fasttree.files.batches import batches_of, lazy_table
+        from fasttree.files.batches import Batches
 
-        X = Stream(partial(batches_of, lazy_table(X)), n_threads)
+        X = Stream(Batches.of(X).with_text_coded().__iter__, n_threads)
     if isinstance(X, Parts):
         return X.kept(partial(_encode, categorical, X.n_threads, y=y, weights=weights))
 

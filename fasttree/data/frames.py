@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.data.arrays import from_numpy, object_array, refuse_type
-from fasttree.data.arrow_text import code_text
+from fasttree.data.arrow_text import code_polars_text, code_text
 from fasttree.data.categories import recoded
 from fasttree.data.values import TIME_OF_DAY, UTC, Coded, Plain, Values, without_gaps
 from fasttree.kernels.jit import Array
@@ -108,11 +108,16 @@ def _from_polars(column: Any, name: str) -> Values:
     column, kind = column.alias("cells"), column.dtype  # polars takes a name like ^a$ for a pattern
     if kind.is_nested():
         raise refuse_type(name, f"values of type {kind}")
-    if kind == pl.Categorical and column.count():
+    if isinstance(kind, pl.Categorical) and column.count():
         # Its codes are shared with other columns, so most of them do not occur here.
         physical = column.to_physical()
         gap = int(physical.max()) + 1
-        codes, example = physical.fill_null(gap).to_numpy(), np.full(gap + 1, -1)
+        codes = (physical.fill_null(gap) if physical.has_nulls() else physical).to_numpy()
+        if gap < 255 and not kind.categories.is_global():  # few and its own, so all will do
+            levels = kind.categories.to_series()[:gap]
+            if levels.count() == gap:
+                return Coded(codes.astype(np.uint8), object_array(levels.to_list()))
+        example = np.full(gap + 1, -1)
         note_rows(codes, example)
         own = np.flatnonzero(example[:gap] >= 0)
         new_codes = np.full(gap + 1, -1, np.min_scalar_type(-len(own) - 1))
@@ -120,7 +125,9 @@ def _from_polars(column: Any, name: str) -> Values:
         order = levels.arg_sort().to_numpy()  # which spares recoding them again
         new_codes[own[order]] = np.arange(len(own))
         return Coded(recoded(codes, new_codes), object_array(levels.gather(order).to_list()))
-    if kind in (pl.String, pl.Categorical, pl.Enum):
+    if kind == pl.String and (quick := code_polars_text(column)) is not None:
+        return quick
+    if isinstance(kind, pl.String | pl.Categorical | pl.Enum):
         declared = kind == pl.Enum
         if not declared:
             column = column.cast(pl.Enum(column.unique().drop_nulls().cast(pl.String).sort()))
@@ -137,7 +144,7 @@ def _from_polars(column: Any, name: str) -> Values:
         return from_numpy(object_array(column.to_list()), name)
     gaps = column.is_null().to_numpy() if column.has_nulls() else None
     # With its nulls, an integer column would turn into floats.
-    return Plain(column.drop_nulls().to_numpy(), gaps, clock)
+    return Plain((column if gaps is None else column.drop_nulls()).to_numpy(), gaps, clock)
 
 
 def _is_numpy_integer(kind: Any) -> bool:

@@ -2,8 +2,12 @@
 
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -32,16 +36,92 @@ def is_parquet(path: Path) -> bool:
     return start[:4] == b"PAR1" and b"\0" in start
 
 
-def lazy_table(source: pl.LazyFrame | str | os.PathLike[str]) -> pl.LazyFrame:
-    if isinstance(source, pl.LazyFrame):
-        return source
-    files = parquet_files(source)
-    for file in files:
-        if not is_parquet(file):
-            raise InputError(
-                f"{file} is not Parquet. Read the file first, with read_table, or pass a LazyFrame."
+@dataclass(frozen=True)
+class Batches:
+    """A table, as pieces to be read in turn. A piece that is a file can be read from any row."""
+
+    pieces: list[pl.LazyFrame]
+    are_files: bool = True
+
+    @staticmethod
+    def of(source: pl.LazyFrame | str | os.PathLike[str]) -> "Batches":
+        if isinstance(source, pl.LazyFrame):
+            return Batches([source], are_files=False)
+        files, folder = parquet_files(source), Path(source).expanduser().resolve()
+        for file in files:
+            if not is_parquet(file):
+                raise InputError(
+                    f"{file} is not Parquet. Read the file first, or pass a LazyFrame."
+                )
+        if not any("=" in str(file.parent.relative_to(folder)) for file in files if file != folder):
+            return Batches(
+                [pl.scan_parquet(file, glob=False, hive_partitioning=False) for file in files]
             )
-    return pl.scan_parquet(files, glob=False, hive_partitioning=Path(source).expanduser().is_dir())
+        with explained():  # the names of the folders are columns, typed by all of them together
+            whole = pl.scan_parquet(files, glob=False, hive_partitioning=True).collect_schema()
+            own = pl.read_parquet_schema(files[0])
+        named = {name: kind for name, kind in whole.items() if name not in own} or None
+        return Batches(
+            [
+                pl.scan_parquet(file, glob=False, hive_partitioning=True, hive_schema=named)
+                for file in files
+            ]
+        )
+
+    @property
+    def schema(self) -> pl.Schema:
+        with explained():
+            return self.pieces[0].collect_schema()
+
+    @property
+    def n_rows(self) -> int:
+        return sum(map(_length, self.pieces))
+
+    def select(self, names: list[str]) -> "Batches":
+        return replace(
+            self, pieces=[piece.select(pl.selectors.by_name(names)) for piece in self.pieces]
+        )
+
+    def with_text_coded(self) -> "Batches":
+        """Parquet holds text as codes, which polars can hand over without spelling them out."""
+        pools: dict[Any, Any] = {
+            name: pl.Categorical(pl.Categories.random())
+            for name, kind in self.schema.items()
+            if kind == pl.String and self.are_files and not name.startswith(("^", "*"))
+        }
+        return replace(self, pieces=[piece.cast(pools) for piece in self.pieces])
+
+    def slices(self) -> list[pl.LazyFrame]:
+        """As long as the first row group, if that is a fair size: then none is joined from two."""
+        n = self._batch_rows()
+        first = collected(self.pieces[0].select(pl.nth(0)).head(n)).to_series().chunk_lengths()
+        n = first[0] if first[1:] and 4 * first[0] > n else n
+        return [
+            piece.slice(start, n) for piece in self.pieces for start in range(0, _length(piece), n)
+        ]
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        # polars' own batches run far ahead of a slower consumer. These run ahead by one.
+        if self.are_files:
+            with ThreadPoolExecutor(1) as reader:
+                reads = (reader.submit(collected, own) for own in self.slices())
+                for read, _ in pairwise(chain(reads, [None])):
+                    yield read.result()  # type: ignore[union-attr]
+            return
+        with explained():
+            yield from self.pieces[0].collect_batches(chunk_size=self._batch_rows() // 4 + 1)
+
+    def _batch_rows(self) -> int:
+        return max(TUNING.part_cells // max(len(self.schema), 16), 1)
+
+
+def collected(table: pl.LazyFrame) -> pl.DataFrame:
+    with explained():
+        return table.collect()
+
+
+def _length(table: pl.LazyFrame) -> int:
+    return collected(table.select(pl.len())).item()
 
 
 @contextmanager
@@ -50,13 +130,3 @@ def explained() -> Iterator[None]:
         yield
     except pl.exceptions.PolarsError as error:
         raise InputError(f"The table cannot be read: {str(error).splitlines()[0]}") from None
-
-
-def batch_rows(table: pl.LazyFrame) -> int:
-    with explained():
-        return max(TUNING.part_cells // max(table.collect_schema().len(), 16) // 4, 1)
-
-
-def batches_of(table: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    with explained():
-        yield from table.collect_batches(chunk_size=batch_rows(table))

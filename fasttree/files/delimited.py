@@ -88,12 +88,13 @@ def read_pieces(
 
 
 def _likeliest_delimiter(head: bytes) -> str:
-    def fit(delimiter: str) -> tuple[int, int]:
-        """How many rows have the usual number of cells, and that number."""
-        widths = Counter(
-            len(row) for _, row in islice(records(head, delimiter), 200) if len(row) > 1
+    def fit(delimiter: str) -> tuple[float, int]:
+        """The share of rows that have the usual number of cells, and that number."""
+        widths = [len(row) for _, row in islice(records(head, delimiter), 200) if filled(row)]
+        counts = Counter(width for width in widths if width > 1)
+        return max(
+            ((count / len(widths), width) for width, count in counts.items()), default=(0, 0)
         )
-        return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
     first, *below = head.splitlines()[:200] or [b""]
     if (
@@ -105,8 +106,8 @@ def _likeliest_delimiter(head: bytes) -> str:
     fits = {delimiter: fit(delimiter) for delimiter in _DELIMITERS}
     best = max(fits, key=fits.__getitem__)
     # A delimiter inside the cells of one column is missing from the header, and a title has none.
-    n_rows = sum(1 for _, row in islice(records(head, best), 200) if filled(row))
-    return best if 2 * fits[best][0] >= min(n_rows, 100) else ","
+    n_rows = sum(1 for line in head.splitlines()[:200] if line.strip())
+    return best if 2 * fits[best][0] * n_rows >= min(n_rows, 100) else ","
 
 
 def _plain_types(

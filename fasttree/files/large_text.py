@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from fasttree.errors import InputError
+from fasttree.files.batches import Batches
 from fasttree.files.delimited import read_pieces
 from fasttree.files.options import ReadOptions
 from fasttree.files.sources import EVIDENCE, encoding_of
@@ -18,7 +19,7 @@ from fasttree.tuning import TUNING
 _LONGEST_QUOTE = 10_000  # lines. Beyond them, the quote was more likely a stray one
 
 
-def spool(path: Path, options: ReadOptions, folder: Path, name: str) -> tuple[pl.LazyFrame, str]:
+def spool(path: Path, options: ReadOptions, folder: Path, name: str) -> tuple[Batches, str]:
     """The cells, and the delimiter."""
     files: list[Path] = []
     names: list[str] = []
@@ -41,7 +42,7 @@ def spool(path: Path, options: ReadOptions, folder: Path, name: str) -> tuple[pl
         ) from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{name} is a damaged gzip file ({error}). Fetch it again.") from None
-    return pl.scan_parquet(files, glob=False), grid.delimiter
+    return Batches([pl.scan_parquet(file, glob=False) for file in files]), grid.delimiter
 
 
 def is_gzip(path: Path) -> bool:

@@ -9,6 +9,7 @@ HEAD, TAIL, LENGTH, CODE, ADDRESS = range(5)  # the fields of a place in the has
 N_FIELDS = 8  # padded to a cache line
 EMPTY = -1  # as a length
 FULL, DAMAGED = -1, -2
+VIEW, _INLINE = 16, 12  # the bytes of a view, and of the longest text that lies inside one
 _COMMA, _BAR, _ZERO, _NINE = b",|09"
 _ODD = 0x2545F4914F6CDD1D
 
@@ -27,20 +28,32 @@ def code_texts(
 ) -> int:
     """Writes each text's code, adding new texts to `table`. Returns the number of texts known then.
 
-    That is FULL beyond `most`. `offsets` and `data` are addresses. masks[n] keeps the first n
-    bytes of two words. The table's length is a power of two, well above `most`.
+    That is FULL beyond `most`. `offsets` and `data` are addresses; if `offset_bytes` is VIEW, of
+    Arrow's views and of a list of their buffers. masks[n] keeps the first n bytes of two words.
+    The table's length is a power of two, well above `most`.
     """
     stop, last_place = _offset(offsets, offset_bytes, 0), len(table) - 1
     for i in range(len(codes)):
-        start, stop = stop, _offset(offsets, offset_bytes, i + 1)
-        if not 0 <= start <= stop <= data_bytes:
-            return DAMAGED
-        address, length = data + start, stop - start
-        if start + 16 <= data_bytes:
+        if offset_bytes == VIEW:
+            view = offsets + VIEW * i
+            address, length = view + 4, read_int32(view)
+            if length > _INLINE:
+                address = read_int64(data + 8 * read_int32(view + 8)) + read_int32(view + 12)
             head = read_int64(address) & masks[at(min(length, 16)), 0]
-            tail = read_int64(address + 8) & masks[at(min(length, 16)), 1]
-        else:  # too near the buffer's end to read whole words
-            head, tail = _word(address, length), _word(address + 8, length - 8)
+            if length <= _INLINE:
+                tail = read_int32(address + 8) & masks[at(length), 1]
+            else:
+                tail = read_int64(address + 8) if length >= 16 else _word(address + 8, length - 8)
+        else:
+            start, stop = stop, _offset(offsets, offset_bytes, i + 1)
+            if not 0 <= start <= stop <= data_bytes:
+                return DAMAGED
+            address, length = data + start, stop - start
+            if start + 16 <= data_bytes:
+                head = read_int64(address) & masks[at(min(length, 16)), 0]
+                tail = read_int64(address + 8) & masks[at(min(length, 16)), 1]
+            else:  # too near the buffer's end to read whole words
+                head, tail = _word(address, length), _word(address + 8, length - 8)
         mixed = multiply(head, _ODD) ^ tail ^ length
         for word in range(16, length, 8):
             mixed = multiply(mixed ^ mixed >> 32, _ODD) ^ read_int64(

@@ -1,10 +1,13 @@
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import fasttree as ft
+from fasttree.data.categories import encode_categories
+from fasttree.data.frames import read_column
 from tests.strategies import tuned
 
 # Long texts that differ only in their middle or at their end, and texts that differ only in length.
@@ -45,3 +48,27 @@ def test_objects_keep_their_meaning_on_the_way_through_arrow(odd):
         quick = ft.Dataset(X, [0, 1, 0, 1])
     assert quick.schema[0].levels.tolist() == plain.schema[0].levels.tolist()
     assert str(ft.scan(quick).counts(0)) == str(ft.scan(plain).counts(0))
+
+
+@given(
+    st.lists(
+        st.lists(texts | st.text("ab值", min_size=4, max_size=17) | st.none(), min_size=1),
+        min_size=1,
+    ),
+    st.integers(0, 2),
+)
+def test_polars_text_in_chunks_and_slices(chunks, start):
+    column = pl.concat([pl.Series([""] * start + own, dtype=pl.String)[start:] for own in chunks])
+    with tuned(hashed_rows=1):
+        codes, levels = encode_categories(read_column(column, "x"))
+    assert [
+        levels.values[code] if code < len(levels.values) else None for code in codes
+    ] == column.to_list()
+    assert len(set(levels.values)) == len(levels.values)
+
+
+def test_a_polars_categorical_with_a_pool_of_its_own():
+    column = pl.Series(["c", "b", None, "a"], dtype=pl.Categorical(pl.Categories.random()))
+    data = ft.Dataset({"x": column[1:]}, [0, 1, 1])
+    assert ft.scan(data).counts("x")["value"].tolist() == ["a", "b", None]
+    assert data.schema[0].levels.tolist() == ["a", "b"]
