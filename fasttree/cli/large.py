@@ -74,7 +74,12 @@ def open_large(
         if scheduler not in (None, "local"):
             with needing_extra("dask", "--scheduler"):
                 from distributed import Client
-            stack.enter_context(Client(scheduler))
+            try:
+                stack.enter_context(Client(scheduler))
+            except ValueError as error:
+                raise InputError(
+                    f"--scheduler must be local, or such as tcp://host:8786: {error}."
+                ) from None
         if has_types:
             table = Batches.of(path)
         else:
@@ -95,15 +100,14 @@ def open_large(
         tallies = parts_of(surveyed).fold(tally, merged_tallies)
         assert tallies is not None
         first = pl.DataFrame([first[name] for name in used + rest])
-        cleaner = Cleaner.of(
-            Grid(file, first, lambda row: f"row {row + 1}", has_types, delimiter), tallies, options
-        )
+        grid = Grid(file, pl.DataFrame(), lambda row: "some row", has_types, delimiter)
+        cleaner = Cleaner.of(grid, tallies, options)
         first = cleaner(first)
         used = without_row_numbers(used, schema.names()[0], [first], [*keep, *options.categorical])
 
-        values = nameless(first[target])
-        if (counted := tallies[target]) is not None:
-            values = nameless(cleaner(counted["text"].alias(target).to_frame()).to_series())
+        counted, is_sample = tallies[target]
+        values = nameless(cleaner(counted["text"].alias(target).to_frame()).to_series())
+        if not is_sample:
             n_rows, n_known = table.n_rows, counted["count"].filter(_is_known(values)).sum()
             if n_known < n_rows:
                 notify(f"Left out {n_rows - n_known} of {n_rows} rows that have no {target!r}.")
@@ -122,7 +126,7 @@ def open_large(
             weight,
             {"habits": sorted(cleaner.grid.habits), "missing_value": list(options.missing_value)},
             has_fractions and not is_forced,
-            is_number and not is_forced and (counted is None or values.n_unique() > MOST_CLASSES),
+            is_number and not is_forced and (is_sample or values.n_unique() > MOST_CLASSES),
         )
 
 

@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import signal
 import sys
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import gettempdir
 from typing import Any, TypeVar
@@ -36,7 +38,7 @@ def in_background(work: Callable[[], T]) -> T:
             future.set_exception(error)
 
     begin("Reading")
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _ending_as_on_ctrl_c():
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = lambda message, *_, **__: notify(str(message))
         threading.Thread(target=run, daemon=True).start()
@@ -45,10 +47,27 @@ def in_background(work: Callable[[], T]) -> T:
                 _show_progress(future)
             return future.result()
         except KeyboardInterrupt:
-            click.echo("\nInterrupted.", err=True)
             for folder in Path(gettempdir()).glob(f"{scratch_prefix()}*"):
                 shutil.rmtree(folder, ignore_errors=True)
+            click.echo("\nInterrupted.", err=True)
             os._exit(_INTERRUPTED)  # a normal exit would wait for the work
+
+
+@contextmanager
+def _ending_as_on_ctrl_c() -> Iterator[None]:
+    """For `kill` and a closed terminal too, so that they leave no temporary files."""
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [
+        getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if is_main and hasattr(signal, name)
+    ]
+    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _show_progress(future: Future[Any]) -> None:

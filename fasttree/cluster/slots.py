@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fasttree.cluster.shards import Shard
-from fasttree.data.bins import count_rows
+from fasttree.data.bins import count_rows, lone_source
 from fasttree.kernels.cells import FLOAT64, STORAGE
 from fasttree.kernels.jit import Array
 from fasttree.kernels.placing import place_cells
-from fasttree.kernels.records import Rows, Source
+from fasttree.kernels.records import Rows
 
 _BLOCK = 256
 
@@ -57,18 +57,7 @@ def place(shard: Shard, j: int, rows: Rows, edges: Array) -> tuple[Array, Array]
 
 def count_slots(shard: Shard, rows: Rows, slots: Array, n_slots: int, stats: Array) -> Array:
     """`rows` are all of the shard's, whose cells are not read. `stats` is the whole node's."""
-    layout, whole = np.zeros((1, 4), np.int64), np.array([0, n_slots])
+    layout = np.zeros((1, 4), np.int64)
     layout[:, STORAGE] = FLOAT64
-    source = Source(
-        layout=layout,
-        bins=slots[:, None],
-        byte_of=np.zeros(1, np.int64),
-        bin_of=np.empty((1, 0), np.uint8),
-        first_count=whole,
-        first_slot=whole,
-        edges=np.empty(n_slots),
-        single=np.empty(n_slots, bool),
-        weights=shard.weights,
-        targets=shard.targets,
-    )
+    source = lone_source(layout, slots, n_slots, shard.weights, shard.targets)
     return count_rows(source, rows, stats, 1)

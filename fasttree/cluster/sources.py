@@ -77,4 +77,7 @@ def _encode(
         weights = table.column(position)
         frame = {label: table.column(j) for j, label in enumerate(labels) if j != position}
     data = Dataset(frame, y, categorical, n_threads)
-    return Local(data, np.empty(0) if weights is None else weights_in(weights, data.n_rows))
+    try:
+        return Local(data, np.empty(0) if weights is None else weights_in(weights, data.n_rows))
+    except InputError as error:
+        raise InputError(f"In one part of the table, {error}") from None

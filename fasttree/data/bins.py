@@ -148,6 +148,23 @@ def sorted_samples(layout: Array, n_rows: int) -> Array:
     return samples
 
 
+def lone_source(layout: Array, bins: Array, n_slots: int, weights: Array, targets: Array) -> Source:
+    """Of one column, with bins of any width. Its edges are still to be written."""
+    whole = np.array([0, n_slots])
+    return Source(
+        layout=layout,
+        bins=bins[:, None],
+        byte_of=np.zeros(1, np.int64),
+        bin_of=np.empty((1, 0), np.uint8),
+        first_count=whole,
+        first_slot=whole,
+        edges=np.empty(n_slots),
+        single=np.zeros(n_slots, bool),
+        weights=weights,
+        targets=targets,
+    )
+
+
 def spreads_of(layout: Array, rows: Rows) -> Array:
     """Twice each column's standard deviation, in a sample of the rows."""
     picked = np.sort(rows.members[:: len(rows.members) // TUNING.sample_rows + 1] & LOW)

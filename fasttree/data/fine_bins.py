@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from fasttree.data.bins import count_rows, sorted_samples
+from fasttree.data.bins import count_rows, lone_source, sorted_samples
 from fasttree.kernels.binning import bin_finely, count_finely, find_single_bins
 from fasttree.kernels.jit import Array
 from fasttree.kernels.records import Rows, Source
@@ -83,19 +83,7 @@ def _source(
     rows: Rows,
     stats: Array,
 ) -> tuple[Source, Array]:
-    whole = np.array([0, n_slots])
-    source = Source(
-        layout=layout,
-        bins=bins[:, None],
-        byte_of=np.zeros(1, np.int64),
-        bin_of=np.empty((1, 0), np.uint8),
-        first_count=whole,
-        first_slot=whole,
-        edges=np.empty(n_slots),
-        single=np.zeros(n_slots, bool),
-        weights=weights,
-        targets=targets,
-    )
+    source = lone_source(layout, bins, n_slots, weights, targets)
     table = np.empty((n_slots, len(stats)))
     count_finely(source, rows.members, np.zeros(table.shape, np.int32), table)
     if repeats:  # a bin of one value need not be opened

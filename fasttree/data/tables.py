@@ -118,7 +118,9 @@ def _open(X: Any) -> Table:
         raise InputTypeError("X is a lazy table. Pass X.collect().")
     if hasattr(X, "__array__"):
         return _from_array(np.asarray(X))
-    remedy = "Read the file first." if isinstance(X, str | os.PathLike) else ""
+    remedy = (
+        "Read the file first, with read_table or Dask." if isinstance(X, str | os.PathLike) else ""
+    )
     raise InputTypeError(
         "X must be a NumPy array, a pandas, polars or pyarrow table, or a list of rows, "
         f"not a {type(X).__name__}. {remedy}".rstrip()

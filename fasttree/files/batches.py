@@ -1,18 +1,22 @@
 """Reads Parquet, or any lazy polars table, a batch at a time."""
 
 import os
+import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import chain, filterfalse, pairwise
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import polars as pl
 
 from fasttree.errors import InputError
 from fasttree.tuning import TUNING
+
+STORED_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")  # of pandas and Dask: no data
 
 
 def parquet_files(source: str | os.PathLike[str]) -> list[Path]:
@@ -53,20 +57,9 @@ class Batches:
                 raise InputError(
                     f"{file} is not Parquet. Read the file first, or pass a LazyFrame."
                 )
-        if not any("=" in str(file.parent.relative_to(folder)) for file in files if file != folder):
-            return Batches(
-                [pl.scan_parquet(file, glob=False, hive_partitioning=False) for file in files]
-            )
-        with explained():  # the names of the folders are columns, typed by all of them together
-            whole = pl.scan_parquet(files, glob=False, hive_partitioning=True).collect_schema()
-            own = pl.read_parquet_schema(files[0])
-        named = {name: kind for name, kind in whole.items() if name not in own} or None
-        return Batches(
-            [
-                pl.scan_parquet(file, glob=False, hive_partitioning=True, hive_schema=named)
-                for file in files
-            ]
-        )
+        with explained():
+            pieces = [pl.scan_parquet(file, glob=False, hive_partitioning=False) for file in files]
+            return Batches(_alike(_with_folders(pieces, files, folder), files))
 
     @property
     def schema(self) -> pl.Schema:
@@ -113,6 +106,52 @@ class Batches:
 
     def _batch_rows(self) -> int:
         return max(TUNING.part_cells // max(len(self.schema), 16), 1)
+
+
+def _with_folders(
+    pieces: list[pl.LazyFrame], files: list[Path], folder: Path
+) -> list[pl.LazyFrame]:
+    """Names such as year=2024 below the folder are columns, typed by all of them together."""
+    below = [
+        part for file in files if file != folder for part in file.parent.relative_to(folder).parts
+    ]
+    own = pieces[0].collect_schema()
+    keys = {unquote(part.partition("=")[0]) for part in below if "=" in part} - set(own)
+    if not keys:
+        return pieces
+    whole = pl.scan_parquet(files, glob=False, hive_partitioning=True).collect_schema()
+    named = {name: kind for name, kind in whole.items() if name not in own}
+    return [
+        pl.scan_parquet(file, glob=False, hive_partitioning=True, hive_schema=named).drop(
+            set(named) - keys
+        )
+        for file in files
+    ]
+
+
+def _alike(pieces: list[pl.LazyFrame], files: list[Path]) -> list[pl.LazyFrame]:
+    """With the same columns, each in a type that holds it in every file."""
+    schemas = [piece.collect_schema() for piece in pieces]
+    names = [name for name in schemas[0] if not STORED_INDEX.fullmatch(name)]
+    for file, schema in zip(files, schemas, strict=True):
+        for name in sorted(set(names) ^ set(filterfalse(STORED_INDEX.fullmatch, schema))):
+            raise InputError(
+                f"Only one of {files[0]} and {file} has the column {name!r}. Give all the same."
+            )
+    columns = pl.selectors.by_name(names)
+    joint = pl.concat(
+        [pl.LazyFrame(schema=own).select(columns) for own in schemas], how="vertical_relaxed"
+    ).collect_schema()
+    alike = []
+    for piece, schema in zip(pieces, schemas, strict=True):
+        # pandas stores text that is all gaps as NaN.
+        casts = [
+            (pl.col(name).fill_nan(None) if schema[name].is_float() else pl.col(name)).cast(kind)
+            for name, kind in joint.items()
+            if schema[name] != kind
+        ]
+        alike.append(piece.with_columns(casts).select(columns))
+    return alike
 
 
 def collected(table: pl.LazyFrame) -> pl.DataFrame:

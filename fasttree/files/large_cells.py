@@ -1,26 +1,36 @@
 """Cleans a table that comes in batches as it would be cleaned whole.
 
 A first pass lists each text column's different values, and they are given their meanings once.
-A column with too many for that is read batch by batch, as numbers, dates or plain text.
+Of a column with too many, a sample from the whole file settles the kind: numbers, dates or text.
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import polars as pl
 
+from fasttree.errors import InputError
 from fasttree.files.cells.columns import bare_texts, meanings, typed
 from fasttree.files.cells.numbers import CODE
 from fasttree.files.grid import Grid, nameless
 from fasttree.files.options import ReadOptions
 from fasttree.tuning import TUNING
 
-Tallies = dict[str, pl.DataFrame | None]  # by column: "text" and "count"; None if there are many
+_SAMPLED = 2000
+
+
+class Texts(NamedTuple):
+    counts: pl.DataFrame  # "text" and "count"
+    is_sample: bool
+
+
+Tallies = dict[str, Texts]  # by column
 
 
 def tally(batch: pl.DataFrame) -> Tallies:
     return {
-        column.name: _few(
-            column.alias("text").drop_nulls().value_counts().cast({"count": pl.Int64})
+        column.name: _limited(
+            column.alias("text").drop_nulls().value_counts().cast({"count": pl.Int64}), False
         )
         for column in batch
     }
@@ -28,15 +38,22 @@ def tally(batch: pl.DataFrame) -> Tallies:
 
 def merged_tallies(first: Tallies, second: Tallies) -> Tallies:
     return {
-        name: None
-        if a is None or (b := second[name]) is None
-        else _few(pl.concat([a, b]).group_by("text").sum())
-        for name, a in first.items()
+        name: _limited(
+            pl.concat([a.counts, b.counts]).group_by("text").sum(), a.is_sample or b.is_sample
+        )
+        for (name, a), b in zip(first.items(), second.values(), strict=True)
     }
 
 
-def _few(counts: pl.DataFrame) -> pl.DataFrame | None:
-    return counts if len(counts) <= TUNING.listed_texts else None
+def _limited(counts: pl.DataFrame, is_sample: bool) -> Texts:
+    """A sample has the lowest hashes, wherever they came from, and any code such as 01000."""
+    if not is_sample and len(counts) <= TUNING.listed_texts:
+        return Texts(counts, False)
+    text = pl.col("text")
+    is_plain = ~text.str.contains(CODE) if counts.schema["text"] == pl.String else True
+    return Texts(
+        counts.bottom_k(_SAMPLED, by=pl.when(is_plain).then(text.hash()).otherwise(0)), True
+    )
 
 
 @dataclass(frozen=True)
@@ -47,32 +64,22 @@ class Cleaner:
     words: set[str]  # the columns of many texts that are not numbers or dates
 
     @staticmethod
-    def of(first: Grid, tallies: Tallies, options: ReadOptions) -> "Cleaner":
-        """`first` is the first batch."""
-        texts = [column for column in first.cells if column.dtype == pl.String]
-        few = {c.name: own.sort("text") for c in texts if (own := tallies[c.name]) is not None}
-        many = pl.DataFrame(
-            [c for c in texts if c.name not in few and c.name not in options.categorical]
-        )
-        sample, habits = (
-            typed(replace(first, cells=many), options, {}) if not first.has_types else (many, set())
-        )
-        grid = Grid(
-            first.name,
-            pl.DataFrame(),
-            _somewhere,
-            first.has_types,
-            first.delimiter,
-            frozenset(habits),
-        )
-        found, styles = meanings(few, grid, options)
-        words = {
-            c.name
-            for c in texts
-            if c.name not in few and sample.schema.get(c.name, pl.String) == pl.String
+    def of(grid: Grid, tallies: Tallies, options: ReadOptions) -> "Cleaner":
+        texts = {
+            name: own.counts.sort("text")
+            for name, own in tallies.items()
+            if own.counts.schema["text"] == pl.String
         }
-        listed = {name: (few[name]["text"], found[name]) for name in few}
-        return Cleaner(replace(grid, habits=frozenset(habits | styles)), options, listed, words)
+        found, styles = meanings(texts, grid, options)
+        listed = {
+            name: (own["text"], found[name])
+            for name, own in texts.items()
+            if not tallies[name].is_sample
+        }
+        words = {
+            name for name in texts if found[name].dtype == pl.String or name in options.categorical
+        }
+        return Cleaner(replace(grid, habits=frozenset(styles)), options, listed, words)
 
     def __call__(self, batch: pl.DataFrame) -> pl.DataFrame:
         return pl.DataFrame([self._cleaned(column).alias(column.name) for column in batch])
@@ -97,8 +104,10 @@ class Cleaner:
             is_plain = floats.count() == cells.count() and (floats != floats.round()).any()
             if is_plain and not cells.str.contains(CODE).any():
                 return floats
-        return typed(replace(self.grid, cells=column.to_frame()), self.options, {})[0].to_series()
-
-
-def _somewhere(row: int) -> str:
-    return "some row"
+        values = typed(replace(self.grid, cells=column.to_frame()), self.options, {})[0].to_series()
+        if values.dtype == pl.String and values.count():
+            raise InputError(
+                f"Column {column.name!r} has a run of text among its numbers or dates. "
+                f"Mend it, or pass --categorical {column.name!r}."
+            )
+        return values

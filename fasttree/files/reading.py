@@ -11,6 +11,7 @@ import polars as pl
 
 from fasttree.data.tables import unknown_column
 from fasttree.errors import InputError
+from fasttree.files.batches import STORED_INDEX
 from fasttree.files.cells.columns import typed
 from fasttree.files.delimited import read_delimited
 from fasttree.files.grid import Grid
@@ -103,6 +104,8 @@ def read_grid(source: Source, options: ReadOptions, verbatim: bool = False) -> G
             raise InputError(
                 f"{name} cannot be read as Parquet: {str(error).splitlines()[0]}"
             ) from None
+        if not verbatim:
+            cells = pl.DataFrame([own for own in cells if not STORED_INDEX.fullmatch(own.name)])
         return Grid(name, cells, lambda row: f"row {row + 1}", has_types=True)
     content = as_utf8(content, options.encoding, name) if len(content) else content
     if STARTS_ARFF.match(content):

@@ -5,6 +5,7 @@ import gzip
 import json
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from click.testing import CliRunner
@@ -93,3 +94,42 @@ def test_errors_far_into_the_file(tmp_path):
     for line, message in (("1,0,7", "Line 4001 of"), ("oops,0", "'x' has 'oops'")):
         (tmp_path / "t.csv").write_text("\n".join([*lines[:4000], line, *lines[4000:]]))
         assert message in run("scan", tmp_path / "t.csv", "--stream").stderr
+
+
+def same_both_ways(path, *options):
+    whole, streamed = (
+        run("scan", path, "--json", *options, way) for way in ("--no-stream", "--stream")
+    )
+    for ours, theirs in zip(json.loads(streamed.stdout), json.loads(whole.stdout), strict=True):
+        assert ours == pytest.approx(theirs, abs=1e-12)
+
+
+def test_what_shows_only_late_in_a_file(tmp_path):
+    start = dt.datetime(2024, 1, 1)
+    lines = [
+        f"{i * 7 if i > 900 else ''},{start + dt.timedelta(minutes=20 * i):%d/%m/%Y %H:%M},"
+        f"{'0' * (i == 1400)}{i // 2},{i % 5 // 3}"
+        for i in range(1500)
+    ]
+    (tmp_path / "t.csv").write_text("\n".join(["late,at,code,y", *lines]))
+    same_both_ways(tmp_path / "t.csv")
+
+
+def test_folders_as_other_programs_write_them(tmp_path):
+    folder = tmp_path / "run=7" / "table"
+    frames = [
+        pd.DataFrame({"t": ["a", "b"], "y": np.array([0, 1], np.int32)}, index=[5, 9]),
+        pd.DataFrame({"t": [np.nan] * 3, "y": [0, 1, 1]}, index=[1, 7, 3]),
+    ]
+    for k, frame in enumerate(frames):
+        (folder / f"k={k}").mkdir(parents=True)
+        frame.to_parquet(folder / f"k={k}" / "0.parquet")
+    rows = json.loads(run("scan", folder, "--target=y", "--json").stdout)
+    assert {row["column"]: (row["levels"], row["missing"]) for row in rows} == {
+        "t": (2, 3),
+        "k": (2, 0),
+    }
+    same_both_ways(folder / "k=1" / "0.parquet")
+    assert run("scan", folder / "k=1" / "0.parquet").stdout.startswith("y: ")
+    frames[0].assign(z=1).to_parquet(folder / "k=1" / "1.parquet")
+    assert "has the column 'z'" in run("scan", folder).stderr
