@@ -89,9 +89,19 @@ def cluster(memory: str) -> Any:
     )
 
 
-def on_a_folder(kind: str, scale: float) -> list[str]:
+def fit_in_2_gb(kind: str, folder: str, one_file: pl.DataFrame) -> float:
     import dask.dataframe as dd
 
+    with cluster("2GB"):
+        parts = dd.read_parquet(folder, split_row_groups=True)
+        model = ft.CARTClassifier(max_depth=8, categorical=categories(kind))
+        seconds = timed(lambda: model.fit(parts, "y"))[0]
+    assert model.tree_.node_rows[0] == KINDS[kind] * len(one_file)
+    assert model.score(one_file) > 0.65
+    return seconds
+
+
+def on_a_folder(kind: str, scale: float) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         n_rows = rows(FILE_ROWS, scale)
         for seed in range(KINDS[kind]):
@@ -105,12 +115,8 @@ def on_a_folder(kind: str, scale: float) -> list[str]:
         reading, scanning, by_arrow, peak = map(
             float, subprocess.check_output([sys.executable, "-c", code, kind, folder]).split()
         )
-        with cluster("2GB"):
-            parts = dd.read_parquet(folder, split_row_groups=True)
-            model = ft.CARTClassifier(max_depth=8, categorical=categories(kind))
-            fitting = timed(lambda: model.fit(parts, "y"))[0]
-    assert model.tree_.node_rows[0] == KINDS[kind] * n_rows
-    assert model.score(table) > 0.65
+        # Codes fit in the workers' memory. 8 GB of floats do not, and would time the disk.
+        fitting = "" if "numbers" in kind else f"{fit_in_2_gb(kind, folder, table):.0f} s"
     shape = (
         f"{KINDS[kind] * n_rows / 1e6:g}M rows of {table.width - 1} columns, {size / 1e9:.1f} GB"
     )
@@ -119,7 +125,7 @@ def on_a_folder(kind: str, scale: float) -> list[str]:
         f"{scanning:.1f} s",
         *(f"{scanning / own:.2f}x of {own:.2f} s" for own in (reading, by_arrow)),
         f"{peak / 1e6:.0f} MB",
-        f"{fitting:.0f} s",
+        fitting,
     ]
 
 
