@@ -6,6 +6,7 @@ from functools import reduce
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+_MERGED_FIRST = 16
 Step = Callable[..., Any]
 
 
@@ -46,10 +47,12 @@ class Stream(Parts):
         return self.then(step)
 
     def fold(self, step: Callable[..., T], merge: Callable[[T, T], T], *others: Parts) -> T | None:
-        # As in a binary counter, so that a summary which grows is not merged once per part.
+        # A few parts are merged before they join the rest, since that summary may be long.
         pending: list[T] = []
-        for n, result in enumerate(self.then(step).read(), 1):
+        for n, result in enumerate(self.then(step).read()):
             pending.append(result)
-            for _ in range((n & -n).bit_length() - 1):
+            if n % _MERGED_FIRST:
                 pending[-2:] = [merge(*pending[-2:])]
+            if len(pending) == 2 and (n + 1) % _MERGED_FIRST == 0:
+                pending = [merge(*pending)]
         return reduce(merge, pending) if pending else None
