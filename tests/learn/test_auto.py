@@ -147,3 +147,10 @@ def test_the_report_is_frank():
     assert (choices.doubtful, choices.baseline) == (("x0",), pytest.approx(1 / 3))
     model = ft.TreeClassifier().fit(X[:40], y[:40], X_val=X, y_val=y)
     assert model.choices_.score == pytest.approx(model.score(X, y))
+
+
+def test_the_melons_are_not_shrunk_flat():
+    melons = ft.datasets.watermelon("3.0")
+    model = ft.TreeClassifier().fit(melons, "好瓜")
+    assert model.get_n_leaves() > 1
+    assert model.predict_proba(melons).max() > 0.85

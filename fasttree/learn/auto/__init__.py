@@ -130,6 +130,8 @@ def _pick(losses: Array, trials: list[list[Trial]]) -> tuple[int, int, int, int]
     The error is what users judge by, and the squared loss is steadier, so their sum decides.
     """
     total = losses.sum(axis=-1)
+    if trials[0][0].tree.node_rows[0] < _TESTED_ROWS:  # stronger shrinkage would flatten it all
+        total = total[..., :1]
     grown, measure, _, strength = map(int, np.unravel_index(total.argmin(), total.shape))
     by_price = total[grown, measure, :, strength]
     least = by_price.min()
