@@ -16,6 +16,9 @@ def pytest_addoption(parser: Any) -> None:
 
 
 def pytest_configure(config: Any) -> None:
+    from fasttree.tuning import TUNING
+
+    TUNING.interpreted_seconds = 0.0  # times are of compiled code, even on a first run
     config.addinivalue_line("markers", "row(id, runner): a figure in the table of results")
 
 

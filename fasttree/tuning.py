@@ -8,6 +8,10 @@ from dataclasses import dataclass
 
 @dataclass
 class Tuning:
+    # A kernel that is not compiled yet runs as Python for calls of up to this many steps,
+    interpreted_work: int = 1 << 15
+    # and a process spends at most about this long on that.
+    interpreted_seconds: float = 4.0
     # A node of at most this many rows (more with many classes) is finished by the subtree kernel.
     small_node_rows: int = 1536
     # Up to this many rows, a kernel splits a node and those below it without returning to Python.

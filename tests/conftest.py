@@ -6,6 +6,11 @@ import polars as pl
 import pytest
 from hypothesis import HealthCheck, settings
 
+from fasttree.tuning import TUNING
+
+# Small tables are here to test the compiled code. tests/kernels/ has the tests of the other way.
+TUNING.interpreted_seconds = 0.0
+
 ROOT = Path(__file__).parent.parent
 REAL = ROOT.parent / "shared" / "cases" / "real"
 

@@ -29,7 +29,7 @@ class Guide(NamedTuple):
     first_bin: Array
 
 
-@kernel
+@kernel(lambda call: call.values.size)
 def read_rows(layout: Array, rows: Array, values: Array) -> None:
     """Writes values[column, i] for rows[i]."""
     for j in range(len(layout)):
@@ -38,7 +38,7 @@ def read_rows(layout: Array, rows: Array, values: Array) -> None:
             values[j, i] = read_cell(column, rows[i])
 
 
-@kernel
+@kernel(lambda call: call.samples.size)
 def place_edges(samples: Array, edges: Array, n_bins: Array) -> None:
     """Writes each column's edges, from its sorted sample, and their number. The last is infinite.
 
@@ -83,7 +83,7 @@ def _grid_cell(value: float, low: float, scale: float) -> int:
     return np.int32(place if place < GRID - 1.0 else GRID - 1.0)  # type: ignore[return-value]
 
 
-@kernel
+@kernel(lambda call: call.source.edges.size)
 def lay_guide(source: Source, guide: Guide) -> None:
     for j in range(len(source.layout)):
         edges = source.edges[source.first_slot[j] : source.first_slot[j + 1] - 1]
@@ -105,7 +105,7 @@ def lay_guide(source: Source, guide: Guide) -> None:
         guide.low[j], guide.scale[j], guide.width[j] = low, scale, width
 
 
-@kernel
+@kernel(lambda call: len(call.source.bins) * len(call.source.layout))
 def bin_rows(
     source: Source,
     guide: Guide,
@@ -179,7 +179,7 @@ def _search(values: Array, edges: Array, guide: Guide, j: int, places: Array, bi
         bins[i] = len(edges) if math.isnan(values[i]) else place
 
 
-@kernel
+@kernel(lambda call: call.bins.size)
 def bin_finely(
     layout: Array,
     centres: Array,
@@ -209,7 +209,7 @@ def bin_finely(
                 own[i] = 2 * half if math.isnan(offset) else place
 
 
-@kernel
+@kernel(lambda call: len(call.members) + call.table.size)
 def count_finely(source: Source, members: Array, counts: Array, table: Array) -> None:
     """For one finely binned column: writes as each bin's edge some value that is in it.
 
@@ -228,7 +228,7 @@ def count_finely(source: Source, members: Array, counts: Array, table: Array) ->
             source.edges[slot] = read_cell(column_at(source.layout, 0), int(counts[slot, example]))
 
 
-@kernel
+@kernel(lambda call: len(call.members))
 def find_single_bins(source: Source, members: Array) -> None:
     """After count_finely: marks the bins in which every row has the value of the edge."""
     column = column_at(source.layout, 0)

@@ -29,6 +29,10 @@ _SOURCES = _digest(
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
+    def has_any(self) -> bool:
+        """For any processor or signature: this is asked before either is known."""
+        return any(Path(self.cache_path).glob(f"{self._py_func.__name__}.{_SOURCES}.*.kernel"))
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
         try:

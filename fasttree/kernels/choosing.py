@@ -15,13 +15,23 @@ from fasttree.kernels.opening import (
     open_bins,
     sift_rows,
 )
-from fasttree.kernels.records import BY_C45, BY_GAIN, LEAF, Choice, Rows, Rules, Scratch, Source
+from fasttree.kernels.records import (
+    BY_C45,
+    BY_GAIN,
+    LEAF,
+    Choice,
+    Rows,
+    Rules,
+    Scratch,
+    Source,
+    split_work,
+)
 from fasttree.kernels.selection import NO_COLUMN, draw_columns, margin_between, select_column
 from fasttree.kernels.sorting import sort_entries
 from fasttree.kernels.subsets import group_entries, group_table, score_groups
 
 
-@kernel
+@kernel(split_work)
 def choose_split(
     source: Source,
     rules: Rules,
@@ -92,7 +102,7 @@ def choose_split(
     return column
 
 
-@kernel
+@kernel(split_work)
 def mark_promising(
     source: Source,
     rules: Rules,

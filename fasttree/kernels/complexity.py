@@ -9,7 +9,7 @@ _TIE = 1e-10
 LEFT, RIGHT, HEAP, LEAVES = range(4)  # the rows of `links`
 
 
-@kernel
+@kernel(lambda call: len(call.nodes))
 def weakest_links(nodes: Array, gains: Array, prices: Array, links: Array) -> None:
     """Writes each inner node's price: from that cost per leaf on, it is better as a leaf.
 

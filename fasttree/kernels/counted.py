@@ -13,7 +13,17 @@ from fasttree.kernels.histogram import count_weighted, count_whole, n_inexact
 from fasttree.kernels.jit import Array, helper, kernel
 from fasttree.kernels.opening import Opened
 from fasttree.kernels.partition import partition, settle_family
-from fasttree.kernels.records import LEAF, MEAN, Choice, Family, Rows, Rules, Scratch, Source
+from fasttree.kernels.records import (
+    LEAF,
+    MEAN,
+    Choice,
+    Family,
+    Rows,
+    Rules,
+    Scratch,
+    Source,
+    split_work,
+)
 from fasttree.kernels.selection import child_seed
 
 # A node that waits: its rows, as the first fields of a root in subtree.py; its place in the forest;
@@ -32,7 +42,7 @@ class Counting(NamedTuple):
     small: Array  # the result: a row per node that is left for the subtree kernel
 
 
-@kernel
+@kernel(split_work)
 def grow_counted(
     source: Source,
     rules: Rules,

@@ -22,7 +22,7 @@ from fasttree.kernels.jit import Array, inline, kernel
 from fasttree.kernels.records import N_SUMS, SUM, WEIGHT
 
 
-@kernel
+@kernel(lambda call: len(call.layout) * len(call.labels))
 def count_bytes(
     layout: Array,
     labels: Array,
@@ -151,7 +151,7 @@ def _count_scalar(codes: Array, labels: Array, counts: Array) -> None:
         counts[codes[i], labels[i]] += 1
 
 
-@kernel
+@kernel(lambda call: len(call.labels) + call.table.size)
 def count_column(layout: Array, j: int, labels: Array, weights: Array, table: Array) -> None:
     """Adds to table[level], a row of stats, for codes of any width. Gaps go to the last row."""
     column, size = column_at(layout, j), table.shape[1] - 1
@@ -171,7 +171,7 @@ def count_column(layout: Array, j: int, labels: Array, weights: Array, table: Ar
         table[slot, size] += weight > 0.0
 
 
-@kernel
+@kernel(lambda call: len(call.deviations))
 def sum_column(layout: Array, j: int, deviations: Array, weights: Array, table: Array) -> None:
     """As count_column, for a numeric target. It leaves out the squares."""
     column = column_at(layout, j)

@@ -10,7 +10,7 @@ from fasttree.kernels.records import LEAF
 _POWERS = np.array([float(10**n) for n in range(309)])
 
 
-@kernel
+@kernel(lambda call: len(call.nodes) + len(call.routes))
 def copy_in_order(
     nodes: Array,
     routes: Array,
@@ -51,14 +51,14 @@ def copy_in_order(
     return n_placed, n_routes
 
 
-@kernel
+@kernel(lambda call: len(call.parents))
 def measure_depths(parents: Array, depths: Array) -> None:
     depths[0] = 0
     for place in range(1, len(parents)):
         depths[place] = depths[parents[place]] + 1
 
 
-@kernel
+@kernel(lambda call: 16 * len(call.below))
 def clean_midpoints(
     below: Array, above: Array, from_float32: bool, stray: float, thresholds: Array
 ) -> None:

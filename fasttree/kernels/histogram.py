@@ -38,7 +38,7 @@ def prefetch_bins(source: Source, members: Array, i: int) -> None:
     prefetch(address + width - 1)
 
 
-@kernel
+@kernel(lambda call: call.source.bins.size + call.table.size)
 def count_whole(source: Source, members: Array, counts: Array, table: Array) -> None:
     """Adds rows of weight 1 to the table. `counts` is room for 32 bits per class and byte value."""
     first_count = source.first_count
@@ -55,7 +55,7 @@ def count_whole(source: Source, members: Array, counts: Array, table: Array) -> 
         table[slot, len(counts)] = weight_of(table[slot])
 
 
-@kernel
+@kernel(lambda call: call.source.bins.size + call.table.size)
 def count_weighted(source: Source, rows: Rows, mean: float, sums: Array, table: Array) -> None:
     """Adds rows with weights, fractions or a numeric target, which is taken as from `mean`.
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import wraps
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy.typing as npt
 
 from fasttree.kernels.cache import KernelCache
+from fasttree.kernels.interpreting import INTERPRETER
 from fasttree.kernels.linking import KernelCompiler, register_helper
 
 Array = npt.NDArray[Any]
@@ -19,23 +22,47 @@ JIT_IS_OFF = bool(numba.config.DISABLE_JIT)
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def kernel(function: F) -> F:
-    """A function that Python calls. It releases the GIL and is compiled on first use."""
-    if JIT_IS_OFF:
-        return function
-    compiled: Any = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
-        compiled._cache = KernelCache(function)
-    return cast(F, compiled)
+def kernel(work: Callable[[Any], int]) -> Callable[[F], F]:
+    """A function that Python calls. It releases the GIL and is compiled when first needed.
+
+    `work` takes a call's arguments as attributes, and says about how many steps it has.
+    """
+
+    def decorate(function: F) -> F:
+        if JIT_IS_OFF:
+            return function
+        compiled: Any = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
+        disk = None
+        with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+            compiled._cache = disk = KernelCache(function)
+
+        def is_worth_interpreting(arguments: tuple[Any, ...]) -> bool:
+            named = dict(zip(function.__code__.co_varnames, arguments, strict=False))
+            is_tiny = INTERPRETER.accepts(work(SimpleNamespace(**named)))
+            return is_tiny and not (disk and disk.has_any())
+
+        @wraps(function)
+        def run(*arguments: Any) -> Any:
+            if INTERPRETER.is_running:
+                return function(*arguments)
+            if INTERPRETER.has_time and not compiled.overloads and is_worth_interpreting(arguments):
+                return INTERPRETER.run(function, arguments)
+            return compiled(*arguments)
+
+        run.compiled = compiled  # type: ignore[attr-defined]
+        register_helper(function, always_inline=False, called_as=run)
+        return cast(F, run)
+
+    return decorate
 
 
 def helper(function: F) -> F:
     """A function that kernels call."""
-    register_helper(function, always_inline=False)
+    register_helper(function, always_inline=False, called_as=function)
     return function
 
 
 def inline(function: F) -> F:
     """A helper that is small or in a hot loop, and is always copied into its caller."""
-    register_helper(function, always_inline=True)
+    register_helper(function, always_inline=True, called_as=function)
     return function

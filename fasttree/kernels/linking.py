@@ -51,7 +51,7 @@ class KernelCompiler(compiler.Compiler):  # type: ignore[misc]
                 gc.enable()
 
 
-def register_helper(function: Callable[..., Any], always_inline: bool) -> None:
+def register_helper(function: Callable[..., Any], always_inline: bool, called_as: Any) -> None:
     """Lets compiled code call the function, with positional arguments."""
 
     @cache
@@ -64,7 +64,7 @@ def register_helper(function: Callable[..., Any], always_inline: bool) -> None:
         return compiler.compile_extra(*contexts, function, argument_types, None, flags, {}, library)
 
     class Typer(AbstractTemplate):  # type: ignore[misc]
-        key = function
+        key = called_as
 
         def generic(self, arguments: tuple[Any, ...], keywords: Any) -> Any:
             return compiled(tuple(map(types.unliteral, arguments))).signature
@@ -74,5 +74,5 @@ def register_helper(function: Callable[..., Any], always_inline: bool) -> None:
         context.add_linking_libs([result.library])
         return context.call_internal(builder, result.fndesc, signature, arguments)
 
-    infer_global(function, types.Function(Typer))
-    lower_builtin(function, types.VarArg(types.Any))(call)
+    infer_global(called_as, types.Function(Typer))
+    lower_builtin(called_as, types.VarArg(types.Any))(call)

@@ -57,7 +57,7 @@ def settle_mean(stats: Array) -> None:
     stats[SQUARES] = 0.0
 
 
-@kernel
+@kernel(lambda call: len(call.labels))
 def list_members(labels: Array, weights: Array, members: Array) -> int:
     """Writes the rows that have weight, and returns their number."""
     n = 0
@@ -67,7 +67,7 @@ def list_members(labels: Array, weights: Array, members: Array) -> int:
     return n
 
 
-@kernel
+@kernel(lambda call: len(call.rows.members))
 def summarise(rows: Rows, weights: Array, targets: Array, stats: Array) -> None:
     """Writes the rows' stats over zeros. `weights` and `targets` are as in a Source."""
     members, n_rows = rows.members, float(len(rows.members))
@@ -92,7 +92,7 @@ def summarise(rows: Rows, weights: Array, targets: Array, stats: Array) -> None:
     stats[len(stats) - 1] = n_rows
 
 
-@kernel
+@kernel(lambda call: len(call.rows.members))
 def partition(
     source: Source,
     choice: Choice,
@@ -123,7 +123,7 @@ def partition(
         )
 
 
-@kernel
+@kernel(lambda call: call.family.stats.size)
 def settle_family(rules: Rules, child_depth: int, family: Family) -> None:
     """Once the starts and stats cover all rows: shares out the gaps, and writes which grow."""
     starts, stats, shared = family.starts, family.stats, len(family.stats) - 1

@@ -81,7 +81,7 @@ def estimated_errors(stats: Array, estimate: Estimate) -> float:
     return errors + extra
 
 
-@kernel
+@kernel(lambda call: len(call.sieve.members) * len(call.sieve.stats))
 def prune_pessimistically(
     draft: Draft, sieve: Sieve, n_tasks: int, estimate: Estimate, pause_above: int
 ) -> int:

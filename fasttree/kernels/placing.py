@@ -8,7 +8,7 @@ from fasttree.kernels.jit import Array, kernel
 from fasttree.kernels.records import LOW
 
 
-@kernel
+@kernel(lambda call: len(call.members))
 def place_cells(
     layout: Array,
     j: int,

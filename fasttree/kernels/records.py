@@ -5,7 +5,7 @@ That number is fractional once rows with gaps have been shared among branches. F
 three sums take the place of the classes: see WEIGHT below.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -149,3 +149,10 @@ class Scratch(NamedTuple):
     split_costs: Array  # per column: split information times weight, when a ratio is wanted
     margins: Array  # per column: how far its cut is from the values beside it, up to 1
     draws: Array  # per column: the round in which it is tried
+
+
+def split_work(call: Any) -> int:
+    """The work of a kernel that searches for splits: for each column, its rows and its subsets."""
+    n_subsets, n_stats = call.scratch.sums.shape
+    n_steps = len(call.source.bins) + (0 if call.rules.multiway else n_subsets)
+    return (n_steps * len(call.source.layout) + len(call.source.edges)) * n_stats

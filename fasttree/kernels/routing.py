@@ -33,7 +33,7 @@ def branch_of(node: Any, routes: Array, value: float) -> int:
     return NO_BRANCH if missing_branch == SHARED else missing_branch
 
 
-@kernel
+@kernel(lambda call: len(call.ends) * math.isqrt(len(call.nodes)))
 def descend(
     layout: Array, nodes: Array, routes: Array, start: int, rows: Array, moving: Array, ends: Array
 ) -> None:
@@ -113,14 +113,14 @@ def add_shares(
                 blended[k] += walk.portions[i] * class_shares[walk.reached[i], k]
 
 
-@kernel
+@kernel(lambda call: len(call.walk.nodes) * call.blended.size)
 def blend(walk: Walk, rows: Array, class_shares: Array, blended: Array) -> None:
     """Adds the class shares of rows[i] to blended[i]."""
     for i in range(len(rows)):
         add_shares(walk, rows[i], 0, 1.0, class_shares, blended[i])
 
 
-@kernel
+@kernel(lambda call: len(call.walk.nodes) * len(call.rows))
 def trace(walk: Walk, rows: Array, ends: Array, reached: Array, portions: Array) -> None:
     """Lists the nodes that each row reaches, one row after another; row i's end at ends[i].
 

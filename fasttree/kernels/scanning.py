@@ -10,7 +10,7 @@ from fasttree.kernels.records import Choice, Rows, Rules, Scratch, Source
 from fasttree.kernels.sorting import sort_entries
 
 
-@kernel
+@kernel(lambda call: (len(call.rows.members) + len(call.table)) * len(call.stats))
 def cut_column(
     source: Source,
     j: int,

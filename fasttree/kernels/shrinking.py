@@ -3,7 +3,7 @@
 from fasttree.kernels.jit import Array, kernel
 
 
-@kernel
+@kernel(lambda call: call.own.size)
 def shrink(parents: Array, rows: Array, own: Array, strength: float, estimates: Array) -> None:
     """Hierarchical shrinkage (Agarwal and others, 2022): a split of n rows moves the estimate by
     n / (n + strength) of what it moves the training rows' shares or mean.
@@ -17,7 +17,7 @@ def shrink(parents: Array, rows: Array, own: Array, strength: float, estimates: 
             estimates[place, k] = estimates[parent, k] + trust * (own[place, k] - own[parent, k])
 
 
-@kernel
+@kernel(lambda call: call.totals.size)
 def sum_upwards(parents: Array, totals: Array) -> None:
     """Adds each node's row to its parent's, from the leaves up."""
     for place in range(len(parents) - 1, 0, -1):

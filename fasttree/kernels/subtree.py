@@ -31,6 +31,7 @@ from fasttree.kernels.records import (
     Rules,
     Scratch,
     Source,
+    split_work,
 )
 from fasttree.kernels.routing import branch_of
 from fasttree.kernels.selection import (
@@ -50,7 +51,7 @@ NODE, PARENT, DEPTH, INEXACT, BASE, LENGTH, START, STOP = range(8)
 SHARED_START, SHARED_STOP, SAVED, FREE, SEED = range(8, 13)
 
 
-@kernel
+@kernel(split_work)
 def grow_subtrees(
     source: Source,
     plan: Plan,

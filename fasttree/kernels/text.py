@@ -14,7 +14,7 @@ _COMMA, _BAR, _ZERO, _NINE = b",|09"
 _ODD = 0x2545F4914F6CDD1D
 
 
-@kernel
+@kernel(lambda call: len(call.codes))
 def code_texts(
     offsets: int,
     offset_bytes: int,
@@ -103,21 +103,21 @@ def _holds(held: Array, head: int, tail: int, address: int, length: int) -> bool
     return True
 
 
-@kernel
+@kernel(lambda call: len(call.codes))
 def recode(codes: Array, new_codes: Array, result: Array) -> None:
     """A code past the end of `new_codes` gets its last."""
     for i in range(len(codes)):
         result[i] = new_codes[at(min(int(codes[i]), len(new_codes) - 1))]
 
 
-@kernel
+@kernel(lambda call: len(call.codes))
 def note_rows(codes: Array, rows: Array) -> None:
     """Writes rows[code]: some row that has the code."""
     for i in range(len(codes)):
         rows[codes[i]] = i
 
 
-@kernel
+@kernel(lambda call: len(call.text))
 def has_leading_zero(text: Array) -> bool:
     """A 0 and another digit follow a delimiter, a quote, a space or a line's end."""
     found = np.uint8(0)

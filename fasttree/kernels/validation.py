@@ -31,7 +31,7 @@ class Visits(NamedTuple):
     portions: Array
 
 
-@kernel
+@kernel(lambda call: 8 * len(call.ends))
 def sum_losses(
     ends: Array,
     parents: Array,
@@ -67,7 +67,7 @@ def _loss(shared: SharedRows, position: int, shares: Array) -> float:
     return 0.0
 
 
-@kernel
+@kernel(lambda call: len(call.parents) * (1 + call.blended.size))
 def prune_by_losses(
     walk: Walk,
     columns: Array,
@@ -119,7 +119,7 @@ def prune_by_losses(
             current[place] = as_split
 
 
-@kernel
+@kernel(lambda call: len(call.shared.rows) * call.changes.size)
 def sum_shared_losses(
     walk: Walk,
     shared: SharedRows,

@@ -18,9 +18,11 @@ PROGRAM = """
 import numpy as np
 from fasttree.kernels.partition import summarise
 from fasttree.kernels.records import Rows
+from fasttree.tuning import TUNING
+TUNING.interpreted_seconds = 0
 stats = np.zeros(4)
 summarise(Rows(np.array([0, 1, 2 << 32]), np.empty(0)), np.empty(0), np.empty(0), stats)
-print(stats.tolist(), "loaded" if summarise.stats.cache_hits else "compiled")
+print(stats.tolist(), "loaded" if summarise.compiled.stats.cache_hits else "compiled")
 """
 COUNTS = "[2.0, 0.0, 1.0, 3.0]"
 
