@@ -30,7 +30,7 @@ class Tuning:
     vector_work: int = 128
     # Rows that the scan counts at a time: one column of them stays in the first-level cache.
     block_rows: int = 8192
-    # From this many rows on, Arrow text is coded by our own hash table.
+    # From this many rows on, text is coded by a kernel.
     hashed_rows: int = 50_000
     # Less work than this many cells is not worth a thread.
     thread_cells: int = 1 << 18

@@ -1,6 +1,5 @@
 """Reads a column that is a NumPy array, including one of Python objects."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,16 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.arrow_text import code_text
+from fasttree.data.arrow_text import code_located_text
 from fasttree.data.times import is_time, is_time_type, times_from_objects
 from fasttree.data.values import Coded, Plain, Values, with_gaps, without_gaps
 from fasttree.errors import InputTypeError
 from fasttree.kernels.jit import Array
+from fasttree.kernels.objects import locate_texts
 from fasttree.tuning import TUNING
 
 _GAP_TYPE_NAMES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}  # by name: pandas is optional
 _MAY_BE_NAN = (float, np.floating, Decimal, np.datetime64, np.timedelta64)
 _UNUSABLE = (list, tuple, set, frozenset, dict, np.ndarray, complex, np.complexfloating)
+_SAMPLED_CELLS = 64
 
 
 def refuse_type(name: str, holds: str) -> InputTypeError:
@@ -65,26 +66,21 @@ def factorize(values: list[Any]) -> Coded:
     return Coded(codes, object_array(position))
 
 
-def _through_arrow(column: Array) -> Coded | None:
-    """Copying text to Arrow is faster than hashing it as objects, if pyarrow is loaded anyway."""
-    if len(column) < TUNING.hashed_rows or (pa := sys.modules.get("pyarrow")) is None:
+def _code_texts(column: Array, name: str) -> Coded | None:
+    """For a long column of nothing but text and gaps, with few different texts."""
+    sample = column[:: len(column) // _SAMPLED_CELLS + 1]
+    if len(column) < TUNING.hashed_rows or str not in map(type, sample):
         return None
-    with suppress(pa.ArrowException, UnicodeError):  # not all cells are text or None
-        texts = pa.array(column)
-        return code_text(texts) if texts.type == pa.string() else None
-    return None
+    pairs, is_other = np.empty((len(column), 2), np.int64), np.empty(len(column), bool)
+    locate_texts(column.ctypes.data, column.strides[0], id(str), pairs, is_other)
+    others = column[is_other]
+    if not _gaps_in(others, set(map(type, others)), name).all():
+        return None
+    pairs[np.flatnonzero(is_other)] = pairs[is_other.argmin()]  # any text will do under a gap
+    return code_located_text(pairs, is_other if len(others) else None)
 
 
-def _from_objects(column: Array, name: str) -> Values:
-    """Types a column by its cells. Every pass over them runs inside `map` or NumPy."""
-    if len(column) and type(column[0]) is str:
-        if (quick := _through_arrow(column)) is not None:
-            return quick
-        with suppress(TypeError):  # a cell that cannot be hashed gets its error below
-            coded = factorize(column.tolist())
-            if set(map(type, coded.levels)) == {str}:
-                return coded
-    kinds = set(map(type, column))
+def _gaps_in(column: Array, kinds: set[type], name: str) -> Array:
     gap_kinds = {kind for kind in kinds if kind.__name__ in _GAP_TYPE_NAMES}
     for kind in kinds - gap_kinds:
         if issubclass(kind, _UNUSABLE) or kind.__hash__ is None:
@@ -95,6 +91,20 @@ def _from_objects(column: Array, name: str) -> Values:
     if any(issubclass(kind, _MAY_BE_NAN) for kind in kinds):
         rest = column[~gaps]
         gaps[~gaps] = rest != rest
+    return gaps
+
+
+def _from_objects(column: Array, name: str) -> Values:
+    """Types a column by its cells. Every pass over them runs inside `map`, NumPy or a kernel."""
+    if (quick := _code_texts(column, name)) is not None:
+        return quick
+    if len(column) and type(column[0]) is str:
+        with suppress(TypeError):  # a cell that cannot be hashed gets its error below
+            coded = factorize(column.tolist())
+            if set(map(type, coded.levels)) == {str}:
+                return coded
+    kinds = set(map(type, column))
+    gaps = _gaps_in(column, kinds, name)
     if not gaps.any():
         return _typed(column, kinds, name)
     known = column[~gaps]

@@ -1,4 +1,4 @@
-"""Codes an Arrow column of text, which is also how pandas and polars hold text.
+"""Codes a column of text where it lies, above all in Arrow, as pandas and polars hold it.
 
 A function here returns None if the column is short, or has too many different values: the
 library's own way is then as good.
@@ -12,10 +12,19 @@ import numpy as np
 from fasttree.data.arrow_views import views_of
 from fasttree.data.values import Coded
 from fasttree.kernels.jit import Array
-from fasttree.kernels.text import ADDRESS, CODE, EMPTY, FULL, LENGTH, N_FIELDS, VIEW, code_texts
+from fasttree.kernels.text import (
+    ADDRESS,
+    CODE,
+    EMPTY,
+    FULL,
+    LENGTH,
+    N_FIELDS,
+    PAIR,
+    VIEW,
+    code_texts,
+)
 from fasttree.tuning import TUNING
 
-_MASKS = ((np.arange(16) < np.arange(17)[:, None]) * 255).astype(np.uint8).view(np.int64)
 _FIRST_ROWS = 16_384
 _PLACES_PER_TEXT = 16  # so that few texts collide
 
@@ -24,8 +33,8 @@ class _Chunk(NamedTuple):
     """A length, and the first arguments of code_texts."""
 
     length: int
-    offsets: int
-    offset_bytes: int
+    listing: int
+    form: int
     data: int
     data_bytes: int
 
@@ -56,6 +65,11 @@ def code_polars_text(column: Any) -> Coded | None:
         return _coded(chunks, len(column), gaps)
 
 
+def code_located_text(pairs: Array, gaps: Array | None) -> Coded | None:
+    """From the address and length of each text."""
+    return _coded([_Chunk(len(pairs), pairs.ctypes.data, PAIR, 0, 0)], len(pairs), gaps)
+
+
 def _coded(chunks: list[_Chunk], n_rows: int, gaps: Array | None) -> Coded | None:
     if not 0 < n_rows == sum(chunk.length for chunk in chunks):
         return None
@@ -84,7 +98,7 @@ def _coded(chunks: list[_Chunk], n_rows: int, gaps: Array | None) -> Coded | Non
 
 
 def _code(chunk: _Chunk, table: Array, n_known: int, most: int, codes: Array) -> int:
-    return code_texts(*chunk[1:], _MASKS, table, n_known, most, codes[: chunk.length])
+    return code_texts(*chunk[1:], table, n_known, most, codes[: chunk.length])
 
 
 def _known(table: Array) -> tuple[Array, list[str]]:

@@ -191,3 +191,26 @@ def _emit_add_four(context: Any, builder: Any, address: Any, *amounts: Any) -> A
 def add_four(address: int, first: float, second: float, third: float, fourth: float) -> None:
     """Adds to four neighbouring floats at once."""
     bytes_at(address, 32).view(np.float64)[:] += (first, second, third, fourth)
+
+
+def _emit_utf8_of(context: Any, builder: Any, text: Any, length: Any) -> Any:
+    python = context.get_python_api(builder)
+    signature = ir.FunctionType(_INT64, [_INT64, _INT64])
+    function = cgutils.get_or_insert_function(builder.module, signature, "PyUnicode_AsUTF8AndSize")
+    address = builder.call(function, [text, length])
+    with cgutils.if_unlikely(builder, cgutils.is_null(builder, address)):
+        python.err_clear()
+    return address
+
+
+@_lowered(types.int64(types.int64, types.int64), _emit_utf8_of)
+def utf8_of(text: int, length: int) -> int:
+    """From the addresses of a str and of room for a length: that of its UTF-8, or 0 if it has none.
+
+    This is Python's stable C interface, so the caller must hold the GIL.
+    """
+    prototype = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
+    try:
+        return cast(int, prototype(("PyUnicode_AsUTF8AndSize", ctypes.pythonapi))(text, length))
+    except UnicodeEncodeError:
+        return 0

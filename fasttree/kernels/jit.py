@@ -22,8 +22,8 @@ JIT_IS_OFF = bool(numba.config.DISABLE_JIT)
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def kernel(work: Callable[[Any], int]) -> Callable[[F], F]:
-    """A function that Python calls. It releases the GIL and is compiled when first needed.
+def kernel(work: Callable[[Any], int], holds_gil: bool = False) -> Callable[[F], F]:
+    """A function that Python calls. It is compiled when first needed, and releases the GIL.
 
     `work` takes a call's arguments as attributes, and says about how many steps it has.
     """
@@ -31,7 +31,8 @@ def kernel(work: Callable[[Any], int]) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         if JIT_IS_OFF:
             return function
-        compiled: Any = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
+        options = _OPTIONS | {"nogil": not holds_gil, "pipeline_class": KernelCompiler}
+        compiled: Any = numba.njit(**options)(function)
         disk = None
         with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
             compiled._cache = disk = KernelCache(function)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -6,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fasttree as ft
+from fasttree.data.arrow_text import code_text
 from fasttree.data.categories import encode_categories
 from fasttree.data.frames import read_column
+from fasttree.kernels.interpreting import INTERPRETER
 from tests.strategies import tuned
 
 # Long texts that differ only in their middle or at their end, and texts that differ only in length.
@@ -40,8 +43,10 @@ def test_any_number_of_levels(n_levels):
 
 
 @pytest.mark.filterwarnings("ignore:Column .* mixes numbers")
-@pytest.mark.parametrize("odd", ["v0", None, float("nan"), b"v1", 1, "\ud800", np.str_("v1")])
-def test_objects_keep_their_meaning_on_the_way_through_arrow(odd):
+@pytest.mark.parametrize(
+    "odd", ["v0", None, float("nan"), b"v1", 1, "\ud800", np.str_("v1"), pd.NA]
+)
+def test_objects_keep_their_meaning_in_a_long_column(odd):
     X = np.array([["v2"], ["v1"], [odd], ["v2"]], object)
     plain = ft.Dataset(X, [0, 1, 0, 1])
     with tuned(hashed_rows=1):
@@ -72,3 +77,31 @@ def test_a_polars_categorical_with_a_pool_of_its_own():
     data = ft.Dataset({"x": column[1:]}, [0, 1, 1])
     assert ft.scan(data).counts("x")["value"].tolist() == ["a", "b", None]
     assert data.schema[0].levels.tolist() == ["a", "b"]
+
+
+@given(st.lists(texts | st.text(max_size=40) | st.none(), min_size=2), st.sampled_from([1, 2, -1]))
+def test_objects_in_any_order_of_memory(cells, step):
+    column = np.array(["first", *cells, "last"], object)[::step]
+    with tuned(hashed_rows=1):
+        for found in (read_column(column, "x"), INTERPRETER.run(read_column, (column, "x"))):
+            codes, levels = encode_categories(found)
+            assert levels.values.tolist() == sorted(set(column) - {None})
+            values = [*levels.values, None]
+            assert [values[min(code, len(values) - 1)] for code in codes] == column.tolist()
+
+
+@pytest.mark.parametrize("n_levels", [3, 300, 20_000])
+def test_objects_all_over_memory(n_levels):
+    """Some of so many lie at the end of a page."""
+    cells = [f"{'值' * (n % 2)}{n % n_levels}" if n % 7 else float("nan") for n in range(80_000)]
+    codes, levels = encode_categories(read_column(np.array(cells, object), "x"))
+    known = codes < len(levels.values)
+    assert known.tolist() == [cell == cell for cell in cells]
+    assert levels.values[codes[known]].tolist() == [cell for cell in cells if cell == cell]
+
+
+@pytest.mark.parametrize("offsets", [[0, 3, 2, 40], [0, 900, 40], [0, -5, 40]])
+def test_offsets_that_lead_out_of_the_text_are_not_followed(offsets):
+    buffers = [None, pa.py_buffer(np.array(offsets, np.int32)), pa.py_buffer(b"x" * 40)]
+    with tuned(hashed_rows=1):
+        assert code_text(pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)) is None
