@@ -123,6 +123,16 @@ def lightgbm_on_text(X: pd.DataFrame, y: Array) -> Any:
     return lambda frame: predict(frame.astype(text))
 
 
+def faint(share: float) -> Any:
+    """Only this share of the labels depends on the columns."""
+
+    def table(scale: float) -> Any:
+        X, y = numeric(scale, 4_000_000, 16)
+        return X, np.where(chances(len(y)) < share, y, np.random.default_rng(1).permutation(y))
+
+    return table
+
+
 def many_levels(scale: float) -> Any:
     X, y = workloads.categorical(rows(500_000, scale), 8, levels=(100,))
     return X + 100 * np.roll(X, 1, axis=1).astype(np.int32), y
@@ -280,4 +290,6 @@ RACES = [
         1,
     ),
     Race("C15", "CART, depth 10, 10,000 levels", many_levels, F3, ON_CODES, as_accurate, 1),
+    Race("C16", "CART, depth 10, 4M rows of noise", faint(0), F1, LIGHTGBM, as_accurate, 1),
+    Race("C17", "The same, with a faint signal", faint(0.03), F1, LIGHTGBM, as_accurate, 1),
 ]

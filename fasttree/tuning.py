@@ -22,8 +22,10 @@ class Tuning:
     max_bins: int = 255
     # Rows sampled to place the edges of the bins.
     sample_rows: int = 4096
-    # From this many rows on, the scan gives a continuous column thousands of bins.
+    # From this many rows on, a continuous column may get thousands of bins: always in the scan,
     fine_rows: int = 30_000
+    # and in a node that would otherwise sort this share of its cells.
+    opened_share: float = 1 / 12
     # Beyond this many levels, the subtree kernel sorts a column once and does not recount it.
     recounted_levels: int = 32
     # The vector kernel counts a block while levels * (classes + 2) is at most this.

@@ -113,6 +113,7 @@ tunings = st.fixed_dictionaries(
         "max_bins": st.sampled_from([1, 2, 4, 20, 255]),
         "sample_rows": st.sampled_from([3, 4096]),
         "fine_rows": st.sampled_from([1, 30_000]),
+        "opened_share": st.sampled_from([0, 1 / 12]),
         "counted_rows": st.sampled_from([0, 1 << 18]),
         "sorted_cells": st.sampled_from([0, 0, 1 << 24]),
         "recounted_levels": st.sampled_from([0, 3, 32]),

@@ -7,7 +7,7 @@ from operator import iadd
 import numpy as np
 
 from fasttree.data.dataset import Dataset
-from fasttree.kernels.binning import GRID, Guide, bin_rows, lay_guide, place_edges, read_rows
+from fasttree.kernels.binning import Guide, bin_rows, lay_guide, place_edges, read_rows
 from fasttree.kernels.cells import FLOAT32, STORAGE
 from fasttree.kernels.histogram import count_weighted, count_whole
 from fasttree.kernels.jit import Array
@@ -17,6 +17,7 @@ from fasttree.threads import spans, thread_map, threads_for
 from fasttree.tuning import TUNING
 
 _BYTE = 256
+_GRID_CELLS = 4096  # of a Guide, at least
 _BLOCK_ROWS = 512  # binned together: of a row-major table, they stay in cache
 _SAMPLED_TOGETHER = 256  # columns
 
@@ -56,7 +57,7 @@ def bin_table(
     bin_of[fits] = np.arange(_BYTE) // factors[fits, None] % n_values[fits, None]
     source = Source(
         layout=layout,
-        bins=np.empty((n_rows, len(byte_sizes)), np.uint8),
+        bins=np.empty((n_rows, len(byte_sizes)), np.uint8 if max_bins < _BYTE else np.uint16),
         byte_of=byte_of,
         bin_of=bin_of,
         first_count=np.concatenate([[0], np.cumsum(byte_sizes)]),
@@ -70,7 +71,7 @@ def bin_table(
         np.empty(len(layout)),
         np.empty(len(layout)),
         np.empty(len(layout), np.int64),
-        np.empty((len(layout), GRID), np.uint8),
+        np.empty((len(layout), max(_GRID_CELLS, 4 * max_bins)), source.bins.dtype),
     )
     lay_guide(source, guide)
     order = np.lexsort((factors, byte_of))
@@ -127,9 +128,11 @@ def _numeric_edges(
 ) -> tuple[Array, list[Array]]:
     edges, n_bins = np.empty((len(layout), max_bins)), np.empty(len(layout), np.int64)
 
+    n_sampled = 8 * max_bins if max_bins >= _BYTE else 0
+
     def place(span: tuple[int, int]) -> None:
         part = slice(*span)
-        own = sorted_samples(layout[part], n_rows) if samples is None else samples[part]
+        own = sorted_samples(layout[part], n_rows, n_sampled) if samples is None else samples[part]
         place_edges(own, edges[part], n_bins[part])
 
     n_parts = max(n_threads, len(layout) // _SAMPLED_TOGETHER)
@@ -137,9 +140,9 @@ def _numeric_edges(
     return n_bins, [own[:n] for own, n in zip(edges, n_bins, strict=True)]
 
 
-def sorted_samples(layout: Array, n_rows: int) -> Array:
+def sorted_samples(layout: Array, n_rows: int, at_least: int = 0) -> Array:
     """A row of values per column. Not of every nth row, which a periodic column would defeat."""
-    rows = np.arange(min(n_rows, TUNING.sample_rows))
+    rows = np.arange(min(n_rows, max(TUNING.sample_rows, at_least)))
     if n_rows > len(rows):
         rows = np.sort(np.random.default_rng(0).integers(0, n_rows, len(rows)))
     samples = np.empty((len(layout), len(rows)))

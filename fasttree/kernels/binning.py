@@ -1,4 +1,4 @@
-"""Gives every cell a one-byte bin. Bins only steer the search: no result depends on them."""
+"""Gives every cell a bin. Bins only steer the search: no result depends on them."""
 
 import math
 from typing import NamedTuple
@@ -9,11 +9,9 @@ from fasttree.kernels.arrays import clear
 from fasttree.kernels.cells import UINT8, column_at, is_numeric, read_block, read_cell
 from fasttree.kernels.histogram import has_own_bins
 from fasttree.kernels.impurity import weight_of
-from fasttree.kernels.intrinsics import at, bytes_at, float_bits
+from fasttree.kernels.intrinsics import at, bytes_at, float_bits, prefetch
 from fasttree.kernels.jit import Array, inline, kernel
 from fasttree.kernels.records import LOW, Source
-
-GRID = 4096
 
 
 class Guide(NamedTuple):
@@ -77,10 +75,10 @@ def _add_edge(edges: Array, n_edges: int, edge: float) -> int:
 
 
 @inline
-def _grid_cell(value: float, low: float, scale: float) -> int:
+def _grid_cell(value: float, low: float, scale: float, n_cells: int) -> int:
     place = (value - low) * scale
     place = place if place > 0.0 else 0.0  # NaN too
-    return np.int32(place if place < GRID - 1.0 else GRID - 1.0)  # type: ignore[return-value]
+    return np.int32(place if place < n_cells - 1.0 else n_cells - 1.0)  # type: ignore[return-value]
 
 
 @kernel(lambda call: call.source.edges.size)
@@ -93,14 +91,16 @@ def lay_guide(source: Source, guide: Guide) -> None:
         span = edges[len(edges) - 2] - edges[0]
         if not 1e-300 < span < math.inf:
             continue
-        first_bin = guide.first_bin[j]
-        low, scale, width, passed = edges[0], GRID / span, 1, 0
-        for cell in range(GRID):
+        first_bin, n_cells = guide.first_bin[j], guide.first_bin.shape[1]
+        low, scale, width, passed = edges[0], n_cells / span, 1, 0
+        for cell in range(n_cells):
             first_bin[cell] = before = passed
-            while passed < len(edges) - 1 and _grid_cell(edges[passed], low, scale) <= cell:
+            while (
+                passed < len(edges) - 1 and _grid_cell(edges[passed], low, scale, n_cells) <= cell
+            ):
                 passed += 1
             width = max(width, passed - before + 1)
-        for cell in range(GRID):
+        for cell in range(n_cells):
             first_bin[cell] = min(first_bin[cell], len(edges) - width)
         guide.low[j], guide.scale[j], guide.width[j] = low, scale, width
 
@@ -165,7 +165,7 @@ def _search(values: Array, edges: Array, guide: Guide, j: int, places: Array, bi
     """A binary search that takes each step for all values together, so that nothing branches."""
     low, scale, width, first_bin = guide.low[j], guide.scale[j], guide.width[j], guide.first_bin[j]
     for i in range(len(values)):
-        places[i] = _grid_cell(values[i], low, scale)
+        places[i] = _grid_cell(values[i], low, scale, len(first_bin))
     if scale > 0.0:
         for i in range(len(values)):
             places[i] = first_bin[at(places[i])]
@@ -211,21 +211,23 @@ def bin_finely(
 
 @kernel(lambda call: len(call.members) + call.table.size)
 def count_finely(source: Source, members: Array, counts: Array, table: Array) -> None:
-    """For one finely binned column: writes as each bin's edge some value that is in it.
+    """For one finely binned column: writes as each bin's edge some value that is in it, if any.
 
     It also writes the table, as if no row had a weight. `counts` is zeros, in the table's shape.
     """
     bins, example = source.bins, counts.shape[1] - 1
-    for i in range(len(members)):
-        row = members[i] & LOW
-        counts[bins[row, 0], at(members[i] >> 32)] += 1
-        counts[bins[row, 0], at(example)] = row
+    for member in members:
+        own = counts[bins[member & LOW, 0]]
+        own[at(member >> 32)] += 1
+        own[at(example)] = member & LOW
+    column = column_at(source.layout, 0)
+    for slot in range(len(table)):
+        prefetch(column.address + counts[min(slot + 32, len(table) - 1), example] * column.stride)
+        source.edges[slot] = read_cell(column, int(counts[slot, example]))
     for slot in range(len(table)):
         for k in range(example):
             table[slot, k] = counts[slot, k]
         table[slot, example] = weight_of(table[slot])
-        if table[slot, example] > 0.0:
-            source.edges[slot] = read_cell(column_at(source.layout, 0), int(counts[slot, example]))
 
 
 @kernel(lambda call: len(call.members))

@@ -1,7 +1,8 @@
 """From a numeric column's counts alone: how much a cut in each bin could gain at most.
 
 A class's cost is concave in its own weight and that of the rest. Inside a bin both lie between
-their values at the bin's edges, so the cost is least at one of the four corners of that box.
+their values at the bin's edges, so the cost is least at a corner of that box. It falls as the two
+sides' shares move apart, so that is one of the two corners where one is high and the other low.
 For a numeric target the box is a band around the straight line between the edges.
 """
 
@@ -95,8 +96,8 @@ def _least_cost(
         return _least_squares_cost(left, right, low, high, focus)
     if n_classes == 2:  # both classes share a corner, which is a tighter bound
         least = math.inf
-        for corner in range(4):
-            own, other = high if corner & 1 else low, high if corner & 2 else low
+        for corner in range(2):
+            own, other = (high, low) if corner else (low, high)
             found = pair_cost(criterion, left[own, major], left[other, 1 - major])
             least = min(
                 least, found + pair_cost(criterion, right[own, major], right[other, 1 - major])
@@ -108,10 +109,10 @@ def _least_cost(
     total = 0.0
     for k in range(n_classes):
         least = math.inf
-        for corner in range(4):
-            own, other = high if corner & 1 else low, high if corner & 2 else low
-            found = _class_cost(focus, k, left[own, k], left[other], left_minor[corner >> 1])
-            found += _class_cost(focus, k, right[own, k], right[other], right_minor[corner >> 1])
+        for corner in range(2):
+            own, other = (high, low) if corner else (low, high)
+            found = _class_cost(focus, k, left[own, k], left[other], left_minor[1 - corner])
+            found += _class_cost(focus, k, right[own, k], right[other], right_minor[1 - corner])
             least = min(least, found)
         total += least
     return total

@@ -8,6 +8,7 @@ from fasttree.kernels.histogram import count_levels
 from fasttree.kernels.impurity import NO_GAIN, Focus, focus_on
 from fasttree.kernels.jit import Array, helper, kernel
 from fasttree.kernels.opening import (
+    NO_LIMIT,
     UNSIFTED,
     Opened,
     cut_opened,
@@ -30,6 +31,8 @@ from fasttree.kernels.selection import NO_COLUMN, draw_columns, margin_between, 
 from fasttree.kernels.sorting import sort_entries
 from fasttree.kernels.subsets import group_entries, group_table, score_groups
 
+TOO_MANY = -3  # rows would have to be opened: more than Opened.most_rows
+
 
 @kernel(split_work)
 def choose_split(
@@ -44,7 +47,7 @@ def choose_split(
     scratch: Scratch,
     choice: Choice,
 ) -> int:
-    """Writes the best split to `choice` and returns its column, or LEAF.
+    """Writes the best split to `choice` and returns its column, LEAF or TOO_MANY.
 
     `rows` need have only those in the bins that `mark_promising` marks.
     """
@@ -56,6 +59,11 @@ def choose_split(
     for draw in range(draw_columns(seed, rules.max_features, scratch.draws)):
         # First what the counts alone can tell, to learn how much a bin must promise to be opened.
         for from_rows in range(2):
+            may_give_up = from_rows and opened.most_rows != NO_LIMIT
+            if may_give_up and _opens_too_many(
+                source, rules, focus, table, assured, scratch.draws, draw, opened
+            ):
+                return TOO_MANY
             if from_rows and by_gain:
                 n_sifted = sift_rows(
                     source, rows, floor_under(focus, assured), scratch.draws, draw, opened
@@ -86,11 +94,11 @@ def choose_split(
                         )
                     if by_gain and gains[j] > floor_under(focus, assured):
                         assured, written = max(assured, gains[j]), j
-                elif numeric and by_gain:
-                    bounds = opened.bounds[first:stop]
-                    assured = bound_bins(
-                        table[first:stop], rules, focus, assured, opened.sides, bounds
-                    )
+                elif numeric and rules.selection != BY_C45:
+                    # A ratio needs each column's own best cut.
+                    bounds, best = opened.bounds[first:stop], assured if by_gain else NO_GAIN
+                    best = bound_bins(table[first:stop], rules, focus, best, opened.sides, bounds)
+                    opened.assured[j], assured = best, best if by_gain else assured
         column = select_column(scratch, rules, focus)
         if column != NO_COLUMN:
             break
@@ -100,6 +108,27 @@ def choose_split(
         )
     choice.node[0]["column"] = column = max(column, LEAF)
     return column
+
+
+@helper
+def _opens_too_many(
+    source: Source,
+    rules: Rules,
+    focus: Focus,
+    table: Array,
+    assured: float,
+    draws: Array,
+    draw: int,
+    opened: Opened,
+) -> bool:
+    n_rows = 0.0
+    for j in range(len(source.layout)):
+        if is_numeric(source.layout, j) and draws[j] == draw:
+            floor = floor_under(focus, assured if rules.selection == BY_GAIN else opened.assured[j])
+            for slot in range(source.first_slot[j], source.first_slot[j + 1] - 1):
+                if is_promising(opened.bounds[slot], floor) and not source.single[slot]:
+                    n_rows += table[slot, table.shape[1] - 1]
+    return n_rows > opened.most_rows
 
 
 @kernel(split_work)
@@ -168,9 +197,8 @@ def _score(
         if not numeric or rules.selection == BY_C45:  # C4.5 counts the distinct values
             for b in range(len(bounds)):
                 bounds[b] = math.inf
-        elif rules.selection != BY_GAIN:  # a ratio needs this column's own best cut
-            own = bound_bins(table[first:stop], rules, focus, NO_GAIN, opened.sides, bounds)
-            worth_opening = floor_under(focus, own)
+        elif rules.selection != BY_GAIN:
+            worth_opening = floor_under(focus, opened.assured[j])
         every_row = rules.selection == BY_C45
         n = open_bins(
             source,

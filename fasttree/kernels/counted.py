@@ -36,7 +36,7 @@ class Counting(NamedTuple):
     tables: Array
     counts: Array  # for count_whole
     sums: Array  # for count_weighted
-    by_byte: Array
+    by_code: Array
     groups: Array
     family: Family  # room for the starts, stats and flags of one split
     small: Array  # the result: a row per node that is left for the subtree kernel
@@ -89,7 +89,7 @@ def grow_counted(
             clear(children[branch])
         divided = room.members[1 - half][start:stop]
         family = Family(Rows(divided, no_fractions), starts, children, room.family.shares, grows)
-        partition(source, choice, False, rows, room.by_byte, room.groups, family)
+        partition(source, choice, False, rows, room.by_code, room.groups, family)
         settle_family(rules, depth, family)
         store_split(choice, place, forest)
 

@@ -3,7 +3,7 @@
 import math
 
 from fasttree.kernels.arrays import address_of, clear
-from fasttree.kernels.cells import column_at, is_numeric, read_cell
+from fasttree.kernels.cells import Column, column_at, is_numeric, read_cell
 from fasttree.kernels.impurity import TINY, Focus, add_item, weight_of
 from fasttree.kernels.intrinsics import add_four, at, prefetch
 from fasttree.kernels.jit import Array, helper, inline, kernel
@@ -36,6 +36,13 @@ def prefetch_bins(source: Source, members: Array, i: int) -> None:
     address = address_of(source.bins) + row * width
     prefetch(address)
     prefetch(address + width - 1)
+
+
+@inline
+def prefetch_cell(column: Column, members: Array, i: int) -> None:
+    prefetch(
+        column.address + (members[at(min(i + _AHEAD, len(members) - 1))] & LOW) * column.stride
+    )
 
 
 @kernel(lambda call: call.source.bins.size + call.table.size)
@@ -99,6 +106,7 @@ def count_levels(source: Source, j: int, rows: Rows, focus: Focus, table: Array)
     for level in range(len(table)):
         clear(table[level])
     for i in range(len(rows.members)):
+        prefetch_cell(column, rows.members, i)
         row, fraction = rows.members[i] & LOW, fraction_of(rows, i)
         code = read_cell(column, row)
         stats = table[at(len(table) - 1 if math.isnan(code) else int(code))]

@@ -41,6 +41,7 @@ class Focus(NamedTuple):
     two_classes: bool  # or a numeric target: either way, one number says how a row differs
     mean: float
     weight: float
+    minor: float  # the weight outside the majority
     whole_gain: float  # of a split into pure branches
     rounding: float  # relative
     magnitude: float  # of the numbers that a gain is computed from
@@ -149,7 +150,7 @@ def focus_on(rules: Rules, stats: Array, n_inexact: int, lumps: bool) -> Focus:
         rounding = _ROUNDING + n_rows * _ROUNDING_PER_TERM
         weight, mean, squares = stats[WEIGHT], stats[MEAN], stats[SQUARES]
         return Focus(
-            rules.criterion, 0, True, mean, weight, squares, rounding, squares, plain_rows, 0
+            rules.criterion, 0, True, mean, weight, 0.0, squares, rounding, squares, plain_rows, 0
         )
     weight, majority = weight_of(stats), 0
     for k in range(len(stats) - 1):
@@ -175,6 +176,7 @@ def focus_on(rules: Rules, stats: Array, n_inexact: int, lumps: bool) -> Focus:
         two_classes,
         0.0,
         weight,
+        minor_weight(stats, majority),
         whole_gain,
         rounding,
         magnitude,

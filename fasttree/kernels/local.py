@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from fasttree.kernels.arrays import clear, copy
 from fasttree.kernels.cells import column_at, is_numeric, read_cell
-from fasttree.kernels.histogram import fraction_of, weight_of_row
+from fasttree.kernels.histogram import fraction_of, prefetch_bins, weight_of_row
 from fasttree.kernels.impurity import TINY, Focus, add_item, weight_of
-from fasttree.kernels.intrinsics import at
+from fasttree.kernels.intrinsics import at, prefetch
 from fasttree.kernels.jit import Array, helper, inline
 from fasttree.kernels.records import LOW, SQUARED_ERROR, Items, Roots, Source
 from fasttree.kernels.sorting import sort_entries
+
+_BLOCK_ROWS = 32
 
 
 class Plan(NamedTuple):
@@ -33,10 +35,12 @@ class Local(NamedTuple):
     slots: Array  # [item, counted column]: where in `cells` its weight is counted
     table: Array
     cells: Array  # the table, flat
+    group_of_cell: Array  # per cell of the column that is being divided
     groups: Array  # per item: the branch that it takes
     starts: Array  # two rows, per branch
     shares: Array  # per branch
     arena: Array
+    unsorted: Array  # the arena as floats, which holds a column's values until they are sorted
     saved: Array  # beside the arena: the fractions that shared rows had before they were shared
 
 
@@ -77,19 +81,35 @@ def load(source: Source, plan: Plan, roots: Roots, root: int, local: Local, keys
             local.targets[n] = source.targets[member & LOW] if len(source.targets) else 0.0
             local.items.deviations[n] = 0.0
             n += 1
+    _read_columns(source, plan, local.rows[:n], local.unsorted)
     for number in range(len(plan.listed)):
-        column, values = column_at(source.layout, plan.listed[number]), local.values
-        for item in range(n):
-            values[item] = read_cell(column, local.rows[item])
-        entries = local.arena[list_at(Span(0, n, 0, n), number + 1)]
-        sort_entries(values[:n], is_numeric(source.layout, plan.listed[number]), keys, entries)
-    for item in range(n):
+        own = list_at(Span(0, n, 0, n), number + 1)
+        copy(local.values, local.unsorted[own])
+        numeric = is_numeric(source.layout, plan.listed[number])
+        sort_entries(local.values[:n], numeric, keys, local.arena[own])
+    for item in range(n if len(plan.counted) else 0):
+        prefetch_bins(source, local.rows[:n], item)
         bins = source.bins[local.rows[item]]
         for number in range(len(plan.counted)):
             j = at(plan.counted[number])
             slot = plan.first_slot[j] + source.bin_of[j, bins[at(source.byte_of[j])]]
             local.slots[item, number] = slot * local.table.shape[1] + local.items.labels[item]
     return n
+
+
+@inline
+def _read_columns(source: Source, plan: Plan, rows: Array, lists: Array) -> None:
+    """By blocks of rows, which in a row-major table stay in the cache from column to column."""
+    n = len(rows)
+    for first in range(0, n, _BLOCK_ROWS):
+        for number in range(len(plan.listed)):
+            column, values = (
+                column_at(source.layout, plan.listed[number]),
+                lists[(number + 1) * n :],
+            )
+            for i in range(first, min(first + _BLOCK_ROWS, n)):
+                prefetch(column.address + rows[at(min(i + _BLOCK_ROWS, n - 1))] * column.stride)
+                values[at(i)] = read_cell(column, rows[at(i)])
 
 
 @inline

@@ -6,10 +6,10 @@ The result is a short list of items with the same best cut as the whole column h
 import math
 from typing import NamedTuple
 
-from fasttree.kernels.arrays import add, clear
+from fasttree.kernels.arrays import add, address_of, clear
 from fasttree.kernels.cells import column_at, is_numeric, read_cell
 from fasttree.kernels.cuts import score_cuts
-from fasttree.kernels.histogram import fraction_of, prefetch_bins, weight_of_row
+from fasttree.kernels.histogram import fraction_of, weight_of_row
 from fasttree.kernels.impurity import NO_GAIN, Focus
 from fasttree.kernels.intrinsics import at, prefetch
 from fasttree.kernels.jit import Array, helper, inline
@@ -27,6 +27,8 @@ from fasttree.kernels.records import (
 )
 
 UNSIFTED = -1
+_SIFTED_TOGETHER = 64  # rows
+NO_LIMIT = 2**62
 
 
 class Opened(NamedTuple):
@@ -37,12 +39,15 @@ class Opened(NamedTuple):
     entries: Array
     is_open: Array  # per bin
     candidates: Array  # positions among the rows
+    marks: Array  # per candidate: a bit for each column in which it may be wanted
     n_opened: Array  # one number: the items made for the node in hand
     wanted: Array  # per slot
-    columns: Array  # two rows, per column
+    columns: Array  # room for a list of them
     lump: Array  # stats
     sides: Array  # for bounds.py
     bounds: Array  # per slot, of all columns
+    assured: Array  # per column: the best gain at an edge, of its own or of one that it must beat
+    most_rows: int = NO_LIMIT  # a search gives up if its promising bins hold more, in all columns
 
 
 @inline
@@ -58,24 +63,38 @@ def sift_rows(
 
     A node's bins are read once here. Each column then looks at these few rows only.
     """
-    wanted, firsts, bytes_, n_columns = opened.wanted, opened.columns[0], opened.columns[1], 0
+    wanted, columns, n_columns = opened.wanted, opened.columns, 0
     for j in range(len(source.layout)):
         if is_numeric(source.layout, j) and draws[j] == draw:
             first, gap, n_wanted = source.first_slot[j], source.first_slot[j + 1] - 1, 0
             for slot in range(first, gap):
                 wanted[slot] = is_promising(opened.bounds[slot], floor) and not source.single[slot]
                 n_wanted += wanted[slot]
-            wanted[gap], firsts[n_columns], bytes_[n_columns] = 0, first, source.byte_of[j]
+            wanted[gap], columns[n_columns] = 0, j
             n_columns += 1 if n_wanted else 0
-    members, n = rows.members, 0
-    for i in range(len(members) if n_columns else 0):
-        prefetch_bins(source, members, i)
-        bins, found = source.bins[members[i] & LOW], 0
-        for c in range(n_columns):
-            found |= int(wanted[at(firsts[c] + bins[at(bytes_[c])])])
-        opened.candidates[at(n)] = i
-        n += found
+    n, row_bytes = 0, source.bins.strides[0]
+    for start in range(0, len(rows.members) if n_columns else 0, _SIFTED_TOGETHER):
+        block = rows.members[start : start + _SIFTED_TOGETHER]
+        marks = opened.marks[n : n + len(block)]
+        for i in range(len(block)):
+            ahead = rows.members[at(min(start + _SIFTED_TOGETHER + i, len(rows.members) - 1))] & LOW
+            prefetch(address_of(source.bins) + ahead * row_bytes)
+            prefetch(address_of(source.bins) + (ahead + 1) * row_bytes - 1)
+            marks[i] = 0
+        for j in columns[:n_columns]:
+            own, bins = wanted[source.first_slot[j] :], source.bins[:, source.byte_of[j]]
+            for i in range(len(block)):
+                if own[bins[block[i] & LOW]]:  # seldom, so the branch is well predicted
+                    marks[i] |= _mark_of(j)
+        for i in range(len(block)):
+            opened.candidates[at(n)], opened.marks[at(n)] = start + i, marks[i]
+            n += 1 if opened.marks[at(n)] else 0
     return n
+
+
+@inline
+def _mark_of(j: int) -> int:
+    return 1 << j % 31
 
 
 @helper
@@ -151,10 +170,19 @@ def _gather(
     """Appends an item for each row in an open bin."""
     members, picked, n_picked = rows.members, opened.entries, 0
     byte = at(source.byte_of[j])
-    for turn in range(len(members) if n_sifted == UNSIFTED else n_sifted):
-        i = turn if n_sifted == UNSIFTED else int(opened.candidates[turn])
-        picked[at(n_picked)] = i
-        n_picked += int(opened.is_open[source.bins[members[at(i)] & LOW, byte]])
+    if n_sifted == UNSIFTED:  # few rows are picked, so the branch is well predicted
+        for i in range(len(members)):
+            if opened.is_open[source.bins[members[i] & LOW, byte]]:
+                picked[at(n_picked)] = i
+                n_picked += 1
+    for turn in range(n_sifted):
+        picked[at(n_picked)] = opened.candidates[turn]
+        n_picked += 1 if opened.marks[turn] & _mark_of(j) else 0
+    if n_sifted != UNSIFTED:  # the floor may have risen since, and columns share marks
+        n_marked, n_picked = n_picked, 0
+        for turn in range(n_marked):
+            picked[at(n_picked)] = i = picked[turn]
+            n_picked += int(opened.is_open[source.bins[members[at(i)] & LOW, byte]])
     column, items = column_at(source.layout, j), opened.items
     for p in range(n_picked):
         prefetch(

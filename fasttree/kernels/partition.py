@@ -1,9 +1,11 @@
 """Divides a large node's rows among its branches."""
 
+import math
+
 import numpy as np
 
-from fasttree.kernels.cells import column_at, is_numeric, read_cell
-from fasttree.kernels.histogram import fraction_of, has_own_bins, prefetch_bins
+from fasttree.kernels.cells import N_LEVELS, column_at, is_numeric, read_cell
+from fasttree.kernels.histogram import fraction_of, has_own_bins, prefetch_bins, prefetch_cell
 from fasttree.kernels.impurity import TINY, may_split, weight_of
 from fasttree.kernels.intrinsics import at
 from fasttree.kernels.jit import Array, helper, inline, kernel
@@ -98,21 +100,31 @@ def partition(
     choice: Choice,
     shares_rows: bool,
     rows: Rows,
-    by_byte: Array,
+    by_code: Array,
     groups: Array,
     family: Family,
 ) -> None:
     """Writes the rows, starts and stats of `family`, over zeros. Rows stay in rising or falling
     order. `shares_rows` says that some have a gap that is to be shared.
 
-    `by_byte` is room for an integer per byte value, and `groups` for one per row.
+    `groups` is room for an integer per row, and `by_code` for one per byte value. If that has
+    one per level too, a wide column is divided faster.
     """
     shared, starts, stats = int(choice.node[0]["n_children"]), family.starts, family.stats
-    _settle_bytes(source, choice, by_byte)
-    if shared == 2 and not shares_rows and len(rows.fractions) == 0:
-        _divide_in_two(source, choice, by_byte, rows.members, family)
+    j = choice.node[0]["column"]
+    is_wide = not (is_numeric(source.layout, j) or has_own_bins(source, j))
+    n_levels = source.layout[j, N_LEVELS]
+    if is_wide and n_levels < min(len(by_code), 16 * len(rows.members)):
+        _group_by_level(source, choice, by_code[: n_levels + 1], rows.members, groups)
+        _divide(rows, groups, family)
     else:
-        _divide(source, choice, by_byte, rows, groups, family)
+        _settle_bytes(source, choice, by_code)
+        if shared == 2 and not shares_rows and len(rows.fractions) == 0:
+            _divide_in_two(source, choice, by_code, rows.members, family)
+        else:
+            for i in range(len(rows.members)):
+                groups[i] = _group_of(source, choice, by_code, source.byte_of[j], rows.members, i)
+            _divide(rows, groups, family)
     for group in range(shared + 1):
         own = slice(starts[group], starts[group + 1])
         summarise(
@@ -180,13 +192,28 @@ def _divide_in_two(
 
 
 @inline
-def _divide(
-    source: Source, choice: Choice, by_byte: Array, rows: Rows, groups: Array, family: Family
+def _group_by_level(
+    source: Source, choice: Choice, by_level: Array, members: Array, groups: Array
 ) -> None:
-    members, starts, byte = rows.members, family.starts, source.byte_of[choice.node[0]["column"]]
+    """For a column too wide for bins. Looking up is faster than searching the routes."""
+    node, gap = choice.node[0], len(by_level) - 1
+    column, missing_branch = column_at(source.layout, node["column"]), node["missing_branch"]
+    for level in range(gap):
+        by_level[level] = max(missing_branch, 0) if node["n_routes"] else 0
+    by_level[gap] = missing_branch if missing_branch >= 0 else node["n_children"]
+    for route in choice.routes[: node["n_routes"]]:
+        by_level[route["level"]] = route["branch"]
     for i in range(len(members)):
-        groups[i] = group = _group_of(source, choice, by_byte, byte, members, i)
-        starts[at(group + 1)] += 1
+        prefetch_cell(column, members, i)
+        code = read_cell(column, members[i] & LOW)
+        groups[i] = by_level[at(gap if math.isnan(code) else int(code))]
+
+
+@helper
+def _divide(rows: Rows, groups: Array, family: Family) -> None:
+    members, starts = rows.members, family.starts
+    for i in range(len(members)):
+        starts[at(groups[i] + 1)] += 1
     # starts[group + 1] runs from the group's start to its end, which is the next one's start.
     passed = 0
     for group in range(len(starts) - 1):

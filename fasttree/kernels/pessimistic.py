@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from fasttree.kernels.arrays import add, clear
 from fasttree.kernels.cells import column_at, read_cell
+from fasttree.kernels.histogram import prefetch_cell
 from fasttree.kernels.impurity import C45_EPSILON, TINY, errors_in, weight_of
-from fasttree.kernels.intrinsics import at, prefetch
+from fasttree.kernels.intrinsics import at
 from fasttree.kernels.jit import Array, helper, inline, kernel
 from fasttree.kernels.partition import summarise
 from fasttree.kernels.records import LEAF, LOW, SHARED, Rows
@@ -273,7 +274,7 @@ def _group_rows(draft: Draft, sieve: Sieve, place: int, start: int, stop: int) -
     clear(starts[: n_old + 1])
     clear(sieve.known[: n_old + 1])
     for i in range(len(members)):
-        prefetch(column.address + (members[min(i + 16, len(members) - 1)] & LOW) * column.stride)
+        prefetch_cell(column, members, i)
         value = read_cell(column, members[i] & LOW)
         branch = (
             int(value) if every_level and value < n_old else branch_of(node, draft.routes, value)

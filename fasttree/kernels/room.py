@@ -67,18 +67,21 @@ def opened_room(source: Source, n_rows: int, n_classes: int) -> Opened:
         entries=_empty(n_rows + 1, np.int64),
         is_open=_empty(n_edges, np.uint8),
         candidates=_empty(n_rows + 1, np.int32),
+        marks=_empty(n_rows + 1, np.int32),
         n_opened=np.zeros(1, np.int64),
         wanted=_empty(len(source.edges), np.uint8),
-        columns=_empty((2, len(source.layout)), np.int64),
+        columns=_empty(len(source.layout), np.int64),
         lump=_empty(n_classes + 1),
         sides=_empty((2, n_edges, n_classes + 1)),
         bounds=_empty(len(source.edges)),
+        assured=_empty(len(source.layout)),
     )
 
 
 def local_room(plan: Plan, n_rows: int, n_classes: int, n_blocks: int) -> Local:
     """For a small node of up to `n_rows` rows, with an arena for `n_blocks` copies of it."""
     n_lists, table = len(plan.listed) + 1, np.empty((plan.first_slot[-1], n_classes + 1))
+    arena = np.empty(n_blocks * n_rows * (n_lists + 1), np.int64)
     return Local(
         items=_items(n_rows),
         rows=np.empty(n_rows, np.int64),
@@ -87,11 +90,13 @@ def local_room(plan: Plan, n_rows: int, n_classes: int, n_blocks: int) -> Local:
         slots=np.empty((n_rows, len(plan.counted)), np.uint32),
         table=table,
         cells=table.reshape(-1),
+        group_of_cell=np.empty(table.size, np.int32),
         groups=np.empty(n_rows, np.int32),
         starts=np.empty((2, n_rows + 3), np.int64),
         shares=np.empty(n_rows + 1),
-        arena=np.empty(n_blocks * n_rows * (n_lists + 1), np.int64),
-        saved=np.empty(n_blocks * n_rows * (n_lists + 1)),
+        arena=arena,
+        unsorted=arena.view(np.float64),
+        saved=np.empty(len(arena)),
     )
 
 
@@ -106,7 +111,7 @@ def counting_room(
         tables=_empty((n_tables, len(source.edges), n_classes + 1)),
         counts=_empty((n_classes, n_counts), np.uint32),
         sums=_empty((n_counts, n_classes + 1)),
-        by_byte=_empty(256, np.int32),
+        by_code=_empty(max(n_groups, 256), np.int32),
         groups=_empty(n_rows, np.int32),
         family=Family(
             rows,

@@ -8,7 +8,6 @@ import math
 
 from fasttree.kernels.arrays import add, clear, copy
 from fasttree.kernels.impurity import (
-    C45_EPSILON,
     NO_GAIN,
     TINY,
     Focus,
@@ -18,11 +17,10 @@ from fasttree.kernels.impurity import (
     log_cost,
     tolerance,
     weight_of,
-    x_log_x,
 )
 from fasttree.kernels.jit import Array, helper, inline
+from fasttree.kernels.multiway import score_branches
 from fasttree.kernels.records import (
-    BY_C45,
     BY_GAIN,
     ENTROPY,
     GAP_RANK,
@@ -93,7 +91,8 @@ def score_groups(
     node, routes, split_cost = choice.node[0], choice.routes, 0.0
     by_gaps = False  # the test parts all values, unseen ones too, from the gaps
     if rules.multiway:
-        gain = _multiway_gain(scratch.groups[:n_levels], rules, focus, scratch.sums[0])
+        groups, known = scratch.groups[:n_groups], scratch.sums[0]
+        gain, split_cost = score_branches(groups, n_levels, rules, focus, known)
     else:
         charge = _charge(scratch.groups[:n_groups], focus) if rules.charges_subsets else 0.0
         gain = _best_subset(n_groups, n_levels, rules, focus, to_beat + charge, scratch, routes)
@@ -106,8 +105,8 @@ def score_groups(
     if gain <= to_beat:
         return gain, 0.0
 
-    if rules.selection != BY_GAIN:
-        split_cost = _split_cost(scratch.groups[:n_groups], routes, rules, focus)
+    if rules.selection != BY_GAIN and not rules.multiway:
+        split_cost = _split_cost(scratch.groups[:n_groups], routes)
     for group in range(n_levels):
         routes[group]["level"] = scratch.levels[group]
         if rules.multiway:
@@ -123,19 +122,13 @@ def score_groups(
 
 
 @inline
-def _split_cost(groups: Array, routes: Array, rules: Rules, focus: Focus) -> float:
-    total = x_log_x(focus.logs, int(focus.weight)) if focus.logs else 0.0
+def _split_cost(groups: Array, routes: Array) -> float:
     left = right = 0.0
     for group in range(len(groups)):
         weight = weight_of(groups[group])
-        if not rules.multiway:
-            left += weight * (routes[group]["branch"] == 0)
-            right += weight * (routes[group]["branch"] == 1)
-        elif focus.logs:
-            total -= x_log_x(focus.logs, int(weight))
-        else:
-            total += log_cost(weight, focus.weight - weight)
-    return total if rules.multiway else log_cost(left, right) + log_cost(right, left)
+        left += weight * (routes[group]["branch"] == 0)
+        right += weight * (routes[group]["branch"] == 1)
+    return log_cost(left, right) + log_cost(right, left)
 
 
 @inline
@@ -163,25 +156,6 @@ def _gain_of_gaps(groups: Array, rules: Rules, focus: Focus, known: Array) -> fl
     parts = cost(focus, known) + cost(focus, gaps)
     add(known, gaps)
     return cost(focus, known) - parts
-
-
-@inline
-def _multiway_gain(groups: Array, rules: Rules, focus: Focus, known: Array) -> float:
-    if not 2 <= len(groups) <= rules.max_branches:
-        return NO_GAIN
-    clear(known)
-    branches, n_heavy = 0.0, 0
-    for group in range(len(groups)):
-        if not is_enough(rules, groups[group]):
-            return NO_GAIN
-        n_heavy += 1 if weight_of(groups[group]) > rules.c45_weight - C45_EPSILON else 0
-        add(known, groups[group])
-        branches += cost(focus, groups[group])
-    gain = cost(focus, known) - branches
-    if rules.selection == BY_C45:
-        negligible = gain * weight_of(known) < C45_EPSILON * math.log(2.0) * focus.weight
-        return NO_GAIN if n_heavy < 2 else 0.0 if negligible else gain
-    return gain
 
 
 @helper

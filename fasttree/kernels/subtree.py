@@ -19,6 +19,7 @@ from fasttree.kernels.local import (
     regroup,
     set_fraction,
 )
+from fasttree.kernels.multiway import score_branches
 from fasttree.kernels.partition import add_target, settle_mean, share_gaps
 from fasttree.kernels.records import (
     BY_GAIN,
@@ -140,6 +141,13 @@ def _choose(
             is_pure = best >= focus.whole_gain - tolerance(focus, best) / 2
             if scratch.draws[j] != draw or (is_pure and not sees_ties):
                 continue
+            if rules.multiway and plan.list_of[j] == 0:  # only the winner's routes are needed
+                table = local.table[plan.first_slot[j] : plan.first_slot[j + 1]]
+                gains[j], scratch.split_costs[j] = score_branches(
+                    table, len(table) - 1, rules, focus, scratch.sums[0]
+                )
+                best = max(best, gains[j]) if by_gain else best
+                continue
             to_beat = floor_under(focus, best) if sees_ties else best
             gains[j], scratch.split_costs[j] = _score(
                 source, plan, j, rules, focus, to_beat, span, local, scratch, choice
@@ -215,12 +223,13 @@ def _divide(
     numeric = is_numeric(source.layout, j)
     if numeric:
         chosen["threshold"], chosen["above"] = _beside_cut(source, j, choice, local)
+    if number == 0:
+        _mark_cells(plan, choice, gap_group, local)
     for entry in local.arena[list_at(span, number)]:
         item, rank = entry & LOW, entry >> 32
         if number == 0:
-            slot = int(local.slots[item, counted]) // stats.shape[1]
-            rank = slot - plan.first_slot[j] if slot < plan.first_slot[j + 1] - 1 else GAP_RANK
-        if rank == GAP_RANK:
+            group = int(local.group_of_cell[local.slots[item, counted]])
+        elif rank == GAP_RANK:
             group = gap_group
         elif numeric:
             group = 1 if rank > choice.cut[0] >> 32 else 0
@@ -244,6 +253,19 @@ def _divide(
             add_target(stats[local.groups[item]], local.targets[item], items.weights[item], True)
 
     store_split(choice, place, forest)
+
+
+@inline
+def _mark_cells(plan: Plan, choice: Choice, gap_group: int, local: Local) -> None:
+    """Writes local.group_of_cell for the chosen column. Without routes, all levels go left."""
+    j, width = choice.node[0]["column"], local.table.shape[1]
+    groups = local.group_of_cell[plan.first_slot[j] * width : plan.first_slot[j + 1] * width]
+    by_gaps = choice.node[0]["n_routes"] == 0
+    for cell in range(len(groups)):
+        groups[cell] = 0 if by_gaps and cell < len(groups) - width else gap_group
+    for route in choice.routes[: choice.node[0]["n_routes"]]:
+        for k in range(width):
+            groups[route["level"] * width + k] = route["branch"]
 
 
 @helper

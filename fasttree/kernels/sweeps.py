@@ -96,8 +96,9 @@ def _sweep_counts(
 ) -> tuple[float, int]:
     """Entropy of two classes, by looking whole numbers up."""
     n, logs, majority = len(entries), focus.logs, focus.majority
-    n_minor = left = 0
-    for i in range(n):
+    has_all = n == focus.weight  # no gap is left out
+    n_minor, left = int(focus.minor) if has_all else 0, 0
+    for i in range(0 if has_all else n):
         n_minor += 1 if labels[entries[i] & LOW] != majority else 0
     for i in range(first):
         left += 1 if labels[entries[i] & LOW] != majority else 0

@@ -8,7 +8,7 @@ import numpy as np
 from fasttree.data.bins import all_rows, bin_table, count_rows, spreads_of
 from fasttree.data.dataset import Dataset
 from fasttree.kernels.cells import FLOAT32, STORAGE
-from fasttree.kernels.choosing import choose_split
+from fasttree.kernels.choosing import TOO_MANY, choose_split
 from fasttree.kernels.counted import COUNTED, PLACE, grow_counted
 from fasttree.kernels.histogram import n_inexact
 from fasttree.kernels.impurity import may_split
@@ -18,6 +18,7 @@ from fasttree.kernels.records import BY_C45, LEAF, Choice, Family, Roots, Rows
 from fasttree.kernels.selection import child_seed
 from fasttree.kernels.subtree import grow_subtrees
 from fasttree.learn.dividing import NO_ROWS, divide, part_of, roots_of, shares_rows, with_shared
+from fasttree.learn.finer_bins import FinerBins
 from fasttree.learn.pieces import Piece, freeze
 from fasttree.learn.recipe import Recipe
 from fasttree.learn.settings import Settings
@@ -40,6 +41,7 @@ class Task:
     is_large: bool
     promise: float  # in best-first growth
     table: Array | None = None  # of a large node, if its counts are known already
+    is_fine: bool = False  # it is counted in the finer bins
 
 
 def grow(data: Dataset, weights: Array, settings: Settings, seed: int, n_threads: int) -> Tree:
@@ -104,9 +106,8 @@ class Builder:
             layout, sizes[0], recipe.n_codes, recipe.holed, weights, max_bins, n_threads
         )
         self.source = source._replace(targets=targets)
-        self.workspace = Workspace(
-            self.source, recipe.n_codes, recipe.n_classes, recipe.settings.ignored
-        )
+        self.workspace = Workspace(self.source, recipe)
+        self.finer_bins = FinerBins(self.source, recipe, self.n_threads)
         self.frontier = recipe.frontier()
         self.pieces: list[Piece] = []
         self._waiting: list[Task] = []
@@ -135,36 +136,31 @@ class Builder:
             return []
         own = part_of(task.roots.rows, *task.roots.fields[0, :2])
         rows = with_shared(own, task.roots.shared, task.roots.shares[0])
-        table = self._count(rows, task.roots.stats[0]) if task.table is None else task.table
+        space = self.finer_bins.workspace if task.is_fine else self.workspace
+        table = self._count(space, rows, task.roots.stats[0]) if task.table is None else task.table
         # Enough nodes are left to Python to keep every thread busy, and to hear Ctrl-C.
         most_rows = min(TUNING.counted_rows, self.n_rows // (8 * self.n_threads - 7))
-        if len(rows.members) <= most_rows and not self.frontier and not len(rows.fractions):
+        is_plain = not (self.frontier or len(rows.fractions) or task.is_fine)
+        if len(rows.members) <= most_rows and is_plain:
             has_gaps = table[self.source.first_slot[1:] - 1, -1].any()
             if not (has_gaps and self.rules.share_missing):
                 return self._split_down(task, rows, table)
-        return self._split(task, rows, table)
+        return self._split(task, space, rows, table)
 
-    def _split(self, task: Task, rows: Rows, table: Array) -> list[Task]:
+    def _split(self, task: Task, space: Workspace, rows: Rows, table: Array) -> list[Task]:
         stats, (_, _, depth, seed) = task.roots.stats[0], task.roots.fields[0].tolist()
-        opened, (scratch, choice) = (
-            self.workspace.opened(len(rows.members)),
-            self.workspace.scoring(len(rows.members)),
-        )
-        column = choose_split(
-            self.source,
-            self.rules,
-            table,
-            stats,
-            rows,
-            n_inexact(self.source, rows),
-            seed,
-            opened,
-            scratch,
-            choice,
-        )
+        n, is_fine = len(rows.members), space is not self.workspace
+        opened, (scratch, choice) = space.opened(n), self.workspace.scoring(n)
+        if not is_fine:
+            opened = opened._replace(most_rows=self.finer_bins.most_opened(n))
+        node = table, stats, rows, n_inexact(self.source, rows), seed
+        column = choose_split(space.source, self.rules, *node, opened, scratch, choice)
+        if column == TOO_MANY:
+            space = self.finer_bins.workspace
+            return self._split(task, space, rows, self._count(space, rows, stats))
         if column == LEAF:
             return []
-        family = self.partition(table, rows, choice, depth + 1)
+        family = self.partition(shares_rows(space.source, table, choice), rows, choice, depth + 1)
         piece = Piece.of_split(task.piece, task.places, stats, choice, family.stats[:-1])
         self.pieces.append(piece)
         self.recipe.check_sharing(family, column)
@@ -172,8 +168,8 @@ class Builder:
 
         growing = family.grows.nonzero()[0]
         roots = roots_of(family, growing, depth + 1, seed)
-        # In pure noise no bin can be ruled out. Sorting once then beats sorting at every node.
-        n_cells = len(rows.members) * len(self.source.layout)
+        # Where few bins can be ruled out even so, sorting once beats sorting at every node.
+        n_cells = n * len(self.source.layout)
         in_vain = (
             2 * opened.n_opened[0] > n_cells
             and self.rules.selection != BY_C45
@@ -183,7 +179,9 @@ class Builder:
         tasks = self._tasks(
             piece, growing + 1, roots, promise, len(rows.members) if sorts_once else self.small_rows
         )
-        self._hand_down(table, family, tasks)
+        for child in tasks:
+            child.is_fine = is_fine and self.finer_bins.suit(int(_sizes(child.roots)[0]))
+        self._hand_down(space, table, family, [own for own in tasks if own.is_fine == is_fine])
         return tasks
 
     def _split_down(self, task: Task, rows: Rows, table: Array) -> list[Task]:
@@ -220,13 +218,12 @@ class Builder:
             self.small_rows,
         )
 
-    def _count(self, rows: Rows, stats: Array) -> Array:
+    def _count(self, space: Workspace, rows: Rows, stats: Array) -> Array:
         """A node gets its share of the threads: near the root, the others have nothing to do."""
-        n_threads = max(min(self.n_threads * len(rows.members) // self.n_rows, self.n_threads), 1)
-        return count_rows(self.source, rows, stats, n_threads)
+        share = round(self.n_threads * len(rows.members) / self.n_rows)
+        return count_rows(space.source, rows, stats, max(min(share, self.n_threads), 1))
 
-    def partition(self, table: Array, rows: Rows, choice: Choice, child_depth: int) -> Family:
-        shares = shares_rows(self.source, table, choice)
+    def partition(self, shares: bool, rows: Rows, choice: Choice, child_depth: int) -> Family:
         family = divide(self.source, choice, shares, rows, self.recipe.n_classes)
         settle_family(self.rules, child_depth, family)
         return family
@@ -255,7 +252,7 @@ class Builder:
             for i, own in enumerate([*large[:, None], *batches])
         ]
 
-    def _hand_down(self, table: Array, family: Family, tasks: list[Task]) -> None:
+    def _hand_down(self, space: Workspace, table: Array, family: Family, tasks: list[Task]) -> None:
         """A child with most of the rows gets its counts by subtracting those of the other rows.
 
         Only whole counts subtract exactly; weighted ones would leave residue that breaks ties.
@@ -270,7 +267,7 @@ class Builder:
             if 2 * (stop - start) >= len(members):
                 parts = [part for part in (members[:start], members[stop:]) if len(part)]
                 others = np.concatenate(parts) if parts[1:] else parts[0]
-                counts = self._count(Rows(others, family.rows.fractions), family.stats[0])
+                counts = self._count(space, Rows(others, family.rows.fractions), family.stats[0])
                 if len(family.shares) == 2:
                     for sibling in large:
                         sibling.table = counts

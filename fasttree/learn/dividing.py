@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fasttree.kernels.cells import N_LEVELS
 from fasttree.kernels.impurity import TINY
 from fasttree.kernels.jit import Array
 from fasttree.kernels.partition import partition
@@ -29,8 +30,9 @@ def divide(source: Source, choice: Choice, shares: bool, rows: Rows, n_classes: 
         shares=np.ones(n_children),
         grows=np.empty(n_children, bool),
     )
-    by_byte, groups = np.empty(256, np.int32), np.empty(len(rows.members), np.int32)
-    partition(source, choice, shares, rows, by_byte, groups, family)
+    n_codes = int(source.layout[choice.node["column"][0], N_LEVELS]) + 1
+    by_code, groups = np.empty(max(n_codes, 256), np.int32), np.empty(len(rows.members), np.int32)
+    partition(source, choice, shares, rows, by_code, groups, family)
     return family
 
 

@@ -22,6 +22,7 @@ from fasttree.kernels.jit import Array
 from fasttree.kernels.partition import summarise
 from fasttree.kernels.records import BY_C45, BY_GAIN, BY_RATIO, LOW, Rows
 from fasttree.learn.builder import Builder, builder_for
+from fasttree.learn.dividing import shares_rows
 from fasttree.learn.pieces import Piece, freeze
 from fasttree.learn.settings import Settings
 from fasttree.learn.weights import weigh_rows
@@ -137,7 +138,7 @@ def _score_each(
         choice.node["column"] = j
         root, children = (
             Piece.of_leaves(stats[None]),
-            builder.partition(table, rows, choice, 1).stats[:-1],
+            builder.partition(shares_rows(source, table, choice), rows, choice, 1).stats[:-1],
         )
         pieces = [root, Piece.of_split(root, np.zeros(1, np.int64), stats, choice, children)]
         splits[j] = split_in_words(Reader(freeze(pieces, data, weights, used_codes, settings)), 0)

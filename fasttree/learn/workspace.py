@@ -1,7 +1,7 @@
-"""The room that each thread reuses from node to node."""
+"""A binned table, and the room that each thread reuses from node to node."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,32 +10,30 @@ from fasttree.kernels import room
 from fasttree.kernels.cells import FLOAT32, STORAGE
 from fasttree.kernels.counted import Counting
 from fasttree.kernels.forest import Forest
-from fasttree.kernels.jit import Array
 from fasttree.kernels.local import Local, Plan
 from fasttree.kernels.opening import Opened
 from fasttree.kernels.records import Choice, Scratch, Source
+from fasttree.learn.recipe import Recipe
 from fasttree.tuning import TUNING
 
 T = TypeVar("T")
 
 
 class Workspace:
-    def __init__(
-        self, source: Source, n_codes: Array, n_classes: int, ignored: Sequence[int] = ()
-    ) -> None:
-        self._ignored = list(ignored)
-        self._source, self._n_classes, self._held = source, n_classes, threading.local()
-        self._most_groups = int(n_codes.max()) + 1
+    def __init__(self, source: Source, recipe: Recipe) -> None:
+        self._ignored = list(recipe.settings.ignored)
+        self.source, self._n_classes, self._held = source, recipe.n_classes, threading.local()
+        self._most_groups = int(recipe.n_codes.max()) + 1
         self.plan = _plan(source)
 
     def opened(self, n_rows: int) -> Opened:
         return self._at_least(
-            "opened", n_rows, lambda n: room.opened_room(self._source, n, self._n_classes)
+            "opened", n_rows, lambda n: room.opened_room(self.source, n, self._n_classes)
         )
 
     def scoring(self, n_rows: int) -> tuple[Scratch, Choice]:
         def make(n: int) -> tuple[Scratch, Choice]:
-            n_groups, n_columns = min(self._most_groups, n), len(self._source.layout)
+            n_groups, n_columns = min(self._most_groups, n), len(self.source.layout)
             scratch = room.scratch_room(n, n_groups, self._n_classes, n_columns)
             scratch.draws[self._ignored] = 1  # a draw that never comes
             return scratch, room.choice_room(n_groups)
@@ -47,7 +45,7 @@ class Workspace:
         return self._at_least(
             "counting",
             n_rows,
-            lambda n: room.counting_room(self._source, n, small_rows, n_groups, self._n_classes),
+            lambda n: room.counting_room(self.source, n, small_rows, n_groups, self._n_classes),
         )
 
     def local(self, n_rows: int, slack: int) -> Local:

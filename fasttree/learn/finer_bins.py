@@ -1,0 +1,65 @@
+"""A second set of bins, thousands to a column, for large nodes in which no cut stands out.
+
+Where the signal is weak, the bounds of 256 bins are wider than the best gain, and most rows would
+have to be sorted at every node. Bins of about the square root of the rows are narrow enough.
+"""
+
+import math
+import threading
+
+import numpy as np
+
+from fasttree.data.bins import bin_table
+from fasttree.kernels.cells import FLOAT32, STORAGE
+from fasttree.kernels.opening import NO_LIMIT
+from fasttree.kernels.records import BY_C45, Source
+from fasttree.learn.recipe import Recipe
+from fasttree.learn.workspace import Workspace
+from fasttree.tuning import TUNING
+
+_MOST_BINS = 2**14
+_LEAST_SHARE = 4  # a node with less of the table must open more, to repay binning all of it
+
+
+class FinerBins:
+    """They are made when the first node asks for them."""
+
+    def __init__(self, coarse: Source, recipe: Recipe, n_threads: int) -> None:
+        self._coarse, self._recipe, self._n_threads = coarse, recipe, n_threads
+        self._n_numeric = int(np.count_nonzero(coarse.layout[:, STORAGE] >= FLOAT32))
+        n_counters = max(self._n_numeric, 1) * recipe.n_classes
+        self._n_bins = min(
+            4 * math.isqrt(len(coarse.bins)), TUNING.table_cells // n_counters, _MOST_BINS
+        )
+        self._workspace: Workspace | None = None
+        self._lock = threading.Lock()
+
+    def suit(self, n_rows: int) -> bool:
+        """Whether a node of this size may gain by them. C4.5 opens every bin anyway."""
+        are_finer = self._n_bins >= 2 * TUNING.max_bins and self._recipe.rules.selection != BY_C45
+        return are_finer and n_rows >= TUNING.fine_rows
+
+    def most_opened(self, n_rows: int) -> int:
+        """Up to how many opened rows, in all columns, a node does better without them."""
+        if not self.suit(n_rows):
+            return NO_LIMIT
+        if self._workspace is None:
+            n_rows = max(n_rows, len(self._coarse.bins) // _LEAST_SHARE)
+        return int(TUNING.opened_share * n_rows * self._n_numeric)
+
+    @property
+    def workspace(self) -> Workspace:
+        with self._lock:
+            if self._workspace is None:
+                coarse, recipe = self._coarse, self._recipe
+                source = bin_table(
+                    coarse.layout,
+                    len(coarse.bins),
+                    recipe.n_codes,
+                    recipe.holed,
+                    coarse.weights,
+                    self._n_bins,
+                    self._n_threads,
+                )
+                self._workspace = Workspace(source._replace(targets=coarse.targets), recipe)
+            return self._workspace
