@@ -17,6 +17,7 @@ from fasttree.kernels.records import Rows, Source
 from fasttree.threads import spans, thread_map, threads_for
 from fasttree.tuning import TUNING
 
+_WITHIN_SPREAD = 16  # one value in this many is; with more, heavy tails crowd into few bins
 _FREQUENT = 64  # one value in this share of the rows makes a column discrete
 
 
@@ -26,51 +27,42 @@ def bin_continuous(
     """For the columns that have no frequent value: a function of the rows and their stats, that
     gives a Source of that column alone and its table.
     """
-    half = min(8 * math.isqrt(n_rows), TUNING.table_cells // (32 * n_classes), 2**14)
-    if n_rows < TUNING.fine_rows or half < 4:
+    n_bins = min(16 * math.isqrt(n_rows), TUNING.table_cells // (16 * n_classes), 2**15)
+    if n_rows < TUNING.fine_rows or n_bins < 8:
         return {}
     samples = sorted_samples(layout, n_rows)
-    centres, spreads, shifts = np.array([_scale(sample, half) for sample in samples]).T
+    scales = np.array([_scale(sample) for sample in samples])
     repeats = (
         (samples[:, 1:] == samples[:, :-1]).mean(axis=1) > 1 / 8
         if samples.shape[1] > 1
         else np.ones(len(layout), bool)
     )
-    columns = np.flatnonzero(spreads)
+    columns = np.flatnonzero(scales[:, 1])
     bins = np.empty((len(columns), n_rows), np.uint16)
-    job = (
-        layout[columns],
-        centres[columns],
-        spreads[columns],
-        shifts[columns].astype(np.int64),
-        half,
-    )
+    job = layout[columns], scales[columns], n_bins
     n_threads = threads_for(bins.size, n_threads)
     thread_map(
         lambda span: bin_finely(*job, *span, np.empty(512), bins),
         spans(n_rows, n_threads),
         n_threads,
     )
-    n_slots = 2 * half + 1
     return {
-        j: partial(_source, layout[j : j + 1], own, n_slots, bool(repeats[j]), weights, targets)
+        j: partial(_source, layout[j : j + 1], own, n_bins + 1, bool(repeats[j]), weights, targets)
         for j, own in zip(columns.tolist(), bins, strict=True)
     }
 
 
-def _scale(sample: Array, half: int) -> tuple[float, float, int]:
-    """A centre, spread and shift for bin_finely. The spread is 0 if a value is frequent."""
+def _scale(sample: Array) -> tuple[float, float, float, float]:
+    """A row of `scales` for bin_finely. The spread is 0 if a value is frequent."""
     known = sample[np.abs(sample) < 1e300]
     run = len(known) // _FREQUENT + 8
     if len(known) == 0 or (known[run:] == known[:-run]).any():
-        return 0.0, 0.0, 0
+        return 0.0, 0.0, 0.0, 0.0
     # Values of many magnitudes crowd at zero, and not at their median.
     near_zero, median = np.sort(np.abs(known)), known[len(known) // 2]
     centre = 0.0 if 8 * near_zero[len(known) // 8] < abs(median) else median
     distances = np.sort(np.abs(known - centre))
-    spread = max(distances[len(known) // 16], 1e-300)
-    octaves = max(math.log2(distances[-1] + spread) - math.log2(spread), 1.0)
-    return centre, spread, min(52 - math.floor(math.log2(half / octaves)), 62)
+    return centre, max(distances[len(known) // _WITHIN_SPREAD], 1e-300), known[0], known[-1]
 
 
 def _source(

@@ -181,32 +181,32 @@ def _search(values: Array, edges: Array, guide: Guide, j: int, places: Array, bi
 
 @kernel(lambda call: call.bins.size)
 def bin_finely(
-    layout: Array,
-    centres: Array,
-    spreads: Array,
-    shifts: Array,
-    half: int,
-    start: int,
-    stop: int,
-    values: Array,
-    bins: Array,
+    layout: Array, scales: Array, n_bins: int, start: int, stop: int, values: Array, bins: Array
 ) -> None:
     """Writes bins[column, start:stop] without a search; a gap gets the slot after the last bin.
 
-    The bits of |value - centre| + spread grow evenly near the centre, and then as a logarithm,
-    so bins are about as full whatever the tails. A shift drops the bits that are too fine for
-    `half` bins on each side.
+    `scales` has a row per column: a centre and a spread for `_squashed`, and the values at which
+    the bins are to start and end.
     """
     for first in range(start, stop, len(values)):
         for j in range(len(layout)):
             column, own = column_at(layout, j), bins[j, first : min(first + len(values), stop)]
-            centre, spread, shift = centres[j], spreads[j], shifts[j]
+            centre, spread = scales[j, 0], scales[j, 1]
+            low = _squashed(scales[j, 2] - centre, spread)
+            scale = n_bins / max(_squashed(scales[j, 3] - centre, spread) - low, 1.0)
             read_block(column, first, values[: len(own)])
             for i in range(len(own)):
-                offset = values[i] - centre
-                step = min(float_bits(abs(offset) + spread) - float_bits(spread) >> shift, half - 1)
-                place = half + (step ^ float_bits(offset + 0.0) >> 63)
-                own[i] = 2 * half if math.isnan(offset) else place
+                place = _grid_cell(_squashed(values[i] - centre, spread), low, scale, n_bins)
+                own[i] = n_bins if math.isnan(values[i]) else place
+
+
+@inline
+def _squashed(offset: float, spread: float) -> float:
+    """Grows evenly up to the spread, and then as a logarithm, so that even steps of it hold about
+    as many rows whatever the tails. A float's leading bits do just that.
+    """
+    steps = np.int32(float_bits(abs(offset) + spread) - float_bits(spread) >> 32)
+    return math.copysign(float(steps), offset)
 
 
 @kernel(lambda call: len(call.members) + call.table.size)

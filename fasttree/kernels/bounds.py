@@ -19,6 +19,7 @@ from fasttree.kernels.impurity import (
     square_cost,
     tolerance,
 )
+from fasttree.kernels.intrinsics import at
 from fasttree.kernels.jit import Array, helper, inline
 from fasttree.kernels.records import GINI, SQUARED_ERROR, SQUARES, SUM, WEIGHT, Rules
 
@@ -45,7 +46,8 @@ def bound_bins(
         bounds[b] = NO_GAIN
     gaps_choose = table[n_bins, size] > 0.0 and not rules.share_missing
     for gaps_left in range(2 if gaps_choose else 1):
-        _sum_sides(table, gaps_choose and gaps_left == 1, gaps_choose and gaps_left == 0, sides)
+        gaps_right = gaps_choose and gaps_left == 0
+        _sum_stretches(table, gaps_choose and not gaps_right, gaps_right, sides)
         whole = cost(focus, right[0] if gaps_left == 0 else left[n_bins])
         for edge in range(_STRETCH, n_bins, _STRETCH):
             best = max(best, whole - _edge_cost(left[edge], right[edge], rules, focus))
@@ -53,6 +55,7 @@ def bound_bins(
             high = min(low + _STRETCH, n_bins)
             if whole - _least_cost(left, right, low, high, rules, focus) < floor_under(focus, best):
                 continue
+            _sum_within(table, low, high, sides)
             for b in range(low, high):
                 if table[b, size] > 0.0:
                     best = max(best, whole - _edge_cost(left[b + 1], right[b + 1], rules, focus))
@@ -63,17 +66,33 @@ def bound_bins(
 
 
 @inline
-def _sum_sides(table: Array, gaps_left: bool, gaps_right: bool, sides: Array) -> None:
-    """The stats on each side of each edge. Edge b lies below bin b."""
+def _sum_stretches(table: Array, gaps_left: bool, gaps_right: bool, sides: Array) -> None:
+    """The stats on each side of the edges between stretches. Edge b lies below bin b."""
     n_bins = len(table) - 1
     for k in range(table.shape[1]):
         below = table[n_bins, k] if gaps_left else 0.0
+        for low in range(0, n_bins, _STRETCH):
+            inside = 0.0
+            for b in range(low, min(low + _STRETCH, n_bins)):
+                inside += table[at(b), k]
+            sides[0, at(low), k], sides[1, at(low), k] = below, inside
+            below += inside
         above = table[n_bins, k] if gaps_right else 0.0
-        for b in range(n_bins):
-            sides[0, b, k], sides[1, n_bins - b, k] = below, above
-            below += table[b, k]
-            above += table[n_bins - 1 - b, k]
-        sides[0, n_bins, k], sides[1, 0, k] = below, above
+        sides[0, n_bins, k], sides[1, n_bins, k] = below, above
+        for low in range((n_bins - 1) // _STRETCH * _STRETCH, -1, -_STRETCH):
+            above += sides[1, at(low), k]
+            sides[1, at(low), k] = above
+
+
+@inline
+def _sum_within(table: Array, low: int, high: int, sides: Array) -> None:
+    """The same for the edges inside one stretch."""
+    for k in range(table.shape[1]):
+        below, above = sides[0, low, k], sides[1, high, k]
+        for step in range(1, high - low):
+            below += table[at(low + step - 1), k]
+            above += table[at(high - step), k]
+            sides[0, at(low + step), k], sides[1, at(high - step), k] = below, above
 
 
 @inline

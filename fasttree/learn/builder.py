@@ -98,9 +98,12 @@ class Builder:
             (layout[:, STORAGE] >= FLOAT32).any()
         )
         self.small_rows = _small_rows(self.n_rows, recipe.n_classes, sorts_every_node)
+        n_cells = self.n_rows * len(layout)
+        if self.n_rows <= 2 * self.small_rows and threads_for(8 * n_cells, 2) == 1:
+            self.small_rows = max(self.small_rows, self.n_rows)  # one split does not repay the bins
         is_large = self.n_rows > self.small_rows
         # Growing reads each cell once per level, so threads pay sooner than in a single pass.
-        self.n_threads = threads_for(8 * self.n_rows * len(layout), n_threads if is_large else 1)
+        self.n_threads = threads_for(8 * n_cells, n_threads if is_large else 1)
         max_bins = TUNING.max_bins if is_large else 1
         source = bin_table(
             layout, sizes[0], recipe.n_codes, recipe.holed, weights, max_bins, n_threads
