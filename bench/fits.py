@@ -1,6 +1,5 @@
 """Fits and predictions: F1 to F8, P1, one real table, and awkward tables."""
 
-import sys
 from functools import partial
 from importlib.metadata import distribution
 from typing import Any
@@ -11,10 +10,9 @@ import pytest
 
 import fasttree as ft
 from bench import peers, scans, workloads
-from bench.race import Race, rows
+from bench.race import CHECKED_ROWS, Race, rows
 
 Array = Any
-CHECKED_ROWS = 100_000
 
 
 def ours(learner: str = "CARTClassifier", **options: Any) -> Any:
@@ -94,7 +92,6 @@ def on_new_rows(mine: Any, theirs: Any, X: Array, y: Array) -> None:
     """At full size it must also beat scikit-learn's tree of depth 10, which scores 0.751."""
     new, truths = workloads.numeric(200_000, X.shape[1], seed=1)
     accuracy = np.mean(mine(new) == truths)
-    print(f"Accuracy on new rows: {accuracy:.4f}", file=sys.__stderr__)
     assert accuracy > max(np.mean(theirs(new) == truths), 0.751 * (len(y) >= 1_000_000))
 
 
@@ -133,6 +130,22 @@ def faint(share: float) -> Any:
     return table
 
 
+def best_at_the_root(mine: Any, _: Any, X: Array, y: Array) -> None:
+    """Fitting noise better says nothing of a tree, so the first split is checked by sorting."""
+    n, total, root = len(y), y.sum(), mine.__self__.tree_.nodes[0]
+
+    def gini_gains(n_left: Any, positives: Any) -> Any:
+        return (positives - n_left * (total / n)) ** 2 / (n_left * (n - n_left))
+
+    best = 0.0
+    for column in X.T:
+        order = np.argsort(column)
+        gains = gini_gains(np.arange(1, n), np.cumsum(y[order])[:-1])
+        best = max(best, gains[np.diff(column[order]) > 0].max())
+    left = X[:, root["column"]] <= root["threshold"]
+    assert gini_gains(left.sum(), y[left].sum()) == pytest.approx(best, rel=1e-9)
+
+
 def many_levels(scale: float) -> Any:
     X, y = workloads.categorical(rows(500_000, scale), 8, levels=(100,))
     return X + 100 * np.roll(X, 1, axis=1).astype(np.int32), y
@@ -142,7 +155,7 @@ LIGHTGBM, ON_CODES = (
     {"LightGBM": peers.lightgbm},
     {"LightGBM": partial(peers.lightgbm, categorical=True)},
 )
-SKLEARN, J48 = {"scikit-learn": peers.scikit_learn}, {"Weka J48": peers.j48}
+SKLEARN, J48 = {"scikit-learn": peers.scikit_learn}, {"Weka J48": peers.j48, "C5.0": peers.c50}
 SKLEARN_10 = {"scikit-learn": partial(peers.scikit_learn, max_depth=10)}
 F1_PEERS = LIGHTGBM | {"XGBoost": peers.xgboost, "YDF": peers.ydf} | SKLEARN_10
 F2_PEERS = {
@@ -153,6 +166,7 @@ F2_PEERS = {
 F3_PEERS = ON_CODES | {
     "XGBoost": partial(peers.xgboost, categorical=True),
     "YDF": partial(peers.ydf, categorical=True),
+    "scikit-learn": peers.scikit_learn_on_codes,
 }
 F4_PEERS = {"XGBoost": partial(peers.xgboost, max_depth=0, categorical=True)}
 
@@ -290,6 +304,6 @@ RACES = [
         1,
     ),
     Race("C15", "CART, depth 10, 10,000 levels", many_levels, F3, ON_CODES, as_accurate, 1),
-    Race("C16", "CART, depth 10, 4M rows of noise", faint(0), F1, LIGHTGBM, as_accurate, 1),
-    Race("C17", "The same, with a faint signal", faint(0.03), F1, LIGHTGBM, as_accurate, 1),
+    Race("C16", "CART, depth 10, 4M rows of noise", faint(0), F1, LIGHTGBM, best_at_the_root, 1),
+    Race("C17", "The same, with a faint signal", faint(0.03), F1, LIGHTGBM, best_at_the_root, 1),
 ]

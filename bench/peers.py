@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from bench.race import SelfTimed
+from bench.race import CHECKED_ROWS, SelfTimed
 
 WEKA = Path("/usr/share/java/weka.jar")  # Debian's package weka
 Array = Any
@@ -67,6 +67,43 @@ def scikit_learn(X: Array, y: Array, max_depth: int | None = None) -> Any:
     return DecisionTreeClassifier(max_depth=max_depth).fit(X, y).predict
 
 
+def scikit_learn_on_codes(X: Array, y: Array) -> Any:
+    pytest.importorskip("sklearn", "1.10", "older trees take no categories; it needs Python 3.12")
+    from sklearn.tree import DecisionTreeClassifier
+
+    every_column = list(range(X.shape[1]))
+    return DecisionTreeClassifier(max_depth=10, categorical_features=every_column).fit(X, y).predict
+
+
+_C50 = """
+table <- read.csv("table.csv", colClasses = c(rep("{kind}", {n_columns}), "factor"))
+model <- C50::C5.0(table[-ncol(table)], table[[ncol(table)]])
+writeLines(as.character(predict(model, head(table, {n_checked}))), "predicted.txt")
+cat(model$output)
+"""
+
+
+def c50(X: Array, y: Array) -> SelfTimed:
+    """Its own time, which leaves out R's, and its predictions for the first training rows."""
+    probe = ["Rscript", "-e", "library(C50)"]
+    if not shutil.which("Rscript") or subprocess.run(probe, capture_output=True).returncode:
+        pytest.skip("C5.0 needs R's package C50, such as conda-forge's r-c50")
+    kind = "numeric" if X.dtype.kind == "f" else "factor"
+    program = _C50.format(kind=kind, n_columns=X.shape[1], n_checked=CHECKED_ROWS)
+    with tempfile.TemporaryDirectory() as folder:
+        _frame(X, y).write_csv(Path(folder, "table.csv"))
+        output = subprocess.run(
+            ["Rscript", "-"], input=program, cwd=folder, capture_output=True, text=True, check=True
+        ).stdout
+        predicted = np.loadtxt(Path(folder, "predicted.txt"), int)
+    seconds = float(re.findall(r"Time: ([\d.]+) secs", output)[0])
+    return SelfTimed(lambda rows: predicted[: len(rows)], seconds)
+
+
+def _frame(X: Array, y: Array) -> pl.DataFrame:
+    return pl.DataFrame({f"c{j}": column for j, column in enumerate([*X.T, y])})
+
+
 def j48(X: Array, y: Array) -> SelfTimed:
     """Its own time to build the model, and its accuracy on the training rows."""
     if not (WEKA.exists() and shutil.which("java")):
@@ -79,16 +116,14 @@ def j48(X: Array, y: Array) -> SelfTimed:
             else "{" + ",".join(map(str, np.unique(column))) + "}"
         )
 
-    columns = {f"c{j}": column for j, column in enumerate([*X.T, y])}
+    frame = _frame(X, y)
     with tempfile.NamedTemporaryFile(suffix=".arff") as file:
         lines = [
             "@relation t",
-            *(f"@attribute {name} {kind(c)}" for name, c in columns.items()),
+            *(f"@attribute {column.name} {kind(column.to_numpy())}" for column in frame),
             "@data\n",
         ]
-        file.write(
-            ("\n".join(lines) + pl.DataFrame(columns).write_csv(include_header=False)).encode()
-        )
+        file.write(("\n".join(lines) + frame.write_csv(include_header=False)).encode())
         file.flush()
         command = [
             "java",

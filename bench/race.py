@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+CHECKED_ROWS = 100_000  # on which two trees are compared
 Runner = Callable[..., Any]  # takes the table's parts
 
 

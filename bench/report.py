@@ -23,7 +23,6 @@ PACKAGES = [
     "fast-select",
 ]
 KINDS = "SFPTMGRAC"
-_MARKS = r"<!-- /?results -->\n"
 
 
 @dataclass(frozen=True)
@@ -33,22 +32,22 @@ class Row:
     ours: str
     peer: str
     ratio: float | None
-    target: float
+    target: float | None
     at_most: bool
     unit: str
     others: list[str]
 
     @property
     def is_met(self) -> bool:
-        return self.ratio is None or (
-            self.ratio <= self.target if self.at_most else self.ratio >= self.target
-        )
+        if self.ratio is None or self.target is None:
+            return True
+        return self.ratio <= self.target if self.at_most else self.ratio >= self.target
 
     def cells(self) -> list[str]:
         result = "" if self.ratio is None else f"{short(self.ratio)}{self.unit}"
-        target = f"{'≤' if self.at_most else '≥'} {self.target:g}{self.unit}" + " **missed**" * (
-            not self.is_met
-        )
+        sign = "≤" if self.at_most else "≥"
+        target = "" if self.target is None else f"{sign} {self.target:g}{self.unit}"
+        target += "" if self.is_met else " **missed**"
         return [self.id, self.work, self.ours, self.peer, result, target, ", ".join(self.others)]
 
 
@@ -148,15 +147,19 @@ def machine(info: dict[str, Any]) -> str:
     )
 
 
+def _split_at(page: Path, mark: str) -> list[str]:
+    return re.split(rf"<!-- /?{mark} -->\n", page.read_text("utf-8"))
+
+
 def replace_results(page: Path, results: str, mark: str = "results") -> None:
-    before, _, after = re.split(rf"<!-- /?{mark} -->\n", page.read_text("utf-8"))
+    before, _, after = _split_at(page, mark)
     page.write_text(f"{before}<!-- {mark} -->\n{results}\n<!-- /{mark} -->\n{after}", "utf-8")
 
 
 def write(rows: list[Row], machine_info: dict[str, Any]) -> None:
     """Replaces the measured rows in the page, and keeps the others. The chart needs them all."""
     page = DOCS / "performance.md"
-    old = re.split(_MARKS, page.read_text("utf-8"))[1]
+    old = _split_at(page, "results")[1]
     lines = {line.split()[1]: line for line in old.splitlines() if line.startswith("|")}
     is_whole = set(lines) - {"Id", "---"} <= {row.id for row in rows}
     new = {line.split()[1]: line for line in table(rows).splitlines()}

@@ -1,4 +1,4 @@
-"""What only a whole process shows: T1, the time to start, and M1, the peak memory."""
+"""What only a whole process shows: T1 and T2, the time to start, and M1, the peak memory."""
 
 import os
 import subprocess
@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 import pytest
 
 import fasttree
+from bench import workloads
 from bench.test_races import RACES
 
 ROOT = Path(__file__).parent.parent
@@ -23,6 +25,8 @@ PEAK = """
 import re, sys, numpy as np
 from pathlib import Path
 from bench.test_races import RACES
+from fasttree.tuning import TUNING
+TUNING.interpreted_seconds = 0.0
 def status(field):
     return 1024 * int(re.findall(field + r":\\s+(\\d+)", Path("/proc/self/status").read_text())[0])
 race, X, y = RACES[sys.argv[1]], np.load(sys.argv[2]), np.load(sys.argv[3])
@@ -71,6 +75,23 @@ def test_cold_start(benchmark: Any, tmp_path: Path, command: str, target: int) -
     assert "纹理" in benchmark.pedantic(
         python, ["-m", "fasttree", command, MELONS], {"NUMBA_CACHE_DIR": str(tmp_path)}
     )
+
+
+@pytest.mark.parametrize(
+    "command", [case(f"T2-{name}", "fasttree", name) for name in ("fit", "scan")]
+)
+def test_compilation(benchmark: Any, tmp_path: Path, command: str) -> None:
+    """The melons are too few to be compiled for. This is the wait that a larger table has, once."""
+    benchmark.group = f"T2-{command}"
+    benchmark.extra_info.update(runner="fasttree", target=None, at_most=True)
+    benchmark.extra_info["work"] = f"`fasttree {command}` on 50,000 rows, nothing compiled"
+    (X, y), file = workloads.numeric(50_000, 8), tmp_path / "table.csv"
+    columns = {f"x{j}": column for j, column in enumerate(X.T)}
+    pl.DataFrame(columns | {"text": np.where(X[:, 0] > 0, "a", "b"), "y": y}).write_csv(file)
+    assert "x1" in benchmark.pedantic(
+        python, ["-m", "fasttree", command, file], {"NUMBA_CACHE_DIR": str(tmp_path)}
+    )
+    assert any(tmp_path.rglob("*.kernel"))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

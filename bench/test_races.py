@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 
 from bench import files, fits, scans
-from bench.race import Race, SelfTimed
+from bench.race import CHECKED_ROWS, Race, SelfTimed
 
 
 def tenfold(race: Race) -> Race:
@@ -15,7 +15,7 @@ def tenfold(race: Race) -> Race:
 
     def check(large: Any, small: Any, usual: Any, tenfold: Any) -> None:
         if callable(large):
-            X, y = usual[0][: fits.CHECKED_ROWS], usual[1][: fits.CHECKED_ROWS]
+            X, y = usual[0][:CHECKED_ROWS], usual[1][:CHECKED_ROWS]
             assert (small(X) == y).mean() > 0.6
             assert (large(tenfold[0][: len(y)]) == tenfold[1][: len(y)]).mean() > 0.6
         else:

@@ -55,7 +55,7 @@ def grow(data: Dataset, weights: Array, settings: Settings, seed: int, n_threads
             root, np.zeros(1, np.int64), Roots(rows, fields, stats[None], NO_ROWS, np.ones(1))
         )
     del rows
-    return freeze([root, *builder.build()], data, weights, used_codes, settings)
+    return freeze([root, *builder.build()], data, weights, used_codes, settings, builder.n_threads)
 
 
 def builder_for(

@@ -12,6 +12,7 @@ from fasttree.kernels.forest import Forest
 from fasttree.kernels.jit import Array
 from fasttree.kernels.records import GROWING_NODE, LEAF, ROUTE, UNDECIDED, Choice
 from fasttree.learn.settings import Settings
+from fasttree.threads import thread_map
 from fasttree.tree.structure import ordered, weights_of
 from fasttree.tree.tree import Tree
 
@@ -63,6 +64,7 @@ def freeze(
     weights: Array,
     used_codes: dict[int, Array],
     settings: Settings,
+    n_threads: int = 1,
 ) -> Tree:
     """The arrays come out the same in whatever order the pieces were finished."""
     nodes, above, stats, routes = _assemble(pieces)
@@ -74,6 +76,7 @@ def freeze(
         data.features(used_codes),
         weights if settings.record.like_j48 else None,
         settings.record.self_tuning,
+        n_threads,
     )
     _renumber_levels(nodes, routes, used_codes)
     regression = settings.record.regression
@@ -143,6 +146,7 @@ def _set_thresholds(
     features: tuple[Feature, ...],
     snap_weights: Array | None,
     is_round: bool,
+    n_threads: int,
 ) -> tuple[Feature, ...]:
     """Moves each threshold to the middle of its cut. Returns the features with their `cuts`.
 
@@ -156,7 +160,8 @@ def _set_thresholds(
     for j in np.unique(columns[cuts]).tolist():
         by_axis.setdefault(id(data.axis(j)) if snap_weights is None else j, []).append(j)
     result = list(features)
-    for group in by_axis.values():
+
+    def settle(group: list[int]) -> None:
         axis = data.axis(group[0])
         own = cuts if len(by_axis) == 1 else cuts[np.isin(columns[cuts], group)]
         if snap_weights is None:
@@ -170,6 +175,8 @@ def _set_thresholds(
             distinct, found = np.unique(found, return_inverse=True)
             result[group[0]] = replace(features[group[0]], cuts=distinct)
         threshold[own] = found
+
+    thread_map(settle, list(by_axis.values()), 1 if snap_weights is None else n_threads)
     return tuple(result)
 
 

@@ -48,7 +48,8 @@ def prune_by_estimate(
     )
     cells, members = tree.walker(data, n_threads).cells, all_rows(data, weights)[0].members
     tested = np.unique(tree.nodes["column"][tree.nodes["missing_branch"] == SHARED])
-    slack, shares_gaps = 2, any(map(cells.has_gaps, tested))
+    n_looking = threads_for(len(tested) * data.n_rows, n_threads)
+    slack, shares_gaps = 2, any(thread_map(cells.has_gaps, tested.tolist(), n_looking))
     while True:
         draft, sieve = (
             _draft(tree, slack),
