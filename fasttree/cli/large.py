@@ -11,7 +11,8 @@ from typing import Any
 import polars as pl
 
 from fasttree.atomic import scratch_prefix
-from fasttree.cli.table import choose_columns, without_row_numbers
+from fasttree.cli.table import choose_columns, is_known, without_row_numbers
+from fasttree.cli.task import is_measured
 from fasttree.cli.working import notify
 from fasttree.cluster.parts import Parts, Stream
 from fasttree.data.target import MOST_CLASSES
@@ -108,14 +109,12 @@ def open_large(
         counted, is_sample = tallies[target]
         values = nameless(cleaner(counted["text"].alias(target).to_frame()).to_series())
         if not is_sample:
-            n_rows, n_known = table.n_rows, counted["count"].filter(_is_known(values)).sum()
+            n_rows, n_known = table.n_rows, counted["count"].filter(is_known(values)).sum()
             if n_known < n_rows:
                 notify(f"Left out {n_rows - n_known} of {n_rows} rows that have no {target!r}.")
-        values = values.filter(_is_known(values))
+        values = values.filter(is_known(values))
         is_number = values.dtype.is_numeric()
-        has_fractions = (
-            is_number and not values.dtype.is_integer() and bool((values != values.round()).any())
-        )
+        has_fractions = is_measured(values)
         is_forced = target in options.categorical
         yield LargeTraining(
             parts_of(used + rest).then(
@@ -130,13 +129,9 @@ def open_large(
         )
 
 
-def _is_known(values: pl.Series) -> pl.Series:
-    return (values.fill_nan(None) if values.dtype.is_float() else values).is_not_null()
-
-
 def _labelled(cleaner: Cleaner, target: str, as_text: bool, batch: pl.DataFrame) -> pl.DataFrame:
     batch = cleaner(batch)
-    if not (known := _is_known(nameless(batch[target]))).all():
+    if not (known := is_known(nameless(batch[target]))).all():
         batch = batch.filter(known)
     return batch.with_columns(batch[target].cast(pl.String)) if as_text else batch
 

@@ -117,14 +117,17 @@ def read_training(
     )
 
 
+def is_known(values: pl.Series) -> pl.Series:
+    return (values.fill_nan(None) if values.dtype.is_float() else values).is_not_null()
+
+
 def labelled_rows(
     table: pl.DataFrame, target: str, weight: str | None, grid: Grid
 ) -> tuple[pl.DataFrame, Array | None]:
     """The rows that have a target, and their weights."""
     if table.is_empty():
         raise InputError(f"{grid.name} has 0 rows below its header. It needs at least one.")
-    column = nameless(table[target])
-    labelled = (column.fill_nan(None) if column.dtype.is_float() else column).is_not_null()
+    labelled = is_known(nameless(table[target]))
     if not labelled.any():
         raise InputError(f"No row has a value for {target!r}. Name another column with --target.")
     weights = None

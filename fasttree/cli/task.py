@@ -13,7 +13,7 @@ from fasttree.files.grid import nameless
 _NAMES_SHOWN = 12
 
 
-def _is_measured(target: pl.Series) -> bool:
+def is_measured(target: pl.Series) -> bool:
     target = nameless(target)
     return (
         target.dtype.is_numeric()
@@ -26,12 +26,12 @@ def suggests_regression(training: Training, can_regress: bool) -> bool:
     target = training.table[training.target]
     if training.target in training.categorical or not target.dtype.is_numeric():
         return False
-    return _is_measured(target) or (can_regress and target.n_unique() > MOST_CLASSES)
+    return is_measured(target) or (can_regress and target.n_unique() > MOST_CLASSES)
 
 
 def as_dataset(training: Training, regression: bool) -> Dataset:
     table, name = training.table, training.target
-    if not regression and _is_measured(table[name]):
+    if not regression and is_measured(table[name]):
         if name not in training.categorical:
             raise InputError(
                 f"The target {name!r} is continuous, and this needs "

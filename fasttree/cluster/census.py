@@ -122,7 +122,7 @@ def _of_part(regression: bool, doubts: bool, n_threads: int, local: Local) -> Ce
     if not regression:
         target.require_classes()
     counts, moments, squares, all_squares = count_categories(data, weights, regression, n_threads)
-    n_rows = int(np.count_nonzero(weights)) if len(weights) else data.n_rows
+    n_rows = data.rows_with(weights)
     if regression:
         place, totals = np.arange(2), np.array([moments[WEIGHT], 0.0])
     else:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fasttree.data.categories import Levels, code_type, recoded, sorting_order
 from fasttree.data.description import Meaning
-from fasttree.data.matching import kind_of, level_keys
+from fasttree.data.matching import kind_of, level_keys, numeric_kind
 from fasttree.data.numbers import Axis
 from fasttree.data.times import tick_length
 from fasttree.data.values import with_gaps
@@ -16,7 +16,7 @@ from fasttree.kernels.jit import Array
 
 def words_for(meaning: Meaning) -> str:
     if isinstance(meaning, Axis):
-        return kind_of(np.empty(0, meaning.time_type or np.float64), meaning.clock)
+        return numeric_kind(meaning.time_type, meaning.clock)
     return f"categories of {kind_of(meaning.values, meaning.clock) or 'mixed values'}"
 
 

@@ -90,6 +90,7 @@ class DaskParts(Parts):
         return tasks[0].compute() if tasks else None
 
     def gather(self, jobs: Sequence[tuple[Step, Step]], *others: Parts) -> list[Any]:
+        """For each (take, finish): `finish` of a list of what `take` makes of each part."""
         tasks = [
             _task(_finish, _shipped(finish), *self._applied(take, others)) for take, finish in jobs
         ]

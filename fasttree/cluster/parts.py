@@ -1,7 +1,7 @@
 """Passes over the parts of a table. A part that has no rows is None, and no function sees it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import reduce
 from typing import Any, TypeVar
 
@@ -26,10 +26,6 @@ class Parts(ABC):
         self, step: Callable[..., T], merge: Callable[[T, T], T], *others: "Parts"
     ) -> T | None:
         """Merges, in order, what `step` makes of each part and of its like in `others`."""
-
-    def gather(self, jobs: Sequence[tuple[Step, Step]], *others: "Parts") -> list[Any]:
-        """For each (take, finish): `finish` of a list of what `take` makes of each part."""
-        raise NotImplementedError
 
 
 class Stream(Parts):

@@ -20,6 +20,7 @@ from fasttree.kernels.choosing import mark_promising
 from fasttree.kernels.jit import Array
 from fasttree.kernels.opening import Opened
 from fasttree.kernels.records import Choice, Rows, Rules, Scratch, Source
+from fasttree.learn.dividing import NO_ROWS
 from fasttree.threads import thread_map
 from fasttree.tuning import TUNING
 
@@ -45,7 +46,7 @@ class Question:
         n, fetched = len(self.slots), self.fetched
         layout, byte_of = np.zeros((n, 4), np.int64), np.zeros(n, np.int64)
         layout[:, STORAGE] = np.where(self.is_numeric, FLOAT64, UINT32)
-        rows = Rows(np.empty(0, np.int64), np.empty(0)) if fetched is None else fetched.all_rows()
+        rows = NO_ROWS if fetched is None else fetched.all_rows()
         bins = np.zeros((len(rows.members), max(len(self.opened), 1)), np.uint32)
         for byte, i in enumerate(self.opened):
             assert fetched is not None

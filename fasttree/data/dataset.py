@@ -76,6 +76,10 @@ class Dataset(Description):
     def position(self, column: str | int) -> int:
         return find_column(column, self.names)
 
+    def rows_with(self, weights: Array) -> int:
+        """How many have weight. `weights` is empty when every row counts once."""
+        return int(np.count_nonzero(weights)) if len(weights) else self.n_rows
+
     def used_codes(self, weights: Array, n_threads: int) -> tuple[dict[int, Array], Array]:
         """Per categorical column, the codes of its levels: declared, or in a row with weight.
 

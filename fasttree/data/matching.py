@@ -29,7 +29,7 @@ class Matcher:
 
     def __init__(self, features: Sequence[Feature], tested: Sequence[int], has_names: bool) -> None:
         self._features, self._tested, self._has_names = features, tested, has_names
-        self._only_floats = all(_is_plain_number(features[j]) for j in tested)
+        self._only_floats = all(features[j].is_plain for j in tested)
         self._codes = {
             j: dict(zip(level_keys(levels), range(len(levels)), strict=True))
             for j in tested
@@ -126,10 +126,6 @@ def read_truths(name: str, classes: Array | None, X: Any, y: Any) -> Array:
     return np.array([position.get(key, -1) for key in level_keys(other.classes)])[other.labels]
 
 
-def _is_plain_number(feature: Feature) -> bool:
-    return feature.levels is None and feature.cuts is None and feature.time_type is None
-
-
 def level_keys(levels: Array) -> list[Any]:
     """Python values that are equal when the levels are, whatever their types or units."""
     if is_time(levels.dtype):
@@ -148,6 +144,10 @@ def kind_of(values: Array, clock: str) -> str:
         if all(issubclass(kind, types) for kind in kinds):
             return words
     return ""
+
+
+def numeric_kind(time_type: np.dtype[Any] | None, clock: str) -> str:
+    return kind_of(np.empty(0, time_type or np.float64), clock)
 
 
 def _mismatch(feature: Feature, found: str, expected: str) -> InputError:
@@ -189,7 +189,7 @@ def _match_numbers(column: Values, feature: Feature) -> Array:
     ):
         return np.full(len(column), np.nan)
     found = kind_of(column.known, column.clock)
-    expected = kind_of(np.empty(0, feature.time_type or np.float64), feature.clock)
+    expected = numeric_kind(feature.time_type, feature.clock)
     if found != expected:
         raise _mismatch(feature, found, expected)
 

@@ -25,3 +25,8 @@ class Feature:
     @property
     def kind(self) -> str:
         return "numeric" if self.levels is None else "categorical"
+
+    @property
+    def is_plain(self) -> bool:
+        """It holds numbers, and a float holds each of its thresholds."""
+        return self.levels is None and self.cuts is None and self.time_type is None

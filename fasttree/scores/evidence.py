@@ -61,7 +61,7 @@ def gather(data: Dataset, weights: Array, criterion: str, n_threads: int) -> Evi
         data, weights, criterion == "squared_error", n_threads
     )
     cuts = cut_columns(data, CRITERIA[criterion], weights, n_threads)
-    n_rows = int(np.count_nonzero(weights)) if len(weights) else data.n_rows
+    n_rows = data.rows_with(weights)
     counts = Counts.joined([counts, *cuts.tables]) if cuts.tables else counts
     return Evidence(
         criterion, n_rows, counts, cuts.beside, cuts.tallies, moments, squares, all_squares

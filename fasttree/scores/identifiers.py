@@ -22,7 +22,7 @@ def find_identifiers(
     data: Dataset, weights: Array, regression: bool, n_threads: int
 ) -> dict[int, bool]:
     """The columns that the scan flags, and whether each is idle. Only likely ones are scanned."""
-    n_rows = int(np.count_nonzero(weights)) if len(weights) else data.n_rows
+    n_rows = data.rows_with(weights)
     if n_rows < _FEWEST_ROWS or data.n_columns == 1:
         return {}
     suspects = [

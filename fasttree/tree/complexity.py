@@ -22,6 +22,10 @@ class Path:
     n_leaves: Array
 
 
+def error_in_words(tree: Tree) -> str:
+    return "mean squared error" if tree.is_regression else "error rate"
+
+
 def error_measure(tree: Tree) -> str:
     """The risk that Breiman and rpart prune by. scikit-learn prunes by impurity."""
     return tree.criterion if tree.is_regression else "error"

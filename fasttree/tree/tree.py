@@ -155,8 +155,9 @@ class Tree:
 
     @cached_property
     def class_shares(self) -> Array:
-        own = self.class_weights / self.node_weights[:, None]
-        return _frozen(own) if self.estimates is None else self.estimates
+        if self.estimates is not None:
+            return self.estimates
+        return _frozen(self.class_weights / self.node_weights[:, None])
 
     @cached_property
     def node_answers(self) -> Array:

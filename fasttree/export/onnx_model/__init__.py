@@ -14,7 +14,7 @@ from fasttree.errors import InputError
 from fasttree.export.conditions import Reader
 from fasttree.export.marks import gap_marks
 from fasttree.export.onnx_model.graph import DOUBLE, INT64, Graph, tensor
-from fasttree.export.onnx_model.inputs import encoded, is_plain
+from fasttree.export.onnx_model.inputs import encoded
 from fasttree.export.regions import Members, Range
 from fasttree.kernels.records import SHARED
 from fasttree.tree.tree import Tree
@@ -35,7 +35,7 @@ def to_onnx(tree: Tree) -> Any:
 def _model(tree: Tree) -> Any:
     reader, graph = Reader(tree), Graph([feature.name for feature in tree.features])
     tested = list(tree.tested_columns) or [0]  # even a single leaf must be told the rows
-    if not tree.has_names and all(map(is_plain, tree.features)):
+    if not tree.has_names and all(feature.is_plain for feature in tree.features):
         whole = graph.input("X", DOUBLE, "NaN for a gap", len(tree.features))
         values = graph.add("Gather", whole, graph.constant(tested), axis=1)
     else:

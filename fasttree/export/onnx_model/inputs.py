@@ -18,15 +18,11 @@ _TEXT_GAPS = ("", "None", "nan", "<NA>", "NaT")
 _LOWEST, _MICROSECOND = -(2**63), 10**12
 
 
-def is_plain(feature: Feature) -> bool:
-    return feature.levels is None and feature.cuts is None and feature.time_type is None
-
-
 def encoded(graph: Graph, feature: Feature, marks: list[str]) -> str:
     """A level becomes its position, and an unseen one the next; likewise a place among the cuts."""
     if not feature.name:
         raise InputError("ONNX cannot name an input ''. Name the column, and fit again.")
-    if is_plain(feature):
+    if feature.is_plain:
         return _floats(graph, feature, marks)
     if (levels := feature.levels) is None:
         cuts = np.empty(0, feature.time_type) if feature.cuts is None else feature.cuts

@@ -15,7 +15,7 @@ from fasttree.export.conditions import Reader
 from fasttree.export.display import counted, percent, show
 from fasttree.export.outline import Outline, outline
 from fasttree.export.rules import Rules
-from fasttree.tree.complexity import error_measure, pruning_path
+from fasttree.tree.complexity import error_in_words, error_measure, pruning_path
 from fasttree.tree.origin import Curve
 from fasttree.tree.tree import Depth, Tree
 
@@ -79,8 +79,7 @@ def _curve(tree: Tree) -> str:
     curve, rows = tree.origin.curve if tree.origin else None, "held-out"
     if curve is None:
         path, rows = pruning_path(tree, error_measure(tree)), "training"
-        measure = "mean squared error" if tree.is_regression else "error rate"
-        curve = Curve(measure, path.n_leaves.tolist(), path.risks.tolist())
+        curve = Curve(error_in_words(tree), path.n_leaves.tolist(), path.risks.tolist())
     caption = f"The {curve.measure} on {rows} rows, of the best subtree of each size."
     return f"<p>{escape(caption)}</p>{curve_chart(curve, tree.n_leaves)}"
 

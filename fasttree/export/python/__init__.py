@@ -14,7 +14,7 @@ from uuid import UUID
 
 import numpy as np
 
-from fasttree.data.matching import kind_of, level_keys
+from fasttree.data.matching import kind_of, level_keys, numeric_kind
 from fasttree.data.schema import Feature
 from fasttree.data.times import is_time
 from fasttree.errors import InputError
@@ -71,7 +71,7 @@ def to_python(tree: Tree) -> str:
 
 def _kind(feature: Feature) -> str:
     if feature.levels is None:
-        return kind_of(np.empty(0, feature.time_type or np.float64), feature.clock)
+        return numeric_kind(feature.time_type, feature.clock)
     return kind_of(feature.levels, feature.clock)
 
 

@@ -24,6 +24,7 @@ from fasttree.learn.pruning.held_out import HeldOut, even_share, shuffled_rows, 
 from fasttree.learn.settings import Settings
 from fasttree.scores.identifiers import find_identifiers
 from fasttree.threads import thread_map, threads_for
+from fasttree.tree.complexity import error_in_words
 from fasttree.tree.origin import Curve
 from fasttree.tree.tree import Tree
 
@@ -50,7 +51,7 @@ def tune(
     n_threads: int,
 ) -> tuple[Tree, Choices]:
     regression = settings.record.regression
-    n_rows = int(np.count_nonzero(weights)) if len(weights) else data.n_rows
+    n_rows = data.rows_with(weights)
     identifiers = find_identifiers(data, weights, regression, n_threads)
     settings = replace(settings, ignored=tuple(j for j, is_idle in identifiers.items() if is_idle))
     is_tiny = n_rows < _TINY_ROWS and given is None
@@ -173,5 +174,4 @@ def _scores(tree: Tree, folds: list[HeldOut], error: float) -> tuple[float, floa
 def _curve(tree: Tree, starts: Array, errors: Array) -> Curve:
     sizes = over_leaves(tree, starts, np.ones(tree.n_nodes)).astype(np.int64)
     least = {size: float(errors[sizes == size].min()) for size in np.unique(sizes).tolist()}
-    measure = "mean squared error" if tree.is_regression else "error rate"
-    return Curve(measure, list(least), list(least.values()))
+    return Curve(error_in_words(tree), list(least), list(least.values()))

@@ -11,7 +11,13 @@ from fasttree.kernels.jit import Array
 from fasttree.kernels.validation import AS_LEAF, STOPPED, sum_shared_losses
 from fasttree.learn.pruning.held_out import HeldOut, shuffled_rows, without
 from fasttree.learn.settings import Settings
-from fasttree.tree.complexity import PRICE_TIE, error_measure, prune_at, pruning_path
+from fasttree.tree.complexity import (
+    PRICE_TIE,
+    error_in_words,
+    error_measure,
+    prune_at,
+    pruning_path,
+)
 from fasttree.tree.origin import Curve
 from fasttree.tree.tree import Tree
 
@@ -64,8 +70,7 @@ def prune_by_folds(
         set(scores) - {"cp"},
         np.arange(len(prices)),
     )
-    measure = "mean squared error" if tree.is_regression else "error rate"
-    curve = Curve(measure, path.n_leaves[last].tolist(), errors.tolist())
+    curve = Curve(error_in_words(tree), path.n_leaves[last].tolist(), errors.tolist())
     return with_curve(prune_at(tree, path, prices[chosen]), curve), table
 
 
