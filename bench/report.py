@@ -95,7 +95,7 @@ def rows_of(results: list[dict[str, Any]]) -> list[Row]:
                 others,
             )
         )
-    return sorted(rows, key=lambda row: KINDS.index(row.id[0]))
+    return sorted(rows, key=lambda row: (KINDS.index(row.id[0]), int(row.id.split("-")[0][1:])))
 
 
 def table(rows: list[Row]) -> str:

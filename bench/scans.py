@@ -149,6 +149,14 @@ def text(n_rows: int, as_objects: bool = False) -> tuple[Any, ...]:
     return X.astype(object) if as_objects else X, y, pl.from_pandas(X.assign(label=y))
 
 
+def many_texts(scale: float) -> tuple[Any, ...]:
+    X, y, n_levels = AWKWARD_CODES["10,000 levels"](scale)
+    words = pa.array([f"customer {n}" for n in range(n_levels)])
+    return pa.table({f"c{j}": words.take(own) for j, own in enumerate(X.T)}).to_pandas(), pd.Series(
+        y
+    )
+
+
 def polars_on_codes(X: Array, y: Array, *_: Any) -> Any:
     return group_by(pl.DataFrame({f"c{j}": column for j, column in enumerate(X.T)} | {"label": y}))
 
@@ -280,6 +288,18 @@ RACES = [
         "C8",
         "Scan, pandas object columns",
         lambda s: text(rows(500_000, s), True),
+        typed,
+        {"pandas factorize": crosstab},
+        same_gains,
+        1,
+    ),
+    Race(
+        "C18", "Scan, clipped numbers", numbers(lambda X: X.clip(-2, 2)), typed, SORT, same_gains, 1
+    ),
+    Race(
+        "C19",
+        "Scan, text of 10,000 levels",
+        many_texts,
         typed,
         {"pandas factorize": crosstab},
         same_gains,

@@ -22,7 +22,7 @@ class Tuning:
     max_bins: int = 255
     # Rows sampled to place the edges of the bins.
     sample_rows: int = 4096
-    # From this many rows on, a continuous column may get thousands of bins: always in the scan,
+    # From this many rows on, a numeric column gets thousands of bins in the scan,
     fine_rows: int = 30_000
     # and in a node that would otherwise sort this share of its cells.
     opened_share: float = 1 / 12

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.arrow_text import code_located_text
+from fasttree.data.text import code_located_text, code_padded_text
 from fasttree.data.times import is_time, is_time_type, times_from_objects
 from fasttree.data.values import Coded, Plain, Values, with_gaps, without_gaps
 from fasttree.errors import InputTypeError
 from fasttree.kernels.jit import Array
-from fasttree.kernels.objects import locate_texts
+from fasttree.kernels.objects import OTHER, TEXT, locate_texts
 from fasttree.tuning import TUNING
 
 _GAP_TYPE_NAMES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}  # by name: pandas is optional
@@ -47,6 +47,8 @@ def from_numpy(column: Array, name: str) -> Values:
     if is_time(column.dtype):
         return without_gaps(column, np.isnat(column))
     if kind in "US":
+        if (quick := code_padded_text(column)) is not None:
+            return quick
         coded = factorize(column.tolist())
         return Coded(coded.codes, coded.levels.astype(column.dtype))
     if kind in "OT":
@@ -67,17 +69,18 @@ def factorize(values: list[Any]) -> Coded:
 
 
 def _code_texts(column: Array, name: str) -> Coded | None:
-    """For a long column of nothing but text and gaps, with few different texts."""
+    """For a long column of nothing but text and gaps."""
     sample = column[:: len(column) // _SAMPLED_CELLS + 1]
     if len(column) < TUNING.hashed_rows or str not in map(type, sample):
         return None
-    pairs, is_other = np.empty((len(column), 2), np.int64), np.empty(len(column), bool)
-    locate_texts(column.ctypes.data, column.strides[0], id(str), pairs, is_other)
-    others = column[is_other]
+    pairs, kinds = np.empty((len(column), 2), np.int64), np.empty(len(column), np.uint8)
+    locate_texts(column.ctypes.data, column.strides[0], id(str), pairs, kinds)
+    others = column[kinds == OTHER]
     if not _gaps_in(others, set(map(type, others)), name).all():
         return None
-    pairs[np.flatnonzero(is_other)] = pairs[is_other.argmin()]  # any text will do under a gap
-    return code_located_text(pairs, is_other if len(others) else None)
+    first_text = kinds.argmin()
+    pairs[:first_text] = pairs[first_text]  # any text will do under a gap
+    return code_located_text(pairs, kinds != TEXT if len(others) else None)
 
 
 def _gaps_in(column: Array, kinds: set[type], name: str) -> Array:

@@ -1,5 +1,6 @@
 """Bins a Dataset, and counts any of its rows by bin and class."""
 
+import math
 from collections import deque
 from functools import reduce
 from operator import iadd
@@ -17,6 +18,8 @@ from fasttree.threads import spans, thread_map, threads_for
 from fasttree.tuning import TUNING
 
 _BYTE = 256
+_MOST_BINS = 2**14
+_SAMPLED_PER_BIN = 8  # rows, where there are thousands of bins
 _GRID_CELLS = 4096  # of a Guide, at least
 _BLOCK_ROWS = 512  # binned together: of a row-major table, they stay in cache
 _SAMPLED_TOGETHER = 256  # columns
@@ -91,6 +94,11 @@ def bin_table(
     return source
 
 
+def finer_bin_count(n_rows: int, n_counters: int) -> int:
+    """Bins per column that rule out most of pure noise, as far as their counters have room."""
+    return min(4 * math.isqrt(n_rows), TUNING.table_cells // n_counters, _MOST_BINS)
+
+
 def _pack(n_values: Array, may_share: Array) -> tuple[Array, Array, Array]:
     """Fills bytes with columns as the digits of a number. Returns each column's byte and place
     value, and each byte's number of values.
@@ -128,7 +136,7 @@ def _numeric_edges(
 ) -> tuple[Array, list[Array]]:
     edges, n_bins = np.empty((len(layout), max_bins)), np.empty(len(layout), np.int64)
 
-    n_sampled = 8 * max_bins if max_bins >= _BYTE else 0
+    n_sampled = _SAMPLED_PER_BIN * max_bins if max_bins >= _BYTE else 0
 
     def place(span: tuple[int, int]) -> None:
         part = slice(*span)

@@ -149,7 +149,8 @@ def warn_of_lookalikes(levels: Levels, name: str) -> None:
         return
     values = levels.values.tolist()
     texts = list(filter(str.__instancecheck__, values))
-    if len(set(map(str.strip, texts))) < len(texts):
+    stripped = list(map(str.strip, texts))
+    if stripped != texts and len(set(stripped)) < len(texts):
         first_seen: dict[str, str] = {}
         twin = next(text for text in texts if first_seen.setdefault(text.strip(), text) != text)
         warnings.warn(

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from fasttree.data.arrays import from_numpy, object_array, refuse_type
-from fasttree.data.arrow_text import code_polars_text, code_text
 from fasttree.data.categories import recoded
+from fasttree.data.text import code_polars_text, code_text
 from fasttree.data.values import TIME_OF_DAY, UTC, Coded, Plain, Values, without_gaps
 from fasttree.kernels.jit import Array
 from fasttree.kernels.text import note_rows

@@ -191,9 +191,9 @@ def bin_finely(
     for first in range(start, stop, len(values)):
         for j in range(len(layout)):
             column, own = column_at(layout, j), bins[j, first : min(first + len(values), stop)]
-            centre, spread = scales[j, 0], scales[j, 1]
-            low = _squashed(scales[j, 2] - centre, spread)
-            scale = n_bins / max(_squashed(scales[j, 3] - centre, spread) - low, 1.0)
+            centre, spread, least, greatest = scales[j, 0], scales[j, 1], scales[j, 2], scales[j, 3]
+            low = _squashed(least - centre, spread)
+            scale = n_bins / max(_squashed(greatest - centre, spread) - low, 1.0)
             read_block(column, first, values[: len(own)])
             for i in range(len(own)):
                 place = _grid_cell(_squashed(values[i] - centre, spread), low, scale, n_bins)
@@ -228,15 +228,3 @@ def count_finely(source: Source, members: Array, counts: Array, table: Array) ->
         for k in range(example):
             table[slot, k] = counts[slot, k]
         table[slot, example] = weight_of(table[slot])
-
-
-@kernel(lambda call: len(call.members))
-def find_single_bins(source: Source, members: Array) -> None:
-    """After count_finely: marks the bins in which every row has the value of the edge."""
-    column = column_at(source.layout, 0)
-    for slot in range(len(source.single)):
-        source.single[slot] = True
-    for i in range(len(members)):
-        slot = source.bins[members[i] & LOW, 0]
-        if read_cell(column, members[i] & LOW) != source.edges[slot]:
-            source.single[slot] = False

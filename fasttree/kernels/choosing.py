@@ -31,7 +31,7 @@ from fasttree.kernels.selection import NO_COLUMN, draw_columns, margin_between, 
 from fasttree.kernels.sorting import sort_entries
 from fasttree.kernels.subsets import group_entries, group_table, score_groups
 
-TOO_MANY = -3  # rows would have to be opened: more than Opened.most_rows
+TOO_MANY = -3  # in place of a column: the search would open more rows than Opened.most_rows
 
 
 @kernel(split_work)
@@ -95,10 +95,12 @@ def choose_split(
                     if by_gain and gains[j] > floor_under(focus, assured):
                         assured, written = max(assured, gains[j]), j
                 elif numeric and rules.selection != BY_C45:
-                    # A ratio needs each column's own best cut.
-                    bounds, best = opened.bounds[first:stop], assured if by_gain else NO_GAIN
-                    best = bound_bins(table[first:stop], rules, focus, best, opened.sides, bounds)
-                    opened.assured[j], assured = best, best if by_gain else assured
+                    bounds, rival = opened.bounds[first:stop], assured if by_gain else NO_GAIN
+                    best = bound_bins(table[first:stop], rules, focus, rival, opened.sides, bounds)
+                    if by_gain:
+                        assured = best
+                    else:
+                        opened.assured[j] = best
         column = select_column(scratch, rules, focus)
         if column != NO_COLUMN:
             break

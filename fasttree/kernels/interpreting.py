@@ -7,12 +7,16 @@ goes over to compiled code for good at its first large call, or once it has spen
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from fasttree.tuning import TUNING
+
+
+class OutOfTime(Exception):
+    """An interpreted call has taken too long, and is to be made again compiled."""
 
 
 class Interpreter:
@@ -35,13 +39,32 @@ class Interpreter:
         return self.has_time
 
     def run(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        """Raises OutOfTime, with the arguments as they were, if the time runs out meanwhile."""
+        before = [(array, array.copy()) for array in _writable_arrays(arguments)]
         start, self._thread.is_running = time.perf_counter(), True
+        self._thread.deadline = start + TUNING.interpreted_seconds - self._seconds_spent
         try:
             with np.errstate(all="ignore"):  # as compiled code does
                 return function(*arguments)
+        except OutOfTime:
+            for array, copy in before:
+                array[...] = copy
+            raise
         finally:
             self._thread.is_running = False
             self._seconds_spent += time.perf_counter() - start
+
+    def check_time(self) -> None:
+        if self.is_running and time.perf_counter() > self._thread.deadline:
+            raise OutOfTime
+
+
+def _writable_arrays(arguments: tuple[Any, ...]) -> Iterator[Any]:
+    for argument in arguments:
+        if isinstance(argument, tuple):
+            yield from _writable_arrays(argument)
+        elif isinstance(argument, np.ndarray) and argument.flags.writeable:
+            yield argument
 
 
 INTERPRETER = Interpreter()

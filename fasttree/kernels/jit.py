@@ -10,7 +10,7 @@ import numba
 import numpy.typing as npt
 
 from fasttree.kernels.cache import KernelCache
-from fasttree.kernels.interpreting import INTERPRETER
+from fasttree.kernels.interpreting import INTERPRETER, OutOfTime
 from fasttree.kernels.linking import KernelCompiler, register_helper
 
 Array = npt.NDArray[Any]
@@ -22,6 +22,33 @@ JIT_IS_OFF = bool(numba.config.DISABLE_JIT)
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
+class Kernel:
+    """Chooses, for each call, between a function and its compiled form."""
+
+    def __init__(self, function: Any, work: Callable[[Any], int], holds_gil: bool) -> None:
+        self._function, self._work = function, work
+        self._disk: KernelCache | None = None
+        options = _OPTIONS | {"nogil": not holds_gil, "pipeline_class": KernelCompiler}
+        self.compiled: Any = numba.njit(**options)(function)
+        with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+            self.compiled._cache = self._disk = KernelCache(function)
+
+    def run(self, arguments: tuple[Any, ...]) -> Any:
+        if INTERPRETER.is_running:
+            return self._function(*arguments)
+        if INTERPRETER.has_time and self._is_worth_interpreting(arguments):
+            with suppress(OutOfTime):
+                return INTERPRETER.run(self._function, arguments)
+        return self.compiled(*arguments)
+
+    def _is_worth_interpreting(self, arguments: tuple[Any, ...]) -> bool:
+        if self.compiled.overloads:
+            return False
+        named = dict(zip(self._function.__code__.co_varnames, arguments, strict=False))
+        is_tiny = INTERPRETER.accepts(self._work(SimpleNamespace(**named)))
+        return is_tiny and not (self._disk and self._disk.has_any())
+
+
 def kernel(work: Callable[[Any], int], holds_gil: bool = False) -> Callable[[F], F]:
     """A function that Python calls. It is compiled when first needed, and releases the GIL.
 
@@ -31,26 +58,13 @@ def kernel(work: Callable[[Any], int], holds_gil: bool = False) -> Callable[[F],
     def decorate(function: F) -> F:
         if JIT_IS_OFF:
             return function
-        options = _OPTIONS | {"nogil": not holds_gil, "pipeline_class": KernelCompiler}
-        compiled: Any = numba.njit(**options)(function)
-        disk = None
-        with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
-            compiled._cache = disk = KernelCache(function)
+        own = Kernel(function, work, holds_gil)
 
-        def is_worth_interpreting(arguments: tuple[Any, ...]) -> bool:
-            named = dict(zip(function.__code__.co_varnames, arguments, strict=False))
-            is_tiny = INTERPRETER.accepts(work(SimpleNamespace(**named)))
-            return is_tiny and not (disk and disk.has_any())
-
-        @wraps(function)
+        @wraps(function)  # compiled code can call only a plain function
         def run(*arguments: Any) -> Any:
-            if INTERPRETER.is_running:
-                return function(*arguments)
-            if INTERPRETER.has_time and not compiled.overloads and is_worth_interpreting(arguments):
-                return INTERPRETER.run(function, arguments)
-            return compiled(*arguments)
+            return own.run(arguments)
 
-        run.compiled = compiled  # type: ignore[attr-defined]
+        run.compiled = own.compiled  # type: ignore[attr-defined]
         register_helper(function, always_inline=False, called_as=run)
         return cast(F, run)
 
@@ -58,9 +72,15 @@ def kernel(work: Callable[[Any], int], holds_gil: bool = False) -> Callable[[F],
 
 
 def helper(function: F) -> F:
-    """A function that kernels call."""
-    register_helper(function, always_inline=False, called_as=function)
-    return function
+    """A function that kernels call. Here an interpreted kernel looks at the clock."""
+
+    @wraps(function)
+    def run(*arguments: Any) -> Any:
+        INTERPRETER.check_time()
+        return function(*arguments)
+
+    register_helper(function, always_inline=False, called_as=run)
+    return cast(F, run)
 
 
 def inline(function: F) -> F:

@@ -46,7 +46,7 @@ class Opened(NamedTuple):
     lump: Array  # stats
     sides: Array  # for bounds.py
     bounds: Array  # per slot, of all columns
-    assured: Array  # per column: the best gain at an edge, of its own or of one that it must beat
+    assured: Array  # per column: its best gain at an edge, where a ratio needs its own best cut
     most_rows: int = NO_LIMIT  # a search gives up if its promising bins hold more, in all columns
 
 
@@ -94,6 +94,7 @@ def sift_rows(
 
 @inline
 def _mark_of(j: int) -> int:
+    """A bit of a positive int32. Columns that share one are told apart by their bins later."""
     return 1 << j % 31
 
 

@@ -22,6 +22,7 @@ from fasttree.kernels.records import (
 )
 from fasttree.kernels.routing import branch_of
 
+_LEVELS_PER_ROW = 16  # with more, filling a table of them takes longer than searching the routes
 _BY_VALUE = -1  # the bin does not settle the branch
 
 
@@ -114,7 +115,7 @@ def partition(
     j = choice.node[0]["column"]
     is_wide = not (is_numeric(source.layout, j) or has_own_bins(source, j))
     n_levels = source.layout[j, N_LEVELS]
-    if is_wide and n_levels < min(len(by_code), 16 * len(rows.members)):
+    if is_wide and n_levels < min(len(by_code), _LEVELS_PER_ROW * len(rows.members)):
         _group_by_level(source, choice, by_code[: n_levels + 1], rows.members, groups)
         _divide(rows, groups, family)
     else:

@@ -73,7 +73,7 @@ class Rules(NamedTuple):
 
 
 class Source(NamedTuple):
-    """A table with a one-byte bin for every cell.
+    """A table with a bin for every cell, in a *byte*: a wider integer, if there are more bins.
 
     Column j owns slots first_slot[j] to first_slot[j + 1]: one per bin, then one for gaps.
     A numeric bin holds the values above the previous slot's edge, up to its own.
@@ -152,7 +152,6 @@ class Scratch(NamedTuple):
 
 
 def split_work(call: Any) -> int:
-    """The work of a kernel that searches for splits: for each column, its rows and its subsets."""
-    n_subsets, n_stats = call.scratch.sums.shape
-    n_steps = len(call.source.bins) + (0 if call.rules.multiway else n_subsets)
-    return (n_steps * len(call.source.layout) + len(call.source.edges)) * n_stats
+    """The work of a kernel that searches for splits: the cells and slots, for each class."""
+    n_cells = len(call.source.bins) * len(call.source.layout)
+    return (n_cells + len(call.source.edges)) * call.scratch.sums.shape[1]

@@ -113,14 +113,14 @@ def add_shares(
                 blended[k] += walk.portions[i] * class_shares[walk.reached[i], k]
 
 
-@kernel(lambda call: len(call.walk.nodes) * call.blended.size)
+@kernel(lambda call: math.isqrt(len(call.walk.nodes)) * call.blended.size)
 def blend(walk: Walk, rows: Array, class_shares: Array, blended: Array) -> None:
     """Adds the class shares of rows[i] to blended[i]."""
     for i in range(len(rows)):
         add_shares(walk, rows[i], 0, 1.0, class_shares, blended[i])
 
 
-@kernel(lambda call: len(call.walk.nodes) * len(call.rows))
+@kernel(lambda call: math.isqrt(len(call.walk.nodes)) * len(call.rows))
 def trace(walk: Walk, rows: Array, ends: Array, reached: Array, portions: Array) -> None:
     """Lists the nodes that each row reaches, one row after another; row i's end at ends[i].
 

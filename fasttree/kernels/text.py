@@ -4,8 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.kernels.arrays import address_of
-from fasttree.kernels.intrinsics import at, bit_length, multiply, read_int32, read_int64, read_uint8
+from fasttree.kernels.arrays import address_of, copy
+from fasttree.kernels.intrinsics import (
+    at,
+    bit_length,
+    bytes_at,
+    multiply,
+    read_int32,
+    read_int64,
+    read_uint8,
+)
 from fasttree.kernels.jit import Array, inline, kernel
 
 HEAD, TAIL, LENGTH, CODE, ADDRESS = range(5)  # the fields of a place in the hash table
@@ -30,7 +38,7 @@ class Texts(NamedTuple):
     data_bytes: int
 
 
-@kernel(lambda call: len(call.codes))
+@kernel(lambda call: 8 * len(call.codes))
 def code_texts(
     listing: int,
     form: int,
@@ -183,6 +191,15 @@ def _holds(held: Array, head: int, tail: int, address: int, length: int) -> bool
         if read_int64(address + place) != read_int64(held[ADDRESS] + place):
             return False
     return True
+
+
+@kernel(lambda call: len(call.joined))
+def join_texts(places: Array, joined: Array) -> None:
+    """Writes the texts of these places of a table, one after another."""
+    start = 0
+    for held in range(len(places)):
+        copy(joined[start:], bytes_at(places[held, ADDRESS], places[held, LENGTH]))
+        start += places[held, LENGTH]
 
 
 @kernel(lambda call: len(call.codes))

@@ -67,7 +67,7 @@ def _loss(shared: SharedRows, position: int, shares: Array) -> float:
     return 0.0
 
 
-@kernel(lambda call: len(call.parents) * (1 + call.blended.size))
+@kernel(lambda call: len(call.parents) + 8 * call.blended.size)
 def prune_by_losses(
     walk: Walk,
     columns: Array,

@@ -139,8 +139,8 @@ class Builder:
             return []
         own = part_of(task.roots.rows, *task.roots.fields[0, :2])
         rows = with_shared(own, task.roots.shared, task.roots.shares[0])
-        space = self.finer_bins.workspace if task.is_fine else self.workspace
-        table = self._count(space, rows, task.roots.stats[0]) if task.table is None else task.table
+        stats = task.roots.stats[0]
+        table = self._count(self._space(task), rows, stats) if task.table is None else task.table
         # Enough nodes are left to Python to keep every thread busy, and to hear Ctrl-C.
         most_rows = min(TUNING.counted_rows, self.n_rows // (8 * self.n_threads - 7))
         is_plain = not (self.frontier or len(rows.fractions) or task.is_fine)
@@ -148,19 +148,22 @@ class Builder:
             has_gaps = table[self.source.first_slot[1:] - 1, -1].any()
             if not (has_gaps and self.rules.share_missing):
                 return self._split_down(task, rows, table)
-        return self._split(task, space, rows, table)
+        return self._split(task, rows, table)
 
-    def _split(self, task: Task, space: Workspace, rows: Rows, table: Array) -> list[Task]:
+    def _space(self, task: Task) -> Workspace:
+        return self.finer_bins.workspace if task.is_fine else self.workspace
+
+    def _split(self, task: Task, rows: Rows, table: Array) -> list[Task]:
         stats, (_, _, depth, seed) = task.roots.stats[0], task.roots.fields[0].tolist()
-        n, is_fine = len(rows.members), space is not self.workspace
+        n, space = len(rows.members), self._space(task)
         opened, (scratch, choice) = space.opened(n), self.workspace.scoring(n)
-        if not is_fine:
+        if not task.is_fine:
             opened = opened._replace(most_rows=self.finer_bins.most_opened(n))
         node = table, stats, rows, n_inexact(self.source, rows), seed
         column = choose_split(space.source, self.rules, *node, opened, scratch, choice)
         if column == TOO_MANY:
-            space = self.finer_bins.workspace
-            return self._split(task, space, rows, self._count(space, rows, stats))
+            task.is_fine = True
+            return self._split(task, rows, self._count(self._space(task), rows, stats))
         if column == LEAF:
             return []
         family = self.partition(shares_rows(space.source, table, choice), rows, choice, depth + 1)
@@ -183,8 +186,8 @@ class Builder:
             piece, growing + 1, roots, promise, len(rows.members) if sorts_once else self.small_rows
         )
         for child in tasks:
-            child.is_fine = is_fine and self.finer_bins.suit(int(_sizes(child.roots)[0]))
-        self._hand_down(space, table, family, [own for own in tasks if own.is_fine == is_fine])
+            child.is_fine = task.is_fine and self.finer_bins.suit(int(_sizes(child.roots)[0]))
+        self._hand_down(space, table, family, [own for own in tasks if own.is_fine == task.is_fine])
         return tasks
 
     def _split_down(self, task: Task, rows: Rows, table: Array) -> list[Task]:

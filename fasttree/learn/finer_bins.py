@@ -4,12 +4,11 @@ Where the signal is weak, the bounds of 256 bins are wider than the best gain, a
 have to be sorted at every node. Bins of about the square root of the rows are narrow enough.
 """
 
-import math
 import threading
 
 import numpy as np
 
-from fasttree.data.bins import bin_table
+from fasttree.data.bins import bin_table, finer_bin_count
 from fasttree.kernels.cells import FLOAT32, STORAGE
 from fasttree.kernels.opening import NO_LIMIT
 from fasttree.kernels.records import BY_C45, Source
@@ -17,7 +16,6 @@ from fasttree.learn.recipe import Recipe
 from fasttree.learn.workspace import Workspace
 from fasttree.tuning import TUNING
 
-_MOST_BINS = 2**14
 _LEAST_SHARE = 4  # a node with less of the table must open more, to repay binning all of it
 
 
@@ -28,9 +26,7 @@ class FinerBins:
         self._coarse, self._recipe, self._n_threads = coarse, recipe, n_threads
         self._n_numeric = int(np.count_nonzero(coarse.layout[:, STORAGE] >= FLOAT32))
         n_counters = max(self._n_numeric, 1) * recipe.n_classes
-        self._n_bins = min(
-            4 * math.isqrt(len(coarse.bins)), TUNING.table_cells // n_counters, _MOST_BINS
-        )
+        self._n_bins = finer_bin_count(len(coarse.bins), n_counters)
         self._workspace: Workspace | None = None
         self._lock = threading.Lock()
 
@@ -41,7 +37,7 @@ class FinerBins:
 
     def most_opened(self, n_rows: int) -> int:
         """Up to how many opened rows, in all columns, a node does better without them."""
-        if not self.suit(n_rows):
+        if not self.suit(n_rows // 2):  # they do not pay for one node alone
             return NO_LIMIT
         if self._workspace is None:
             n_rows = max(n_rows, len(self._coarse.bins) // _LEAST_SHARE)

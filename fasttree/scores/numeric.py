@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.bins import all_rows, bin_table, count_rows
+from fasttree.data.bins import all_rows, bin_table, count_rows, finer_bin_count
+from fasttree.data.continuous import bin_continuous
 from fasttree.data.counts import Counts
 from fasttree.data.dataset import Dataset
-from fasttree.data.fine_bins import bin_continuous
 from fasttree.data.tally import Tally
 from fasttree.kernels import room
 from fasttree.kernels.histogram import n_inexact
@@ -98,8 +98,11 @@ class _Cutter:
         if not (rest := [place for place in range(len(group)) if place not in fine]):
             return
         no_codes, held = np.zeros(len(rest), np.int64), threading.local()
+        max_bins = self.max_bins
+        if n_rows >= TUNING.fine_rows:
+            max_bins = max(finer_bin_count(n_rows, len(rest) * self.n_classes), max_bins)
         source = bin_table(
-            layout[rest], n_rows, no_codes, no_codes[:0], self.weights, self.max_bins, n_threads
+            layout[rest], n_rows, no_codes, no_codes[:0], self.weights, max_bins, n_threads
         )._replace(targets=self.targets)
         # Weights are summed on one thread, so that the scores do not depend on the thread count.
         is_exact = len(self.weights) == len(self.targets) == 0

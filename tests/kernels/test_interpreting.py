@@ -11,9 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fasttree as ft
-from fasttree.kernels.interpreting import INTERPRETER, Interpreter
+from fasttree.kernels.interpreting import INTERPRETER, Interpreter, OutOfTime
+from fasttree.kernels.jit import Kernel
 from tests.conftest import ROOT
-from tests.strategies import cases, tuned
+from tests.strategies import cases, tuned, tunings
 
 LARGEST = sys.float_info.max
 EXTREMES = [-math.inf, -LARGEST, -1e200, -1.0, -5e-324, -0.0, 0.0, 1e-310, 1e300, LARGEST, math.inf]
@@ -37,7 +38,9 @@ def both_ways(work):
         except ft.InputError as error:  # such as too few rows to hold any out
             return str(error)
 
-    return INTERPRETER.run(outcome, ()), outcome()
+    with tuned(interpreted_seconds=math.inf):
+        interpreted = INTERPRETER.run(outcome, ())
+    return interpreted, outcome()
 
 
 @st.composite
@@ -90,11 +93,37 @@ def test_a_large_call_or_the_time_spent_ends_it():
         assert not interpreter.accepts(1)
 
 
+@given(tables(), tunings, st.sampled_from(LEARNERS[:6]), st.integers(0, 300))
+@settings(max_examples=settings.default.max_examples // 5)
+def test_a_call_that_runs_out_of_time_starts_again_compiled(table, tuning, learner, n_looks):
+    data, weights = table
+    looks = iter(range(n_looks))
+
+    def check_time():
+        if INTERPRETER.is_running and next(looks, None) is None:
+            raise OutOfTime
+
+    def fit():
+        try:
+            return learner.fit(data, sample_weight=weights).tree_.nodes.tobytes()
+        except ft.InputError as error:
+            return str(error)
+
+    with tuned(**tuning | {"thread_cells": 1 << 18}), pytest.MonkeyPatch.context() as patch:
+        expected = fit()
+        patch.setattr(INTERPRETER, "check_time", check_time)
+        patch.setattr(Kernel, "_is_worth_interpreting", lambda *_: True)
+        with tuned(interpreted_seconds=math.inf):
+            patch.setattr(INTERPRETER, "_seconds_spent", 0.0)
+            assert fit() == expected
+
+
 @pytest.mark.parametrize(
     ("program", "compiles"),
     [
         ("ft.scan(melons, '好瓜'); ft.C45Classifier().fit(melons, '好瓜').predict(melons)", False),
         ("ft.TreeClassifier().fit(melons, '好瓜').to_svg()", False),
+        ("ft.CARTRegressor().fit([[str(n % 12)] for n in range(24)], list(range(24)))", False),
         ("ft.entropy([0, 1] * 50_000)", True),
     ],
 )

@@ -42,7 +42,7 @@ def test_the_tree_is_that_of_sorting_every_row(made, learner, n_classes, weighte
     columns |= {"few": rng.integers(0, 3, N_ROWS), "twin": np.exp(X[:, 7].astype(float))}
     data = ft.Dataset(columns, rng.permutation(y), ["few"])
     weights = rng.random(N_ROWS) if weighted else None
-    with tuned(fine_rows=5000, opened_share=0, counted_rows=0):
+    with tuned(fine_rows=4000, opened_share=0, counted_rows=0):
         tree = learner.fit(data, sample_weight=weights).tree_
     assert len(made) == 1
     assert made[0] > 256

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fasttree as ft
-from fasttree.data.arrow_text import code_text
 from fasttree.data.categories import encode_categories
 from fasttree.data.frames import read_column
+from fasttree.data.text import code_text
 from fasttree.kernels.interpreting import INTERPRETER
 from tests.strategies import tuned
 
@@ -36,9 +36,9 @@ def test_codes_stand_for_the_texts(chunks, kind):
         assert decoded(column) == column.to_pylist()
 
 
-@pytest.mark.parametrize("n_levels", [254, 255, 256, 16_383, 16_384, 70_000])
+@pytest.mark.parametrize("n_levels", [254, 255, 256, 4096, 4097, 65_535, 65_536, 2**18 + 1])
 def test_any_number_of_levels(n_levels):
-    column = pa.array([f"level {n % n_levels}" for n in range(80_000)] + [None])
+    column = pa.array([f"level {n % n_levels}" for n in range(max(n_levels, 80_000))] + [None])
     assert decoded(column) == column.to_pylist()
 
 
@@ -81,7 +81,7 @@ def test_a_polars_categorical_with_a_pool_of_its_own():
 
 @given(st.lists(texts | st.text(max_size=40) | st.none(), min_size=2), st.sampled_from([1, 2, -1]))
 def test_objects_in_any_order_of_memory(cells, step):
-    column = np.array(["first", *cells, "last"], object)[::step]
+    column = np.array([None, *cells[:2], "one", "two", *cells], object)[::step]
     with tuned(hashed_rows=1):
         for found in (read_column(column, "x"), INTERPRETER.run(read_column, (column, "x"))):
             codes, levels = encode_categories(found)
@@ -105,3 +105,12 @@ def test_offsets_that_lead_out_of_the_text_are_not_followed(offsets):
     buffers = [None, pa.py_buffer(np.array(offsets, np.int32)), pa.py_buffer(b"x" * 40)]
     with tuned(hashed_rows=1):
         assert code_text(pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)) is None
+
+
+@given(st.lists(texts, min_size=1), st.sampled_from(["<U", ">U", "S"]), st.sampled_from([1, 2, -1]))
+def test_numpy_text_of_fixed_width(cells, kind, step):
+    column = np.array([cell.encode() if kind == "S" else cell for cell in cells], kind)[::step]
+    with tuned(hashed_rows=1):
+        codes, levels = encode_categories(read_column(column, "x"))
+    assert levels.values.tolist() == sorted(set(column.tolist()))
+    assert levels.values[codes].tolist() == column.tolist()

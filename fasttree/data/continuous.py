@@ -1,4 +1,4 @@
-"""Thousands of bins for one numeric column.
+"""Thousands of bins for a continuous column, found by arithmetic and not by a search.
 
 The scan wants each column's own best cut. In a column of noise no cut stands out, so only bins of
 about the square root of the rows have bounds tight enough to rule most of them out.
@@ -11,20 +11,22 @@ from functools import partial
 import numpy as np
 
 from fasttree.data.bins import count_rows, lone_source, sorted_samples
-from fasttree.kernels.binning import bin_finely, count_finely, find_single_bins
+from fasttree.data.cells import Cells
+from fasttree.kernels.binning import bin_finely, count_finely
 from fasttree.kernels.jit import Array
 from fasttree.kernels.records import Rows, Source
 from fasttree.threads import spans, thread_map, threads_for
 from fasttree.tuning import TUNING
 
 _WITHIN_SPREAD = 16  # one value in this many is; with more, heavy tails crowd into few bins
-_FREQUENT = 64  # one value in this share of the rows makes a column discrete
+_CROWDED = 16  # sampled values in one bin, or times as many as an even share
+_REPEATED = 1 / 8  # of the sampled values: such a column is better off with a bin per value
 
 
 def bin_continuous(
     layout: Array, n_rows: int, n_classes: int, weights: Array, targets: Array, n_threads: int
 ) -> dict[int, Callable[[Rows, Array], tuple[Source, Array]]]:
-    """For the columns that have no frequent value: a function of the rows and their stats, that
+    """For the columns that such bins divide evenly: a function of the rows and their stats, that
     gives a Source of that column alone and its table.
     """
     n_bins = min(16 * math.isqrt(n_rows), TUNING.table_cells // (16 * n_classes), 2**15)
@@ -32,12 +34,7 @@ def bin_continuous(
         return {}
     samples = sorted_samples(layout, n_rows)
     scales = np.array([_scale(sample) for sample in samples])
-    repeats = (
-        (samples[:, 1:] == samples[:, :-1]).mean(axis=1) > 1 / 8
-        if samples.shape[1] > 1
-        else np.ones(len(layout), bool)
-    )
-    columns = np.flatnonzero(scales[:, 1])
+    columns = np.flatnonzero(_are_even(samples, scales, n_bins))
     bins = np.empty((len(columns), n_rows), np.uint16)
     job = layout[columns], scales[columns], n_bins
     n_threads = threads_for(bins.size, n_threads)
@@ -47,17 +44,26 @@ def bin_continuous(
         n_threads,
     )
     return {
-        j: partial(_source, layout[j : j + 1], own, n_bins + 1, bool(repeats[j]), weights, targets)
+        j: partial(_source, layout[j : j + 1], own, n_bins + 1, weights, targets)
         for j, own in zip(columns.tolist(), bins, strict=True)
     }
 
 
+def _are_even(samples: Array, scales: Array, n_bins: int) -> Array:
+    """Frequent values, distant clusters and outliers all crowd some bin."""
+    n, bins, cells = samples.shape[1], np.empty(samples.shape, np.uint16), Cells(samples.T, 0)
+    bin_finely(cells.layout, scales, n_bins, 0, n, np.empty(512), bins)
+    run = _CROWDED * max(n // n_bins, 1)
+    crowded = (bins[:, run:] == bins[:, :-run]) & (bins[:, run:] < n_bins)
+    n_repeats = np.count_nonzero(samples[:, 1:] == samples[:, :-1], axis=1)
+    return ~crowded.any(axis=1) & (n_repeats <= _REPEATED * n)
+
+
 def _scale(sample: Array) -> tuple[float, float, float, float]:
-    """A row of `scales` for bin_finely. The spread is 0 if a value is frequent."""
+    """A row of `scales` for bin_finely."""
     known = sample[np.abs(sample) < 1e300]
-    run = len(known) // _FREQUENT + 8
-    if len(known) == 0 or (known[run:] == known[:-run]).any():
-        return 0.0, 0.0, 0.0, 0.0
+    if len(known) == 0:
+        return 0.0, 1.0, 0.0, 0.0
     # Values of many magnitudes crowd at zero, and not at their median.
     near_zero, median = np.sort(np.abs(known)), known[len(known) // 2]
     centre = 0.0 if 8 * near_zero[len(known) // 8] < abs(median) else median
@@ -69,7 +75,6 @@ def _source(
     layout: Array,
     bins: Array,
     n_slots: int,
-    repeats: bool,
     weights: Array,
     targets: Array,
     rows: Rows,
@@ -78,6 +83,4 @@ def _source(
     source = lone_source(layout, bins, n_slots, weights, targets)
     table = np.empty((n_slots, len(stats)))
     count_finely(source, rows.members, np.zeros(table.shape, np.int32), table)
-    if repeats:  # a bin of one value need not be opened
-        find_single_bins(source, rows.members)
     return source, count_rows(source, rows, stats, 1) if len(weights) or len(targets) else table
