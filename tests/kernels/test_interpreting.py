@@ -11,10 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fasttree as ft
+from bench import workloads
 from fasttree.kernels.interpreting import INTERPRETER, Interpreter, OutOfTime
 from fasttree.kernels.jit import Kernel
 from tests.conftest import ROOT
-from tests.strategies import cases, tuned, tunings
+from tests.strategies import cases, tuned
 
 LARGEST = sys.float_info.max
 EXTREMES = [-math.inf, -LARGEST, -1e200, -1.0, -5e-324, -0.0, 0.0, 1e-310, 1e300, LARGEST, math.inf]
@@ -93,29 +94,29 @@ def test_a_large_call_or_the_time_spent_ends_it():
         assert not interpreter.accepts(1)
 
 
-@given(tables(), tunings, st.sampled_from(LEARNERS[:6]), st.integers(0, 300))
-@settings(max_examples=settings.default.max_examples // 5)
-def test_a_call_that_runs_out_of_time_starts_again_compiled(table, tuning, learner, n_looks):
-    data, weights = table
-    looks = iter(range(n_looks))
+@pytest.mark.parametrize("learner", [ft.CARTClassifier(), ft.C45Classifier()])
+@pytest.mark.parametrize("share", [0.1, 0.3, 0.5, 0.7, 0.9, 0.99])
+def test_a_call_that_runs_out_of_time_starts_again_compiled(monkeypatch, learner, share):
+    """By then, counting and pruning have changed the arrays that they start from."""
+    X, y = workloads.numeric(120, 8)
 
-    def check_time():
-        if INTERPRETER.is_running and next(looks, None) is None:
-            raise OutOfTime
+    def fit(n_allowed):
+        looks = []
 
-    def fit():
-        try:
-            return learner.fit(data, sample_weight=weights).tree_.nodes.tobytes()
-        except ft.InputError as error:
-            return str(error)
+        def check_time():
+            looks.append(INTERPRETER.is_running)
+            if INTERPRETER.is_running and len(looks) > n_allowed:
+                raise OutOfTime
 
-    with tuned(**tuning | {"thread_cells": 1 << 18}), pytest.MonkeyPatch.context() as patch:
-        expected = fit()
-        patch.setattr(INTERPRETER, "check_time", check_time)
-        patch.setattr(Kernel, "_is_worth_interpreting", lambda *_: True)
+        monkeypatch.setattr(INTERPRETER, "check_time", check_time)
+        return learner.fit(X, y).to_dict(), len(looks)
+
+    with tuned(small_node_rows=4, max_bins=8):
+        expected = learner.fit(X, y).to_dict()
+        monkeypatch.setattr(INTERPRETER, "_seconds_spent", 0.0)
+        monkeypatch.setattr(Kernel, "_is_worth_interpreting", lambda *_: True)
         with tuned(interpreted_seconds=math.inf):
-            patch.setattr(INTERPRETER, "_seconds_spent", 0.0)
-            assert fit() == expected
+            assert fit(share * fit(math.inf)[1])[0] == expected
 
 
 @pytest.mark.parametrize(
