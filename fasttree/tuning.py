@@ -26,6 +26,8 @@ class Tuning:
     fine_rows: int = 30_000
     # and in a node that would otherwise sort this share of its cells.
     opened_share: float = 1 / 12
+    # From this many rows in a column's opened bins on, they are counted again before sorting.
+    narrowed_items: int = 512
     # Beyond this many levels, the subtree kernel sorts a column once and does not recount it.
     recounted_levels: int = 32
     # The vector kernel counts a block while levels * (classes + 2) is at most this.

@@ -114,6 +114,7 @@ tunings = st.fixed_dictionaries(
         "sample_rows": st.sampled_from([3, 4096]),
         "fine_rows": st.sampled_from([1, 30_000]),
         "opened_share": st.sampled_from([0, 1 / 12]),
+        "narrowed_items": st.sampled_from([1, 1, 512]),
         "counted_rows": st.sampled_from([0, 1 << 18]),
         "sorted_cells": st.sampled_from([0, 0, 1 << 24]),
         "recounted_levels": st.sampled_from([0, 3, 32]),

@@ -7,6 +7,7 @@ from fasttree.kernels.cells import N_LEVELS, is_numeric
 from fasttree.kernels.histogram import count_levels
 from fasttree.kernels.impurity import NO_GAIN, Focus, focus_on
 from fasttree.kernels.jit import Array, helper, kernel
+from fasttree.kernels.narrowing import narrow
 from fasttree.kernels.opening import (
     NO_LIMIT,
     UNSIFTED,
@@ -213,10 +214,12 @@ def _score(
             n_sifted if numeric else UNSIFTED,
             opened,
         )
+        opened.n_opened[0] += n if numeric else 0
+        if numeric and not every_row:
+            n = narrow(n, rules, focus, worth_opening, opened)
         values, entries, items = opened.values[:n], opened.entries[:n], opened.items
         sort_entries(values, numeric, scratch.keys, entries)
         if numeric:
-            opened.n_opened[0] += n
             return cut_opened(n, opened, rules, focus, floor, scratch, choice)
         n_groups = group_entries(entries, items, focus.criterion, scratch)
     return score_groups(n_groups, rules, focus, floor, scratch, choice)

@@ -10,6 +10,7 @@ from fasttree.kernels.jit import Array, helper, inline, kernel
 from fasttree.kernels.records import LOW, Rows, Source
 
 _AHEAD = 16  # rows between asking for a row's bins and using them
+_FAR_AHEAD = 64  # the same, in a loop that does next to nothing with a row
 
 
 @inline
@@ -36,6 +37,13 @@ def prefetch_bins(source: Source, members: Array, i: int) -> None:
     address = address_of(source.bins) + row * width
     prefetch(address)
     prefetch(address + width - 1)
+
+
+@inline
+def prefetch_byte(source: Source, byte: int, members: Array, i: int) -> None:
+    row = members[at(min(i + _FAR_AHEAD, len(members) - 1))] & LOW
+    strides = source.bins.strides
+    prefetch(address_of(source.bins) + row * strides[0] + byte * strides[1])
 
 
 @inline

@@ -47,6 +47,10 @@ class Opened(NamedTuple):
     sides: Array  # for bounds.py
     bounds: Array  # per slot, of all columns
     assured: Array  # per column: its best gain at an edge, where a ratio needs its own best cut
+    grid: Array  # for narrowing.py: stats per bin,
+    grid_bounds: Array
+    grid_samples: Array  # and the value of some item in it
+    fewest_narrowed: int  # items
     most_rows: int = NO_LIMIT  # a search gives up if its promising bins hold more, in all columns
 
 
@@ -134,22 +138,22 @@ def open_bins(
             add(lump, table[slot])
             lump_value = source.edges[slot]
             continue
-        n_items = _append(lump, focus, lump_value, opened.items, opened.values, n_items)
+        n_items = append_lump(lump, focus, lump_value, opened.items, opened.values, n_items)
         clear(lump)
         if source.single[slot] and not every_row:
-            n_items = _append(
+            n_items = append_lump(
                 table[slot], focus, source.edges[slot], opened.items, opened.values, n_items
             )
         else:
             opened.is_open[slot - first] = 1
             n_open += 1
-    n_items = _append(lump, focus, lump_value, opened.items, opened.values, n_items)
-    n_items = _append(table[gap], focus, math.nan, opened.items, opened.values, n_items)
+    n_items = append_lump(lump, focus, lump_value, opened.items, opened.values, n_items)
+    n_items = append_lump(table[gap], focus, math.nan, opened.items, opened.values, n_items)
     return _gather(source, j, rows, n_sifted, focus.mean, opened, n_items) if n_open else n_items
 
 
 @helper
-def _append(
+def append_lump(
     stats: Array, focus: Focus, value: float, items: Items, values: Array, n_items: int
 ) -> int:
     """An item per class. The first carries all the rows, since no cut can part equal values."""
@@ -187,7 +191,7 @@ def _gather(
     column, items = column_at(source.layout, j), opened.items
     for p in range(n_picked):
         prefetch(
-            column.address + (members[at(picked[min(p + 8, n_picked - 1)])] & LOW) * column.stride
+            column.address + (members[at(picked[min(p + 32, n_picked - 1)])] & LOW) * column.stride
         )
         item, member = at(n_items + p), members[at(picked[p])]
         fraction = fraction_of(rows, picked[p])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fasttree.kernels.cells import N_LEVELS, column_at, is_numeric, read_cell
-from fasttree.kernels.histogram import fraction_of, has_own_bins, prefetch_bins, prefetch_cell
+from fasttree.kernels.histogram import fraction_of, has_own_bins, prefetch_byte, prefetch_cell
 from fasttree.kernels.impurity import TINY, may_split, weight_of
 from fasttree.kernels.intrinsics import at
 from fasttree.kernels.jit import Array, helper, inline, kernel
@@ -171,7 +171,7 @@ def _settle_bytes(source: Source, choice: Choice, by_byte: Array) -> None:
 def _group_of(
     source: Source, choice: Choice, by_byte: Array, byte: int, members: Array, i: int
 ) -> int:
-    prefetch_bins(source, members, i)
+    prefetch_byte(source, byte, members, i)
     group = np.int64(by_byte[source.bins[members[i] & LOW, at(byte)]])
     if group != _BY_VALUE:
         return int(group)

@@ -10,6 +10,7 @@ from fasttree.kernels.counted import Counting
 from fasttree.kernels.forest import WAITING_FIELDS, Forest
 from fasttree.kernels.jit import Array
 from fasttree.kernels.local import Local, Plan
+from fasttree.kernels.narrowing import grid_size
 from fasttree.kernels.opening import Opened
 from fasttree.kernels.records import (
     GROWING_NODE,
@@ -23,6 +24,7 @@ from fasttree.kernels.records import (
 )
 from fasttree.kernels.sorting import BUCKET_ROOM, N_KEY_ROWS
 from fasttree.kernels.subsets import EXHAUSTIVE_LEVELS, N_SUBSETS
+from fasttree.tuning import TUNING
 
 _HUGE = 1 << 22
 
@@ -60,7 +62,8 @@ def choice_room(n_groups: int) -> Choice:
 
 def opened_room(source: Source, n_rows: int, n_classes: int) -> Opened:
     # A lump stands for one row at least, so there are never more items than rows.
-    n_edges = int(np.diff(source.first_slot).max())
+    n_grid = grid_size(n_rows, n_classes + 1) + 1
+    n_edges = max(int(np.diff(source.first_slot).max()), n_grid)
     return Opened(
         items=_items(n_rows),
         values=_empty(n_rows),
@@ -75,6 +78,10 @@ def opened_room(source: Source, n_rows: int, n_classes: int) -> Opened:
         sides=_empty((2, n_edges, n_classes + 1)),
         bounds=_empty(len(source.edges)),
         assured=_empty(len(source.layout)),
+        grid=_empty((n_grid, n_classes + 1)),
+        grid_bounds=_empty(n_grid),
+        grid_samples=_empty(n_grid),
+        fewest_narrowed=TUNING.narrowed_items,
     )
 
 

@@ -13,6 +13,7 @@ from fasttree.kernels.counted import COUNTED, PLACE, grow_counted
 from fasttree.kernels.histogram import n_inexact
 from fasttree.kernels.impurity import may_split
 from fasttree.kernels.jit import Array
+from fasttree.kernels.opening import NO_LIMIT
 from fasttree.kernels.partition import settle_family
 from fasttree.kernels.records import BY_C45, LEAF, Choice, Family, Roots, Rows
 from fasttree.kernels.selection import child_seed
@@ -157,7 +158,9 @@ class Builder:
         stats, (_, _, depth, seed) = task.roots.stats[0], task.roots.fields[0].tolist()
         n, space = len(rows.members), self._space(task)
         opened, (scratch, choice) = space.opened(n), self.workspace.scoring(n)
-        if not task.is_fine:
+        if task.is_fine:  # a grid would be no finer than these bins
+            opened = opened._replace(fewest_narrowed=NO_LIMIT)
+        else:
             opened = opened._replace(most_rows=self.finer_bins.most_opened(n))
         node = table, stats, rows, n_inexact(self.source, rows), seed
         column = choose_split(space.source, self.rules, *node, opened, scratch, choice)
