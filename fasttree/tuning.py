@@ -12,6 +12,8 @@ class Tuning:
     interpreted_work: int = 1 << 15
     # and a process spends at most about this long on that.
     interpreted_seconds: float = 4.0
+    # If the kernel is cached on disk, only this share of that time: about what loading takes.
+    cached_share: float = 1 / 16
     # A node of at most this many rows (more with many classes) is finished by the subtree kernel.
     small_node_rows: int = 1536
     # Up to this many rows, a kernel splits a node and those below it without returning to Python.
@@ -32,8 +34,8 @@ class Tuning:
     recounted_levels: int = 32
     # The vector kernel counts a block while levels * (classes + 2) is at most this.
     vector_work: int = 128
-    # Rows that the scan counts at a time: one column of them stays in the first-level cache.
-    block_rows: int = 8192
+    # Rows that the scan counts at a time: enough for the processor to read ahead, and to cache.
+    block_rows: int = 1 << 16
     # From this many rows on, text is coded by a kernel.
     hashed_rows: int = 50_000
     # Less work than this many cells is not worth a thread.

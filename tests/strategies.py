@@ -119,7 +119,7 @@ tunings = st.fixed_dictionaries(
         "sorted_cells": st.sampled_from([0, 0, 1 << 24]),
         "recounted_levels": st.sampled_from([0, 3, 32]),
         "vector_work": st.sampled_from([0, 20, 10_000]),
-        "block_rows": st.sampled_from([64, 128, 8192]),
+        "block_rows": st.sampled_from([64, 128, 1 << 16]),
         "thread_cells": st.sampled_from([1, 1 << 18]),
         "part_cells": st.sampled_from([0, 10, 60, 1 << 24]),
         "fetched_cells": st.sampled_from([0, 20, 1 << 22]),

@@ -16,7 +16,7 @@ from fasttree.tuning import TUNING
 
 GAP = -1  # as a level
 _BYTE = 256
-_COLUMNS_AT_ONCE = 128  # they share the work of making class masks
+_COLUMNS_AT_ONCE = 512  # they share the class masks, and a turn at Python's lock
 
 
 @dataclass(frozen=True)
@@ -97,16 +97,13 @@ def _count_byte_columns(
         part = layout[group]
         # Strided columns share cache lines, so a block of all of them must fit in the cache.
         # A length that is no power of two keeps their copies from evicting each other.
-        block = (
-            TUNING.block_rows
-            if (part[:, STRIDE] == 1).all()
-            else TUNING.block_rows // 512 * 64 + 64
-        )
+        is_strided = (part[:, STRIDE] != 1).any()
+        block = TUNING.block_rows // 4096 * 64 + 64 if is_strided else TUNING.block_rows
 
         def count_rows(span: tuple[int, int]) -> tuple[Array, int]:
             counts = np.zeros((len(group), _BYTE, n_classes), np.int64)
             buffer, masks = (
-                np.empty((16, block), np.uint8),
+                np.empty((16 if is_strided else 1, block), np.uint8),
                 np.empty((n_classes, block // 64 + 1), np.int64),
             )
             rows = labels[span[0] : span[1]]
@@ -128,8 +125,9 @@ def _byte_counts(columns: Array, counts: Array, n_levels: Array) -> Counts:
         is_gap = (np.arange(counts.shape[1]) >= n_levels[:, None])[:, :, None]
         gaps = (counts * is_gap).sum(axis=1, keepdims=True)
         tables, n_missing = np.concatenate([counts * ~is_gap, gaps], axis=1), gaps.sum(axis=(1, 2))
-    column, level, label = np.nonzero(tables)
-    weight = tables[column, level, label].astype(np.float64)
+    is_filled = tables != 0
+    column, level, label = np.nonzero(is_filled)
+    weight = tables[is_filled].astype(np.float64)
     level[level == counts.shape[1]] = GAP
     holed = np.flatnonzero(n_missing)
     by_column = dict(zip(columns[holed].tolist(), n_missing[holed].tolist(), strict=True))

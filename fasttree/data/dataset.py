@@ -50,7 +50,9 @@ class Dataset(Description):
             remedy = "at least one" if table.n_rows == 0 else f"at most {_MOST_ROWS}"
             raise InputError(f"The table has {table.n_rows} rows. Pass {remedy}.")
         self.target, target_column = take_target(table, y)
-        columns = [j for j in range(table.n_columns) if j != target_column]
+        columns = list(range(table.n_columns))
+        if target_column is not None:
+            columns.remove(target_column)
         if not columns:
             raise InputError(
                 "The table has no columns besides the target: "

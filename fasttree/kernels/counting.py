@@ -52,15 +52,15 @@ def count_bytes(
             codes = buffer[j - fetched_from if column.stride != 1 else 0][:n]
             if column.stride == 1:
                 codes = bytes_at(column.address + first_row + start, n)
-            ahead = column_at(layout, min(j + 1, len(layout) - 1))
-            upcoming = ahead.address + (first_row + start) * ahead.stride
-            if column.stride != 1:  # this column's part of the next block of rows
+            else:  # the processor follows a contiguous column by itself, and is slowed by help
                 upcoming = layout[0, ADDRESS] + (first_row + start + n) * column.stride + j * n
-            n_levels, last = _levels_in(codes)
+                for line in range(0, n, 64):  # this column's share of the next block of rows
+                    prefetch(upcoming + line)
+            lowest, stop, last = _levels_in(codes)
             highest = max(highest, last)
             n_counted = 0
-            if n_levels <= most_levels and most_levels > 0:
-                _count_vector(codes, n_levels, last, masks, upcoming, counts[j])
+            if stop - lowest <= most_levels and most_levels > 0:
+                _count_vector(codes, lowest, stop, last, masks, counts[j])
                 n_counted = n // 64 * 64
             _count_scalar(codes[n_counted:], block_labels[n_counted:], counts[j])
     return highest
@@ -104,40 +104,40 @@ def _mask_classes(labels: Array, masks: Array) -> None:
 
 
 @inline
-def _levels_in(codes: Array) -> tuple[int, int]:
-    """(n, last): every code is below n, or is `last`. A gap, 255, does not make n large."""
-    last = wrapped = np.uint8(0)
+def _levels_in(codes: Array) -> tuple[int, int, int]:
+    """(lowest, stop, last): every code is in range(lowest, stop), or is `last`.
+
+    The range is short for a block of a sorted column, and a gap, 255, does not lengthen it.
+    """
+    lowest, last, wrapped = np.uint8(255), np.uint8(0), np.uint8(0)
     for i in range(len(codes)):
-        last = max(last, codes[i])
+        lowest, last = min(lowest, codes[i]), max(last, codes[i])
         wrapped = max(wrapped, np.uint8((np.int64(codes[i]) + 1) & 255))
-    return min(int(last), int(wrapped)), int(last)
+    return int(lowest), min(int(last), int(wrapped)), int(last)
 
 
 @inline
 def _count_vector(
-    codes: Array, n_levels: int, last: int, masks: Array, upcoming: int, counts: Array
+    codes: Array, lowest: int, stop: int, last: int, masks: Array, counts: Array
 ) -> None:
     """Compares 64 codes at once, and counts the bits that are also in a class's mask.
 
-    Class 0 and level `last` are what is left over. Meanwhile the next column's block is fetched.
+    Class 0 and level `last` are what is left over.
     """
     n_words, n_classes = len(codes) // 64, len(masks)
-    matches, second = masks[0], masks[min(1, n_classes - 1)]
+    matches = masks[0]
     for k in range(n_classes):
         counts[last, k] += masks[k, masks.shape[1] - 1]
-    for level in range(n_levels):
-        others = hits = 0
+    for level in range(lowest, stop):
         for word in range(n_words):
-            prefetch(upcoming + 64 * word)
-            match = match64(codes, word, level)
-            matches[word] = match
-            others += popcount(match)
-            hits += popcount(match & second[word])
+            matches[word] = match64(codes, word, level)
+        others = 0
+        for word in range(n_words):  # apart from comparing, these loops take many words at once
+            others += popcount(matches[word])
         for k in range(1, n_classes):
-            if k > 1:
-                hits = 0
-                for word in range(n_words):
-                    hits += popcount(matches[word] & masks[k, word])
+            hits = 0
+            for word in range(n_words):
+                hits += popcount(matches[word] & masks[k, word])
             counts[level, k] += hits
             counts[last, k] -= hits
             others -= hits

@@ -2,6 +2,7 @@
 
 A textbook's table takes milliseconds that way, and compiling for it takes many seconds. A process
 goes over to compiled code for good at its first large call, or once it has spent a few seconds.
+Even loading a cached kernel takes longer than such a table, so that too is put off, but less long.
 """
 
 import math
@@ -38,11 +39,17 @@ class Interpreter:
             self._seconds_spent = math.inf
         return self.has_time
 
-    def run(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    def seconds_left(self, is_cached: bool) -> float:
+        share = TUNING.cached_share if is_cached else 1.0
+        return share * TUNING.interpreted_seconds - self._seconds_spent
+
+    def run(
+        self, function: Callable[..., Any], arguments: tuple[Any, ...], is_cached: bool = False
+    ) -> Any:
         """Raises OutOfTime, with the arguments as they were, if the time runs out meanwhile."""
         before = [(array, array.copy()) for array in _writable_arrays(arguments)]
         start, self._thread.is_running = time.perf_counter(), True
-        self._thread.deadline = start + TUNING.interpreted_seconds - self._seconds_spent
+        self._thread.deadline = start + self.seconds_left(is_cached)
         try:
             with np.errstate(all="ignore"):  # as compiled code does
                 return function(*arguments)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import wraps
+from functools import cached_property, wraps
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
@@ -38,7 +38,7 @@ class Kernel:
             return self._function(*arguments)
         if INTERPRETER.has_time and self._is_worth_interpreting(arguments):
             with suppress(OutOfTime):
-                return INTERPRETER.run(self._function, arguments)
+                return INTERPRETER.run(self._function, arguments, self._is_cached)
         return self.compiled(*arguments)
 
     def _is_worth_interpreting(self, arguments: tuple[Any, ...]) -> bool:
@@ -46,7 +46,11 @@ class Kernel:
             return False
         named = dict(zip(self._function.__code__.co_varnames, arguments, strict=False))
         is_tiny = INTERPRETER.accepts(self._work(SimpleNamespace(**named)))
-        return is_tiny and not (self._disk and self._disk.has_any())
+        return is_tiny and INTERPRETER.seconds_left(self._is_cached) > 0.0
+
+    @cached_property
+    def _is_cached(self) -> bool:
+        return self._disk is not None and self._disk.has_any()
 
 
 def kernel(work: Callable[[Any], int], holds_gil: bool = False) -> Callable[[F], F]:

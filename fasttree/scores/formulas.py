@@ -22,21 +22,29 @@ def nats_per_unit(base: Any) -> float:
     return math.log(float(base))
 
 
-def _sums(groups: Array, values: Array, n_groups: int) -> Array:
-    """Sums runs of equal groups. reduceat adds pairwise, which stays accurate over a million."""
-    totals = np.zeros(n_groups)
-    if len(groups):
-        starts = np.flatnonzero(np.diff(groups, prepend=-1))
-        totals[groups[starts]] = np.add.reduceat(values, starts)
-    return totals
+class _Runs:
+    """Runs of equal numbers in `groups`."""
+
+    def __init__(self, groups: Array, n_groups: int) -> None:
+        is_first = np.ones(len(groups), bool)
+        np.not_equal(groups[1:], groups[:-1], out=is_first[1:])
+        self._starts, self._n_groups = np.flatnonzero(is_first), n_groups
+        self._present = groups[self._starts]
+
+    def sums(self, values: Array) -> Array:
+        """reduceat adds pairwise, which stays accurate over a million."""
+        totals = np.zeros(self._n_groups)
+        totals[self._present] = np.add.reduceat(values, self._starts)
+        return totals
 
 
 def impurities(groups: Array, weights: Array, n_groups: int) -> tuple[Array, Array, Array]:
     """The weight, entropy in nats and Gini impurity of groups of positive weights."""
-    totals = _sums(groups, weights, n_groups)
+    runs = _Runs(groups, n_groups)
+    totals = runs.sums(weights)
     shares = weights / totals[groups]
-    entropy = _sums(groups, shares * -np.log(np.maximum(shares, 1e-308)), n_groups)
-    return totals, entropy + 0.0, _sums(groups, shares * (1 - shares), n_groups)
+    entropy = runs.sums(shares * -np.log(np.maximum(shares, 1e-308)))
+    return totals, entropy + 0.0, runs.sums(shares * (1 - shares))
 
 
 class Branches:
@@ -47,10 +55,10 @@ class Branches:
         self.is_first = np.append(True, (column[1:] != column[:-1]) | (level[1:] != level[:-1]))
         self.counts, self.n_columns, starts = counts, n_columns, np.flatnonzero(self.is_first)
         self.owner, self.level = column[starts], level[starts]
-        self.is_known = self.level != GAP
+        self.is_known, self._columns = self.level != GAP, _Runs(self.owner, n_columns)
 
     def per_column(self, values: Array) -> Array:
-        return _sums(self.owner, values, self.n_columns)
+        return self._columns.sums(values)
 
 
 def score_means(branches: Branches, moments: Array, missing: str) -> tuple[dict[str, Array], Array]:
@@ -91,7 +99,7 @@ def score_classes(
         known_weight, *of_known = _known_rows(counts, len(class_weights), n_columns)
         before, share = [known_weight / total * impurity for impurity in of_known], share * is_known
     falls = [
-        start - _sums(owner, share * impurity, n_columns)
+        start - branches.per_column(share * impurity)
         for start, impurity in zip(before, of_branches, strict=True)
     ]
     gain, gini_gain = map(_cleaned, falls, of_parent)

@@ -136,3 +136,23 @@ def test_only_a_larger_table_waits_for_the_compiler(tmp_path, program, compiles)
         [sys.executable, "-c", f"{start}; {program}"], cwd=ROOT, env=environment, check=True
     )
     assert any(tmp_path.rglob("*.kernel")) == compiles
+
+
+def test_a_cached_kernel_is_loaded_only_once_its_share_of_the_time_is_spent(tmp_path):
+    program = """
+import fasttree as ft
+from fasttree.kernels.counting import count_bytes
+from fasttree.tuning import TUNING
+TUNING.interpreted_seconds = 1e9
+for TUNING.cached_share in (0.5, 0.0):
+    ft.scan([["a"], ["b"]], [0, 1])
+    print(len(count_bytes.compiled.overloads))
+TUNING.interpreted_seconds = 0.0
+ft.scan([["a"], ["b"]], [0, 1])
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    cold, warm = (
+        subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, env=environment).split()
+        for _ in range(2)
+    )
+    assert (cold, warm) == ([b"0", b"0"], [b"0", b"1"])
