@@ -70,6 +70,8 @@ def rows_of(results: list[dict[str, Any]]) -> list[Row]:
         info, ours = mine["extra_info"], figure(mine)
         if info["runner"] != "fasttree":
             continue
+        if "rival_figure" in info:  # timed in turns with fasttree
+            peers[0]["extra_info"]["figure"] = info["rival_figure"]
         shown, peer, ratio, unit = duration(ours), "", None, "x"
         others = [f"{other['extra_info']['runner']} {duration(figure(other))}" for other in peers]
         if peers and peers[0]["extra_info"]["role"] == "rival":

@@ -1,13 +1,15 @@
 """Runs every race: the peers first, then fasttree, whose answer is checked before it is timed."""
 
 import time
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import count
+from statistics import median
 from typing import Any
 
 import pytest
 
 from bench import files, fits, scans
-from bench.race import CHECKED_ROWS, Race, SelfTimed
+from bench.race import CHECKED_ROWS, Race, Runner, SelfTimed
 
 
 def tenfold(race: Race) -> Race:
@@ -35,13 +37,14 @@ def tenfold(race: Race) -> Race:
 
 RACES = {race.id: race for race in [*scans.RACES, *fits.RACES, *files.RACES]}
 RACES |= {f"G1-{name}": tenfold(RACES[name]) for name in ("S1", "F1", "F3")}
-_ENOUGH_SECONDS = 2.5  # for all the rounds of one runner
+_QUICK_SECONDS = 4.0  # a peer that takes longer is run once
+_TURNS, _TURN_SECONDS = 7, 0.5
 
 
 @lru_cache(maxsize=1)
-def table_of(name: str, scale: float) -> tuple[tuple[Any, ...], list[Any]]:
-    """A race's table, and a list for its peers' answers."""
-    return RACES[name].table(scale), []
+def table_of(name: str, scale: float) -> tuple[tuple[Any, ...], list[Any], list[Runner]]:
+    """A race's table, a list for its peers' answers, and one for a rival that is to take turns."""
+    return RACES[name].table(scale), [], []
 
 
 @pytest.mark.parametrize(
@@ -53,7 +56,7 @@ def table_of(name: str, scale: float) -> tuple[tuple[Any, ...], list[Any]]:
     ],
 )
 def test_race(benchmark: Any, scale: float, race: Race, runner: str) -> None:
-    table, answers = table_of(race.id, scale)
+    table, answers, quick_rival = table_of(race.id, scale)
     run = {**race.peers, **race.limits, "fasttree": race.ours}[runner]
     benchmark.group = race.id
     benchmark.extra_info.update(
@@ -61,28 +64,54 @@ def test_race(benchmark: Any, scale: float, race: Race, runner: str) -> None:
     )
     benchmark.extra_info["role"] = "rival" if runner == next(iter(race.peers)) else "other"
 
-    if runner != "fasttree" and not race.id.startswith(("P", "G")):
+    if runner == "fasttree":
+        answer = run(*table)
+        for theirs in answers:
+            race.check(answer, theirs, *table)
+        time_in_turns(benchmark, partial(run, *table), quick_rival, scale)
+        return
+
+    if not race.id.startswith(("P", "G")):
         run(*race.table(scale / 1000))  # so that a peer which is run once does not pay for imports
     start = time.perf_counter()
     answer = run(*table)
     seconds = time.perf_counter() - start
-    if runner == "fasttree":
-        for theirs in answers:
-            race.check(answer, theirs, *table)
-        start = time.perf_counter()
-        run(*table)
-        seconds = time.perf_counter() - start
-    elif runner in race.peers:
-        answers.append(answer.answer if isinstance(answer, SelfTimed) else answer)
+    is_self_timed = isinstance(answer, SelfTimed)
+    if runner in race.peers:
+        answers.append(answer.answer if is_self_timed else answer)
+    # Under a ceiling the rival is often fasttree itself, whose first call may have compiled.
+    is_quick = race.at_most or (not is_self_timed and seconds <= _QUICK_SECONDS)
+    if is_quick and benchmark.extra_info["role"] == "other":
+        benchmark.pedantic(run, table, rounds=max(rounds_for(seconds, scale), 3))
+        return
+    if is_quick:
+        quick_rival.append(partial(run, *table))
+    benchmark.extra_info["figure"] = answer.seconds if is_self_timed else seconds
+    benchmark.pedantic(lambda: None)
 
-    if isinstance(answer, SelfTimed) or (
-        seconds > _ENOUGH_SECONDS and runner != "fasttree"
-    ):  # once is enough
-        benchmark.extra_info["figure"] = (
-            answer.seconds if isinstance(answer, SelfTimed) else seconds
-        )
-        benchmark.pedantic(lambda: None)
-    else:
-        benchmark.pedantic(
-            run, table, rounds=min(max(int(_ENOUGH_SECONDS * min(scale, 1) / seconds), 3), 200)
-        )
+
+def seconds_of(run: Runner) -> float:
+    start = time.perf_counter()
+    run()
+    return time.perf_counter() - start
+
+
+def rounds_for(seconds: float, scale: float) -> int:
+    """In one turn."""
+    return min(max(int(_TURN_SECONDS * min(scale, 1) / seconds), 1), 50)
+
+
+def time_in_turns(benchmark: Any, ours: Runner, rival: list[Runner], scale: float) -> None:
+    """Takes turns with the rival, if there is one, so that a change in load meets both."""
+    per_turn, rival_times = rounds_for(seconds_of(ours), scale), []
+    rounds = count()
+
+    def before_round() -> None:
+        if next(rounds) % per_turn == 0 and rival:
+            rival_times.append(seconds_of(rival[0]))
+            n_more = rounds_for(rival_times[0], scale) - 1
+            rival_times.extend(seconds_of(rival[0]) for _ in range(n_more))
+
+    benchmark.pedantic(ours, setup=before_round, rounds=per_turn * (_TURNS if scale >= 1 else 1))
+    if rival_times:
+        benchmark.extra_info["rival_figure"] = median(rival_times)

@@ -227,9 +227,12 @@ class Builder:
             self.small_rows,
         )
 
-    def _count(self, space: Workspace, rows: Rows, stats: Array) -> Array:
-        """A node gets its share of the threads: near the root, the others have nothing to do."""
-        share = round(self.n_threads * len(rows.members) / self.n_rows)
+    def _count(self, space: Workspace, rows: Rows, stats: Array, n_held: int = 0) -> Array:
+        """A task gets its share of the threads: near the root, the others have nothing to do.
+
+        `n_held` is the number of its rows, if it counts only some of them.
+        """
+        share = round(self.n_threads * (n_held or len(rows.members)) / self.n_rows)
         return count_rows(space.source, rows, stats, max(min(share, self.n_threads), 1))
 
     def partition(self, shares: bool, rows: Rows, choice: Choice, child_depth: int) -> Family:
@@ -276,7 +279,8 @@ class Builder:
             if 2 * (stop - start) >= len(members):
                 parts = [part for part in (members[:start], members[stop:]) if len(part)]
                 others = np.concatenate(parts) if parts[1:] else parts[0]
-                counts = self._count(space, Rows(others, family.rows.fractions), family.stats[0])
+                rows = Rows(others, family.rows.fractions)
+                counts = self._count(space, rows, family.stats[0], len(members))
                 if len(family.shares) == 2:
                     for sibling in large:
                         sibling.table = counts
