@@ -13,7 +13,7 @@ class Tuning:
     # and a process spends at most about this long on that.
     interpreted_seconds: float = 4.0
     # If the kernel is cached on disk, only this share of that time: about what loading takes.
-    cached_share: float = 1 / 16
+    cached_share: float = 1 / 4
     # A node of at most this many rows (more with many classes) is finished by the subtree kernel.
     small_node_rows: int = 1536
     # Up to this many rows, a kernel splits a node and those below it without returning to Python.

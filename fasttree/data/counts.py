@@ -41,6 +41,15 @@ class Counts:
         level[level == len(table) - 1] = GAP
         return Counts(np.full(len(level), j), level, label, weight, {j: int(table[-1, -1])})
 
+    def merged(self, class_of: Array) -> "Counts":
+        """With neighbouring classes made one: `class_of` has the new class of each, in order."""
+        label, is_first = class_of[self.label], np.ones(len(self.label), bool)
+        is_first[1:] = label[1:] != label[:-1]
+        is_first[1:] |= (self.level[1:] != self.level[:-1]) | (self.column[1:] != self.column[:-1])
+        first = np.flatnonzero(is_first)
+        weight = np.bincount(np.cumsum(is_first) - 1, self.weight)
+        return Counts(self.column[first], self.level[first], label[first], weight, self.n_missing)
+
     @staticmethod
     def joined(parts: Sequence["Counts"]) -> "Counts":
         fields = [(part.column, part.level, part.label, part.weight) for part in parts]
@@ -101,7 +110,7 @@ def _count_byte_columns(
         block = TUNING.block_rows // 4096 * 64 + 64 if is_strided else TUNING.block_rows
 
         def count_rows(span: tuple[int, int]) -> tuple[Array, int]:
-            counts = np.zeros((len(group), _BYTE, n_classes), np.int64)
+            counts = np.empty((len(group), _BYTE, n_classes), np.int64)
             buffer, masks = (
                 np.empty((16 if is_strided else 1, block), np.uint8),
                 np.empty((n_classes, block // 64 + 1), np.int64),
@@ -113,6 +122,8 @@ def _count_byte_columns(
 
         results = thread_map(count_rows, spans(len(labels), row_threads), row_threads)
         n_codes = max(highest for _, highest in results) + 1
+        for counts, highest in results:
+            counts[:, highest + 1 : n_codes] = 0
         counts = reduce(np.add, [counts[:, :n_codes] for counts, _ in results])
         return _byte_counts(group, counts, part[:, N_LEVELS])
 

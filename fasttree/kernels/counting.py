@@ -1,10 +1,10 @@
-"""Class counts of whole categorical columns, for the scan. Every kernel adds to its table."""
+"""Class counts of whole categorical columns, for the scan."""
 
 import math
 
 import numpy as np
 
-from fasttree.kernels.arrays import address_of
+from fasttree.kernels.arrays import address_of, clear
 from fasttree.kernels.cells import ADDRESS, STRIDE, UINT8, UINT16, column_at, read_cell
 from fasttree.kernels.impurity import weight_of
 from fasttree.kernels.intrinsics import (
@@ -32,13 +32,13 @@ def count_bytes(
     masks: Array,
     counts: Array,
 ) -> int:
-    """Adds to counts[column, byte, class] for one-byte codes and labels, from `first_row` on.
+    """Writes counts[column, byte, class] for one-byte codes and labels, from `first_row` on.
 
-    The table has room for every byte, so the levels need not be known beforehand: the highest
-    byte met is returned. `buffer` holds a block of 16 columns. `masks` has a row per class: a word
-    for each 64 rows of a block, and one more.
+    The table has room for every byte, so the levels need not be known beforehand. It is written up
+    to the highest byte met, which is returned. `buffer` holds a block of 16 columns, if any is
+    strided. `masks` has a row per class: a word for each 64 rows of a block, and one more.
     """
-    n_classes, highest, block = counts.shape[2], 0, buffer.shape[1]
+    n_classes, highest, block = counts.shape[2], -1, buffer.shape[1]
     most_levels = vector_work // (n_classes + 2)
     for start in range(0, len(labels), block):
         block_labels = labels[start : start + block]
@@ -57,13 +57,22 @@ def count_bytes(
                 for line in range(0, n, 64):  # this column's share of the next block of rows
                     prefetch(upcoming + line)
             lowest, stop, last = _levels_in(codes)
-            highest = max(highest, last)
+            if last > highest:
+                _clear_codes(counts, highest + 1, last + 1)
+                highest = last
             n_counted = 0
             if stop - lowest <= most_levels and most_levels > 0:
                 _count_vector(codes, lowest, stop, last, masks, counts[j])
                 n_counted = n // 64 * 64
             _count_scalar(codes[n_counted:], block_labels[n_counted:], counts[j])
     return highest
+
+
+@inline
+def _clear_codes(counts: Array, start: int, stop: int) -> None:
+    for j in range(len(counts)):
+        for code in range(start, stop):
+            clear(counts[j, code])
 
 
 @inline

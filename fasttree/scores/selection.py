@@ -7,7 +7,7 @@ import numpy as np
 
 from fasttree.data.categories import code_type
 from fasttree.data.cells import Cells
-from fasttree.data.counts import count_levels
+from fasttree.data.counts import Counts, count_levels
 from fasttree.data.dataset import Dataset
 from fasttree.kernels.cells import N_LEVELS
 from fasttree.kernels.jit import Array
@@ -40,12 +40,16 @@ def pick(
 
     cells, everything = _as_categories(data, evidence), np.arange(data.n_columns)
 
-    def information(values: Array, adjusts: Array) -> Array:
-        """What each column says about these values."""
+    def count(values: Array) -> tuple[Counts, Array]:
+        """With these values for classes. Also returns the distinct ones."""
         distinct, labels = np.unique(values, return_inverse=True)
         labels = labels.astype(code_type(len(distinct)))
         counts = count_levels(cells, everything, labels, len(distinct), np.empty(0), n_threads)
-        branches, totals = Branches(counts, data.n_columns), class_weights_in(counts, len(distinct))
+        return counts, distinct
+
+    def information(counts: Counts, adjusts: Array) -> Array:
+        """What each column says about the classes."""
+        branches, totals = Branches(counts, data.n_columns), class_weights_in(counts, 1)
         scores, weights = score_classes(branches, totals, "category", 2)
         if not adjusts.any():
             return scores["gain"]
@@ -63,11 +67,13 @@ def pick(
         is_open[j], adjusts = False, is_wide | is_wide[j]
         codes = np.minimum(cells.column(j).astype(np.int64), cells.layout[j, N_LEVELS])
         if method == "mrmr":
-            shared += information(codes, adjusts)
+            shared += information(count(codes)[0], adjusts)
             merit = gains - shared / len(picked)
         else:
-            both = information(codes * len(data.target.classes) + data.target.labels, adjusts)
-            merit = np.minimum(merit, both - information(codes, adjusts))
+            n_classes = len(data.target.classes)
+            both, pairs = count(codes * n_classes + data.target.labels)
+            alone = both.merged(np.unique(pairs // n_classes, return_inverse=True)[1])
+            merit = np.minimum(merit, information(both, adjusts) - information(alone, adjusts))
 
 
 def _as_categories(data: Dataset, evidence: Evidence) -> Cells:
