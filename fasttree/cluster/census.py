@@ -9,7 +9,7 @@ from fasttree.cluster.meanings import check_alike, exact_values, joint_axis, uni
 from fasttree.cluster.parts import Parts
 from fasttree.cluster.sources import Local
 from fasttree.data.categories import Levels
-from fasttree.data.counts import Counts
+from fasttree.data.counts import Counts, begins_run
 from fasttree.data.description import Description, Meaning
 from fasttree.data.numbers import WHOLE_IN_FLOAT64, Axis
 from fasttree.data.target import MOST_CLASSES, ContinuousTarget, Target, check_heaviest
@@ -169,7 +169,7 @@ def _of_part(regression: bool, doubts: bool, n_threads: int, local: Local) -> Ce
 
 
 def _by_column(counts: Counts) -> dict[int, slice]:
-    starts = np.flatnonzero(np.diff(counts.column, prepend=-1)).tolist()
+    starts = np.flatnonzero(begins_run(counts.column)).tolist()
     return dict(
         zip(counts.column[starts].tolist(), map(slice, starts, [*starts[1:], None]), strict=False)
     )

@@ -19,6 +19,15 @@ _BYTE = 256
 _COLUMNS_AT_ONCE = 512  # they share the class masks, and a turn at Python's lock
 
 
+def begins_run(*keys: Array) -> Array:
+    """True at the first position, and wherever some key differs from the one before."""
+    is_first = np.zeros(len(keys[0]), bool)
+    is_first[:1] = True
+    for key in keys:
+        is_first[1:] |= key[1:] != key[:-1]
+    return is_first
+
+
 @dataclass(frozen=True)
 class Counts:
     """Class-count tables of any number of columns, as a list of their non-empty cells.
@@ -43,9 +52,8 @@ class Counts:
 
     def merged(self, class_of: Array) -> "Counts":
         """With neighbouring classes made one: `class_of` has the new class of each, in order."""
-        label, is_first = class_of[self.label], np.ones(len(self.label), bool)
-        is_first[1:] = label[1:] != label[:-1]
-        is_first[1:] |= (self.level[1:] != self.level[:-1]) | (self.column[1:] != self.column[:-1])
+        label = class_of[self.label]
+        is_first = begins_run(self.column, self.level, label)
         first = np.flatnonzero(is_first)
         weight = np.bincount(np.cumsum(is_first) - 1, self.weight)
         return Counts(self.column[first], self.level[first], label[first], weight, self.n_missing)

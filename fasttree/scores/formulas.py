@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.counts import GAP, Counts
+from fasttree.data.counts import GAP, Counts, begins_run
 from fasttree.errors import InputError
 from fasttree.kernels.jit import Array
 from fasttree.kernels.records import SQUARES, WEIGHT
@@ -26,9 +26,7 @@ class _Runs:
     """Runs of equal numbers in `groups`."""
 
     def __init__(self, groups: Array, n_groups: int) -> None:
-        is_first = np.ones(len(groups), bool)
-        np.not_equal(groups[1:], groups[:-1], out=is_first[1:])
-        self._starts, self._n_groups = np.flatnonzero(is_first), n_groups
+        self._starts, self._n_groups = np.flatnonzero(begins_run(groups)), n_groups
         self._present = groups[self._starts]
 
     def sums(self, values: Array) -> Array:
@@ -52,7 +50,7 @@ class Branches:
 
     def __init__(self, counts: Counts, n_columns: int) -> None:
         column, level = counts.column, counts.level
-        self.is_first = np.append(True, (column[1:] != column[:-1]) | (level[1:] != level[:-1]))
+        self.is_first = begins_run(column, level)
         self.counts, self.n_columns, starts = counts, n_columns, np.flatnonzero(self.is_first)
         self.owner, self.level = column[starts], level[starts]
         self.is_known, self._columns = self.level != GAP, _Runs(self.owner, n_columns)

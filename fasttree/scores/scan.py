@@ -7,7 +7,7 @@ import numpy as np
 
 from fasttree.data.arrays import object_array
 from fasttree.data.categories import Levels
-from fasttree.data.counts import GAP
+from fasttree.data.counts import GAP, begins_run
 from fasttree.data.dataset import find_column
 from fasttree.data.description import Description
 from fasttree.data.numbers import Axis
@@ -111,7 +111,7 @@ class Scan(Report):
         j, counts = find_column(column, self._names), self._evidence.counts
         own = counts.column == j
         level, label, weight = counts.level[own], counts.label[own], counts.weight[own]
-        is_new = np.diff(level, prepend=-2) != 0
+        is_new = begins_run(level)
         branch, levels = np.cumsum(is_new) - 1, level[is_new]
         values = self._values(j, levels[levels != GAP]) + [None] * int(levels[-1] == GAP)
         fields = {"value": object_array(values)}

@@ -5,6 +5,7 @@ import pytest
 
 import fasttree as ft
 from bench import workloads
+from tests.learn.sorting import assert_same_as_sorting_every_row
 from tests.learn.test_exactness import awkward
 from tests.strategies import tuned
 
@@ -31,7 +32,4 @@ def test_the_tree_is_that_of_sorting_every_row(learner, n_classes, weighted, max
     weights = rng.random(N_ROWS) if weighted else None
     with tuned(max_bins=max_bins, narrowed_items=32, fine_rows=N_ROWS + 1, sorted_cells=0):
         tree = learner.fit(data, sample_weight=weights).tree_
-    with tuned(small_node_rows=N_ROWS):
-        expected = learner.fit(data, sample_weight=weights).tree_
-    assert tree.nodes.tobytes() == expected.nodes.tobytes()
-    np.testing.assert_allclose(tree.stats, expected.stats, rtol=1e-9, atol=1e-9)
+    assert_same_as_sorting_every_row(tree, learner, data, weights)

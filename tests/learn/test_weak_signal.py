@@ -6,6 +6,7 @@ import pytest
 import fasttree as ft
 from bench import workloads
 from fasttree.learn import finer_bins
+from tests.learn.sorting import assert_same_as_sorting_every_row
 from tests.learn.test_exactness import awkward
 from tests.strategies import tuned
 
@@ -46,10 +47,7 @@ def test_the_tree_is_that_of_sorting_every_row(made, learner, n_classes, weighte
         tree = learner.fit(data, sample_weight=weights).tree_
     assert len(made) == 1
     assert made[0] > 256
-    with tuned(small_node_rows=N_ROWS):
-        expected = learner.fit(data, sample_weight=weights).tree_
-    assert tree.nodes.tobytes() == expected.nodes.tobytes()
-    np.testing.assert_allclose(tree.stats, expected.stats, rtol=1e-9, atol=1e-12)
+    assert_same_as_sorting_every_row(tree, learner, data, weights)
 
 
 def test_noise_gets_finer_bins_and_a_clear_signal_does_not(made):
