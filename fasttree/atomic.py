@@ -1,14 +1,22 @@
 """Writes a file whole or not at all."""
 
 import os
+import re
 import secrets
 import shutil
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import gettempdir
 from typing import BinaryIO
 
 _PROCESS = secrets.token_hex(4)
+_DESCRIPTOR = re.compile(r"/(?:dev|proc/(\d+)(?:/task/\d+)?)/fd/(\d+)")
+_MOST_LINKS = 40
+
+_drafts: set[Path] = set()
+_is_abandoned = threading.Event()
 
 
 def scratch_prefix() -> str:
@@ -16,16 +24,41 @@ def scratch_prefix() -> str:
     return f"fasttree-{_PROCESS}-{os.getpid()}-"
 
 
+def remove_temporary_files() -> None:
+    """For a process that is about to exit without waiting for its threads."""
+    _is_abandoned.set()
+    for draft in list(_drafts):
+        draft.unlink(missing_ok=True)
+    for folder in Path(gettempdir()).glob(f"{scratch_prefix()}*"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A file to write, which takes the place of `path` only once it is complete and on disk."""
-    if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device cannot be replaced
-        with open(path, "wb") as stream:
+    try:
+        with _opened(path) as file:
+            yield file
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+@contextmanager
+def _opened(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    descriptor = _descriptor_at(path)
+    if descriptor is not None or (os.path.exists(path) and not os.path.isfile(path)):
+        # A pipe or a device cannot be replaced, and the shell may be appending to an open file.
+        with open(path if descriptor is None else os.dup(descriptor), "wb") as stream:
             yield stream
         return
     target = Path(path).resolve()
-    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
+    draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.tmp")
+    _drafts.add(draft)
     try:
+        if _is_abandoned.is_set():
+            raise KeyboardInterrupt
         with open(draft, "xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
@@ -33,9 +66,19 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
-    except OSError as error:
-        if error.errno is None:
-            raise
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         draft.unlink(missing_ok=True)
+        _drafts.discard(draft)
+
+
+def _descriptor_at(path: str | os.PathLike[str]) -> int | None:
+    """The open file that a name such as /dev/stdout stands for."""
+    place = Path(path).absolute()
+    for _ in range(_MOST_LINKS):
+        place = place.parent.resolve() / place.name
+        if (found := _DESCRIPTOR.fullmatch(str(place))) and found[1] in (None, str(os.getpid())):
+            return int(found[2])
+        if not place.is_symlink():
+            break
+        place = place.parent / place.readlink()
+    return None

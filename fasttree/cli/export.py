@@ -2,12 +2,18 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
 from fasttree.atomic import replacing
-from fasttree.cli.options import check_output, model_argument, output_option
+from fasttree.cli.options import (
+    FORMAT_BY_ENDING,
+    check_ending,
+    check_output,
+    model_argument,
+    output_option,
+)
 from fasttree.cli.working import in_background, notify
 from fasttree.errors import InputError
 
@@ -20,11 +26,6 @@ _OPTIONS = {
     "sql": ("dialect", "table", "keep", "probabilities"),
     "python": (),
     "onnx": (),
-}
-_BY_SUFFIX = {f".{name}": name for name in _OPTIONS} | {
-    ".py": "python",
-    ".gv": "dot",
-    ".htm": "html",
 }
 
 
@@ -72,7 +73,8 @@ def export(model: Path, output: Path | None, form: str | None, **options: Any) -
       fasttree export model.json --format sql --dialect postgres --table loans --keep id
     """
     check_output(output, model)
-    form = form or _BY_SUFFIX.get(output.suffix.lower() if output else "", "text")
+    form = form or _format_for(output)
+    check_ending(output, form)
     given = {name: value for name, value in options.items() if value not in (None, ())}
     for name in given.keys() - _OPTIONS[form]:
         raise click.UsageError(f"--{name.replace('_', '-')} does not apply to the format {form}.")
@@ -80,12 +82,8 @@ def export(model: Path, output: Path | None, form: str | None, **options: Any) -
         if depth != "all" and not depth.isdecimal():
             raise click.BadParameter("must be a whole number or all.", param_hint="--max-depth")
         given["max_depth"] = None if depth == "all" else int(depth)
-    on_screen = output is None and sys.stdout.isatty()
-    if on_screen and form == "onnx":
-        raise InputError("ONNX is not text. Name a file for it with -o.")
 
     def work() -> Any:
-        from fasttree.export.display import UNSAFE
         from fasttree.saving.model_file import load
 
         result = getattr(load(model), f"to_{form}")(**given)
@@ -97,20 +95,38 @@ def export(model: Path, output: Path | None, form: str | None, **options: Any) -
             return result.to_polars()
         if form == "onnx":
             return result.SerializeToString()
-        text = str(result).removesuffix("\n")
-        if on_screen and UNSAFE.search(text.replace("\n", "")):
-            raise InputError("A column's name would act on the terminal. Name a file with -o.")
-        return f"{text}\n".encode()
+        return (str(result).removesuffix("\n") + "\n").encode()
 
     content = in_background(work)
     if output is None:
-        sys.stdout.buffer.write(content)
+        _write(content, sys.stdout.buffer, form)
         return
     if isinstance(content, bytes):
         with replacing(output) as file:
-            file.write(content)
+            _write(content, file, form)
     else:
         from fasttree.files.writing import write_table
 
         write_table(content, output)
     notify(f"Wrote {output}.")
+
+
+def _format_for(output: Path | None) -> str:
+    ending = output.suffix.lower() if output else ""
+    form = "text" if ending in ("", ".txt") else FORMAT_BY_ENDING.get(ending)
+    if form not in _OPTIONS:
+        raise InputError(
+            f"{ending} cannot be written. End the name with .txt, .svg, .html, .dot, .sql, .py, "
+            ".onnx or .csv, or pass --format."
+        )
+    return form
+
+
+def _write(content: bytes, file: BinaryIO, form: str) -> None:
+    from fasttree.export.display import UNSAFE
+
+    if file.isatty() and form == "onnx":
+        raise InputError("ONNX is not text. Name a file for it with -o.")
+    if file.isatty() and UNSAFE.search(content.decode().replace("\n", "")):
+        raise InputError("A column's name would act on the terminal. Name a file with -o.")
+    file.write(content)

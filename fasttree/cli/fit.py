@@ -7,6 +7,8 @@ import click
 from click.core import ParameterSource
 
 from fasttree.cli.options import (
+    FORMAT_BY_ENDING,
+    check_ending,
     check_output,
     column_options,
     file_options,
@@ -96,6 +98,7 @@ def fit(
       fasttree fit loans.xlsx --target defaulted --max-leaf-nodes 8 -o model.json
     """
     check_output(output, options["file"])
+    check_ending(output, FORMAT_BY_ENDING[".json"])
     learning = {name: value for name in _LEARNING if (value := options.pop(name)) is not None}
     classic = [name.replace("_", "-") for name in _PRUNING if learning.get(name)]
     classic += ["criterion entropy"] * (learning.get("criterion") == "entropy")

@@ -17,11 +17,12 @@ from fasttree.cli.working import notify
 from fasttree.cluster.parts import Parts, Stream
 from fasttree.data.target import MOST_CLASSES
 from fasttree.errors import InputError, needing_extra
-from fasttree.files.batches import Batches, collected, is_parquet
+from fasttree.files.batches import Batches, collected
 from fasttree.files.grid import Grid, nameless
 from fasttree.files.large_cells import Cleaner, merged_tallies, tally
 from fasttree.files.large_text import is_gzip, spool
 from fasttree.files.options import ReadOptions
+from fasttree.files.parquet import is_parquet
 from fasttree.progress import begin
 from fasttree.threads import thread_count
 

@@ -1,6 +1,5 @@
 """The `fasttree` command."""
 
-import errno
 import io
 import sys
 from typing import Any
@@ -13,6 +12,7 @@ from fasttree.cli.fit import fit
 from fasttree.cli.predict import predict
 from fasttree.cli.scan import scan
 from fasttree.cli.why import why
+from fasttree.cli.working import interruptible
 from fasttree.errors import InputError, MissingExtra
 
 
@@ -27,14 +27,13 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with interruptible():
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly
         except (InputError, MissingExtra) as error:
             raise click.ClickException(str(error)) from None
         except OSError as error:
-            if "Broken pipe" in str(error):  # as polars reports it
-                raise BrokenPipeError(errno.EPIPE, str(error)) from None
             where = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(f"{where}{error.strerror or error}.") from None
         except MemoryError:

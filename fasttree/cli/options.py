@@ -13,6 +13,30 @@ Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
 
+FORMAT_BY_ENDING = {
+    ".json": "a model in JSON",
+    ".svg": "svg",
+    ".html": "html",
+    ".htm": "html",
+    ".dot": "dot",
+    ".gv": "dot",
+    ".sql": "sql",
+    ".py": "python",
+    ".onnx": "onnx",
+    ".rules": "rules",
+    ".csv": "rules",
+    ".tsv": "rules",
+    ".parquet": "rules",
+    ".text": "text",
+    ".python": "python",
+}
+_FOREIGN_ENDINGS = {
+    *(".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".eps", ".ps", ".pdf"),
+    *(".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx", ".xml", ".pmml"),
+    *(".pkl", ".pickle", ".joblib", ".gz", ".zip"),
+}
+
+
 def _together(*decorators: Decorator) -> Decorator:
     def decorate(command: Command) -> Command:
         for decorator in reversed(decorators):
@@ -93,6 +117,16 @@ def check_output(output: Path | None, *inputs: str | Path) -> None:
             raise InputError(
                 f"{output} is an input of this command, and would be lost. Pick another name."
             )
+
+
+def check_ending(output: Path | None, form: str) -> None:
+    """Refuses a name that promises another format than the one to be written."""
+    ending = output.suffix.lower() if output else ""
+    if FORMAT_BY_ENDING.get(ending, form) != form or ending in _FOREIGN_ENDINGS:
+        fitting = next((name for name, own in FORMAT_BY_ENDING.items() if own == form), ".txt")
+        raise InputError(
+            f"{output} would hold {form}, which its name does not say. End the name with {fitting}."
+        )
 
 
 def _is_same(output: Path, source: str | Path) -> bool:

@@ -43,9 +43,9 @@ def predict(
         check_format(output)
     table = in_background(lambda: _predicted(model, file, probabilities, reading))
     if output is None:
-        write_csv(table, sys.stdout.buffer)
+        in_background(lambda: write_csv(table, sys.stdout.buffer), shows_progress=False)
     else:
-        write_table(table, output)
+        in_background(lambda: write_table(table, output), "Writing", output.suffix != "")
         notify(f"Wrote {len(table)} rows to {output}.")
 
 
@@ -58,7 +58,7 @@ def _predicted(model: Path, file: str, probabilities: bool, reading: dict[str, A
     from fasttree.files.reading import read_grid
     from fasttree.saving.model_file import load
 
-    tree, options = load(model), ReadOptions(**reading)
+    tree, options = load(model), ReadOptions(**reading, every_row=True)
     if probabilities and tree.is_regression:
         raise InputError("A regression tree has no probabilities. Leave --probabilities out.")
     grid = read_grid(file, options, verbatim=True)

@@ -1,21 +1,18 @@
 """Runs a command's long work, with its notices, its progress, and Ctrl-C."""
 
 import os
-import shutil
 import signal
 import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
-from pathlib import Path
-from tempfile import gettempdir
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import click
 
-from fasttree.atomic import scratch_prefix
+from fasttree.atomic import remove_temporary_files
 from fasttree.progress import STATUS, begin
 
 T = TypeVar("T")
@@ -27,7 +24,7 @@ def notify(message: str) -> None:
     click.echo(f"Note: {message}", file=sys.stderr)  # which the progress bar may stand in for
 
 
-def in_background(work: Callable[[], T]) -> T:
+def in_background(work: Callable[[], T], stage: str = "Reading", shows_progress: bool = True) -> T:
     """Python hears Ctrl-C only between calls into compiled code, so this thread makes none."""
     future: Future[T] = Future()
 
@@ -37,25 +34,19 @@ def in_background(work: Callable[[], T]) -> T:
         except BaseException as error:
             future.set_exception(error)
 
-    begin("Reading")
-    with warnings.catch_warnings(), _ending_as_on_ctrl_c():
+    begin(stage)
+    with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = lambda message, *_, **__: notify(str(message))
         threading.Thread(target=run, daemon=True).start()
-        try:
-            if wait([future], _QUIET_SECONDS).not_done and sys.stderr.isatty():
-                _show_progress(future)
-            return future.result()
-        except KeyboardInterrupt:
-            for folder in Path(gettempdir()).glob(f"{scratch_prefix()}*"):
-                shutil.rmtree(folder, ignore_errors=True)
-            click.echo("\nInterrupted.", err=True)
-            os._exit(_INTERRUPTED)  # a normal exit would wait for the work
+        if wait([future], _QUIET_SECONDS).not_done and shows_progress and sys.stderr.isatty():
+            _show_progress(future)
+        return future.result()
 
 
 @contextmanager
-def _ending_as_on_ctrl_c() -> Iterator[None]:
-    """For `kill` and a closed terminal too, so that they leave no temporary files."""
+def interruptible() -> Iterator[None]:
+    """Ctrl-C, `kill` and a closed terminal end the process at once, and leave no temporary file."""
     is_main = threading.current_thread() is threading.main_thread()
     numbers = [
         getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if is_main and hasattr(signal, name)
@@ -65,6 +56,13 @@ def _ending_as_on_ctrl_c() -> Iterator[None]:
         signal.signal(number, signal.default_int_handler)
     try:
         yield
+    except KeyboardInterrupt:
+        for number in (signal.SIGINT, *numbers):  # a second one must not stop the clearing up
+            signal.signal(number, signal.SIG_IGN)
+        remove_temporary_files()
+        with suppress(OSError):
+            click.echo("\nInterrupted.", err=True)
+        os._exit(_INTERRUPTED)  # a normal exit would wait for the work
     finally:
         for number in numbers:
             signal.signal(number, signal.SIG_DFL)

@@ -52,13 +52,19 @@ def local_parts(X: Any, y: Any, weights: Any, categorical: Categorical, n_thread
         raise InputTypeError(
             "X must be a Dask DataFrame. Convert it with dask.dataframe.from_dask_array."
         )
-    for name, given in (("y", y), ("sample_weight", weights)):
-        if is_dask(given) and given.npartitions != X.npartitions:
+    # Dask joins small files by how many of their columns are read, so X and a Series beside it
+    # would be cut differently.
+    has_series = is_dask(y) or is_dask(weights)
+
+    def partitions(table: Any) -> list[Any]:
+        return table.simplify().to_delayed(optimize_graph=not has_series)
+
+    frames = partitions(X)
+    beside = [partitions(own) if is_dask(own) else [own] * len(frames) for own in (y, weights)]
+    for name, given in zip(("y", "sample_weight"), beside, strict=True):
+        if len(given) != len(frames):
             raise InputError(f"{name} has other partitions than X. Make it a column of X.")
-    beside = [own.to_delayed() if is_dask(own) else [own] * X.npartitions for own in (y, weights)]
-    return DaskParts.of(partial(_encode, categorical, 1), X.to_delayed(), *beside).kept(
-        lambda part: part
-    )
+    return DaskParts.of(partial(_encode, categorical, 1), frames, *beside).kept(lambda part: part)
 
 
 def _encode(

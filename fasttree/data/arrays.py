@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.data.text import code_located_text, code_padded_text
-from fasttree.data.times import is_time, is_time_type, times_from_objects
+from fasttree.data.times import is_time, is_time_type, times_from_objects, unfolded
 from fasttree.data.values import Coded, Plain, Values, with_gaps, without_gaps
 from fasttree.errors import InputTypeError
 from fasttree.kernels.jit import Array
@@ -42,6 +42,8 @@ def from_numpy(column: Array, name: str) -> Values:
     if not column.dtype.isnative:
         column = column.astype(column.dtype.newbyteorder("="))
     kind = column.dtype.kind
+    if kind == "b" and column.view(np.uint8).max(initial=0) > 1:  # any byte but 0 is true
+        return Plain(column.view(np.uint8) != 0)
     if kind in "biuf":
         return Plain(column)
     if is_time(column.dtype):
@@ -123,7 +125,7 @@ def _typed(known: Array, kinds: set[type], name: str) -> Values:
     if all_are(bool, np.bool_):
         return Plain(known.astype(bool))
     if all(map(is_time_type, kinds)):
-        coded = factorize(known.tolist())
+        coded = factorize(unfolded(known.tolist()))
         times, clock = times_from_objects(coded.levels, name)
         return Plain(times[coded.codes], None, clock)
     if all_are(Integral, np.bool_):

@@ -93,13 +93,32 @@ def _from_arrow(column: Any, name: str) -> Values:
         return _from_polars(pl.Series(column), name)
     if is_text and (quick := code_text(column)) is not None:
         return quick
+    if not is_text and isinstance(column, pa.ChunkedArray) and column.num_chunks > 1:
+        return _from_dictionaries(column.chunks, name)
     coded = column.dictionary_encode()
     if isinstance(coded, pa.ChunkedArray):
         coded = coded.chunk(0) if coded.num_chunks == 1 else coded.combine_chunks()
-    indices = coded.indices.cast(pa.int32()).fill_null(-1) if coded.null_count else coded.indices
+    indices = coded.indices
+    if indices.null_count:
+        indices = indices.cast(pa.int32()).fill_null(-1)
     if is_text:
         return Coded(indices.to_numpy(), coded.dictionary.to_numpy(zero_copy_only=False))
     return _with_levels(indices.to_numpy(), _from_arrow(coded.dictionary, name), kind.ordered)
+
+
+def _from_dictionaries(chunks: list[Any], name: str) -> Coded:
+    """Arrow cannot unite dictionaries that hold a null, or that outgrow their type of index."""
+    import pyarrow as pa
+
+    dictionaries, codes, offset = [chunks[0].dictionary], [], 0
+    for chunk in chunks:
+        if not chunk.dictionary.equals(dictionaries[-1]):
+            offset += len(dictionaries[-1])
+            dictionaries.append(chunk.dictionary)
+        indices = chunk.indices.cast(pa.int32()).fill_null(-1 - offset)
+        codes.append(indices.to_numpy() + offset)
+    levels = _from_arrow(pa.concat_arrays(dictionaries), name)
+    return _with_levels(np.concatenate(codes), levels, chunks[0].type.ordered)
 
 
 def _from_polars(column: Any, name: str) -> Values:

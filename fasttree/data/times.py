@@ -63,6 +63,14 @@ def is_time_type(kind: type) -> bool:
     return issubclass(kind, _TIME_TYPES) or kind.__name__ == "Period"  # of pandas
 
 
+def unfolded(times: list[Any]) -> list[Any]:
+    """When clocks go back an hour comes twice. Python tells the two apart only in UTC."""
+    return [
+        time.astimezone(dt.UTC) if getattr(time, "fold", 0) and _clock_of(time) == UTC else time
+        for time in times
+    ]
+
+
 def times_from_objects(objects: Array, name: str) -> tuple[Array, str]:
     """Converts distinct Python dates, times or durations. Also returns their clock."""
     clocks = set(map(_clock_of, objects))

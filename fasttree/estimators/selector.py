@@ -58,6 +58,9 @@ class SelectByInformation(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> Any:
         """The kept columns, in the table's order. A dataframe stays one, with its types."""
         kept = self.get_support(indices=True).tolist()
+        if isinstance(X, np.ma.MaskedArray):
+            gaps = np.ma.getmaskarray(X)
+            return np.ma.masked_array(self.transform(X.data), gaps[:, kept])
         if not library_of(X):
             return super().transform(np.array(X, object) if _has_text(X) else X)
         table = as_table(X)

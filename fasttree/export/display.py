@@ -41,6 +41,11 @@ def show(value: Any) -> str:
     return repr(text) if not text or text != text.strip() or UNSAFE.search(text) else text
 
 
+def escaped(text: str) -> str:
+    """With each character that a terminal would act on spelled out, as in Python."""
+    return UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
 def show_amount(amount: float) -> str:
     """A count of rows or a weight."""
     return f"{amount:.2f}".rstrip("0").removesuffix(".") if amount >= 0.1 else f"{amount:.2g}"

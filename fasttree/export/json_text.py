@@ -4,6 +4,8 @@ import json
 import math
 from typing import Any
 
+from fasttree.export.display import UNSAFE
+
 
 def to_json(value: Any) -> str:
     """NaN becomes null. Infinities and values of other types become text."""
@@ -30,7 +32,8 @@ def to_json(value: Any) -> str:
 def _scalar(value: Any) -> str:
     if isinstance(value, float) and not math.isfinite(value):
         value = None if math.isnan(value) else str(value)
-    return json.dumps(value, ensure_ascii=False, default=str)
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)  # a terminal may show it
 
 
 def _key(value: Any) -> str:

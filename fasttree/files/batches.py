@@ -1,43 +1,24 @@
 """Reads Parquet, or any lazy polars table, a batch at a time."""
 
 import os
-import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain, filterfalse, pairwise
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import polars as pl
 
 from fasttree.errors import InputError
+from fasttree.files.folders import folder_columns, parquet_files
+from fasttree.files.parquet import (
+    STORED_INDEX,
+    is_parquet,
+    reading_with_polars,
+    with_offsets_as_utc,
+)
 from fasttree.tuning import TUNING
-
-STORED_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")  # of pandas and Dask: no data
-
-
-def parquet_files(source: str | os.PathLike[str]) -> list[Path]:
-    """The file, or those below the folder. Names that start with . or _ are writers' notes."""
-    path = Path(source).expanduser().resolve(strict=True)
-    if not path.is_dir():
-        return [path]
-    files = [
-        file
-        for file in sorted(path.rglob("*"))
-        if file.is_file() and not any(part[0] in "._" for part in file.relative_to(path).parts)
-    ]
-    if not files:
-        raise InputError(f"The folder {source} has no Parquet files.")
-    return files
-
-
-def is_parquet(path: Path) -> bool:
-    with open(path, "rb") as file:
-        start = file.read(1024)
-    return start[:4] == b"PAR1" and b"\0" in start
 
 
 @dataclass(frozen=True)
@@ -51,19 +32,23 @@ class Batches:
     def of(source: pl.LazyFrame | str | os.PathLike[str]) -> "Batches":
         if isinstance(source, pl.LazyFrame):
             return Batches([source], are_files=False)
-        files, folder = parquet_files(source), Path(source).expanduser().resolve()
+        folder = Path(source).expanduser().resolve(strict=True)
+        files = parquet_files(folder)
         for file in files:
             if not is_parquet(file):
                 raise InputError(
                     f"{file} is not Parquet. Read the file first, or pass a LazyFrame."
                 )
-        with explained():
-            pieces = [pl.scan_parquet(file, glob=False, hive_partitioning=False) for file in files]
-            return Batches(_alike(_with_folders(pieces, files, folder), files))
+        with reading_with_polars():
+            pieces = [
+                with_offsets_as_utc(pl.scan_parquet(file, glob=False, hive_partitioning=False))
+                for file in files
+            ]
+            return Batches(_alike(_with_folders(pieces, folder_columns(files, folder)), files))
 
     @property
     def schema(self) -> pl.Schema:
-        with explained():
+        with reading_with_polars():
             return self.pieces[0].collect_schema()
 
     @property
@@ -101,31 +86,20 @@ class Batches:
                 for read, _ in pairwise(chain(reads, [None])):
                     yield read.result()  # type: ignore[union-attr]
             return
-        with explained():
+        with reading_with_polars():
             yield from self.pieces[0].collect_batches(chunk_size=self._batch_rows() // 4 + 1)
 
     def _batch_rows(self) -> int:
         return max(TUNING.part_cells // max(len(self.schema), 16), 1)
 
 
-def _with_folders(
-    pieces: list[pl.LazyFrame], files: list[Path], folder: Path
-) -> list[pl.LazyFrame]:
-    """Names such as year=2024 below the folder are columns, typed by all of them together."""
-    below = [
-        part for file in files if file != folder for part in file.parent.relative_to(folder).parts
-    ]
-    own = pieces[0].collect_schema()
-    keys = {unquote(part.partition("=")[0]) for part in below if "=" in part} - set(own)
-    if not keys:
-        return pieces
-    whole = pl.scan_parquet(files, glob=False, hive_partitioning=True).collect_schema()
-    named = {name: kind for name, kind in whole.items() if name not in own}
+def _with_folders(pieces: list[pl.LazyFrame], named: pl.DataFrame) -> list[pl.LazyFrame]:
+    """`named` has a row per piece. Some writers store such a column in the files as well."""
+    stored = pieces[0].collect_schema()
+    added = [column for column in named if column.name not in stored]
     return [
-        pl.scan_parquet(file, glob=False, hive_partitioning=True, hive_schema=named).drop(
-            set(named) - keys
-        )
-        for file in files
+        piece.with_columns(pl.lit(column[i], column.dtype).alias(column.name) for column in added)
+        for i, piece in enumerate(pieces)
     ]
 
 
@@ -155,17 +129,9 @@ def _alike(pieces: list[pl.LazyFrame], files: list[Path]) -> list[pl.LazyFrame]:
 
 
 def collected(table: pl.LazyFrame) -> pl.DataFrame:
-    with explained():
+    with reading_with_polars():
         return table.collect()
 
 
 def _length(table: pl.LazyFrame) -> int:
     return collected(table.select(pl.len())).item()
-
-
-@contextmanager
-def explained() -> Iterator[None]:
-    try:
-        yield
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"The table cannot be read: {str(error).splitlines()[0]}") from None

@@ -155,6 +155,12 @@ class Body:
             "If the wrong row was taken for the header, pass --header-row."
         )
 
+    def blank_lines(self, rows: list[int]) -> list[int]:
+        """Those of these rows that have no delimiter, and so are no row of empty cells."""
+        below = records(self._content[:], self._delimiter, self._n_above)
+        widths = [len(cells) for _, cells in islice(below, rows[-1] + 1)]
+        return [row for row in rows if row >= len(widths) or widths[row] < 2]
+
     def locate(self, row: int) -> str:
         ends = [
             end for end, _ in islice(records(self._content[:], self._delimiter, self._n_above), row)

@@ -14,9 +14,17 @@ import polars as pl
 from fasttree.errors import InputError
 from fasttree.files.body import BOM, Body, records
 from fasttree.files.cells.marks import GAP_MARKS
-from fasttree.files.grid import Grid, filled, find_header, name_columns, without_idle_rows
+from fasttree.files.grid import (
+    Grid,
+    empty_rows,
+    filled,
+    find_header,
+    name_columns,
+    without_idle_rows,
+)
 from fasttree.files.options import ReadOptions
 from fasttree.files.sources import Content
+from fasttree.files.totals import without_totals
 from fasttree.kernels.text import has_leading_zero
 from fasttree.threads import thread_count, thread_map
 
@@ -78,9 +86,12 @@ def read_pieces(
         )
         cells, skipped = reader.read(head, types, options.ragged)
         cells = name_columns(cells, header, checks, name)
-        yield without_idle_rows(
-            Grid(name, cells, reader.locate, False, delimiter), skipped, following is None
-        )
+        empty = empty_rows(cells)
+        if options.every_row and empty:
+            empty = reader.blank_lines(empty)
+        grid = without_idle_rows(Grid(name, cells, reader.locate, False, delimiter), skipped, empty)
+        is_last = following is None and not options.every_row
+        yield without_totals(grid, is_whole=n_before == 0) if is_last else grid
         if following is None:
             return
         n_before, n_lines, checks = n_before + content[:].count(b"\n"), 0, False

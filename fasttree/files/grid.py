@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from statistics import median_high
 
@@ -14,7 +14,6 @@ from fasttree.files.options import notice
 # Spaces that Unicode knows, and the invisible characters that editors leave.
 SPACES = " \t\n\r\x0b\x0c\x1a\x85\xa0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 _NUMBER = re.compile(r"[+-]?[\d.,]+")
-_TOTALS = {"total", "total:", "grand total", "sum", "合计", "总计"}
 _MEASUREMENT = re.compile(r"[+-]?\d*[.,]\d+")
 
 
@@ -134,28 +133,20 @@ def rows_where(columns: Sequence[pl.Series], test: Callable[[pl.Series], pl.Seri
     return rows
 
 
-def without_idle_rows(grid: Grid, skipped: Sequence[int] = (), is_end: bool = True) -> Grid:
-    """Leaves out empty rows, repeats of the header, and the `skipped` rows.
+def empty_rows(cells: pl.DataFrame) -> list[int]:
+    return rows_where(cells.get_columns(), is_blank).to_list() if cells.width else []
 
-    A row of totals is looked for only if this `is_end` of the file.
-    """
+
+def without_idle_rows(grid: Grid, idle_rows: Collection[int], empty: Collection[int]) -> Grid:
+    """Leaves out the `idle_rows`, the `empty` ones, and repeats of the header."""
     columns = grid.cells.get_columns()
     if not columns:
         raise InputError(f"{grid.name} is empty. It needs a header and at least one row.")
-    idle = {*rows_where(columns, is_blank), *skipped}
-    last = next((row for row in reversed(range(len(grid.cells))) if row not in idle), -1)
+    idle = {*empty, *idle_rows}
     if len(columns) == 1:  # here an empty row is a gap, except at the end
-        idle = {row for row in idle if row > last or row in skipped}
-    elif (
-        is_end
-        and last > 0
-        and columns[0].dtype == pl.String
-        and (word := (columns[0][last] or "").strip(SPACES)).lower() in _TOTALS
-        and nameless(columns[0]).eq(columns[0][last]).sum() == 1
-    ):
-        notice(f"The last row, {word!r}, adds up the others and is left out.")
-        idle.add(last)
-    if len(columns) > 1 and all(column.dtype == pl.String for column in columns):
+        last = next((row for row in reversed(range(len(grid.cells))) if row not in idle), -1)
+        idle = {row for row in empty if row > last} | {*idle_rows}
+    elif all(column.dtype == pl.String for column in columns):
         repeats = rows_where(columns, is_own_name)
         if len(repeats) and not all(column.name.isdecimal() for column in columns):
             notice(f"The header stands again in {grid.locate(repeats[0])}, and is left out there.")

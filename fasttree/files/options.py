@@ -21,6 +21,7 @@ class ReadOptions:
     missing_value: Collection[str] = ()
     categorical: Collection[str] = ()
     drop: Collection[str] = ()
+    every_row: bool = False  # a row of empty cells or of totals is kept
 
     def __post_init__(self) -> None:
         choices = {

@@ -11,11 +11,11 @@ import polars as pl
 
 from fasttree.data.tables import unknown_column
 from fasttree.errors import InputError
-from fasttree.files.batches import STORED_INDEX
 from fasttree.files.cells.columns import typed
 from fasttree.files.delimited import read_delimited
 from fasttree.files.grid import Grid
 from fasttree.files.options import ReadOptions
+from fasttree.files.parquet import STORED_INDEX, reading_with_polars, with_offsets_as_utc
 from fasttree.files.sources import Source, as_utf8, name_of, read_bytes
 from fasttree.files.weka import STARTS_ARFF, read_arff
 from fasttree.files.workbook import read_workbook
@@ -98,12 +98,10 @@ def read_grid(source: Source, options: ReadOptions, verbatim: bool = False) -> G
     if options.sheet is not None:
         raise InputError(f"{name} is not a workbook, so it has no sheets. Leave --sheet out.")
     if content[:4] == b"PAR1" and (content[-4:] == b"PAR1" or b"\0" in content[:1024]):
-        try:
-            cells = pl.read_parquet(_on_disk(source, content) or io.BytesIO(content), glob=False)
-        except (pl.exceptions.PolarsError, OSError) as error:
-            raise InputError(
-                f"{name} cannot be read as Parquet: {str(error).splitlines()[0]}"
-            ) from None
+        with reading_with_polars(f"{name} cannot be read as Parquet"):
+            stored = _on_disk(source, content) or io.BytesIO(content)
+            table = pl.scan_parquet(stored, glob=False, hive_partitioning=False)
+            cells = with_offsets_as_utc(table).collect()
         if not verbatim:
             cells = pl.DataFrame([own for own in cells if not STORED_INDEX.fullmatch(own.name)])
         return Grid(name, cells, lambda row: f"row {row + 1}", has_types=True)

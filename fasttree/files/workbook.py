@@ -5,8 +5,9 @@ from typing import Any
 import polars as pl
 
 from fasttree.errors import InputError
-from fasttree.files.grid import Grid, find_header, name_columns, without_idle_rows
+from fasttree.files.grid import Grid, empty_rows, find_header, name_columns, without_idle_rows
 from fasttree.files.options import ReadOptions, notice
+from fasttree.files.totals import without_totals
 
 _TOP_ROWS = 1000
 
@@ -26,7 +27,10 @@ def read_workbook(content: bytes, options: ReadOptions, name: str) -> Grid:
     position = find_header(top, options.header_row, name)
     header = top[position] if position >= 0 else None
     cells = name_columns(cells[position + 1 :], header, options.header_row is None, name)
-    return without_idle_rows(Grid(name, cells, lambda row: f"row {position + row + 2}"))
+    grid = Grid(name, cells, lambda row: f"row {position + row + 2}")
+    if options.every_row:
+        return without_idle_rows(grid, (), ())
+    return without_totals(without_idle_rows(grid, (), empty_rows(cells)), is_whole=True)
 
 
 def _sheet(book: Any, wanted: str | int | None, name: str) -> str:

@@ -1,5 +1,9 @@
 """Writes a table so that a spreadsheet shows its text as text."""
 
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -7,6 +11,7 @@ import polars as pl
 
 from fasttree.atomic import replacing
 from fasttree.errors import InputError
+from fasttree.export.display import escaped
 from fasttree.files.grid import nameless
 
 _FORMULA = r"^[\s\ufeff]*[=+\-@\uff1d\uff0b\uff0d\uff20]|^[\t\r]"
@@ -24,7 +29,8 @@ def check_format(path: Path) -> None:
 def write_table(table: pl.DataFrame, path: Path) -> None:
     with replacing(path) as file:
         if path.suffix.lower() == ".parquet":
-            table.write_parquet(file)
+            with _system_errors():
+                table.write_parquet(file)
         else:  # without the mark, Excel reads anything beyond ASCII in a local encoding
             write_csv(
                 table, file, "\t" if path.suffix.lower() == ".tsv" else ",", not _is_ascii(table)
@@ -34,12 +40,34 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
 def write_csv(
     table: pl.DataFrame, file: BinaryIO, delimiter: str = ",", mark: bool = False
 ) -> None:
-    """Text that would be a formula gets an apostrophe in front."""
-    header = pl.DataFrame([_defused(pl.Series(table.columns)).to_list()], orient="row")
-    header.write_csv(file, include_header=False, include_bom=mark, separator=delimiter)
-    for part in table.iter_slices(1 << 18):
-        cells = pl.DataFrame([_defused(column).alias(str(j)) for j, column in enumerate(part)])
-        cells.write_csv(file, include_header=False, separator=delimiter)
+    """Text that would be a formula gets an apostrophe in front.
+
+    On a terminal, characters that it would act on are shown as escapes.
+    """
+
+    def inert(column: pl.Series) -> pl.Series:
+        column = _defused(column)
+        if column.dtype == pl.String and file.isatty():
+            return pl.Series([text and escaped(text) for text in column], dtype=pl.String)
+        return column
+
+    header = pl.DataFrame([inert(pl.Series(table.columns)).to_list()], orient="row")
+    with _system_errors():
+        header.write_csv(file, include_header=False, include_bom=mark, separator=delimiter)
+        for part in table.iter_slices(1 << 18):
+            cells = pl.DataFrame([inert(column).alias(str(j)) for j, column in enumerate(part)])
+            cells.write_csv(file, include_header=False, separator=delimiter)
+
+
+@contextmanager
+def _system_errors() -> Iterator[None]:
+    """polars reports a full disk or a closed pipe only in the words of its own errors."""
+    try:
+        yield
+    except (pl.exceptions.PolarsError, OSError) as error:
+        if found := re.search(r"\(os error (\d+)\)", str(error)):
+            raise OSError(int(found[1]), os.strerror(int(found[1]))) from None
+        raise
 
 
 def _as_text(column: pl.Series) -> pl.Series | None:

@@ -133,7 +133,8 @@ class Settings:
         state = self.random_state
         if isinstance(state, Integral):
             return int(state) % 2**32
-        return int.from_bytes((np.random.default_rng() if state is None else state).bytes(4))
+        # None follows np.random.seed, as in scikit-learn.
+        return int.from_bytes((np.random if state is None else state).bytes(4))
 
     def rules(self, stats: Array, total_weight: float, n_levels: Array) -> Rules:
         """`stats` is the root's, and `n_levels` is 0 for a numeric column."""

@@ -1,0 +1,45 @@
+"""Spots a last row that adds up the others. A brand that is called Total is an ordinary row."""
+
+import math
+from dataclasses import replace
+
+import polars as pl
+
+from fasttree.files.cells.marks import GAP_MARKS
+from fasttree.files.cells.numbers import parse_numbers
+from fasttree.files.grid import SPACES, Grid, nameless
+from fasttree.files.options import notice
+
+_NAMES = {"total", "total:", "grand total", "sum", "合计", "总计"}
+_ROUNDING = 1e-3  # of a total that is shown with fewer digits than its parts
+
+
+def without_totals(grid: Grid, is_whole: bool) -> Grid:
+    """`is_whole` is false for the last piece of a file, which holds only a part of each sum."""
+    cells = grid.cells
+    if cells.width < 2 or cells.height < 2:
+        return grid
+    first, *others = (nameless(column) for column in cells)
+    name = str(first[-1]).strip(SPACES)
+    if name.lower() not in _NAMES or (first.cast(pl.String) == first[-1]).sum() > 1:
+        return grid
+    filled = [
+        column.cast(pl.String).str.strip_chars(SPACES)
+        for column in others
+        if column[-1] is not None and str(column[-1]).strip(SPACES).lower() not in {"", *GAP_MARKS}
+    ]
+    if filled and not any(_adds_up(column, is_whole) for column in filled):
+        return grid
+    notice(f"The last row, {name!r}, adds up the others and is left out.")
+    return replace(grid, cells=cells[:-1])
+
+
+def _adds_up(texts: pl.Series, is_whole: bool) -> bool:
+    for mark in ".,":
+        numbers = parse_numbers(texts, mark).cast(pl.Float64)
+        total, parts = numbers[-1], numbers[:-1]
+        if total and (parts != 0).sum() > 1:
+            is_sum = math.isclose(total, parts.sum(), rel_tol=_ROUNDING)
+            if is_sum or (not is_whole and total > parts.abs().sum()):
+                return True
+    return False
