@@ -1,20 +1,23 @@
 """Scans and fits, for whichever kind of table is passed."""
 
-import warnings
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from fasttree.cluster.sources import is_partitioned, is_streamed, local_parts
 from fasttree.data.dataset import Categorical, Dataset, as_dataset
-from fasttree.data.target import MOST_CLASSES, read_weights
+from fasttree.data.target import read_weights
 from fasttree.errors import InputError, check_choice
 from fasttree.kernels.jit import Array
-from fasttree.learn.fitting import Fit, fit_tree
+from fasttree.learn.fitting import Fit, Validation, fit_tree
+from fasttree.learn.observations import read_groups
 from fasttree.learn.settings import Settings
-from fasttree.scores.evidence import CRITERIA, gather
+from fasttree.scores.evidence import CRITERIA
 from fasttree.scores.formulas import MISSING_POLICIES, nats_per_unit
+from fasttree.scores.repeats import COUNTS, ROWS
 from fasttree.scores.scan import Scan
+from fasttree.scores.scanning import evidence_for_scan
 from fasttree.scores.selection import pick
 from fasttree.threads import thread_count
 
@@ -28,6 +31,9 @@ def scan(
     sample_weight: Any = None,
     base: float = 2,
     n_jobs: int | None = -1,
+    *,
+    repeats: str = "auto",
+    keep: Collection[str] = (),
 ) -> Scan:
     """Scores every column of a table by what it says about the target.
 
@@ -40,40 +46,33 @@ def scan(
         missing: "category" makes the gaps a branch of their own. "scale" is the textbook's rule:
             the gain on the known rows, times their share.
         criterion: "entropy", "gini", or "squared_error" for a numeric target. It picks each numeric
-            column's cut, and ranks the columns. "auto" is entropy, unless the target is floats
-            with fractions or over 20 values.
+            column's cut, and ranks the columns. "auto" is entropy, unless the target has
+            fractions or over 20 different numbers.
         sample_weight: The weight of each row.
         base: Of the logarithm: 2 gives bits.
         n_jobs: The number of threads; -1 uses every core.
+        repeats: What the weights are: "counts", as in a frequency table, or "rows", where each
+            row is one observation whatever it weighs. "auto" tells that from the table.
+        keep: The names of columns to rank by their scores, although they seem to number the rows.
     """
     check_choice("missing", missing, MISSING_POLICIES)
     check_choice("criterion", criterion, ["auto", *CRITERIA])
+    check_choice("repeats", repeats, ("auto", COUNTS, ROWS))
     nats_per_unit(base)
+    keep = [keep] if isinstance(keep, str) else keep
     if is_streamed(X) or is_partitioned(X):
         from fasttree.cluster.scanning import gather_parts
 
         parts = local_parts(X, y, sample_weight, categorical, thread_count(n_jobs))
-        return Scan(*gather_parts(parts, criterion), missing, base)
+        return Scan(*gather_parts(parts, criterion, repeats), missing, base, keep)
     data = as_dataset(X, y, categorical, n_jobs)
     if criterion == "auto":
-        criterion = _criterion_for(data)
+        criterion = "squared_error" if data.target.is_amount else "entropy"
     if criterion != "squared_error":
         data.target.require_classes()
     weights = read_weights(sample_weight, data.n_rows)
-    return Scan(data, gather(data, weights, criterion, thread_count(n_jobs)), missing, base)
-
-
-def _criterion_for(data: Dataset) -> str:
-    if data.target.is_amount:
-        return "squared_error"
-    classes = data.target.classes
-    if classes.dtype.kind in "iu" and len(classes) > max(MOST_CLASSES, data.n_rows / 10):
-        warnings.warn(
-            f"The target {data.target.name!r} is taken for {len(classes)} classes, as it holds "
-            "integers. If it is an amount, convert it to floats.",
-            stacklevel=3,
-        )
-    return "entropy"
+    evidence = evidence_for_scan(data, weights, criterion, repeats, thread_count(n_jobs))
+    return Scan(data, evidence, missing, base, keep)
 
 
 def fit(
@@ -82,19 +81,32 @@ def fit(
     settings: Settings,
     categorical: Categorical = "auto",
     sample_weight: Any = None,
-    X_val: Any = None,
-    y_val: Any = None,
+    validation: Validation | None = None,
+    groups: Any = None,
     n_jobs: int | None = -1,
 ) -> Fit:
     """Grows and prunes a tree. The estimators and the command line both come here."""
     if is_partitioned(X):
         from fasttree.cluster.fitting import check_settings, fit_parts
 
-        check_settings(settings, X_val is not None or y_val is not None)
+        check_settings(settings, validation is not None)
+        if groups is not None:
+            raise InputError("groups cannot run on Dask, where no rows are held out. Leave it out.")
         return Fit(fit_parts(local_parts(X, y, sample_weight, categorical, 1), settings))
     data = as_dataset(X, y, categorical, n_jobs)
     weights = read_weights(sample_weight, data.n_rows)
-    return fit_tree(data, weights, settings, X_val, y_val, thread_count(n_jobs))
+    if isinstance(groups, str):
+        if data.n_columns == 1:
+            raise InputError("The table has no columns besides the target and the groups.")
+        data, groups = data.without([groups]), data.as_table().column(data.position(groups))
+    codes = None if groups is None else read_groups(groups, data.n_rows)
+    return fit_tree(data, weights, settings, validation, codes, thread_count(n_jobs))
+
+
+def _selection_criterion(data: Dataset) -> str:
+    """Selectors work in scikit-learn's pipelines, where any number of classes are numbered."""
+    is_amount = data.target.is_amount and not data.target.is_class_codes
+    return "squared_error" if is_amount else "entropy"
 
 
 def select(
@@ -103,17 +115,25 @@ def select(
     """The positions of the best k columns, in order."""
     check_choice("method", method, ("gain", "adjusted_gain", "gain_ratio", "mrmr", "cmim"))
     data, n_threads = as_dataset(X, y, categorical, n_jobs), thread_count(n_jobs)
-    criterion = _criterion_for(data)
+    criterion = _selection_criterion(data)
     if criterion == "squared_error" and not method.endswith("gain"):
         raise InputError(
             f"Unknown label type: the target {data.target.name!r} is continuous, and {method} "
-            "needs classes. Group it, convert it to text or integers, or select by gain."
+            "needs classes. Group it, convert it to text, or select by gain."
         )
-    evidence = gather(data, np.empty(0), criterion, n_threads)
+    evidence = evidence_for_scan(data, np.empty(0), criterion, "auto", n_threads)
     result = Scan(data, evidence)
     return pick(data, evidence, result, method, min(k, data.n_columns), n_threads), result, data
 
 
 def gain_scores(X: Any, y: Any, categorical: Categorical = "auto") -> Array:
-    """Each column's `adjusted_gain`: a score function for scikit-learn's SelectKBest."""
-    return scan(X, y, categorical)["adjusted_gain"]
+    """Each column's `adjusted_gain`: a score function for scikit-learn's SelectKBest.
+
+    A column that only numbers the rows scores 0.
+    """
+    if is_streamed(X) or is_partitioned(X):
+        result = scan(X, y, categorical)
+    else:
+        data = as_dataset(X, y, categorical, -1)
+        result = scan(data, criterion=_selection_criterion(data))
+    return np.where(result.numbers_rows, 0.0, result["adjusted_gain"])

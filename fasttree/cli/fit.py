@@ -14,12 +14,12 @@ from fasttree.cli.options import (
     file_options,
     json_option,
     output_option,
+    repeats_option,
     scheduler_option,
     table_argument,
     task_option,
 )
 from fasttree.cli.working import in_background, notify
-from fasttree.errors import InputError
 
 _PRUNING = ("prune", "cp", "ccp_alpha", "confidence", "one_standard_error")
 _LEARNING = (
@@ -31,6 +31,7 @@ _LEARNING = (
     "class_weight",
     *_PRUNING,
     "random_state",
+    "repeats",
 )
 
 
@@ -79,6 +80,17 @@ _LEARNING = (
     metavar="N",
     help="For held-out rows and folds.",
 )
+@click.option("--groups", metavar="COLUMN", help="Hold rows with the same value out together.")
+@repeats_option("counts", "rows", "copies")
+@click.option(
+    "--validate",
+    type=click.Path(exists=True, dir_okay=False),
+    metavar="FILE",
+    help="Tune or prune on this file's rows, and report the score on them.",
+)
+@click.option(
+    "--prefer", metavar="CLASS", multiple=True, help="This class wins ties. May be repeated."
+)
 @scheduler_option
 @json_option
 @file_options
@@ -97,7 +109,7 @@ def fit(
       fasttree fit melons.csv --algorithm id3
       fasttree fit loans.xlsx --target defaulted --max-leaf-nodes 8 -o model.json
     """
-    check_output(output, options["file"])
+    check_output(output, *filter(None, [options["file"], options["validate"]]))
     check_ending(output, FORMAT_BY_ENDING[".json"])
     learning = {name: value for name in _LEARNING if (value := options.pop(name)) is not None}
     classic = [name.replace("_", "-") for name in _PRUNING if learning.get(name)]
@@ -112,72 +124,25 @@ def fit(
     if learning.get("prune") == "none":
         del learning["prune"]
 
-    def work() -> tuple[Any, str]:
+    def work() -> str:
+        from fasttree.cli.training import fit_file
         from fasttree.export.json_text import to_json
+        from fasttree.learn.observations import READINGS
 
-        result, reading = _fitted(algorithm, task, scheduler, learning, options)
+        result, validated = fit_file(algorithm, task, scheduler, learning, **options)
         if result.cv_table is not None:
             notify(f"Cross-validation:\n{result.cv_table}")
-        text = to_json(result.tree.to_dict()) if as_json else result.tree.to_text()
-        if result.choices is not None and as_json:
-            notify(str(result.choices))
-        elif result.choices is not None:
-            text += f"\n\n{result.choices}"
-        return result.tree.replace(reading=reading), text
+        if result.choices is None and result.reading:
+            notify(READINGS[result.reading])
+        if output is not None:
+            result.tree.save(output)
+        report = str(result.choices or validated or "")
+        if not as_json:
+            return f"{result.tree.to_text()}\n\n{report}".rstrip()
+        if report:
+            notify(report)
+        return to_json(result.tree.to_dict())
 
-    tree, text = in_background(work)
-    if output is not None:
-        tree.save(output)
-    click.echo(text)
+    click.echo(in_background(work))
     if output is not None:
         notify(f"Saved the model in {output}.")
-
-
-def _fitted(
-    algorithm: str,
-    task: str | None,
-    scheduler: str | None,
-    learning: dict[str, Any],
-    options: dict[str, Any],
-) -> tuple[Any, dict[str, list[str]]]:
-    """The fit, and how the file was read."""
-    from fasttree.api import fit
-    from fasttree.cli.table import read_training
-    from fasttree.cli.task import as_dataset, report_assumptions, suggests_regression
-    from fasttree.learn.settings import Settings
-
-    can_regress, as_classes = algorithm in ("auto", "cart"), task == "classification"
-
-    def settings_for(target: str, is_amount: bool) -> Settings:
-        regression = task == "regression" or is_amount
-        if regression and (not can_regress or "class_weight" in learning):
-            raise InputError(
-                f"{target!r} is taken for an amount, which needs --algorithm auto or cart "
-                "and no --class-weight. If its values are classes, pass --task classification."
-            )
-        return Settings(f"{algorithm} regression" if regression else algorithm, **learning)
-
-    if scheduler is None:
-        if Path(options["file"]).is_dir():
-            raise InputError(
-                "A folder is read in parts. Pass --scheduler local, or a cluster's address."
-            )
-        training = read_training(**options, as_classes=as_classes)
-        settings = settings_for(training.target, suggests_regression(training, can_regress))
-        data = as_dataset(training, settings.record.regression)
-        report_assumptions(data, settings.record.regression)
-        return fit(data, None, settings, sample_weight=training.weights), training.reading
-
-    from fasttree.cli.large import open_large
-    from fasttree.cluster.fitting import check_settings
-
-    check_settings(Settings(algorithm, **learning), False)
-    with open_large(**options, scheduler=scheduler, as_classes=as_classes) as large:
-        settings = settings_for(
-            large.target, large.has_fractions or (can_regress and large.has_many_numbers)
-        )
-        kind = "Regression" if settings.record.regression else "Classification"
-        notify(f"{kind} of {large.target!r}.")
-        return fit(
-            large.parts, large.target, settings, large.categorical, large.weight
-        ), large.reading

@@ -1,6 +1,6 @@
 """From a file that is too large to hold, and its options, to parts that a command works on."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,10 +11,11 @@ from typing import Any
 import polars as pl
 
 from fasttree.atomic import scratch_prefix
-from fasttree.cli.table import choose_columns, is_known, without_row_numbers
+from fasttree.cli.table import choose_columns, is_known
 from fasttree.cli.task import is_measured
 from fasttree.cli.working import notify
 from fasttree.cluster.parts import Parts, Stream
+from fasttree.data.cleaning import Cleaning
 from fasttree.data.target import MOST_CLASSES
 from fasttree.errors import InputError, needing_extra
 from fasttree.files.batches import Batches, collected
@@ -31,11 +32,13 @@ _MOST_CELLS, _MOST_TEXT_BYTES, _PACKING = 100_000_000, 2 * 10**9, 4  # that are 
 
 @dataclass(frozen=True)
 class LargeTraining:
-    parts: Parts
+    parts_of: Callable[[list[str]], Parts]  # some columns, with the target and the weight
+    used: list[str]
+    suspects: list[str]  # those of them that the first batch does not clear of being identifiers
     target: str
     categorical: list[str]
     weight: str | None
-    reading: dict[str, list[str]]
+    cleaning: Cleaning
     has_fractions: bool  # the target
     has_many_numbers: bool
 
@@ -105,8 +108,6 @@ def open_large(
         grid = Grid(file, pl.DataFrame(), lambda row: "some row", has_types, delimiter)
         cleaner = Cleaner.of(grid, tallies, options)
         first = cleaner(first)
-        used = without_row_numbers(used, schema.names()[0], [first], [*keep, *options.categorical])
-
         counted, is_sample = tallies[target]
         values = nameless(cleaner(counted["text"].alias(target).to_frame()).to_series())
         if not is_sample:
@@ -117,17 +118,27 @@ def open_large(
         is_number = values.dtype.is_numeric()
         has_fractions = is_measured(values)
         is_forced = target in options.categorical
+        labelled = partial(_labelled, cleaner, target, has_fractions and is_forced)
+        styles = {name: cleaner.cleaning.styles.get(name, "") for name in (*used, target)}
         yield LargeTraining(
-            parts_of(used + rest).then(
-                partial(_labelled, cleaner, target, has_fractions and is_forced)
-            ),
+            lambda names: parts_of(names + rest).then(labelled),
+            used,
+            [name for name in used if _may_identify(first[name], first[target])],
             target,
             [name for name in options.categorical if name in used],
             weight,
-            {"habits": sorted(cleaner.grid.habits), "missing_value": list(options.missing_value)},
+            replace(cleaner.cleaning, styles=styles),
             has_fractions and not is_forced,
             is_number and not is_forced and (is_sample or values.n_unique() > MOST_CLASSES),
         )
+
+
+def _may_identify(column: pl.Series, target: pl.Series) -> bool:
+    """Numbers that repeat within a class, or that have fractions, are no identifier."""
+    if not column.dtype.is_numeric():
+        return column.dtype in (pl.String, pl.Categorical, pl.Enum)
+    pairs = pl.DataFrame({"value": column, "target": target}).drop_nulls().drop_nans("value")
+    return not (is_measured(pairs["value"]) or pairs.is_duplicated().any())
 
 
 def _labelled(cleaner: Cleaner, target: str, as_text: bool, batch: pl.DataFrame) -> pl.DataFrame:

@@ -73,7 +73,7 @@ weight_option = click.option("--weight", metavar="COLUMN", help="The column of e
 column_options = _together(
     click.option("--target", metavar="COLUMN", help="The column to explain. [default: the last]"),
     _repeated("--drop", "COLUMN", "Leave a column out."),
-    _repeated("--keep", "COLUMN", "Use a column although it seems to number the rows."),
+    _repeated("--keep", "COLUMN", "Use a column although it looks like an identifier."),
     _repeated("--categorical", "COLUMN", "Take a column's values as categories."),
     weight_option,
 )
@@ -98,6 +98,17 @@ file_options = _together(
     ),
     _repeated("--missing-value", "TEXT", "Read this text as a gap."),
 )
+
+
+def repeats_option(*readings: str) -> Decorator:
+    return click.option(
+        "--repeats",
+        type=click.Choice(["auto", *readings]),
+        default="auto",
+        help="What one observation is: a unit of weight (counts), a row"
+        + ", or a row with its copies" * ("copies" in readings)
+        + ". [default: by the table]",
+    )
 
 
 def output_option(text: str) -> Decorator:

@@ -52,7 +52,7 @@ def predict(
 def _predicted(model: Path, file: str, probabilities: bool, reading: dict[str, Any]) -> Any:
     import polars as pl
 
-    from fasttree.cli.table import read_for, report_unseen
+    from fasttree.cli.scoring import read_for, report_unseen
     from fasttree.export.display import python_values
     from fasttree.files.options import ReadOptions
     from fasttree.files.reading import read_grid
@@ -62,7 +62,7 @@ def _predicted(model: Path, file: str, probabilities: bool, reading: dict[str, A
     if probabilities and tree.is_regression:
         raise InputError("A regression tree has no probabilities. Leave --probabilities out.")
     grid = read_grid(file, options, verbatim=True)
-    X, _ = read_for(tree, grid, options)
+    X = read_for(tree, grid, options)
     begin("Predicting")
     report_unseen(tree, X)
     answers, labels = tree.answers(X), python_values(tree.classes)

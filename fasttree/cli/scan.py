@@ -8,11 +8,12 @@ from fasttree.cli.options import (
     column_options,
     file_options,
     json_option,
+    repeats_option,
     scheduler_option,
     table_argument,
     task_option,
 )
-from fasttree.cli.working import in_background
+from fasttree.cli.working import in_background, notify
 from fasttree.progress import begin
 
 
@@ -32,6 +33,7 @@ from fasttree.progress import begin
     help="Gaps are a value of their own, or scale the gain down as in the textbook.",
 )
 @task_option
+@repeats_option("counts", "rows")
 @click.option("--wide", is_flag=True, help="Print every field, and no bars.")
 @click.option(
     "--stream/--no-stream", default=None, help="Read in batches. [default: if the file is large]"
@@ -47,6 +49,7 @@ def scan(
     task: str | None,
     criterion: str | None,
     missing: str,
+    repeats: str,
     **reading: Any,
 ) -> None:
     """Rank a file's columns by what they say about the target.
@@ -58,6 +61,10 @@ def scan(
     """
 
     as_classes = task == "classification"
+    shared: dict[str, Any] = {
+        "repeats": repeats,
+        "keep": [*reading["keep"], *reading["categorical"]],
+    }
 
     def score(is_amount: bool) -> str:
         regression = task == "regression" or (is_amount and not criterion)
@@ -72,19 +79,31 @@ def scan(
         if scheduler or is_large(reading["file"], stream):
             with open_large(**reading, scheduler=scheduler, as_classes=as_classes) as large:
                 chosen = score(large.has_fractions or large.has_many_numbers)
+                parts = large.parts_of(large.used)
                 return scan(
-                    large.parts, large.target, large.categorical, missing, chosen, large.weight
+                    parts, large.target, large.categorical, missing, chosen, large.weight, **shared
                 )
         training = read_training(**reading, as_classes=as_classes)
         begin("Scanning")
         chosen = score(suggests_regression(training, True))
         data = as_dataset(training, chosen == "squared_error")
-        return scan(data, missing=missing, criterion=chosen, sample_weight=training.weights)
+        return scan(
+            data, missing=missing, criterion=chosen, sample_weight=training.weights, **shared
+        )
 
     def work() -> str:
+        import numpy as np
+
+        from fasttree.cli.table import set_aside
         from fasttree.export.json_text import to_json
+        from fasttree.learn.observations import READINGS
 
         result = scanned()
+        names = result["column"]
+        numbers = set_aside(dict.fromkeys(names[result.numbers_rows], True), len(names))
+        result = result.without(np.isin(names, numbers))
+        if as_json and result.repeats:  # the title would have said it
+            notify(READINGS[result.repeats])
         return to_json(result.to_dicts()) if as_json else result.to_text() if wide else str(result)
 
     click.echo(in_background(work))

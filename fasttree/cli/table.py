@@ -1,6 +1,6 @@
 """From a file and its options to the table that a command works on."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,16 +8,13 @@ import numpy as np
 import polars as pl
 
 from fasttree.cli.working import notify
-from fasttree.data.schema import Feature
+from fasttree.data.cleaning import Cleaning
 from fasttree.data.tables import unknown_column
 from fasttree.errors import InputError
-from fasttree.files.cells.columns import typed
 from fasttree.files.grid import Grid, nameless
 from fasttree.files.options import ReadOptions
 from fasttree.files.reading import clean, read_grid
-from fasttree.files.row_numbers import numbers_the_rows
 from fasttree.kernels.jit import Array
-from fasttree.tree.tree import Tree
 
 
 @dataclass(frozen=True)
@@ -26,7 +23,8 @@ class Training:
     target: str
     categorical: list[str]
     weights: Array | None
-    reading: dict[str, list[str]]  # what later files should be read by
+    groups: pl.Series | None
+    cleaning: Cleaning
 
 
 def name_in(names: Sequence[str], wanted: str) -> str:
@@ -49,6 +47,7 @@ def choose_columns(
     keep: tuple[str, ...],
     weight: str | None,
     options: ReadOptions,
+    groups: str | None = None,
 ) -> tuple[str, list[str]]:
     """The target, and the columns that may explain it."""
     target = target and name_in(names, target)
@@ -57,16 +56,17 @@ def choose_columns(
         target=[target],
         keep=keep,
         weight=[weight],
+        groups=[groups],
         drop=[*options.drop],
         categorical=[*options.categorical],
     )
-    if weight in options.drop:
-        raise InputError(f"{weight!r} is the weight, so it cannot also be dropped.")
-    if target in (*options.drop, weight) and target is not None:
-        raise InputError(
-            f"{target!r} is the target, so it cannot also be dropped or be the weight."
-        )
-    used = [name for name in names if name not in (weight, *options.drop)]
+    roles = {"target": target, "weight": weight, "groups": groups}
+    for role, name in roles.items():
+        if name is not None and [*roles.values(), *set(options.drop)].count(name) > 1:
+            raise InputError(
+                f"{name!r} is the {role}, so it cannot be dropped or have another use."
+            )
+    used = [name for name in names if name not in (weight, groups, *options.drop)]
     if len(used) < 2:
         raise InputError(
             f"{file} needs a target and one more column, but has only {used}. "
@@ -77,44 +77,44 @@ def choose_columns(
     return target, used
 
 
-def without_row_numbers(
-    used: list[str], first: str, tables: Sequence[pl.DataFrame], asked_for: Collection[str]
-) -> list[str]:
-    used = list(used)
-    for name in list(used):
-        counts = any(numbers_the_rows(rows[name], name == first) for rows in tables)
-        if counts and name not in asked_for and len(used) > 1:
-            used.remove(name)
-            notify(f"Column {name!r} only numbers the rows, so it is set aside. --keep uses it.")
-    return used
-
-
 def read_training(
     file: str,
     target: str | None,
     keep: tuple[str, ...],
     weight: str | None,
     as_classes: bool = False,
+    groups: str | None = None,
     **reading: Any,
 ) -> Training:
     options = ReadOptions(**reading)
     grid = read_grid(file, options)
-    names = grid.cells.columns
-    target, used = choose_columns(names, grid.name, target, keep, weight, options)
-    if as_classes:
-        options = replace(options, categorical=[*options.categorical, target])
-    table, habits = clean(grid, options)
-    kept = {"habits": sorted(habits), "missing_value": list(options.missing_value)}
-    whole, (table, weights) = table, labelled_rows(table, target, weight, grid)
-    used = without_row_numbers(used, names[0], [whole, table], [*keep, *options.categorical])
-    columns = [table[name] for name in used]
-    return Training(
-        pl.DataFrame([*columns, table[target]]),
-        target,
-        [name for name in options.categorical if name in table and name != weight],
-        weights,
-        kept,
+    target, used = choose_columns(
+        grid.cells.columns, grid.name, target, keep, weight, options, groups
     )
+    as_text = [*[target] * as_classes, *filter(None, [groups])]
+    options = replace(options, categorical=[*options.categorical, *as_text])
+    table, cleaning = clean(grid, options)
+    table, weights = labelled_rows(table, target, weight, grid)
+    return Training(
+        pl.DataFrame([table[name] for name in (*used, target)]),
+        target,
+        [name for name in options.categorical if name in (*used, target)],
+        weights,
+        None if groups is None else table[groups],
+        cleaning,
+    )
+
+
+def set_aside(identifiers: Mapping[str, bool], n_columns: int) -> list[str]:
+    """Announces and returns the identifiers to do without. One column always stays.
+
+    `identifiers` says of each whether it is numeric.
+    """
+    names = list(identifiers)[: n_columns - 1]
+    for name in names:
+        verb = "numbers" if identifiers[name] else "names"
+        notify(f"Column {name!r} only {verb} the rows, so it is set aside. --keep uses it.")
+    return names
 
 
 def is_known(values: pl.Series) -> pl.Series:
@@ -149,59 +149,3 @@ def labelled_rows(
         return table, weights
     notify(f"Left out {len(table) - labelled.sum()} of {len(table)} rows that have no {target!r}.")
     return table.filter(labelled), weights
-
-
-def read_for(
-    tree: Tree,
-    grid: Grid,
-    options: ReadOptions,
-    further: Sequence[Feature] = (),
-    every: bool = False,
-) -> tuple[Any, pl.DataFrame]:
-    """The columns that a tree tests, or `every` one, typed as in its fit; and `further` ones."""
-    names = grid.cells.columns
-    tested = range(len(tree.features)) if every else tree.tested_columns
-    if tree.has_names:
-        sources = [
-            name_in(names, feature.name) if j in tested else ""
-            for j, feature in enumerate(tree.features)
-        ]
-    else:  # fitted on an array, so by position
-        sources = [name for name in names if name not in (feature.name for feature in further)]
-        if len(sources) != len(tree.features):
-            raise InputError(
-                f"The tree was fitted on {len(tree.features)} columns "
-                f"without names, but {grid.name} "
-                f"has {len(sources)}. Give it just those, in their order."
-            )
-    expected = {sources[j]: tree.features[j] for j in tested} | {
-        feature.name: feature for feature in further
-    }
-    for name in expected:
-        if name not in names:
-            raise unknown_column(name, f"in {grid.name}, and it is needed", names)
-    cells = pl.DataFrame([grid.cells[name] for name in expected])
-    options = replace(
-        options, missing_value=[*options.missing_value, *tree.reading.get("missing_value", ())]
-    )
-    table, _ = typed(
-        replace(grid, cells=cells, habits=frozenset(tree.reading.get("habits", ()))),
-        options,
-        expected,
-    )
-    untested = np.broadcast_to(np.nan, len(grid.cells))
-    X = {
-        feature.name: table[sources[j]] if j in tested else untested
-        for j, feature in enumerate(tree.features)
-    }
-    return X, table
-
-
-def report_unseen(tree: Tree, X: Any) -> None:
-    n_rows, columns = tree.unseen(X)
-    if n_rows:
-        shown = ", ".join(map(repr, columns))
-        notify(
-            f"{n_rows} of {len(next(iter(X.values())))} rows had values "
-            f"that the tree never saw, in {shown}."
-        )

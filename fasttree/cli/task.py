@@ -1,5 +1,8 @@
 """Whether a file's target is classes or numbers, and what was assumed about its columns."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import polars as pl
 
 from fasttree.cli.table import Training
@@ -7,7 +10,7 @@ from fasttree.cli.working import notify
 from fasttree.data.dataset import Dataset
 from fasttree.data.target import MOST_CLASSES
 from fasttree.errors import InputError
-from fasttree.export.display import counted, show
+from fasttree.export.display import counted, python_values, show
 from fasttree.files.grid import nameless
 
 _NAMES_SHOWN = 12
@@ -29,7 +32,8 @@ def suggests_regression(training: Training, can_regress: bool) -> bool:
     return is_measured(target) or (can_regress and target.n_unique() > MOST_CLASSES)
 
 
-def as_dataset(training: Training, regression: bool) -> Dataset:
+def as_dataset(training: Training, regression: bool, prefer: Sequence[str] = ()) -> Dataset:
+    """The classes in `prefer` win ties, in that order."""
     table, name = training.table, training.target
     if not regression and is_measured(table[name]):
         if name not in training.categorical:
@@ -39,7 +43,23 @@ def as_dataset(training: Training, regression: bool) -> Dataset:
                 f"or pass --categorical {name!r} if its values are the classes."
             )
         table = table.with_columns(table[name].cast(pl.String))
-    return Dataset(table, name, training.categorical)
+    data = Dataset(table, name, training.categorical)
+    if prefer:
+        data.target.prefer([_class_named(data, name) for name in prefer])
+    styles = {own: training.cleaning.styles[own] for own in table.columns} | dict(
+        data.cleaning.styles
+    )
+    data.cleaning = replace(training.cleaning, styles=styles)
+    return data
+
+
+def _class_named(data: Dataset, name: str) -> int:
+    names = list(map(show, python_values(data.target.classes)))
+    if name not in names:
+        raise InputError(
+            f"There is no class {name!r} for --prefer. The classes are {names[:_NAMES_SHOWN]}."
+        )
+    return names.index(name)
 
 
 def report_assumptions(data: Dataset, regression: bool) -> None:

@@ -1,5 +1,6 @@
 """`fasttree why`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -42,21 +43,23 @@ def why(
     def work() -> str:
         import polars as pl
 
-        from fasttree.cli.table import labelled_rows, name_in, read_for
-        from fasttree.data.schema import Feature
+        from fasttree.cli.scoring import read_for, weight_feature
+        from fasttree.cli.table import labelled_rows
         from fasttree.export.json_text import to_json
+        from fasttree.files.columns import typed
         from fasttree.files.options import ReadOptions
         from fasttree.files.reading import read_grid
         from fasttree.saving.model_file import load
 
         tree, options = load(model), ReadOptions(**reading)
-        grid = read_grid(file, options, verbatim=True)
-        target = name_in(grid.cells.columns, tree.target)
-        further = [Feature(target, None if tree.is_regression else tree.classes)]
-        further += [Feature(weight)] if weight else []
-        X, table = read_for(tree, grid, options, further, every=True)
-        columns = X | {feature.name: table[feature.name] for feature in further}
-        table, weights = labelled_rows(pl.DataFrame(columns), target, weight, grid)
+        grid, target = read_grid(file, options, verbatim=True), tree.target
+        further = [tree.target_feature, *weight_feature(weight)]
+        cells = pl.DataFrame(read_for(tree, grid, options, further, every=True))
+        if tree.cleaning is not None and target in tree.cleaning.styles:
+            # The model has no levels of the columns that it does not test, so their spellings
+            # are merged again, as they were in the fit.
+            cells = typed(replace(grid, cells=cells, has_types=True), ReadOptions())[0]
+        table, weights = labelled_rows(cells, target, weight, grid)
         rivals = tree.why(table, target, node, weights)
         return to_json(rivals.to_dicts()) if as_json else str(rivals)
 

@@ -1,5 +1,6 @@
 """The first pass: the table's levels and classes, with the counts of its categorical columns."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,7 +13,8 @@ from fasttree.data.categories import Levels
 from fasttree.data.counts import Counts, begins_run
 from fasttree.data.description import Description, Meaning
 from fasttree.data.numbers import WHOLE_IN_FLOAT64, Axis
-from fasttree.data.target import MOST_CLASSES, ContinuousTarget, Target, check_heaviest
+from fasttree.data.numeric_text import may_be_numbers, numbers_in
+from fasttree.data.target import ContinuousTarget, Target, are_amounts, check_heaviest
 from fasttree.data.times import tick_length
 from fasttree.data.values import Coded, Plain
 from fasttree.errors import InputError
@@ -20,6 +22,7 @@ from fasttree.kernels.jit import Array
 from fasttree.kernels.records import MEAN, SQUARES, SUM, WEIGHT
 from fasttree.progress import begin
 from fasttree.scores.evidence import count_categories
+from fasttree.scores.repeats import are_whole
 
 SQUARED_WEIGHT, GAP_ROWS = -2, -1  # of a row in Column.table, after the classes or WEIGHT and SUM
 
@@ -44,6 +47,9 @@ class Census:
     n_rows: int  # that have weight
     all_squares: float
     heaviest: float | None  # None if there are no weights
+    has_whole_weights: bool
+    is_categorical: bool  # the caller said so of the target
+    declared_categorical: Container[int]  # and of these columns
 
 
 def merged_moments(first: Array, second: Array) -> Array:
@@ -66,17 +72,35 @@ def take_census(parts: Parts, regression: bool, doubts: bool = False) -> tuple[C
         raise InputError("The table has 0 rows. Pass at least one.")
     if census.heaviest is not None:
         check_heaviest(census.heaviest)
+    _refuse_numbers_as_text(census, regression)
     seen = np.flatnonzero(census.class_rows[:, 0])
-    if (
-        doubts
-        and len(seen) > MOST_CLASSES
-        and census.classes.values.dtype.kind == "f"
-        and not census.classes.declared
-    ):
+    is_settled = census.classes.declared or census.is_categorical
+    if doubts and not is_settled and are_amounts(census.classes.values[seen]):
         raise ContinuousTarget
     classes = Coded(seen, census.classes.values, True, census.classes.clock)
     target = Target(Plain(np.zeros(1)) if regression else classes, census.target)
     return census, Description(census.names, census.has_names, _meanings(parts, census), target)
+
+
+def _refuse_numbers_as_text(census: Census, regression: bool) -> None:
+    """In memory such a column is read as numbers. Here its parts are encoded already."""
+    for j, column in enumerate(census.columns):
+        levels = column.meaning
+        if (
+            isinstance(levels, Axis)
+            or j in census.declared_categorical
+            or not may_be_numbers(levels)
+        ):
+            continue
+        table = column.table[:-1]
+        weights = table[:, WEIGHT] if regression else table[:, :SQUARED_WEIGHT].sum(axis=1)
+        n_rows = weights if census.heaviest is None else weights**2 / table[:, SQUARED_WEIGHT]
+        if numbers_in(levels.values, n_rows) is not None:
+            raise InputError(
+                f"Column {census.names[j]!r} holds numbers as text. Convert it to numbers, as with "
+                "dd.to_numeric(..., errors='coerce') or polars' cast(pl.Float64, strict=False); "
+                "or name it as categorical."
+            )
 
 
 def _meanings(parts: Parts, census: Census) -> list[Meaning]:
@@ -165,6 +189,9 @@ def _of_part(regression: bool, doubts: bool, n_threads: int, local: Local) -> Ce
         n_rows,
         all_squares,
         heaviest,
+        are_whole(weights),
+        target.is_categorical,
+        data.declared_categorical,
     )
 
 
@@ -223,6 +250,7 @@ def _merged(first: Census, second: Census) -> Census:
         n_rows=first.n_rows + second.n_rows,
         all_squares=first.all_squares + second.all_squares,
         heaviest=None if first.heaviest is None else max(first.heaviest, second.heaviest or 0.0),
+        has_whole_weights=first.has_whole_weights and second.has_whole_weights,
     )
 
 

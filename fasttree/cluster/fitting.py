@@ -8,7 +8,7 @@ from fasttree.cluster.census import GAP_ROWS, take_census
 from fasttree.cluster.growing import Grower, families_of
 from fasttree.cluster.on_dask import DaskParts
 from fasttree.cluster.parts import Parts
-from fasttree.cluster.scanning import class_order
+from fasttree.cluster.scanning import class_order, weights_are_counts
 from fasttree.cluster.shards import shards_of
 from fasttree.cluster.work import first_division
 from fasttree.errors import InputError
@@ -39,10 +39,16 @@ def fit_parts(parts: Parts, settings: Settings) -> Tree:
     regression, class_weights = settings.record.regression, None
     census, data = take_census(parts, regression)
     if settings.class_weight is not None:
-        n_rows = census.class_rows[class_order(census, data), 1]
+        order = class_order(census, data)
+        n_rows = census.class_rows[order, 1]
+        is_balanced = isinstance(settings.class_weight, str)
+        if is_balanced and weights_are_counts(parts, census, data, False, settings.repeats):
+            n_rows = census.columns[0].table.sum(axis=0)[order]
         class_weights = class_weights_for(data.classes.tolist(), n_rows, settings.class_weight)
         if not class_weights.all():  # it would change which levels are in use
             raise InputError("A class weight of 0 cannot run on Dask. Filter those rows out.")
+    if census.heaviest is not None and census.has_whole_weights and not regression:
+        settings = settings.with_whole_weights(class_weights, len(data.classes))
     shards = shards_of(parts, data, np.arange(data.n_columns), regression, class_weights)
     assert isinstance(shards, DaskParts)
     del parts  # with the caller's reference gone, the first encoding is dropped
@@ -59,4 +65,4 @@ def fit_parts(parts: Parts, settings: Settings) -> Tree:
     )
     tree = freeze(pieces, data, np.empty(0), used_codes, settings)
     tree = keep_best(tree.replace(origin=settings.origin(class_weights)), settings.max_leaf_nodes)
-    return prune_by_price(tree, settings.ccp_alpha, settings.cp)
+    return prune_by_price(tree, settings.ccp_alpha, settings.cp).without_unused_values()

@@ -17,19 +17,22 @@ from fasttree.data.description import Description
 from fasttree.data.tally import Tally
 from fasttree.data.target import ContinuousTarget
 from fasttree.kernels.jit import Array
+from fasttree.kernels.records import WEIGHT
 from fasttree.progress import begin
 from fasttree.scores.evidence import CRITERIA, Evidence
+from fasttree.scores.identifiers import Numbering, describing_columns
 from fasttree.scores.numeric import Cuts, scan_rules
+from fasttree.scores.repeats import COUNTS, ROWS, RowSketch, may_be_counts
 from fasttree.tuning import TUNING
 
 
-def gather_parts(parts: Parts, criterion: str) -> tuple[Description, Evidence]:
+def gather_parts(parts: Parts, criterion: str, repeats: str) -> tuple[Description, Evidence]:
     try:
         census, data = take_census(parts, criterion == "squared_error", doubts=criterion == "auto")
     except ContinuousTarget:
         if criterion != "auto":
             raise
-        return gather_parts(parts, "squared_error")
+        return gather_parts(parts, "squared_error", repeats)
     regression, criterion = criterion == "squared_error", criterion.replace("auto", "entropy")
     order = np.arange(2) if regression else class_order(census, data)
     tables, squares = [], []
@@ -38,12 +41,13 @@ def gather_parts(parts: Parts, criterion: str) -> tuple[Description, Evidence]:
         tables.append(Counts.of_table(j, table[:, [*order, GAP_ROWS]], regression))
         squares.append(Counts.of_table(j, table[:, [SQUARED_WEIGHT, GAP_ROWS]]))
 
-    cuts = Cuts()
+    are_counts = weights_are_counts(parts, census, data, regression, repeats)
+    totals, cuts = census.columns[0].table.sum(axis=0), Cuts()
+    numberings: dict[int, Numbering] = {}
     if data.is_numeric.any():
-        totals = census.columns[0].table.sum(axis=0)
         stats = census.moments if regression else np.append(totals[order], census.n_rows)
-        cuts = _cut_columns(parts, census, data, stats, criterion)
-    return data, Evidence(
+        cuts, numberings = _cut_columns(parts, census, data, stats, criterion, are_counts)
+    evidence = Evidence(
         criterion,
         census.n_rows,
         Counts.joined(tables + cuts.tables),
@@ -52,7 +56,48 @@ def gather_parts(parts: Parts, criterion: str) -> tuple[Description, Evidence]:
         census.moments,
         None if census.heaviest is None else Counts.joined(squares),
         census.all_squares,
+        numberings,
+        "" if census.heaviest is None else ROWS,
     )
+    total = totals[WEIGHT] if regression else totals[order].sum()
+    return data, evidence.as_counts(float(total)) if are_counts else evidence
+
+
+def weights_are_counts(
+    parts: Parts, census: Census, data: Description, regression: bool, repeats: str
+) -> bool:
+    """The decision that a table in memory gets. It may take two passes."""
+    if census.heaviest is None or not may_be_counts(census.has_whole_weights, repeats):
+        return False
+    if repeats == COUNTS or census.heaviest == 1:
+        return repeats == COUNTS
+    shards = shards_of(parts, data, np.arange(data.n_columns), regression)
+    numeric = np.flatnonzero(data.is_numeric).tolist()
+    number = partial(_numberings, numeric, 1 if regression else len(data.classes))
+    numberings = shards.fold(number, _merged_numberings) if numeric else None
+    sketch = shards.fold(
+        partial(_sketch, describing_columns(data, numberings or {})), RowSketch.merged
+    )
+    return sketch is not None and sketch.is_frequency_table()
+
+
+def _sketch(columns: Array, shard: Shard) -> RowSketch:
+    target = shard.targets if len(shard.targets) else shard.labels
+    return RowSketch.of(shard.cells, columns, target, np.arange(len(shard)), 1)
+
+
+def _numberings(columns: list[int], n_classes: int, shard: Shard) -> dict[int, Numbering]:
+    return {
+        j: numbering
+        for j in columns
+        if (numbering := Numbering.of(shard.cells.column(j), shard.labels, n_classes, np.empty(0)))
+    }
+
+
+def _merged_numberings(
+    first: dict[int, Numbering], second: dict[int, Numbering]
+) -> dict[int, Numbering]:
+    return {j: first[j].merged(second[j]) for j in first if j in second}
 
 
 def class_order(census: Census, data: Description) -> Array:
@@ -63,15 +108,17 @@ def class_order(census: Census, data: Description) -> Array:
 
 
 def _cut_columns(
-    parts: Parts, census: Census, data: Description, stats: Array, criterion: str
-) -> Cuts:
+    parts: Parts, census: Census, data: Description, stats: Array, criterion: str, are_counts: bool
+) -> tuple[Cuts, dict[int, Numbering]]:
     begin("Finding the cuts")
     columns = np.flatnonzero(data.is_numeric)
     shards = shards_of(parts, data, columns, criterion == "squared_error")
     # As in memory, only bins of about the square root of the rows can rule out most of pure noise.
     n_bins = min(8 * math.isqrt(census.n_rows), TUNING.fetched_cells // (len(columns) * len(stats)))
     n_bins = max(n_bins, TUNING.max_bins)
-    found = shards.fold(partial(_survey, n_bins / census.n_rows), _merged_surveys)
+    n_classes = 1 if criterion == "squared_error" else len(data.classes)
+    survey = partial(_survey, n_bins / census.n_rows, n_classes, are_counts)
+    found = shards.fold(survey, _merged_surveys)
     assert found is not None
     samples, tallies = np.hstack(found[0]), found[1]
 
@@ -96,19 +143,22 @@ def _cut_columns(
         cuts.add(
             j, source, 0, CRITERIA[criterion], (table, stats, rows, inexact), question.rooms(source)
         )
-    return cuts
+    return cuts, {int(columns[i]): numbering for i, numbering in found[2].items()}
 
 
-def _survey(share: float, shard: Shard) -> tuple[list[Array], list[Tally]]:
-    columns = np.arange(len(shard.cells.layout))
-    tallies = [Tally.of_column(shard.cells.column(j), np.empty(0)) for j in columns.tolist()]
-    return [shard.sample(columns, min(share, 1.0))], tallies
+_Survey = tuple[list[Array], list[Tally], dict[int, Numbering]]  # the arrays are samples
 
 
-def _merged_surveys(
-    first: tuple[list[Array], list[Tally]], second: tuple[list[Array], list[Tally]]
-) -> tuple[list[Array], list[Tally]]:
-    return first[0] + second[0], list(map(Tally.merged, first[1], second[1]))
+def _survey(share: float, n_classes: int, are_counts: bool, shard: Shard) -> _Survey:
+    columns = list(range(len(shard.cells.layout)))
+    tallies = [Tally.of_column(shard.cells.column(j), shard.weights, are_counts) for j in columns]
+    sample = shard.sample(np.array(columns), min(share, 1.0))
+    return [sample], tallies, _numberings(columns, n_classes, shard)
+
+
+def _merged_surveys(first: _Survey, second: _Survey) -> _Survey:
+    tallies = list(map(Tally.merged, first[1], second[1]))
+    return first[0] + second[0], tallies, _merged_numberings(first[2], second[2])
 
 
 def _edges(sample: Array) -> Array:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.cluster.parts import Parts, Stream
-from fasttree.data.dataset import Categorical, Dataset
+from fasttree.data.dataset import Categorical, Dataset, Part
 from fasttree.data.frames import library_of
 from fasttree.data.tables import as_table, is_dask
 from fasttree.data.target import weights_in
@@ -82,7 +82,7 @@ def _encode(
         position, labels = table.find(weights, "to use as the weight"), table.labels or ()
         weights = table.column(position)
         frame = {label: table.column(j) for j, label in enumerate(labels) if j != position}
-    data = Dataset(frame, y, categorical, n_threads)
+    data = Part(frame, y, categorical, n_threads)
     try:
         return Local(data, np.empty(0) if weights is None else weights_in(weights, data.n_rows))
     except InputError as error:

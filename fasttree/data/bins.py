@@ -177,8 +177,12 @@ def lone_source(layout: Array, bins: Array, n_slots: int, weights: Array, target
 
 
 def spreads_of(layout: Array, rows: Rows) -> Array:
-    """Twice each column's standard deviation, in a sample of the rows."""
-    picked = np.sort(rows.members[:: len(rows.members) // TUNING.sample_rows + 1] & LOW)
+    """Twice each column's standard deviation, in a sample of the rows with their counts."""
+    ends = rows.fractions.cumsum()
+    n_rows = int(ends[-1]) if len(ends) else len(rows.members)
+    places = np.arange(0, n_rows, n_rows // TUNING.sample_rows + 1)
+    places = np.searchsorted(ends, places, side="right") if len(ends) else places
+    picked = np.sort(rows.members[places] & LOW)
     sample = np.empty((len(layout), len(picked)))
     read_rows(layout, picked, sample)
     known = np.abs(sample) < 1e150
@@ -187,11 +191,17 @@ def spreads_of(layout: Array, rows: Rows) -> Array:
     return 2 * np.sqrt((deviations**2 / n).sum(axis=1))
 
 
-def all_rows(data: Dataset, weights: Array, regression: bool = False) -> tuple[Rows, Array]:
-    """The rows that have weight, and their stats."""
+def all_rows(
+    data: Dataset, weights: Array, regression: bool = False, counts: Array | None = None
+) -> tuple[Rows, Array]:
+    """The rows that have weight, and their stats.
+
+    With `counts`, each row stands for so many rows, and `weights` is that of one of them.
+    """
     labels = np.zeros(data.n_rows, np.uint8) if regression else data.target.labels
     members = np.empty(data.n_rows, np.int64)
-    rows = Rows(members[: list_members(labels, weights, members)], np.empty(0))
+    members = members[: list_members(labels, weights, members)]
+    rows = Rows(members, np.empty(0) if counts is None else counts[members & LOW])
     stats = np.zeros((N_SUMS if regression else len(data.target.classes)) + 1)
     summarise(rows, weights, data.target.values if regression else np.empty(0), stats)
     return rows, stats

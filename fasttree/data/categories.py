@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.data.times import coarsened, is_time
-from fasttree.data.values import Coded, Values, with_gaps, without_gaps
+from fasttree.data.values import Coded, Plain, Values, with_gaps, without_gaps
 from fasttree.kernels.jit import Array
 from fasttree.kernels.text import recode
 from fasttree.tuning import TUNING
@@ -51,6 +51,15 @@ def encode_categories(column: Values) -> tuple[Array, Levels]:
             narrow = code_type(len(levels) + 1)
         codes = with_gaps(codes.astype(narrow, copy=False), gaps, np.iinfo(narrow).max)
     return codes, Levels(coarsened(levels) if is_time(levels.dtype) else levels, clock=column.clock)
+
+
+def as_plain(column: Values) -> Plain:
+    """The value of each row, however the column is stored."""
+    if isinstance(column, Plain):
+        return column
+    codes, levels = encode_categories(column)
+    known = codes < len(levels.values)
+    return Plain(levels.values[codes[known]], ~known, levels.clock)
 
 
 def ready_codes(integers: Array, limit: int = _BYTE) -> tuple[Array, Array] | None:

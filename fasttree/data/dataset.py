@@ -1,6 +1,6 @@
 """A table and its target, encoded once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from copy import copy
 from functools import cached_property
 from numbers import Integral
@@ -8,12 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.categories import Levels, encode_categories, ready_codes, warn_of_lookalikes
+from fasttree.data.categories import (
+    Levels,
+    as_plain,
+    encode_categories,
+    ready_codes,
+    warn_of_lookalikes,
+)
 from fasttree.data.cells import Cells
+from fasttree.data.cleaning import Cleaning
 from fasttree.data.counts import levels_in_use
 from fasttree.data.description import Description, Meaning
-from fasttree.data.frames import read_column
-from fasttree.data.numbers import encode_numbers, plain_floats
+from fasttree.data.frames import read_column, with_levels
+from fasttree.data.numbers import Axis, encode_numbers, plain_floats
+from fasttree.data.numeric_text import may_be_numbers, numbers_in
 from fasttree.data.schema import Feature
 from fasttree.data.tables import Table, as_table, unknown_column
 from fasttree.data.target import take_target
@@ -42,6 +50,8 @@ class Dataset(Description):
     as the Dataset is in use.
     """
 
+    _parses_text = True
+
     def __init__(
         self, X: Any, y: Any = None, categorical: Categorical = "auto", n_jobs: int | None = -1
     ) -> None:
@@ -60,7 +70,19 @@ class Dataset(Description):
                 "while a minimum of 1 is required."
             )
         forced = _forced_columns(table, categorical)
-        self.cells, self.meanings = _encode(table, columns, forced, thread_count(n_jobs))
+        self.target.is_categorical = target_column in forced or (
+            isinstance(forced, range) and bool(forced) and not self.target.holds_floats
+        )
+        parsed: list[str] = []
+        self.cells, self.meanings = _encode(
+            table, columns, forced, thread_count(n_jobs), parsed if self._parses_text else None
+        )
+        self.cleaning = Cleaning(styles=dict.fromkeys(sorted(parsed), "."))
+        self.declared_categorical = (
+            forced
+            if target_column is None or isinstance(forced, range)
+            else {j - (j > target_column) for j in forced - {target_column}}
+        )
         self.n_rows, self.n_columns = table.n_rows, len(columns)
         self.has_names = table.labels is not None
         self.names = table.names if target_column is None else [table.names[j] for j in columns]
@@ -106,6 +128,23 @@ class Dataset(Description):
         part.n_columns, part.is_numeric = len(columns), self.is_numeric[columns]
         return part
 
+    def with_values_hidden(self, columns: Collection[int]) -> "Dataset":
+        """A copy in which these columns say only whether a value is missing."""
+        if not columns:
+            return self
+        hidden = self.select(range(self.n_columns))
+        arrays = [self.cells.column(j) for j in range(self.n_columns)]
+        n_levels = self.cells.layout[:, N_LEVELS].tolist()
+        for j in columns:
+            is_known = ~np.isnan(arrays[j]) if self.is_numeric[j] else arrays[j] < n_levels[j]
+            arrays[j] = np.where(is_known, np.float32(0), np.float32(np.nan))
+            n_levels[j], hidden.meanings[j], hidden.is_numeric[j] = 0, Axis(), True
+        hidden.cells = Cells(arrays, n_levels)
+        return hidden
+
+    def without(self, names: Collection[str]) -> "Dataset":
+        return self.select([j for j, name in enumerate(self.names) if name not in names])
+
     def as_table(self) -> Table:
         """The columns by value again."""
 
@@ -125,6 +164,12 @@ class Dataset(Description):
 
     def __repr__(self) -> str:
         return f"Dataset({self.n_rows} rows, {self.n_columns} columns, target {self.target.name!r})"
+
+
+class Part(Dataset):
+    """A part of a larger table. Its few rows cannot tell codes from numbers, so text stays text."""
+
+    _parses_text = False
 
 
 def find_column(column: str | int, names: list[str]) -> int:
@@ -162,8 +207,13 @@ def _forced_columns(table: Table, categorical: Categorical) -> range | set[int]:
 
 
 def _encode(
-    table: Table, columns: list[int], forced: range | set[int], n_threads: int
+    table: Table,
+    columns: list[int],
+    forced: range | set[int],
+    n_threads: int,
+    parsed: list[str] | None,
 ) -> tuple[Cells, list[Meaning]]:
+    """Text that is all numbers becomes those, and its column's name is added to `parsed`."""
     # A matrix of one kind is taken whole, so that 20,000 columns cost no more Python than one.
     matrix = table.matrix if len(columns) == table.n_columns else None
     if matrix is not None and not forced and (plain := plain_floats(matrix)):
@@ -180,7 +230,19 @@ def _encode(
         j, native = job
         column = read_column(native, table.names[j])
         if isinstance(column, Coded) or j in forced or column.known.dtype.kind == "b":
-            return encode_categories(column)
+            codes, levels = encode_categories(column)
+            if j in forced or parsed is None or not may_be_numbers(levels):
+                return codes, levels
+            known = codes < len(levels.values)
+            numbers = numbers_in(
+                levels.values, np.bincount(codes[known], minlength=len(levels.values))
+            )
+            if numbers is None:
+                return codes, levels
+            parsed.append(table.names[j])
+            column = as_plain(
+                with_levels(np.where(known, codes.astype(np.int64), -1), numbers, False)
+            )
         return encode_numbers(column)
 
     jobs = [(j, table.column(j)) for j in columns]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fasttree.data.categories import Levels
+from fasttree.data.cleaning import Cleaning
 from fasttree.data.numbers import Axis
 from fasttree.data.schema import Feature
 from fasttree.data.target import Target
@@ -16,7 +17,7 @@ class Description:
         self, names: list[str], has_names: bool, meanings: list[Meaning], target: Target
     ) -> None:
         self.names, self.has_names, self.meanings, self.target = names, has_names, meanings, target
-        self.n_columns = len(names)
+        self.n_columns, self.cleaning = len(names), Cleaning()
         self.is_numeric: Array = np.array([isinstance(meaning, Axis) for meaning in meanings])
 
     @property
@@ -25,12 +26,13 @@ class Description:
         return self.target.classes.copy()
 
     def features(self, used_codes: dict[int, Array]) -> tuple[Feature, ...]:
-        return tuple(
-            Feature(name, meaning.values[used_codes[j]], clock=meaning.clock)
-            if isinstance(meaning, Levels)
-            else Feature(name, time_type=meaning.time_type, clock=meaning.clock)
-            for j, (name, meaning) in enumerate(zip(self.names, self.meanings, strict=True))
-        )
+        return tuple(self.feature(j, used_codes.get(j)) for j in range(self.n_columns))
+
+    def feature(self, j: int, used_codes: Array | None) -> Feature:
+        meaning = self.meanings[j]
+        if isinstance(meaning, Levels):
+            return Feature(self.names[j], meaning.values[used_codes], clock=meaning.clock)
+        return Feature(self.names[j], time_type=meaning.time_type, clock=meaning.clock)
 
     def levels(self, j: int) -> Levels:
         meaning = self.meanings[j]

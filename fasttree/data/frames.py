@@ -28,7 +28,7 @@ def read_column(column: Any, name: str) -> Values:
     return reader.get(library_of(column), from_numpy)(column, name)
 
 
-def _with_levels(codes: Array, dictionary: Values, declared: bool) -> Coded:
+def with_levels(codes: Array, dictionary: Values, declared: bool) -> Coded:
     """Categories whose levels have been read as a column of their own. A level may be a gap."""
     if isinstance(dictionary, Coded):
         levels, position = dictionary.levels, dictionary.codes.astype(np.int64)
@@ -63,7 +63,7 @@ def _from_pandas(column: Any, name: str) -> Values:
     if isinstance(dtype, np.dtype):
         return from_numpy(np.asarray(array), name)
     if isinstance(dtype, pd.CategoricalDtype):
-        return _with_levels(array.codes, _from_pandas(array.categories, name), declared=True)
+        return with_levels(array.codes, _from_pandas(array.categories, name), declared=True)
     if isinstance(array, pd.arrays.ArrowExtensionArray):
         return _from_arrow(array.__arrow_array__(), name)
     if isinstance(dtype, pd.DatetimeTZDtype):
@@ -103,7 +103,7 @@ def _from_arrow(column: Any, name: str) -> Values:
         indices = indices.cast(pa.int32()).fill_null(-1)
     if is_text:
         return Coded(indices.to_numpy(), coded.dictionary.to_numpy(zero_copy_only=False))
-    return _with_levels(indices.to_numpy(), _from_arrow(coded.dictionary, name), kind.ordered)
+    return with_levels(indices.to_numpy(), _from_arrow(coded.dictionary, name), kind.ordered)
 
 
 def _from_dictionaries(chunks: list[Any], name: str) -> Coded:
@@ -118,7 +118,7 @@ def _from_dictionaries(chunks: list[Any], name: str) -> Coded:
         indices = chunk.indices.cast(pa.int32()).fill_null(-1 - offset)
         codes.append(indices.to_numpy() + offset)
     levels = _from_arrow(pa.concat_arrays(dictionaries), name)
-    return _with_levels(np.concatenate(codes), levels, chunks[0].type.ordered)
+    return with_levels(np.concatenate(codes), levels, chunks[0].type.ordered)
 
 
 def _from_polars(column: Any, name: str) -> Values:

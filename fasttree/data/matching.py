@@ -9,16 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.categories import code_type, encode_categories, recoded
+from fasttree.data.categories import as_plain, code_type, encode_categories, recoded
 from fasttree.data.cells import Cells
+from fasttree.data.cleaner import ColumnCleaner
+from fasttree.data.cleaning import Cleaning
 from fasttree.data.dataset import Dataset
 from fasttree.data.frames import read_column
 from fasttree.data.numbers import encode_numbers, plain_floats
 from fasttree.data.schema import Feature
-from fasttree.data.tables import Table, as_table, unknown_column
+from fasttree.data.tables import Table, as_column, as_table, unknown_column
 from fasttree.data.target import take_target
 from fasttree.data.times import is_time, tick_length
-from fasttree.data.values import Coded, Plain, Values, with_gaps
+from fasttree.data.values import Values, with_gaps
 from fasttree.errors import InputError
 from fasttree.kernels.jit import Array
 from fasttree.threads import thread_map, threads_for
@@ -27,9 +29,18 @@ from fasttree.threads import thread_map, threads_for
 class Matcher:
     """Encodes the columns that a tree tests. An unseen level gets the code after the last."""
 
-    def __init__(self, features: Sequence[Feature], tested: Sequence[int], has_names: bool) -> None:
+    def __init__(
+        self,
+        features: Sequence[Feature],
+        tested: Sequence[int],
+        has_names: bool,
+        cleaning: Cleaning | None,
+    ) -> None:
         self._features, self._tested, self._has_names = features, tested, has_names
-        self._only_floats = all(features[j].is_plain for j in tested)
+        self._cleaners = {j: ColumnCleaner(features[j], cleaning) for j in tested if cleaning}
+        self._only_floats = all(features[j].is_plain for j in tested) and not (
+            cleaning and cleaning.missing_values
+        )
         self._codes = {
             j: dict(zip(level_keys(levels), range(len(levels)), strict=True))
             for j in tested
@@ -50,6 +61,7 @@ class Matcher:
             j, native = job
             feature = self._features[j]
             column = read_column(native, feature.name)
+            column = self._cleaners[j](column) if self._cleaners else column
             if feature.levels is None:
                 return _match_numbers(column, feature)
             return _match_levels(column, feature, self._codes[j])
@@ -83,21 +95,31 @@ def _table_of(X: Any) -> Table:
 
 
 def training_dataset(
-    features: Sequence[Feature], has_names: bool, target: str, X: Any, y: Any
+    features: Sequence[Feature],
+    has_names: bool,
+    target: Feature,
+    cleaning: Cleaning | None,
+    X: Any,
+    y: Any,
 ) -> Dataset:
     """A tree's training table, encoded again. Columns that the fit lacked are left out."""
     if isinstance(X, Dataset):
         data = X
     else:
         table = as_table(X)
-        truths = target if y is None and target in table.positions else y
+        truths = target.name if y is None and target.name in table.positions else y
         if isinstance(truths, str | Integral):
             truths = table.column(table.find(truths, "to use as the target"))
         keys = [f.name if has_names and table.labels else j for j, f in enumerate(features)]
         columns = {
-            feature.name: table.column(table.find(key, "here, and the tree was fitted on it"))
+            feature.name: _cleaned(
+                table.column(table.find(key, "here, and the tree was fitted on it")),
+                feature,
+                cleaning,
+            )
             for feature, key in zip(features, keys, strict=True)
         }
+        truths = None if truths is None else _cleaned(as_column(truths, "y"), target, cleaning)
         data = Dataset(columns, truths, [f.name for f in features if f.levels is not None])
     if data.names != [feature.name for feature in features]:
         raise InputError(
@@ -106,7 +128,17 @@ def training_dataset(
     return data
 
 
-def read_truths(name: str, classes: Array | None, X: Any, y: Any) -> Array:
+def _cleaned(native: Any, feature: Feature, cleaning: Cleaning | None) -> Any:
+    """As the fit had the column, if it read it from text."""
+    if cleaning is None or feature.name not in cleaning.styles:
+        return native
+    column = ColumnCleaner(feature, cleaning)(read_column(native, feature.name))
+    return column if feature.levels is not None else as_plain(column)
+
+
+def read_truths(
+    name: str, classes: Array | None, X: Any, y: Any, cleaning: Cleaning | None = None
+) -> Array:
     """The target of further rows: its values, or positions in `classes` with -1 for a new one."""
     table = _table_of(X)
     if table.n_rows == 0:
@@ -114,7 +146,14 @@ def read_truths(name: str, classes: Array | None, X: Any, y: Any) -> Array:
     if isinstance(X, Dataset) and y is None:
         other = X.target
     else:
-        other = take_target(table, name if y is None and name in table.positions else y)[0]
+        y = name if y is None and name in table.positions else y
+        if cleaning and name in cleaning.styles and y is not None:
+            is_key = isinstance(y, str | Integral)
+            native = (
+                table.column(table.find(y, "to use as the target")) if is_key else as_column(y, "y")
+            )
+            y = _cleaned(native, Feature(name, classes), cleaning)
+        other = take_target(table, y)[0]
     if classes is None:
         return other.values
     if kind_of(classes, "") not in ("", kind_of(other.classes, "")):
@@ -179,10 +218,7 @@ def _match_levels(column: Values, feature: Feature, code_of: dict[Any, int]) -> 
 
 
 def _match_numbers(column: Values, feature: Feature) -> Array:
-    if isinstance(column, Coded):  # the values count, not how they are stored
-        codes, levels = encode_categories(column)
-        known = codes < len(levels.values)
-        column = Plain(levels.values[codes[known]], ~known, levels.clock)
+    column = as_plain(column)  # the values count, not how they are stored
     if (
         not (column.known[:1] == column.known[:1]).any()
         and not (column.known == column.known).any()

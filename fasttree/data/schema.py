@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.data.values import TIME_OF_DAY
 from fasttree.kernels.jit import Array
 
 
@@ -25,6 +26,16 @@ class Feature:
     @property
     def kind(self) -> str:
         return "numeric" if self.levels is None else "categorical"
+
+    @property
+    def holds(self) -> str:
+        """What text in this column spells: "numbers", "dates", "times", "booleans" or "words"."""
+        dtype = self.time_type if self.levels is None else self.levels.dtype
+        if dtype is None or dtype.kind in "iuf":
+            return "numbers"
+        if dtype.kind in "mM":
+            return "times" if self.clock == TIME_OF_DAY else "dates"
+        return "booleans" if dtype.kind == "b" else "words"
 
     @property
     def is_plain(self) -> bool:

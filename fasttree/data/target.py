@@ -40,6 +40,7 @@ class Target:
 
     def __init__(self, column: Values, name: str) -> None:
         self.name, self.clock = name, column.clock
+        self.is_categorical = False  # the caller said so
         self._floats: Array | None = None
         if isinstance(column, Plain) and column.known.dtype.kind == "f":
             self._floats = np.array(with_gaps(column.known, column.gaps, np.nan))
@@ -95,6 +96,10 @@ class Target:
             )
         return values
 
+    @property
+    def holds_floats(self) -> bool:
+        return self._floats is not None
+
     @cached_property
     def _fractions(self) -> Array:
         floats = np.empty(0) if self._floats is None else self._floats
@@ -106,11 +111,26 @@ class Target:
 
     @property
     def is_amount(self) -> bool:
-        """It is better taken for numbers: floats with fractions, or with many different values."""
-        if self._floats is None:
+        """It is better taken for numbers: it has fractions, or many different numbers."""
+        if self.is_continuous or self.is_categorical:
+            return self.is_continuous
+        if self._floats is not None and len(np.unique(self._floats[:1000])) > MOST_CLASSES:
+            return True  # without sorting them all
+        return not self.levels.declared and are_amounts(self.classes)
+
+    @property
+    def is_class_codes(self) -> bool:
+        """It is integers that count from 0 or 1, as scikit-learn's encoders number classes."""
+        if self._floats is not None or self.classes.dtype.kind not in "iu":
             return False
-        many = len(np.unique(self._floats[:1000])) > MOST_CLASSES
-        return many or self.is_continuous or len(self.classes) > MOST_CLASSES
+        first, last = self.classes[[0, -1]].tolist()
+        return first in (0, 1) and last - first + 1 == len(self.classes)
+
+    def prefer(self, first: list[int]) -> None:
+        """Lets the classes at these positions win ties."""
+        labels, classes, preference, levels = self._coded
+        order = list(dict.fromkeys([*first, *preference.tolist()]))
+        self._coded = labels, classes, np.array(order), levels
 
     def require_classes(self) -> None:
         """Refuses measurements, of which every value would become a class."""
@@ -145,6 +165,15 @@ class Target:
             label_of[used[order]] = np.arange(len(used))
             labels = recoded(codes, label_of)
         return labels, levels.values[used[order]], np.argsort(order), levels
+
+
+def are_amounts(values: Array) -> bool:
+    """Whether a target with these different values is better taken for numbers than for classes."""
+    if values.dtype.kind in "iuf":
+        return len(values) > MOST_CLASSES
+    if values.dtype != object or not all(isinstance(value, Real | Decimal) for value in values):
+        return False
+    return len(values) > MOST_CLASSES or any(value % 1 for value in values)
 
 
 def take_target(table: Table, y: Any) -> tuple[Target, int | None]:

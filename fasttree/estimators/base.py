@@ -19,6 +19,7 @@ from fasttree import api
 from fasttree.data.matching import read_truths
 from fasttree.errors import InputError
 from fasttree.kernels.jit import Array
+from fasttree.learn.fitting import Validation
 from fasttree.learn.settings import Settings
 from fasttree.tree.complexity import pruning_path
 from fasttree.tree.tree import Tree
@@ -43,6 +44,8 @@ _OPTIONS = {
     "one_standard_error": "'cv' takes the smallest tree within one standard error of the best.",
     "confidence": "Of 'pessimistic' pruning; a smaller one prunes more.",
     "subtree_raising": "'pessimistic' pruning may replace a node by its largest branch.",
+    "repeats": "What one observation is: 'counts', 'rows', 'copies', or 'auto' to find out.",
+    "keep": "Columns to use although they look like identifiers.",
     "categorical": "'auto' (text, booleans and category types), 'all', or further columns.",
     "random_state": "Seeds held-out rows, folds and max_features.",
     "n_jobs": "The number of threads; -1 uses every core.",
@@ -79,18 +82,33 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def fit(
-        self, X: Any, y: Any = None, sample_weight: Any = None, X_val: Any = None, y_val: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        groups: Any = None,
     ) -> Self:
         """Grows and prunes the tree.
 
-        `y` may name a column of X, and is left out if X is a Dataset. `X_val` and `y_val` are the
-        validation rows of prune="pre" and "post", and of a tree that tunes itself.
+        Args:
+            X: The table, or a Dataset.
+            y: The target, or the name of the column of X that holds it. A Dataset has its own.
+            sample_weight: The weight of each row.
+            X_val: Validation rows, for prune="pre" and "post" and for a tree that tunes itself.
+            y_val: Their target, unless X_val has it.
+            groups: A value per row, or the name of a column of X, which is then not tested.
+                Rows with the same value are held out together.
         """
+        if X_val is None and y_val is not None:
+            raise InputError("y_val was passed without X_val. Pass both.")
         if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
             warnings.warn(message, DataConversionWarning, stacklevel=2)
+        validation = None if X_val is None else Validation(X_val, y_val)
         fit = api.fit(
-            X, y, self._settings(), self.categorical, sample_weight, X_val, y_val, self.n_jobs
+            X, y, self._settings(), self.categorical, sample_weight, validation, groups, self.n_jobs
         )
         tree = fit.tree
         learned = {
@@ -102,6 +120,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             "classes_": None if tree.is_regression else tree.classes.copy(),
             "cv_table_": fit.cv_table,
             "choices_": fit.choices,
+            "repeats_": fit.reading or None,
         }
         for name, value in learned.items():
             self.__dict__.pop(name, None)
@@ -189,7 +208,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The accuracy. `y` is as in `fit`."""
         tree = self._tree_for(X)
-        truths = read_truths(tree.target, tree.classes, X, y)
+        truths = read_truths(tree.target, tree.classes, X, y, tree.cleaning)
         return float(
             accuracy_score(truths, tree.answers(X, self.n_jobs), sample_weight=sample_weight)
         )
@@ -198,5 +217,6 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """R². `y` is as in `fit`."""
-        truths = read_truths(self._fitted().target, None, X, y)
+        tree = self._fitted()
+        truths = read_truths(tree.target, None, X, y, tree.cleaning)
         return float(r2_score(truths, self.predict(X), sample_weight=sample_weight))

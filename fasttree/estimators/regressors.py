@@ -35,6 +35,7 @@ class CARTRegressor(Regressor):
         validation_fraction: float = 0.25,
         cv_folds: int = 10,
         one_standard_error: bool = False,
+        repeats: str = "auto",
         categorical: Categorical = "auto",
         random_state: Any = 0,
         n_jobs: int | None = -1,

@@ -1,5 +1,6 @@
 """The trees that tune themselves."""
 
+from collections.abc import Collection
 from typing import Any
 
 from fasttree.data.dataset import Categorical
@@ -23,6 +24,8 @@ class TreeClassifier(Classifier):
         max_depth: int | None = None,
         min_samples_leaf: float = 1,
         class_weight: Any = None,
+        repeats: str = "auto",
+        keep: Collection[str | int] = (),
         categorical: Categorical = "auto",
         random_state: Any = 0,
         n_jobs: int | None = -1,
@@ -46,6 +49,8 @@ class TreeRegressor(Regressor):
         max_leaf_nodes: int | None = None,
         max_depth: int | None = None,
         min_samples_leaf: float = 1,
+        repeats: str = "auto",
+        keep: Collection[str | int] = (),
         categorical: Categorical = "auto",
         random_state: Any = 0,
         n_jobs: int | None = -1,

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fasttree.data.spelling.marks import GAP_MARKS
 from fasttree.errors import InputError
 from fasttree.files.body import BOM, Body, records
-from fasttree.files.cells.marks import GAP_MARKS
 from fasttree.files.grid import (
     Grid,
     empty_rows,

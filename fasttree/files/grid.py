@@ -8,11 +8,10 @@ from statistics import median_high
 
 import polars as pl
 
+from fasttree.data.spelling.marks import SPACES
 from fasttree.errors import InputError
 from fasttree.files.options import notice
 
-# Spaces that Unicode knows, and the invisible characters that editors leave.
-SPACES = " \t\n\r\x0b\x0c\x1a\x85\xa0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 _NUMBER = re.compile(r"[+-]?[\d.,]+")
 _MEASUREMENT = re.compile(r"[+-]?\d*[.,]\d+")
 

@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import polars as pl
 
+from fasttree.data.cleaning import Cleaning
+from fasttree.data.spelling.numbers import CODE
+from fasttree.data.spelling.parsing import bare_texts
 from fasttree.errors import InputError
-from fasttree.files.cells.columns import bare_texts, meanings, typed
-from fasttree.files.cells.numbers import CODE
+from fasttree.files.columns import meanings, typed, without_missing_values
 from fasttree.files.grid import Grid, nameless
 from fasttree.files.options import ReadOptions
 from fasttree.tuning import TUNING
@@ -62,6 +64,7 @@ class Cleaner:
     options: ReadOptions
     listed: dict[str, tuple[pl.Series, pl.Series]]  # texts, and their meanings
     words: set[str]  # the columns of many texts that are not numbers or dates
+    cleaning: Cleaning
 
     @staticmethod
     def of(grid: Grid, tallies: Tallies, options: ReadOptions) -> "Cleaner":
@@ -70,7 +73,7 @@ class Cleaner:
             for name, own in tallies.items()
             if own.counts.schema["text"] == pl.String
         }
-        found, styles = meanings(texts, grid, options)
+        found, cleaning = meanings(texts, grid, options)
         listed = {
             name: (own["text"], found[name])
             for name, own in texts.items()
@@ -79,14 +82,14 @@ class Cleaner:
         words = {
             name for name in texts if found[name].dtype == pl.String or name in options.categorical
         }
-        return Cleaner(replace(grid, habits=frozenset(styles)), options, listed, words)
+        return Cleaner(grid, options, listed, words, cleaning)
 
     def __call__(self, batch: pl.DataFrame) -> pl.DataFrame:
         return pl.DataFrame([self._cleaned(column).alias(column.name) for column in batch])
 
     def _cleaned(self, column: pl.Series) -> pl.Series:
         if column.dtype != pl.String:
-            return column
+            return without_missing_values(column, self.options.missing_value)
         cells = nameless(column)
         if column.name in self.listed:
             texts, values = self.listed[column.name]
@@ -94,17 +97,15 @@ class Cleaner:
                 return cells
             return values.gather(cells.cast(pl.Enum(texts)).to_physical())
         if column.name in self.words:
-            return bare_texts(cells, self.options)
-        if (
-            "," not in self.grid.habits
-            and self.grid.delimiter != ";"
-            and not self.options.missing_value
-        ):
+            return bare_texts(cells, self.options.missing_value)
+        style = self.cleaning.styles[column.name]
+        if style != "," and self.grid.delimiter != ";" and not self.options.missing_value:
             floats = cells.cast(pl.Float64, strict=False)  # the commonest case, without patterns
             is_plain = floats.count() == cells.count() and (floats != floats.round()).any()
             if is_plain and not cells.str.contains(CODE).any():
                 return floats
-        values = typed(replace(self.grid, cells=column.to_frame()), self.options, {})[0].to_series()
+        grid = replace(self.grid, cells=column.to_frame(), habits=frozenset([style]))
+        values = typed(grid, self.options)[0].to_series()
         if values.dtype == pl.String and values.count():
             raise InputError(
                 f"Column {column.name!r} has a run of text among its numbers or dates. "

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import polars as pl
 
+from fasttree.data.cleaning import Cleaning
 from fasttree.data.tables import unknown_column
 from fasttree.errors import InputError
-from fasttree.files.cells.columns import typed
+from fasttree.files.columns import typed
 from fasttree.files.delimited import read_delimited
 from fasttree.files.grid import Grid
 from fasttree.files.options import ReadOptions
@@ -80,14 +81,14 @@ def read_table(
     )
 
 
-def clean(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, set[str]]:
+def clean(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, Cleaning]:
     names = grid.cells.columns
     for option in ("drop", "categorical"):
         for name in getattr(options, option):
             if name not in names:
                 raise unknown_column(name, f"for --{option}", names)
     kept = pl.DataFrame([column for column in grid.cells if column.name not in options.drop])
-    return typed(replace(grid, cells=kept), options, {})
+    return typed(replace(grid, cells=kept), options)
 
 
 def read_grid(source: Source, options: ReadOptions, verbatim: bool = False) -> Grid:

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from fasttree.files.cells.marks import GAP_MARKS
-from fasttree.files.cells.numbers import parse_numbers
-from fasttree.files.grid import SPACES, Grid, nameless
+from fasttree.data.spelling.marks import GAP_MARKS, SPACES
+from fasttree.data.spelling.numbers import parse_numbers
+from fasttree.files.grid import Grid, nameless
 from fasttree.files.options import notice
 
 _NAMES = {"total", "total:", "grand total", "sum", "合计", "总计"}

@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
+from fasttree.data.spelling.dates import parse_dates
 from fasttree.errors import InputError
-from fasttree.files.cells.dates import parse_dates
 from fasttree.files.grid import Grid
 
 STARTS_ARFF = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|%[^\n]*\n)*@relation\s", re.IGNORECASE)

@@ -26,6 +26,7 @@ from fasttree.kernels.records import (
 
 TINY = 1e-300  # the least weight that a row can have
 C45_EPSILON = 1e-6  # C4.5 takes numbers this close for equal
+ROW_ROUNDING = 1e-9  # fractions of rows that add up to a whole number may miss it by this much
 NO_GAIN = -math.inf  # the column has no legal split
 
 _ROUNDING = 1e-12
@@ -216,7 +217,10 @@ def may_split(rules: Rules, stats: Array, depth: int) -> bool:
     if rules.selection == BY_C45:
         heavy_enough = weight_of(stats) >= 2 * rules.c45_weight - C45_EPSILON
         return heavy_enough and errors_in(stats) >= C45_EPSILON
-    return errors_in(stats) > 0.0
+    n_units = 0.0 if len(rules.unit_weights) else math.inf
+    for k in range(len(rules.unit_weights)):
+        n_units += stats[k] / max(rules.unit_weights[k], TINY)
+    return errors_in(stats) > 0.0 and n_units >= 1.0 + ROW_ROUNDING
 
 
 @inline

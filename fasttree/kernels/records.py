@@ -63,6 +63,7 @@ class Rules(NamedTuple):
     max_branches: int = 2
     averaged: Array = np.empty(0, bool)  # per column: it counts towards the average gain
     logs: Array = np.empty(0)  # x log x of whole numbers, for entropy
+    unit_weights: Array = np.empty(0)  # per class; if given, a node needs over one unit to split
     charges_subsets: bool = False  # a subset of many levels must gain more
     scales: Array = np.empty(
         0

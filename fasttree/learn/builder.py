@@ -20,6 +20,7 @@ from fasttree.kernels.selection import child_seed
 from fasttree.kernels.subtree import grow_subtrees
 from fasttree.learn.dividing import NO_ROWS, divide, part_of, roots_of, shares_rows, with_shared
 from fasttree.learn.finer_bins import FinerBins
+from fasttree.learn.observations import Observations
 from fasttree.learn.pieces import Piece, freeze
 from fasttree.learn.recipe import Recipe
 from fasttree.learn.settings import Settings
@@ -45,10 +46,12 @@ class Task:
     is_fine: bool = False  # it is counted in the finer bins
 
 
-def grow(data: Dataset, weights: Array, settings: Settings, seed: int, n_threads: int) -> Tree:
-    """`weights` is empty when every row counts once. The tree may exceed `max_leaf_nodes`."""
+def grow(
+    data: Dataset, observations: Observations, settings: Settings, seed: int, n_threads: int
+) -> Tree:
+    """The tree may exceed `max_leaf_nodes`."""
     begin("Growing")
-    builder, used_codes, rows = builder_for(data, weights, settings, n_threads)
+    builder, used_codes, rows = builder_for(data, observations, settings, n_threads)
     stats, root = builder.recipe.stats, Piece.of_leaves(builder.recipe.stats[None])
     if may_split(builder.rules, stats, 0):
         fields = np.array([[0, len(rows.members), 0, child_seed(seed, 0)]])
@@ -56,14 +59,19 @@ def grow(data: Dataset, weights: Array, settings: Settings, seed: int, n_threads
             root, np.zeros(1, np.int64), Roots(rows, fields, stats[None], NO_ROWS, np.ones(1))
         )
     del rows
+    weights = observations.weights
     return freeze([root, *builder.build()], data, weights, used_codes, settings, builder.n_threads)
 
 
 def builder_for(
-    data: Dataset, weights: Array, settings: Settings, n_threads: int
+    data: Dataset, observations: Observations, settings: Settings, n_threads: int
 ) -> tuple["Builder", dict[int, Array], Rows]:
     """Also returns the codes in use, and the rows that have weight."""
-    rows, stats = all_rows(data, weights, settings.record.regression)
+    weights, counts = observations.weights, None
+    # The classic trees count rows as their authors do, whatever the weights stand for.
+    if settings.record.self_tuning and len(observations.counts):
+        weights, counts = weights / np.maximum(observations.counts, 1), observations.counts
+    rows, stats = all_rows(data, weights, settings.record.regression, counts)
     used_codes, holed = data.used_codes(weights, n_threads)
     recipe = Recipe.of(data, used_codes, holed, stats, settings)
     if settings.record.self_tuning:
@@ -129,7 +137,7 @@ class Builder:
     def run(self, task: Task) -> list[Task]:
         followers = self._step(task)
         n_done = _own_rows(task) - sum(map(_own_rows, followers))
-        STATUS.share_done = (STATUS.share_done or 0.0) + n_done / self.n_rows
+        STATUS.share_done = (STATUS.share_done or 0.0) + n_done / self.recipe.stats[-1]
         return followers
 
     def _step(self, task: Task) -> list[Task]:

@@ -1,13 +1,15 @@
 """A whole fit: weigh the rows, grow, and prune."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from fasttree.data.dataset import Dataset
 from fasttree.data.matching import read_truths
+from fasttree.data.schema import Feature
+from fasttree.data.target import read_weights
 from fasttree.errors import InputError
 from fasttree.export.report import Report
 from fasttree.kernels.jit import Array
@@ -15,12 +17,21 @@ from fasttree.learn.auto import tune
 from fasttree.learn.auto.choices import Choices
 from fasttree.learn.best_first import keep_best
 from fasttree.learn.builder import grow
+from fasttree.learn.observations import (
+    Observations,
+    identifiers_of_groups,
+    with_copies,
+    with_groups,
+)
 from fasttree.learn.pruning.cross_validation import prune_by_folds
-from fasttree.learn.pruning.held_out import HeldOut, even_share, shuffled_rows, without
+from fasttree.learn.pruning.folds import Dealer
+from fasttree.learn.pruning.held_out import HeldOut
 from fasttree.learn.pruning.pessimistic import collapse, prune_by_estimate
 from fasttree.learn.pruning.validation import prune_on
 from fasttree.learn.settings import Settings
 from fasttree.learn.weights import weigh_classes, weigh_rows
+from fasttree.scores.repeats import COUNTS, ROWS, are_whole
+from fasttree.scores.scanning import find_identifiers, weights_are_counts
 from fasttree.tree.complexity import prune_by_price
 from fasttree.tree.tree import Tree
 
@@ -30,76 +41,152 @@ class Fit:
     tree: Tree
     cv_table: Report | None = None
     choices: Choices | None = None
+    reading: str = ""  # what was taken for one observation, if the fit had to decide that
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Rows that the caller has held out."""
+
+    X: Any
+    y: Any = None
+    weights: Any = None
 
 
 def fit_tree(
-    data: Dataset, weights: Array, settings: Settings, X_val: Any, y_val: Any, n_threads: int
+    data: Dataset,
+    weights: Array,
+    settings: Settings,
+    validation: Validation | None,
+    groups: Array | None,
+    n_threads: int,
 ) -> Fit:
-    """`weights` is empty when every row counts once."""
-    regression, seed = settings.record.regression, settings.draw_seed()
-    if not regression:
+    """`weights` is empty when every row counts once. `groups` has a code per row."""
+    record, seed = settings.record, settings.draw_seed()
+    if not record.regression:
         data.target.require_classes()
-    class_weights = weigh_classes(data, weights, settings.class_weight)
-    weights = weigh_rows(data, weights, class_weights, settings)
+    takes_validation = record.self_tuning or settings.prune in ("pre", "post")
+    if validation is not None and not takes_validation:
+        warnings.warn("X_val is not used unless prune is 'pre' or 'post'.", stacklevel=4)
+    holds_out = settings.prune == "cv" or (takes_validation and validation is None)
+    if groups is not None and not holds_out:
+        warnings.warn("groups is not used, since this fit holds no rows out.", stacklevel=4)
 
-    def grown(
-        own_weights: Array, settings: Settings = settings, n_threads: int = n_threads
-    ) -> Tree:
-        tree = keep_best(
-            grow(data, own_weights, settings, seed, n_threads), settings.max_leaf_nodes
+    observations, class_weights = _weighed(data, weights, settings, holds_out, n_threads)
+    if len(weights) and are_whole(weights) and not record.regression:
+        settings = settings.with_whole_weights(class_weights, len(data.target.classes))
+    identifiers: dict[int, bool] = {}
+    if holds_out or record.self_tuning:
+        observations, identifiers = _grouped(
+            data, weights, observations, groups, settings, n_threads
         )
-        tree = collapse(tree) if settings.record.like_j48 else tree
-        tree = (
-            tree if class_weights is None else tree.replace(origin=settings.origin(class_weights))
-        )
+    hidden = sorted(j for j in identifiers if identifiers[j] and record.self_tuning)
+    visible = data.with_values_hidden(hidden)
+
+    def grown(own: Observations, settings: Settings = settings, n_threads: int = n_threads) -> Tree:
+        tree = keep_best(grow(visible, own, settings, seed, n_threads), settings.max_leaf_nodes)
+        tree = collapse(tree) if record.like_j48 else tree
+        if class_weights is not None or record.self_tuning:
+            has_counts = record.self_tuning and len(observations.counts) > 0
+            origin = replace(settings.origin(class_weights), hidden=hidden, has_counts=has_counts)
+            tree = tree.replace(origin=origin, features=_unhidden(tree.features, data, hidden))
         return prune_by_price(tree, settings.ccp_alpha, settings.cp)
 
-    if X_val is None and y_val is not None:
-        raise InputError("y_val was passed without X_val. Pass both.")
-    if settings.record.self_tuning:
-        given = (
-            None if X_val is None else _given_rows(data, X_val, y_val, regression, class_weights)
+    given = None
+    if validation is not None and takes_validation:
+        given = _held_out(validation, data, record.regression, class_weights, observations)
+    cv_table = choices = None
+    if record.self_tuning:
+        tree, choices = tune(
+            grown, data, observations, identifiers, settings, given, seed, n_threads
         )
-        tree, choices = tune(grown, data, weights, settings, given, seed, n_threads)
-        return Fit(tree, choices=choices)
-    if settings.prune in ("pre", "post"):
-        if X_val is None:
-            rows = shuffled_rows(data, weights, regression, seed)
-            rows = even_share(
-                rows, None if regression else data.target.labels, settings.validation_fraction
-            )
-            held_out = HeldOut.of_dataset(data, rows, weights, regression)
-            weights = without(rows, weights, data.n_rows)
-        else:
-            held_out = _given_rows(data, X_val, y_val, regression, class_weights)
-        return Fit(prune_on(grown(weights), held_out, settings.prune == "pre", n_threads))
-    if X_val is not None:
-        warnings.warn("X_val is not used unless prune is 'pre' or 'post'.", stacklevel=4)
-    if settings.prune == "cv":
-        return Fit(*prune_by_folds(grown, data, weights, settings, seed, n_threads))
-    tree = grown(weights)
+    elif settings.prune == "cv":
+        tree, cv_table = prune_by_folds(grown, data, observations, settings, seed, n_threads)
+    elif takes_validation:
+        rest = observations
+        if given is None:
+            dealer = Dealer(data, observations, record.regression)
+            given = dealer.share(settings.validation_fraction, seed)
+            rest = dealer.rest(given)
+        tree = prune_on(grown(rest), given, settings.prune == "pre", n_threads)
+    else:
+        tree = grown(observations)
     if settings.prune == "pessimistic":
-        # A raised subtree can gain branches.
-        tree = keep_best(
-            prune_by_estimate(tree, data, weights, settings, n_threads), settings.max_leaf_nodes
+        tree = prune_by_estimate(tree, data, observations.weights, settings, n_threads)
+        tree = keep_best(tree, settings.max_leaf_nodes)  # a raised subtree can gain branches
+    return Fit(tree.without_unused_values(), cv_table, choices, observations.reading)
+
+
+def _weighed(
+    data: Dataset, weights: Array, settings: Settings, holds_out: bool, n_threads: int
+) -> tuple[Observations, Array | None]:
+    """The rows with their class weights applied, and those class weights."""
+    record, reading = settings.record, ""
+    if len(weights) and (holds_out or record.self_tuning or isinstance(settings.class_weight, str)):
+        are_counts = weights_are_counts(
+            data, weights, record.regression, settings.repeats, n_threads
         )
-    return Fit(tree)
+        reading = COUNTS if are_counts else ROWS
+    class_weights = weigh_classes(data, weights, reading == COUNTS, settings.class_weight)
+    weighed = weigh_rows(data, weights, class_weights, settings)
+    if reading != COUNTS:
+        return Observations(weighed, reading=reading), class_weights
+    weighed = weighed if len(weighed) else np.ones(data.n_rows)
+    return Observations(weighed, weights, reading=reading), class_weights
 
 
-def _given_rows(
-    data: Dataset, X_val: Any, y_val: Any, regression: bool, class_weights: Array | None
+def _grouped(
+    data: Dataset,
+    weights: Array,
+    observations: Observations,
+    groups: Array | None,
+    settings: Settings,
+    n_threads: int,
+) -> tuple[Observations, dict[int, bool]]:
+    """With the groups that folds keep whole. Also returns the columns that look like identifiers,
+    and whether each is left out.
+    """
+    regression, are_counts = settings.record.regression, observations.reading == COUNTS
+    keep = [data.names[data.position(column)] for column in settings.keep]
+    identifiers = find_identifiers(data, weights, regression, are_counts, keep, n_threads)
+    if groups is None:
+        left_out = [j for j in identifiers if identifiers[j]]
+        grouped = with_copies(observations, data, left_out, regression, settings.repeats, n_threads)
+    else:
+        grouped = with_groups(observations, groups)
+    if settings.record.self_tuning:
+        identifiers = identifiers_of_groups(grouped, data, regression, keep) | identifiers
+    return grouped, dict(sorted(identifiers.items()))
+
+
+def _unhidden(
+    features: tuple[Feature, ...], data: Dataset, hidden: list[int]
+) -> tuple[Feature, ...]:
+    """Each hidden column gets its own kind back, though none of its values."""
+    result = list(features)
+    for j in hidden:
+        result[j] = data.feature(j, np.empty(0, np.int64))
+    return tuple(result)
+
+
+def _held_out(
+    validation: Validation,
+    data: Dataset,
+    regression: bool,
+    class_weights: Array | None,
+    observations: Observations,
 ) -> HeldOut:
-    truths = read_truths(
-        data.target.name, None if regression else data.target.classes, X_val, y_val
-    )
+    classes = None if regression else data.target.classes
+    truths = read_truths(data.target.name, classes, validation.X, validation.y)
     if not regression and (truths < 0).all():
         raise InputError(
             f"No value of y_val is among the classes {data.target.classes.tolist()}. Spell alike."
         )
-    weights = np.ones(len(truths)) if class_weights is None else class_weights[truths]
-    return HeldOut(
-        X_val,
-        np.arange(len(truths)),
-        truths.astype(np.float64),
-        weights * (regression | (truths >= 0)),
-    )
+    weights = read_weights(validation.weights, len(truths))
+    weights = weights if len(weights) else np.ones(len(truths))
+    rows = np.flatnonzero(weights)
+    truths, weights = truths[rows], weights[rows]
+    counts = weights if len(observations.counts) and are_whole(weights) else np.ones(len(rows))
+    if class_weights is not None:
+        weights = weights * np.where(truths >= 0, class_weights[truths], 1.0)
+    return HeldOut(validation.X, rows, truths.astype(np.float64), weights, counts, None)

@@ -91,6 +91,7 @@ def freeze(
         classes=np.empty(0) if regression else data.target.classes,
         preference=np.empty(0, np.int64) if regression else data.target.preference,
         origin=settings.origin(),
+        cleaning=data.cleaning,
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.data.arrays import object_array
-from fasttree.data.bins import all_rows, count_rows
+from fasttree.data.bins import count_rows
 from fasttree.data.dataset import Dataset
 from fasttree.data.matching import training_dataset
 from fasttree.data.target import read_weights
@@ -22,7 +22,8 @@ from fasttree.kernels.jit import Array
 from fasttree.kernels.partition import summarise
 from fasttree.kernels.records import BY_C45, BY_GAIN, BY_RATIO, LOW, Rows
 from fasttree.learn.builder import Builder, builder_for
-from fasttree.learn.dividing import shares_rows
+from fasttree.learn.dividing import fractions_of, shares_rows
+from fasttree.learn.observations import Observations
 from fasttree.learn.pieces import Piece, freeze
 from fasttree.learn.settings import Settings
 from fasttree.learn.weights import weigh_rows
@@ -39,13 +40,14 @@ _NAMES = {
 def rivals_at(tree: Tree, node: int, X: Any, y: Any, sample_weight: Any) -> Report:
     if not isinstance(node, Integral) or not 0 <= node < tree.n_nodes:
         raise InputError(f"node must be a number from 0 to {tree.n_nodes - 1}, not {node!r}.")
-    data = training_dataset(tree.features, tree.has_names, tree.target, X, y)
-    settings, weights = _as_fitted(tree, data, sample_weight)
-    builder, used_codes, _ = builder_for(data, weights, settings, 1)
-    rows = _rows_at(tree, node, data, weights)
+    data = training_dataset(tree.features, tree.has_names, tree.target_feature, tree.cleaning, X, y)
+    settings, observations, hidden = _as_fitted(tree, data, sample_weight)
+    visible, weights = data.with_values_hidden(hidden), observations.weights
+    builder, used_codes, everything = builder_for(visible, observations, settings, 1)
+    rows = _rows_at(tree, node, data, everything)
     stats = np.zeros(builder.recipe.n_classes + 1)
     summarise(rows, builder.source.weights, builder.source.targets, stats)
-    gains, split_costs, splits = _score_each(builder, data, weights, used_codes, rows, stats)
+    gains, split_costs, splits = _score_each(builder, visible, weights, used_codes, rows, stats)
 
     scale = weights_of(stats[None], tree.criterion)[0]
     before = risks_of(stats[None], tree.criterion)[0] / scale
@@ -79,7 +81,10 @@ def rivals_at(tree: Tree, node: int, X: Any, y: Any, sample_weight: Any) -> Repo
     return Report(fields | {"chosen": chosen}, set(scores), order, title)
 
 
-def _as_fitted(tree: Tree, data: Dataset, sample_weight: Any) -> tuple[Settings, Array]:
+def _as_fitted(
+    tree: Tree, data: Dataset, sample_weight: Any
+) -> tuple[Settings, Observations, list[int]]:
+    """Also returns the columns whose values the fit left out."""
     if (origin := tree.origin) is None:
         raise InputError("This model does not record how it was grown. Fit it again.")
     settings = Settings(
@@ -95,20 +100,20 @@ def _as_fitted(tree: Tree, data: Dataset, sample_weight: Any) -> tuple[Settings,
         )
     class_weights = None if origin.class_weights is None else np.array(origin.class_weights)
     weights = read_weights(sample_weight, data.n_rows)
-    return settings, weigh_rows(data, weights, class_weights, settings)
+    weighed = weigh_rows(data, weights, class_weights, settings)
+    counts = weights if origin.has_counts and len(weighed) else np.empty(0)
+    return settings, Observations(weighed, counts), origin.hidden
 
 
-def _rows_at(tree: Tree, node: int, data: Dataset, weights: Array) -> Rows:
-    members = all_rows(data, weights, tree.is_regression)[0].members
+def _rows_at(tree: Tree, node: int, data: Dataset, rows: Rows) -> Rows:
+    members = rows.members
     reached, portions, starts = tree.walker(data, -1).visits(members & LOW)
     visits = np.flatnonzero(reached == node)
     if len(visits) == 0:
         raise InputError(f"No row reaches node {node}. Pass the table that the tree was fitted on.")
-    fractions = portions[visits]
-    return Rows(
-        members[np.searchsorted(starts, visits, side="right") - 1],
-        fractions if (fractions < 1).any() else np.empty(0),
-    )
+    places = np.searchsorted(starts, visits, side="right") - 1
+    fractions = portions[visits] * fractions_of(rows)[places]
+    return Rows(members[places], fractions if (fractions != 1).any() else np.empty(0))
 
 
 def _score_each(

@@ -1,22 +1,23 @@
 """The options of a fit, checked, and what they come to for one table."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from fasttree.errors import InputError, check_choice
+from fasttree.kernels.impurity import ROW_ROUNDING
 from fasttree.kernels.jit import Array
 from fasttree.kernels.records import Rules
 from fasttree.learn.algorithms import ALGORITHMS, IMPURITIES, Algorithm
+from fasttree.scores.repeats import COPIES, COUNTS, ROWS
 from fasttree.tree.origin import Origin
 
 _UNLIMITED = 2**62
 _LOGS = 2**18
-_ROW_ROUNDING = 1e-9  # fractions of rows that add up to a whole number may miss it by this much
 _MANY_VALUED = 0.3  # C4.5 leaves a column with this many levels per row out of the average gain
 
 
@@ -67,6 +68,7 @@ _CHECKS: dict[str, _Check] = {
     "one_standard_error": _FLAG,
     "confidence": (lambda v: _is_share(v) and v <= 0.5, "above 0 and at most 0.5"),
     "subtree_raising": _FLAG,
+    "keep": (lambda v: isinstance(v, Collection) and not isinstance(v, str), "a list of columns"),
 }
 
 
@@ -93,10 +95,14 @@ class Settings:
     one_standard_error: bool = False
     confidence: float = 0.25
     subtree_raising: bool = True
-    ignored: tuple[int, ...] = ()  # columns that no node tries; not with max_features
+    repeats: str = "auto"
+    keep: Collection[str | int] = ()
+    # If the sample weights are whole numbers: what one unit of them weighs, in each class.
+    unit_weights: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         check_choice("algorithm", self.algorithm, ALGORITHMS)
+        check_choice("repeats", self.repeats, ("auto", COUNTS, ROWS, COPIES))
         if self.criterion is not None:
             check_choice("criterion", self.criterion, self.record.criteria)
         if self.prune is not None:
@@ -128,6 +134,10 @@ class Settings:
             None if class_weights is None else class_weights.tolist(),
         )
 
+    def with_whole_weights(self, class_weights: Array | None, n_classes: int) -> "Settings":
+        units = [1.0] * n_classes if class_weights is None else class_weights.tolist()
+        return replace(self, unit_weights=tuple(units))
+
     def draw_seed(self) -> int:
         """32 bits. An integer `random_state` gives the same ones every time."""
         state = self.random_state
@@ -147,7 +157,9 @@ class Settings:
         if record.like_j48 and (few := n_levels < _MANY_VALUED * n_rows - 1e-6).any():
             averaged = few
         # At their lowest the limits let fractions be: 1.2 rows may split, and 0.2 be a leaf.
-        fewest = 0.0 if record.like_j48 else 1 + _ROW_ROUNDING
+        # With whole weights ID3 adds up the units of weight, as it would the repeated rows.
+        units = self.unit_weights if record.share_missing and not record.like_j48 else ()
+        fewest = 0.0 if record.like_j48 or units else 1 + ROW_ROUNDING
         nats = math.log(2) if self.impurity == "entropy" else 1.0
         return Rules(
             criterion=IMPURITIES[self.impurity],
@@ -155,17 +167,18 @@ class Settings:
             multiway=record.multiway,
             share_missing=record.share_missing,
             max_depth=int(depth),
-            min_split_rows=split - _ROW_ROUNDING if split > 2 else fewest,
-            min_leaf_rows=leaf - _ROW_ROUNDING if leaf > 1 and not record.like_j48 else 0.0,
+            min_split_rows=split - ROW_ROUNDING if split > 2 else fewest,
+            min_leaf_rows=leaf - ROW_ROUNDING if leaf > 1 and not record.like_j48 else 0.0,
             min_gain=float(self.min_impurity_decrease) * total_weight * nats,
             max_features=self._n_features(len(n_levels)),
             min_leaf_weight=float(self.min_weight_fraction_leaf)
             * total_weight
-            * (1 - _ROW_ROUNDING),
+            * (1 - ROW_ROUNDING),
             c45_weight=float(leaf) if record.like_j48 else 0.0,
             n_classes=int(np.count_nonzero(stats[:-1])),
             max_branches=int(self.max_leaf_nodes or _UNLIMITED),
             averaged=averaged,
+            unit_weights=np.array(units, np.float64),
             charges_subsets=record.self_tuning,
             logs=_x_log_x(n_rows if self.impurity == "entropy" else -1),
         )

@@ -27,12 +27,14 @@ def weigh_rows(
     return read_weights(weights, data.n_rows)
 
 
-def weigh_classes(data: Dataset, weights: Array, class_weight: Any) -> Array | None:
+def weigh_classes(
+    data: Dataset, weights: Array, are_counts: bool, class_weight: Any
+) -> Array | None:
     if class_weight is None:
         return None
-    labels, classes = data.target.labels, data.target.classes
-    n_rows = np.bincount(labels[weights > 0] if len(weights) else labels, minlength=len(classes))
-    return class_weights_for(classes.tolist(), n_rows, class_weight)
+    counts = None if len(weights) == 0 else weights if are_counts else weights > 0
+    n_rows = np.bincount(data.target.labels, counts, len(data.target.classes))
+    return class_weights_for(data.target.classes.tolist(), n_rows, class_weight)
 
 
 def class_weights_for(classes: list[Any], n_rows: Array, class_weight: Any) -> Array:

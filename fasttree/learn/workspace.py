@@ -21,7 +21,6 @@ T = TypeVar("T")
 
 class Workspace:
     def __init__(self, source: Source, recipe: Recipe) -> None:
-        self._ignored = list(recipe.settings.ignored)
         self.source, self._n_classes, self._held = source, recipe.n_classes, threading.local()
         self._most_groups = int(recipe.n_codes.max()) + 1
         self.plan = _plan(source)
@@ -35,7 +34,6 @@ class Workspace:
         def make(n: int) -> tuple[Scratch, Choice]:
             n_groups, n_columns = min(self._most_groups, n), len(self.source.layout)
             scratch = room.scratch_room(n, n_groups, self._n_classes, n_columns)
-            scratch.draws[self._ignored] = 1  # a draw that never comes
             return scratch, room.choice_room(n_groups)
 
         return self._at_least("scoring", n_rows, make)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fasttree.data.cleaning import STYLES, Cleaning
 from fasttree.data.schema import Feature
 from fasttree.data.values import TIME_OF_DAY, UTC
 from fasttree.kernels.jit import Array
@@ -25,19 +26,31 @@ def check_tree(tree: Tree) -> None:
         len({feature.name for feature in tree.features}) == len(tree.features) > 0,
         "column names differ",
     )
-    for texts in tree.reading.values():
-        require(isinstance(texts, list) and set(map(type, texts)) <= {str}, "`reading` lists texts")
+    if tree.cleaning is not None:
+        _check_cleaning(tree.cleaning, [*tree.features, tree.target_feature])
     for feature in tree.features:
         _check_feature(feature)
     _check_shape(tree.nodes, len(tree.features))
     _check_tests(tree)
     _check_stats(tree)
     if tree.origin is not None:
-        _check_origin(tree.origin, len(tree.classes))
+        _check_origin(tree.origin, len(tree.classes), len(tree.features))
 
 
 def _differ(values: Array) -> bool:
     return len(set(values.tolist())) == len(values) and bool((values == values).all())
+
+
+def _check_cleaning(cleaning: Cleaning, features: list[Feature]) -> None:
+    texts = [*cleaning.missing_values, *cleaning.styles.values()]
+    texts += [level for spellings in cleaning.spellings.values() for level in spellings.values()]
+    require(set(map(type, texts)) <= {str}, "`cleaning` has only texts")
+    for feature in features:
+        fitting = STYLES.get(feature.holds, [style for own in STYLES.values() for style in own])
+        require(
+            cleaning.styles.get(feature.name, "") in ("", *fitting),
+            f"the style of column {feature.name!r} is known",
+        )
 
 
 def _check_feature(feature: Feature) -> None:
@@ -163,9 +176,15 @@ def _are_amounts(values: object) -> bool:
     )
 
 
-def _check_origin(origin: Origin, n_classes: int) -> None:
+def _check_origin(origin: Origin, n_classes: int, n_columns: int) -> None:
+    require(
+        isinstance(origin.hidden, list)
+        and all(type(j) is int and 0 <= j < n_columns for j in origin.hidden),
+        "the hidden columns exist",
+    )
     require(
         isinstance(origin.algorithm, str)
+        and isinstance(origin.has_counts, bool)
         and isinstance(origin.criterion, str | None)
         and _are_amounts([origin.min_samples_leaf, origin.min_weight_fraction_leaf]),
         "the origin has the options of a fit",

@@ -10,19 +10,22 @@ from typing import Any
 import numpy as np
 
 from fasttree.atomic import replacing
+from fasttree.data.cleaning import Cleaning
 from fasttree.data.schema import Feature
 from fasttree.errors import InputError
 from fasttree.kernels.jit import Array
 from fasttree.kernels.records import NODE, ROUTE
 from fasttree.saving.checks import check_tree, require
+from fasttree.saving.migration import from_version_1
 from fasttree.saving.values import dump_values, load_type, load_values
 from fasttree.tree.origin import Curve, Origin
 from fasttree.tree.tree import Tree
 
-FORMAT, VERSION = "fasttree", 1
+FORMAT, VERSION = "fasttree", 2
 
 
 def save(tree: Tree, path: str | os.PathLike[str]) -> None:
+    tree = tree.without_unused_values()
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -31,7 +34,7 @@ def save(tree: Tree, path: str | os.PathLike[str]) -> None:
         "classes": dump_values(tree.classes, tree.target),
         "preference": tree.preference.tolist(),
         "has_names": tree.has_names,
-        "reading": tree.reading,
+        "cleaning": None if tree.cleaning is None else asdict(tree.cleaning),
         "features": list(map(_dump_feature, tree.features)),
         "nodes": _dump_records(tree.nodes),
         "routes": _dump_records(tree.routes),
@@ -81,14 +84,14 @@ def load(path: str | os.PathLike[str]) -> Tree:
         raise InputError(
             f"{path} is not a saved model. Write one with `fasttree fit -o`, or `tree.save`."
         )
-    if type(version := document.get("version")) is not int or version != VERSION:
+    if type(version := document.get("version")) is not int or not 1 <= version <= VERSION:
         raise InputError(
             f"{path} has format version {version!r}, and this fasttree "
-            f"reads version {VERSION}. Upgrade fasttree."
+            f"reads versions 1 to {VERSION}. Upgrade fasttree."
         )
     try:
         with np.errstate(all="raise"):
-            tree = _load_tree(document)
+            tree = _load_tree(from_version_1(document) if version == 1 else document)
         check_tree(tree)
     except (
         ValueError,
@@ -112,7 +115,7 @@ def _load_tree(document: dict[str, Any]) -> Tree:
         estimates=None if estimates is None else _numbers(estimates, "estimates"),
         origin=None if origin is None else _load_origin(origin),
         features=tuple(map(_load_feature, document["features"])),
-        reading=document.get("reading", {}),
+        cleaning=_load_cleaning(document["cleaning"]),
         has_names=document["has_names"],
         target=document["target"],
         criterion=document["criterion"],
@@ -125,6 +128,13 @@ def _numbers(rows: Any, field: str) -> Array:
     numbers = np.array(rows)
     require(numbers.dtype.kind in "if" and numbers.ndim == 2, f"{field} are rows of numbers")
     return numbers.astype(np.float64)
+
+
+def _load_cleaning(saved: dict[str, Any] | None) -> Cleaning | None:
+    if saved is None:
+        return None
+    require(isinstance(saved["missing_values"], list), "missing_values is a list")
+    return Cleaning(tuple(saved["missing_values"]), saved["styles"], saved["spellings"])
 
 
 def _load_origin(saved: dict[str, Any]) -> Origin:

@@ -56,6 +56,11 @@ def judge_classes(
     }
 
 
+def headline(result: dict[str, Any]) -> str:
+    """The first line of `describe`."""
+    return describe(result).partition("\n")[0]
+
+
 def describe(result: dict[str, Any]) -> str:
     def figure(value: float | None, form: str = ".4f") -> str:
         return "-" if value is None else format(value, form)

@@ -1,6 +1,6 @@
 """All that a scan takes from the rows. Its scores follow from this alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,7 +11,9 @@ from fasttree.data.tally import Tally
 from fasttree.kernels.impurity import TINY
 from fasttree.kernels.jit import Array
 from fasttree.kernels.records import ENTROPY, GINI, MEAN, SQUARED_ERROR
+from fasttree.scores.identifiers import Numbering
 from fasttree.scores.numeric import cut_columns
+from fasttree.scores.repeats import COUNTS
 
 CRITERIA = {"entropy": ENTROPY, "gini": GINI, "squared_error": SQUARED_ERROR}
 
@@ -27,6 +29,12 @@ class Evidence:
     # With weights: the sums of their squares, per level of the categorical columns and in all.
     squares: Counts | None
     all_squares: float
+    numberings: dict[int, Numbering] = field(default_factory=dict)  # of likely identifiers
+    repeats: str = ""  # how the weights are read, if there are any: COUNTS or ROWS
+
+    def as_counts(self, total: float) -> "Evidence":
+        """As if each row were repeated as often as its weight says."""
+        return replace(self, n_rows=round(total), squares=None, all_squares=total, repeats=COUNTS)
 
 
 def count_categories(

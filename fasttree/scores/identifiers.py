@@ -1,47 +1,144 @@
-"""Columns that name the rows, and do not describe them."""
+"""The one rule for identifiers: columns that name the rows, and do not describe them."""
+
+import re
+from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree.data.dataset import Dataset
-from fasttree.data.tally import Tally
+from fasttree.data.counts import begins_run
+from fasttree.data.description import Description
+from fasttree.data.numbers import Axis
 from fasttree.kernels.jit import Array
-from fasttree.scores.evidence import gather
-from fasttree.scores.scan import Scan, has_own_values, numbers_rows
 
-_FEWEST_ROWS = 10
-_TELLING = 0.1  # of the target's impurity, beyond chance
+FEWEST_ROWS = 10  # with fewer, any column could look like an identifier, so only its name counts
+TELLING = 0.1  # of the target's impurity, beyond chance
+
+_FEWEST_NAMED = 3
+_FEWEST_THINNED, _THINNING = 30, 1.5  # a run of numbers is still one if a third were filtered out
+_IDENTIFIER_NAME = re.compile(r"(?i:id|index|no\.?|row|#|.*[_ .]id)|.*[a-z](Id|ID)|.*编号|序号")
+_COUNTER_NAME = re.compile(r"X|(?i:n|nr\.?|num|column 1|unnamed: 0|)")
+_QUANTITY_NAME = re.compile(
+    r"[xt]\d*|(?i:(.*[_ .])?(year|month|week|day|hour|minute|second|time|step|age|rank)s?)"
+)
 
 
-def is_idle(scan: Scan) -> Array:
-    """Per column: it is flagged, and says little about the target."""
-    whole = scan.entropy if len(scan.classes) else scan.variance
-    return scan["identifier"] & (scan["adjusted_gain"] < _TELLING * whole)
+@dataclass(frozen=True)
+class Numbering:
+    """The extent of a column of whole numbers that never repeat within a class.
+
+    The arrays have an entry per class. A numeric target is one class.
+    """
+
+    lowest: Array
+    highest: Array
+    n_rows: Array
+    is_unique: bool  # no number repeats in another class either
+
+    @staticmethod
+    def of(column: Array, labels: Array, n_classes: int, weights: Array) -> "Numbering | None":
+        """None for any other column, which its first few rows usually show."""
+        top = column[:8].tolist()
+        if len(weights) == 0 and any(value % 1 > 0 for value in top):
+            return None
+        n = 256
+        while True:
+            known = np.flatnonzero(
+                ~np.isnan(column[:n]) & (weights[:n] > 0 if len(weights) else True)
+            )
+            values, classes = column[known], labels[known]
+            if not ((values == np.floor(values)) & np.isfinite(values)).all():
+                return None
+            is_unique = bool(begins_run(np.sort(values)).all())
+            order = None if is_unique else np.lexsort((values, classes))
+            if order is not None and not begins_run(classes[order], values[order]).all():
+                return None
+            if n >= len(column):
+                break
+            n *= 8
+        lowest, highest = np.full(n_classes, np.inf), np.full(n_classes, -np.inf)
+        np.minimum.at(lowest, classes, values.astype(np.float64))
+        np.maximum.at(highest, classes, values.astype(np.float64))
+        return Numbering(lowest, highest, np.bincount(classes, minlength=n_classes), is_unique)
+
+    def merged(self, other: "Numbering") -> "Numbering":
+        """Of two parts of a table. A number that both have shows only in too narrow an extent."""
+        lowest, highest = (
+            np.minimum(self.lowest, other.lowest),
+            np.maximum(self.highest, other.highest),
+        )
+        n_rows = self.n_rows + other.n_rows
+        has_room = highest.max() - lowest.min() + 1 >= n_rows.sum()
+        return Numbering(lowest, highest, n_rows, self.is_unique and other.is_unique and has_room)
 
 
-def find_identifiers(
-    data: Dataset, weights: Array, regression: bool, n_threads: int
-) -> dict[int, bool]:
-    """The columns that the scan flags, and whether each is idle. Only likely ones are scanned."""
-    n_rows = data.rows_with(weights)
-    if n_rows < _FEWEST_ROWS or data.n_columns == 1:
-        return {}
-    suspects = [
-        j
-        for j, used in data.used_codes(weights, n_threads)[0].items()
-        if has_own_values(len(used), n_rows)
-    ]
-    suspects += [
-        j
-        for j in np.flatnonzero(data.is_numeric).tolist()
-        if (own := data.cells.column(j)[:_FEWEST_ROWS]).tolist() == own.round().tolist()
-        and len(set(own.tolist())) == len(own)
-        and numbers_rows(data.axis(j), Tally.of_column(data.cells.column(j), weights), n_rows)
-    ]
-    if not suspects:
-        return {}
-    part = data.select(suspects)
-    scan = Scan(
-        part, gather(part, weights, "squared_error" if regression else "entropy", n_threads)
+def numbers_the_rows(
+    name: str, axis: Axis, numbering: Numbering, is_weighted: bool
+) -> tuple[bool, bool]:
+    """Whether a numeric column looks like an identifier, and whether it surely is one."""
+    lowest, highest = numbering.lowest.min(), numbering.highest.max()
+    n, is_unique = int(numbering.n_rows.sum()), numbering.is_unique
+    if n < _FEWEST_NAMED or axis.time_type is not None:
+        return False, False
+    if is_unique and _IDENTIFIER_NAME.fullmatch(name):
+        return True, True
+    counts = axis.is_plain and is_unique and _counts_from_start(lowest, highest, n)
+    if n < FEWEST_ROWS:
+        return (is_named := counts and bool(_COUNTER_NAME.fullmatch(name))), is_named
+    if is_unique:
+        is_run = axis.is_plain and _is_run(lowest, highest, n)
+        return is_run, counts and not _QUANTITY_NAME.fullmatch(name)
+    # A weighted table of x by class also has each x once in each class.
+    by_class = zip(numbering.lowest, numbering.highest, numbering.n_rows, strict=True)
+    restarts = (
+        axis.is_plain
+        and not is_weighted
+        and numbering.n_rows.max() >= FEWEST_ROWS
+        and all(_counts_from_start(*extent) for extent in by_class if extent[2])
     )
-    found = zip(suspects, scan["identifier"], is_idle(scan).tolist(), strict=True)
-    return {j: idle for j, is_flagged, idle in sorted(found) if is_flagged}
+    return bool(restarts), bool(restarts)
+
+
+def _is_run(lowest: float, highest: float, n: int) -> bool:
+    return bool(n <= highest - lowest + 1 <= n * (_THINNING if n >= _FEWEST_THINNED else 1))
+
+
+def _counts_from_start(lowest: float, highest: float, n: int) -> bool:
+    """From 0 or 1. A run that has lost rows may have lost its first few."""
+    has_lost_rows = highest - lowest + 1 > n
+    return _is_run(lowest, highest, n) and bool(0 <= lowest <= (10 if has_lost_rows else 1))
+
+
+def names_the_rows(n_levels: Array, n_known: Array) -> Array:
+    """Whether a categorical column looks like an identifier: it has under two rows to a level."""
+    return (2 * n_levels > n_known) & (n_known >= FEWEST_ROWS)
+
+
+def flag_identifiers(
+    data: Description,
+    n_levels: Array,
+    n_known: Array,
+    numberings: dict[int, Numbering],
+    is_weighted: bool,
+) -> tuple[Array, Array]:
+    """Masks of the columns that look like identifiers, and of those that surely are.
+
+    The others are identifiers only if their values say little about the target.
+    """
+    flagged = names_the_rows(n_levels, n_known) & ~data.is_numeric
+    is_sure = np.zeros(data.n_columns, bool)
+    for j, numbering in numberings.items():
+        flagged[j], is_sure[j] = numbers_the_rows(
+            data.names[j], data.axis(j), numbering, is_weighted
+        )
+    return flagged, is_sure
+
+
+def describing_columns(data: Description, numberings: dict[int, Numbering]) -> Array:
+    """All but those that number the rows, which would make any two rows differ."""
+    numbered = [
+        j
+        for j, numbering in numberings.items()
+        if numbers_the_rows(data.names[j], data.axis(j), numbering, is_weighted=True)[0]
+    ]
+    everything = np.arange(data.n_columns)
+    return np.delete(everything, numbered) if len(numbered) < data.n_columns else everything

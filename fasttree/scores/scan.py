@@ -1,6 +1,8 @@
 """Scores every column of a Dataset against its target."""
 
 import math
+from collections.abc import Collection
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,6 @@ from fasttree.data.categories import Levels
 from fasttree.data.counts import GAP, begins_run
 from fasttree.data.dataset import find_column
 from fasttree.data.description import Description
-from fasttree.data.numbers import Axis
-from fasttree.data.tally import Tally
 from fasttree.data.thresholds import thresholds_between
 from fasttree.export.display import counted, python_values, show
 from fasttree.export.report import Report
@@ -28,9 +28,11 @@ from fasttree.scores.formulas import (
     score_classes,
     score_means,
 )
+from fasttree.scores.identifiers import TELLING, flag_identifiers
+from fasttree.scores.repeats import COUNTS, ROWS
 
 _RANK_TIE = 1e-11  # scores this close, as a share of the target's impurity, rank in column order
-_FEWEST_IDENTIFIED = 10  # rows
+_READINGS = {"": "", COUNTS: " (the weights are counts)", ROWS: " (the weights are not counts)"}
 
 
 class Scan(Report):
@@ -45,28 +47,39 @@ class Scan(Report):
         entropy: Its entropy, or NaN.
         gini: Its Gini impurity, or NaN.
         variance: That of a numeric target, or NaN.
+        repeats: "counts" if the weights were read as counts, "rows" if not, or "" without weights.
+        left_out: For each column, whether it is an identifier that a self-tuning tree leaves out.
     """
 
     def __init__(
-        self, data: Description, evidence: Evidence, missing: str = "category", base: float = 2
+        self,
+        data: Description,
+        evidence: Evidence,
+        missing: str = "category",
+        base: float = 2,
+        keep: Collection[str] = (),
     ) -> None:
         self.target, self._names, self._meanings = data.target.name, data.names, data.meanings
-        self._evidence, self._base = evidence, base
+        self._evidence, self._base, self.repeats = evidence, base, evidence.repeats
         self.entropy = self.gini = self.variance = math.nan
+        regression = evidence.criterion == "squared_error"
+        self.classes = np.empty(0) if regression else data.classes
         branches = Branches(evidence.counts, data.n_columns)
-        if evidence.criterion == "squared_error":
-            self.classes = np.empty(0)
-            scores, about = self._of_means(branches, missing)
-        else:
-            self.classes = data.classes
-            scores, about = self._of_classes(branches, missing)
+        score = self._of_means if regression else self._of_classes
+        scores, about = score(branches, missing)
 
         levels = np.bincount(branches.owner[branches.is_known], minlength=data.n_columns)
-        n_missing = np.zeros(data.n_columns, np.int64)
-        n_missing[list(evidence.counts.n_missing)] = list(evidence.counts.n_missing.values())
-        identifier = has_own_values(levels, evidence.n_rows - n_missing)
-        for j, tally in evidence.tallies.items():
-            identifier[j] = numbers_rows(data.axis(j), tally, evidence.n_rows)
+        n_missing = _missing_rows(evidence, data.n_columns)
+        is_weighted = evidence.all_squares != evidence.n_rows or evidence.repeats == COUNTS
+        identifier, self.left_out = flag_identifiers(
+            data, levels, evidence.n_rows - n_missing, evidence.numberings, is_weighted
+        )
+        if (identifier & ~self.left_out).any():
+            # Whether a value is missing may well matter, so only the known values are judged.
+            of_known = score(branches, "scale")[0] if n_missing.any() else scores
+            self.left_out |= identifier & self.says_little(of_known["adjusted_gain"])
+        if keep:
+            self.left_out &= ~np.isin(data.names, list(keep))
         fields = {
             "column": object_array(data.names),
             "kind": object_array(["categorical", "numeric"])[data.is_numeric.view(np.uint8)],
@@ -76,10 +89,23 @@ class Scan(Report):
             **scores,
             "identifier": identifier,
         }
-        self._merit = scores.get("adjusted_gini", scores["adjusted_gain"])
+        # In a table that is sorted by class a row's number gains everything, and predicts nothing.
+        self.numbers_rows = self.left_out & data.is_numeric
+        self._merit = scores.get("adjusted_gini", scores["adjusted_gain"]) * ~self.numbers_rows
         whole = {"entropy": self.entropy, "gini": self.gini}.get(evidence.criterion, self.variance)
-        title = f"{show(self.target)}: {counted(evidence.n_rows, 'row')}, {about}"
-        super().__init__(fields, set(scores), ranking(-self._merit, whole), title)
+        order = ranking(-self._merit, whole)
+        order = order[np.argsort(self.numbers_rows[order], kind="stable")]
+        rows = counted(evidence.n_rows, "row") + _READINGS[evidence.repeats]
+        super().__init__(fields, set(scores), order, f"{show(self.target)}: {rows}, {about}")
+
+    def says_little(self, gains: Array) -> Array:
+        return gains < TELLING * (self.entropy if len(self.classes) else self.variance)
+
+    def without(self, hidden: Array) -> "Scan":
+        """A copy that leaves the columns in this mask out of its ranking."""
+        scan = copy(self)
+        scan._order = self._order[~hidden[self._order]]
+        return scan
 
     def _of_classes(self, branches: Branches, missing: str) -> tuple[dict[str, Array], str]:
         class_weights = class_weights_in(branches.counts, len(self.classes))
@@ -153,13 +179,15 @@ class Scan(Report):
         return (merit / (merit[0] if merit[0] > 0 else 1.0)).tolist()
 
 
-def has_own_values(n_levels: Any, n_known: Any) -> Any:
-    """Of a categorical column: there are fewer than two rows to a level."""
-    return (2 * n_levels > n_known) & (n_known >= _FEWEST_IDENTIFIED)
-
-
-def numbers_rows(axis: Axis, tally: Tally, n_rows: int) -> bool:
-    return axis.is_plain and n_rows >= _FEWEST_IDENTIFIED and tally.runs_through(n_rows)
+def _missing_rows(evidence: Evidence, n_columns: int) -> Array:
+    counts, n_missing = evidence.counts, np.zeros(n_columns, np.int64)
+    if evidence.repeats != COUNTS:
+        n_missing[list(counts.n_missing)] = list(counts.n_missing.values())
+        return n_missing
+    own = counts.level == GAP
+    if evidence.criterion == "squared_error":
+        own &= counts.label == WEIGHT
+    return np.rint(np.bincount(counts.column[own], counts.weight[own], n_columns)).astype(np.int64)
 
 
 def _beyond(gain: Array, chance: Array, whole: float) -> Array:

@@ -14,7 +14,6 @@ from fasttree.kernels.jit import Array
 from fasttree.scores.chance import Chance
 from fasttree.scores.evidence import Evidence
 from fasttree.scores.formulas import Branches, class_weights_in, score_classes
-from fasttree.scores.identifiers import is_idle
 from fasttree.scores.scan import Scan, ranking
 
 _TIE = 1e-11  # bits
@@ -24,13 +23,13 @@ _MANY_LEVELS = 32  # with more, plain information is so much chance that it is t
 def pick(
     data: Dataset, evidence: Evidence, scan: Scan, method: str, k: int, n_threads: int
 ) -> Array:
-    """Positions, in the order picked. Idle identifiers wait until no other column is left.
+    """Positions, in the order picked. Identifiers wait until no other column is left.
 
     "mrmr" takes the most gain less the mean information shared with a picked column. "cmim" takes
     the column whose least gain, alone or given any one picked column, is the greatest.
     """
     is_wide = ((scan["levels"] > _MANY_LEVELS) | scan["identifier"]) & ~data.is_numeric
-    is_last = is_idle(scan) & ~data.is_numeric
+    is_last = scan.numbers_rows | (scan.left_out & scan.says_little(scan["adjusted_gain"]))
     gains = np.where(is_wide | (method == "adjusted_gain"), scan["adjusted_gain"], scan["gain"])
     if method == "gain_ratio":
         gains = gains / np.maximum(scan["split_info"], 1e-300)

@@ -1,6 +1,6 @@
 """What a tree remembers of its fit. Prediction needs none of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -22,3 +22,5 @@ class Origin:
     min_weight_fraction_leaf: float
     class_weights: list[float] | None = None
     curve: Curve | None = None
+    hidden: list[int] = field(default_factory=list)  # identifiers, tested only for being missing
+    has_counts: bool = False  # the weights were grown as repeated rows

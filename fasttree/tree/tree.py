@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from fasttree.data.cleaning import Cleaning
 from fasttree.data.matching import Matcher
 from fasttree.data.schema import Feature
 from fasttree.data.tables import is_dask
@@ -17,6 +18,7 @@ from fasttree.kernels.records import CLASS_TIE, LEAF, MEAN
 from fasttree.threads import thread_count
 from fasttree.tree.origin import Origin
 from fasttree.tree.partitions import map_partitions
+from fasttree.tree.privacy import without_unused_values
 from fasttree.tree.structure import gains_of, ordered, parents_of, risks_of, weights_of
 from fasttree.tree.walking import Walker
 
@@ -37,7 +39,7 @@ _FIELDS = (
     "criterion",
     "classes",
     "preference",
-    "reading",
+    "cleaning",
     "origin",
     "estimates",
 )
@@ -60,13 +62,15 @@ class Tree:
     Attributes:
         classes: The class labels, sorted. The columns of `predict_proba` follow them.
             A regression tree has none.
-        features: The name, kind and levels of each training column.
+        features: The name, kind and levels of each training column. A column whose levels no
+            node tests has none.
         target: The name of the target.
         criterion: The impurity: "gini", "entropy" or "squared_error".
         nodes: A record per node (kernels.records.NODE). Node 0 is the root, siblings are
             neighbours, and a child comes after its parent.
         routes: The branch of each level, for the nodes that test a category.
-        reading: How the command line read the training file, so that it reads others alike.
+        cleaning: What the fit did to its text, which is done to every table that the tree is
+            given. None in a model of format version 1 that takes text exactly as it is.
         stats: Per node, its training weight in each class, and then its rows. A regression
             tree has the weight, the mean, the sum of squared deviations, and the rows.
         estimates: Per node, the class shares or the mean that it predicts, if those are not
@@ -86,14 +90,14 @@ class Tree:
         criterion: str,
         classes: Array,
         preference: Array,
-        reading: dict[str, list[str]] | None = None,
+        cleaning: Cleaning | None = None,
         origin: Origin | None = None,
         estimates: Array | None = None,
     ) -> None:
         self.origin, self.estimates = origin, None if estimates is None else _frozen(estimates)
         self.nodes, self.routes, self.stats = _frozen(nodes), _frozen(routes), _frozen(stats)
         self.features, self.has_names = features, has_names
-        self.target, self.criterion, self.reading = target, criterion, reading or {}
+        self.target, self.criterion, self.cleaning = target, criterion, cleaning
         self.classes, self.preference = _frozen(classes), _frozen(preference)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -306,6 +310,7 @@ class Tree:
         for feature, j in ((self.features[j], j) for j in self.tested_columns):
             if (
                 feature.levels is not None
+                and len(feature.levels)
                 and (own := walker.cells.column(j) == len(feature.levels)).any()
             ):
                 rows |= own
@@ -330,6 +335,16 @@ class Tree:
         stats = stats.take(order, axis=0)
         return self.replace(nodes=nodes, stats=stats, routes=routes, estimates=estimates)
 
+    def without_unused_values(self) -> "Tree":
+        """The same tree, with no training value that prediction does not need."""
+        return self.replace(
+            **without_unused_values(self.nodes, self.features, self.target_feature, self.cleaning)
+        )
+
+    @property
+    def target_feature(self) -> Feature:
+        return Feature(self.target, None if self.is_regression else self.classes)
+
     def replace(self, **fields: Any) -> "Tree":
         return Tree(**self.__getstate__() | fields)
 
@@ -340,7 +355,7 @@ class Tree:
 
     @cached_property
     def _matcher(self) -> Matcher:
-        return Matcher(self.features, self.tested_columns, self.has_names)
+        return Matcher(self.features, self.tested_columns, self.has_names, self.cleaning)
 
     def likeliest(self, shares: Array) -> Array:
         """The position of each row's largest share. Ties go to the first class in level order."""

@@ -75,5 +75,6 @@ def test_noise_of_many_levels_is_not_picked_first(method):
 def test_a_target_of_many_whole_numbers():
     X = np.random.default_rng(0).random((300, 5))
     assert ft.gain_scores(X, (X[:, 3] * 1000).round()).argmax() == 3
-    with pytest.warns(UserWarning, match="convert it to floats"):
-        ft.gain_scores(X, (X[:, 3] * 1000).astype(int))
+    amounts, codes = (X[:, 3] * 1000).astype(int), (X[:, 3] * 26).astype(int)
+    assert ft.gain_scores(X, amounts).tolist() == ft.gain_scores(X, amounts * 1.0).tolist()
+    assert ft.gain_scores(X, codes) == pytest.approx(ft.gain_scores(X, codes.astype(str)))

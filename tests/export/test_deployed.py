@@ -16,6 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fasttree as ft
+from fasttree.data.cleaning import Cleaning
 from tests.conftest import read_real, real_sets
 from tests.export import engines
 from tests.export.engines import check_all
@@ -223,7 +224,7 @@ def test_the_gap_marks_of_a_file_stay_gaps(server):
         (ft.CARTClassifier, known[:, :1]),
         (ft.ID3Classifier, known[:, 1:].fill_null("b")),
     ):
-        tree = learner().fit(X, list("QPPQQP")).tree_.replace(reading={"missing_value": ["-999"]})
+        tree = learner().fit(X, list("QPPQQP")).tree_.replace(cleaning=Cleaning(("-999",)))
         runs = [engines.sqlite, engines.duck, engines.python]
         runs += [lambda *both: engines.postgres(*both, server)] * (server is not None)
         for run in runs:

@@ -115,9 +115,9 @@ def test_threads_and_sizes_leave_no_trace(case, learner, sizes):
 def test_a_trial_has_the_losses_of_the_pruned_tree(case, learner, price):
     data = ft.Dataset(case.columns, case.labels, case.categorical)
     tree = learner().fit(data, sample_weight=np.arange(len(data)) % 2 == 0).tree_
-    held = HeldOut.of_dataset(
-        data, np.arange(len(data)), np.array(case.weights or []), tree.is_regression
-    )
+    rows, ones = np.arange(len(data)), np.ones(len(data))
+    truths = data.target.values if tree.is_regression else data.target.labels * 1.0
+    held = HeldOut(data, rows, truths, np.array(case.weights or ones), ones, rows)
     trial = Trial(tree, held, 1)
     for m, measure in enumerate(measures_of(tree)):
         own = tree.replace(estimates=shrunk(tree, 3.0)).pruned(leaf_from(tree, measure) <= price)

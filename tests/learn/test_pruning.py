@@ -3,8 +3,10 @@ import pytest
 
 import fasttree as ft
 from bench import workloads
+from fasttree.learn.observations import Observations
 from fasttree.learn.pruning.cross_validation import losses_by_price
-from fasttree.learn.pruning.held_out import HeldOut, even_share, shuffled_rows
+from fasttree.learn.pruning.folds import Dealer
+from fasttree.learn.pruning.held_out import HeldOut
 from fasttree.tree.complexity import error_measure, prune_at, pruning_path
 
 LEARNERS = [ft.ID3Classifier, ft.C45Classifier, ft.CARTClassifier, ft.CARTRegressor]
@@ -24,7 +26,7 @@ def test_losses_along_the_path_are_those_of_each_pruned_tree(learner):
     tree = learner(categorical=[4], prune=None).fit(X, y).tree_
     weights, path = np.random.default_rng(0).random(300), pruning_path(tree, error_measure(tree))
     held_out, prices = (
-        HeldOut(X_new, np.arange(300), y_new.astype(float), weights),
+        HeldOut(X_new, np.arange(300), y_new.astype(float), weights, np.ones(300), None),
         np.unique(path.prices),
     )
     for price, found in zip(prices, losses_by_price(tree, held_out, prices, 1).T, strict=True):
@@ -61,7 +63,7 @@ def test_cross_validation_is_what_refitting_each_fold_gives():
     X, y = noisy(ft.CARTRegressor, 300)
     table = ft.CARTRegressor(prune="cv", cv_folds=3, min_samples_leaf=10).fit(X, y).cv_table_
     rows, prices = (
-        shuffled_rows(ft.Dataset(X, y), np.empty(0), True, 0),
+        np.random.default_rng(0).permutation(300),
         ft.CARTRegressor(min_samples_leaf=10).cost_complexity_pruning_path(X, y).ccp_alphas[::-1],
     )
     for step in range(1, len(prices) - 1, 3):
@@ -99,7 +101,7 @@ def test_held_out_rows_are_stratified_and_follow_the_seed():
     y = np.repeat([0, 1, 2], [80, 16, 4])
     data = ft.Dataset(np.zeros((100, 1)), y)
     held, other = (
-        even_share(shuffled_rows(data, np.empty(0), False, seed), y, 0.25) for seed in (0, 1)
+        Dealer(data, Observations(np.empty(0)), False).share(0.25, seed).rows for seed in (0, 1)
     )
     assert np.bincount(y[held]).tolist() == np.bincount(y[other]).tolist() == [20, 4, 1]
     assert held.tolist() != other.tolist()

@@ -88,10 +88,12 @@ def cart_splits(rows, j, numeric):
         yield Split(j, [left, right], None, side, missing)
 
 
-def grow(rows, numeric, options, depth=0, total_weight=None):
+def grow(rows, numeric, options, depth=0, total_weight=None, are_whole=None):
     total_weight = total_weight or weight(rows)
+    if are_whole is None:  # then the weights stand for repeated rows
+        are_whole = options.algorithm == "id3" and all(row.weight % 1 == 0 for row in rows)
     node = Node(class_weights(rows), n_rows(rows))
-    too_few = node.n_rows <= 1 + 1e-9 or (
+    too_few = (weight(rows) if are_whole else node.n_rows) <= 1 + 1e-9 or (
         options.min_samples_split > 2 and node.n_rows < options.min_samples_split - 1e-9
     )
     if len(node.weights) == 1 or depth == options.max_depth or too_few:
@@ -134,7 +136,8 @@ def grow(rows, numeric, options, depth=0, total_weight=None):
 
     node.split = best
     node.children = [
-        grow(own, numeric, options, depth + 1, total_weight) for own in share_out(best, rows)
+        grow(own, numeric, options, depth + 1, total_weight, are_whole)
+        for own in share_out(best, rows)
     ]
     return node
 

@@ -74,7 +74,7 @@ def test_a_very_deep_tree(learner, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(version=2), "format version 2.*Upgrade"),
+        (lambda d: d.update(version=3), "format version 3.*Upgrade"),
         (lambda d: d.pop("format"), "not a saved model"),
         (lambda d: d.pop("stats"), "lacks 'stats'"),
         (

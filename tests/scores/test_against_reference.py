@@ -27,6 +27,8 @@ def test_scan(case, tuning, missing, criterion):
     for j, numeric in enumerate(case.numeric):
         expected = reference.scan_column(case.rows, j, numeric, missing, criterion)
         cut = expected.pop("cut")
+        if scan.repeats == "counts":
+            expected["missing"] = sum(row.weight for row in case.rows if row.cells[j] is None)
         assert {field: scan[field][j] for field in expected} == close(expected)
         assert scan["threshold"][j] == pytest.approx(
             sum(cut) / 2 if cut else math.nan, 1e-14, 0, True

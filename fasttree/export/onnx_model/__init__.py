@@ -12,9 +12,8 @@ import numpy as np
 
 from fasttree.errors import InputError
 from fasttree.export.conditions import Reader
-from fasttree.export.marks import gap_marks
 from fasttree.export.onnx_model.graph import DOUBLE, INT64, Graph, tensor
-from fasttree.export.onnx_model.inputs import encoded
+from fasttree.export.onnx_model.inputs import FIRST_CODE, encoded
 from fasttree.export.regions import Members, Range
 from fasttree.kernels.records import SHARED
 from fasttree.tree.tree import Tree
@@ -41,7 +40,7 @@ def _model(tree: Tree) -> Any:
     else:
         axis = graph.constant([1])
         columns = [
-            graph.add("Unsqueeze", encoded(graph, tree.features[j], gap_marks(tree)), axis)
+            graph.add("Unsqueeze", encoded(graph, tree.features[j], tree.cleaning), axis)
             for j in tested
         ]
         values = graph.add("Concat", *columns, axis=1)
@@ -111,9 +110,18 @@ class _Ensemble:
         if isinstance(region, Range):
             top = self._test(place, _AT_MOST, region.high, targets[0], targets[1], region.gaps == 1)
         elif not shares:
-            top = self._test(place, _MEMBER, 0.0, targets[0], targets[1], members=region.levels)
+            top = self._test(
+                place,
+                _MEMBER,
+                0.0,
+                targets[0],
+                targets[1],
+                members=frozenset(level + FIRST_CODE for level in region.levels),
+            )
         else:
-            levels = [min(r.levels) for r, _ in branches[:-1] if isinstance(r, Members)]
+            levels = [
+                min(r.levels) + FIRST_CODE for r, _ in branches[:-1] if isinstance(r, Members)
+            ]
             top = self._search(place, node, levels, targets)
         if not shares:
             return top

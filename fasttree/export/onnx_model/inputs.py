@@ -1,29 +1,33 @@
 """Turns each input into the floats that the tree's nodes test, with NaN for a gap."""
 
+from collections.abc import Mapping
+from itertools import count
 from typing import Any
 
 import numpy as np
 
+from fasttree.data.cleaning import Cleaning, Spellings
 from fasttree.data.matching import kind_of, level_keys
 from fasttree.data.schema import Feature
 from fasttree.data.times import is_time, tick_length
 from fasttree.errors import InputError
 from fasttree.export.display import python_values
-from fasttree.export.marks import numeric_marks
 from fasttree.export.onnx_model.graph import DOUBLE, INT64, STRING, Graph, tensor
+from fasttree.export.onnx_model.spellings import codes_by_spelling
 from fasttree.kernels.jit import Array
 
 # A tensor of text has no gaps. These are what the libraries' gaps become in one.
 _TEXT_GAPS = ("", "None", "nan", "<NA>", "NaT")
+FIRST_CODE = 1  # some runtimes take a 0 for the end of a set
 _LOWEST, _MICROSECOND = -(2**63), 10**12
 
 
-def encoded(graph: Graph, feature: Feature, marks: list[str]) -> str:
-    """A level becomes its position, and an unseen one the next; likewise a place among the cuts."""
+def encoded(graph: Graph, feature: Feature, cleaning: Cleaning | None) -> str:
+    """A level becomes its code, and an unseen one 0. A time becomes its place among the cuts."""
     if not feature.name:
         raise InputError("ONNX cannot name an input ''. Name the column, and fit again.")
     if feature.is_plain:
-        return _floats(graph, feature, marks)
+        return _floats(graph, feature, cleaning)
     if (levels := feature.levels) is None:
         cuts = np.empty(0, feature.time_type) if feature.cuts is None else feature.cuts
         name, whole = _integers(graph, feature, cuts)
@@ -33,42 +37,85 @@ def encoded(graph: Graph, feature: Feature, marks: list[str]) -> str:
         )
         places = graph.add("ReduceSum", above, graph.constant([1]), keepdims=0)
         gaps = graph.add("Equal", name, graph.constant(_LOWEST))
+        for mark in _whole_marks(feature, cleaning):
+            gaps = graph.add("Or", gaps, graph.add("Equal", name, graph.constant(mark)))
         return graph.add("Where", gaps, graph.constant(np.nan), places)
 
     plain = python_values(levels)
     if kind_of(levels, feature.clock) == "text":
-        if clashes := [level for level in plain if level in _TEXT_GAPS]:
-            raise InputError(
-                f"Column {feature.name!r} has the category {clashes[0]!r}, which ONNX could "
-                "not tell from a gap. Rename it, and fit again."
-            )
-        name = graph.input(feature.name, STRING, "an empty text for a gap")
-        codes = dict.fromkeys([*_TEXT_GAPS, *marks], np.nan) | dict(
-            zip(plain, range(len(plain)), strict=True)
-        )
-        return _looked_up(graph, name, codes, object, len(levels))
+        return _texts(graph, feature, plain, cleaning)
     if all(isinstance(v, float) or (isinstance(v, int) and abs(v) < 2**53) for v in plain):
-        name = _floats(graph, feature, marks)
-        codes = {float(v): i for own in (plain, levels.tolist()) for i, v in enumerate(own)}
-        found = _looked_up(graph, name, codes, np.float64, len(levels))
+        name = _floats(graph, feature, cleaning)
+        codes = {
+            float(v): i for own in (plain, levels.tolist()) for i, v in enumerate(own, FIRST_CODE)
+        }
+        found = _looked_up(graph, name, codes or {0.0: 0}, np.float64)
         return graph.add("Where", graph.add("IsNaN", name), name, found)
     name, whole = _integers(graph, feature, levels)
-    codes = {_LOWEST: np.nan} | dict(zip(whole, range(len(whole)), strict=True))
-    return _looked_up(graph, name, codes, np.int64, len(levels))
+    missing = dict.fromkeys([_LOWEST, *_whole_marks(feature, cleaning)], np.nan)
+    return _looked_up(graph, name, dict(zip(whole, count(FIRST_CODE))) | missing, np.int64)
 
 
-def _floats(graph: Graph, feature: Feature, marks: list[str]) -> str:
+def _whole_marks(feature: Feature, cleaning: Cleaning | None) -> list[int]:
+    marks = cleaning.missing_numbers(feature) if cleaning else []
+    return [int(mark) for mark in marks if mark % 1 == 0 and abs(mark) < 2**63]
+
+
+def _texts(graph: Graph, feature: Feature, levels: list[str], cleaning: Cleaning | None) -> str:
+    spellings = Spellings(feature.name, levels, cleaning or Cleaning())
+    if clashes := [level for level in levels if level in _TEXT_GAPS]:
+        raise InputError(
+            f"Column {feature.name!r} has the category {clashes[0]!r}, which ONNX could "
+            "not tell from a gap. Rename it, and fit again."
+        )
+    name = graph.input(feature.name, STRING, "an empty text for a gap")
+    code_of: dict[str | None, int] = dict(zip(levels, count(FIRST_CODE)))
+    gaps = dict.fromkeys(_TEXT_GAPS, np.nan)
+    if cleaning is not None and feature.name in cleaning.styles:
+        # In a file, None may also be a spelling of the level none. Such a row must be refused.
+        unclear = [text for text in _TEXT_GAPS if spellings.read(text) in spellings.levels]
+        name = _refusing(graph, name, unclear) if unclear else name
+    exact = _looked_up(graph, name, gaps | code_of, object)
+    if cleaning is None:
+        return exact
+    code_of[None] = missing = len(levels) + FIRST_CODE
+    codes = codes_by_spelling(graph, name, spellings, code_of)
+    codes = graph.add(
+        "Where",
+        graph.add("Equal", codes, graph.constant(float(missing))),
+        graph.constant(np.nan),
+        codes,
+    )
+    return graph.add("Where", graph.add("Equal", exact, graph.constant(0.0)), codes, exact)
+
+
+def _refusing(graph: Graph, name: str, texts: list[str]) -> str:
+    """The same input, by way of a Gather that fails for these texts."""
+    is_refused = graph.add(
+        "Cast", _looked_up(graph, name, dict.fromkeys(texts, 1), object), to=INT64
+    )
+    row = graph.add(
+        "Gather",
+        graph.constant([0]),
+        graph.add(
+            "ReduceMax", graph.add("Concat", is_refused, graph.constant([0]), axis=0), keepdims=0
+        ),
+    )
+    return graph.add("Gather", graph.add("Unsqueeze", name, graph.constant([0])), row)
+
+
+def _floats(graph: Graph, feature: Feature, cleaning: Cleaning | None) -> str:
     name = graph.input(feature.name, DOUBLE, "NaN for a gap")
-    for mark in numeric_marks(marks, feature):
+    for mark in cleaning.missing_numbers(feature) if cleaning else []:
         name = graph.add(
             "Where", graph.add("Equal", name, graph.constant(mark)), graph.constant(np.nan), name
         )
     return name
 
 
-def _looked_up(graph: Graph, name: str, codes: dict[Any, float], dtype: Any, unseen: int) -> str:
+def _looked_up(graph: Graph, name: str, codes: Mapping[Any, float], dtype: Any) -> str:
     keys, values = tensor(list(codes), dtype), tensor(list(codes.values()), np.float64)
-    default = tensor([unseen], np.float64)
+    default = tensor([0], np.float64)
     return graph.add(
         "LabelEncoder", name, keys_tensor=keys, values_tensor=values, default_tensor=default
     )

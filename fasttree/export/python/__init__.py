@@ -14,12 +14,13 @@ from uuid import UUID
 
 import numpy as np
 
+from fasttree.data.cleaning import Cleaning, Spellings
 from fasttree.data.matching import kind_of, level_keys, numeric_kind
 from fasttree.data.schema import Feature
+from fasttree.data.spelling.marks import GAP_MARKS, SPACES
 from fasttree.data.times import is_time
 from fasttree.errors import InputError
 from fasttree.export.display import python_values
-from fasttree.export.marks import gap_marks, numeric_marks, text_marks
 from fasttree.kernels.records import LEAF, SHARED
 from fasttree.tree.tree import Tree
 
@@ -54,9 +55,9 @@ def to_python(tree: Tree) -> str:
             f"    ({None if j == LEAF else j}, {test}, {children}, "
             f"{gaps}, {float(tree.node_weights[node])}, {own}),  # {node}\n"
         )
-    marks = gap_marks(tree)
+    cleaning = tree.cleaning or Cleaning()
     columns = {
-        j: (own.name, _kind(own), [*text_marks(marks, own), *numeric_marks(marks, own)])
+        j: (own.name, _kind(own), cleaning.missing_numbers(own))
         for j, own in enumerate(tree.features)
         if j in values
     }
@@ -64,14 +65,67 @@ def to_python(tree: Tree) -> str:
     table = (
         "# By position: the name, the kind of value, and further values that stand for a gap.\n"
         f"COLUMNS = {columns!r}\nN_COLUMNS = {len(tree.features)}\nCLASSES = [{classes}]\n"
-        f"PREFERENCE = {tree.preference.tolist()}\n{_LEGEND}NODES = [\n{''.join(nodes)}]\n"
+        f"PREFERENCE = {tree.preference.tolist()}\n{_cleaning(tree)}"
+        f"{_LEGEND}NODES = [\n{''.join(nodes)}]\n"
     )
     return before + table + after
+
+
+def _cleaning(tree: Tree) -> str:
+    """The constants by which the module reads text as `predict` does."""
+    words, patterns, cleaning = {}, {}, tree.cleaning or Cleaning()
+    for j in tree.tested_columns if tree.cleaning else ():
+        feature = tree.features[j]
+        if feature.levels is not None and feature.holds == "words":
+            levels = [str(level) for level in feature.levels.tolist() if isinstance(level, str)]
+            spellings = Spellings(feature.name, levels, cleaning)
+            kept = {level: level for level in levels if level != level.strip(SPACES)}
+            words[j] = (
+                kept | spellings.truths(),
+                spellings.trimmed,
+                spellings.letters,
+                spellings.lowered,
+            )
+        elif feature.name in cleaning.styles:
+            patterns[j] = _patterns(feature, cleaning.styles[feature.name])
+    marks = (["", *cleaning.missing_values], sorted(GAP_MARKS)) if patterns else ([], [])
+    return (
+        f"SPACES = {SPACES!a}\n"
+        "# By column, the level that a value stands for: as it is; trimmed; or trimmed and then\n"
+        "# translated by the third dict, to lower case. None is a gap.\n"
+        f"WORDS = {words!r}\n"
+        "# By column that may come as text: the patterns that read it. Then the marks of a gap.\n"
+        f"PATTERNS = {patterns!r}\nMISSING_VALUES, GAP_MARKS = {marks!r}\n"
+    )
+
+
+def _patterns(feature: Feature, style: str) -> list[tuple[list[tuple[str, str]], str]]:
+    """For each style that the text may be in: the rewrites, and the pattern of their result."""
+    from fasttree.data.spelling.dates import ISO_PATTERN, rewrites
+    from fasttree.data.spelling.numbers import CURRENCIES, amount_pattern
+
+    if feature.holds == "dates":
+        orders = [style == "day-first"] if style else [True, False]
+        return [
+            (
+                [(old, re.sub(r"\$\{?(\d)\}?", r"\\g<\1>", new)) for old, new in rewrites(order)],
+                ISO_PATTERN,
+            )
+            for order in orders
+        ]
+    if feature.holds != "numbers":
+        return []
+    point, group = (",", ".") if style == "," else (".", "," if style else "")
+    steps = [(f"(?s)^(?!{amount_pattern(point)}).*", "")]  # anything else is left unread
+    steps += [(f"[{CURRENCIES}{group} ']", ""), ("%", "e-2"), *[(",", ".")] * (point == ",")]
+    return [(steps, "[^,]+")]
 
 
 def _kind(feature: Feature) -> str:
     if feature.levels is None:
         return numeric_kind(feature.time_type, feature.clock)
+    if feature.levels.dtype == object and len(feature.levels) == 0:
+        return ""  # only whether it is missing is tested
     return kind_of(feature.levels, feature.clock)
 
 

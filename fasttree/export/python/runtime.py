@@ -3,9 +3,12 @@
 `predict(row)` takes a dict by column name, or a list in the order of the training columns.
 """
 
+import contextlib
 import datetime
 import decimal
 import numbers
+import re
+import unicodedata
 from typing import Any
 
 # Where the tree goes.
@@ -13,6 +16,11 @@ COLUMNS: dict[int, tuple[str, str, list[Any]]] = {}
 N_COLUMNS = 0
 CLASSES: list[Any] = []
 PREFERENCE: list[int] = []
+SPACES = ""
+WORDS: dict[int, Any] = {}
+PATTERNS: dict[int, Any] = {}
+MISSING_VALUES: list[str] = []
+GAP_MARKS: list[str] = []
 NODES: list[Any] = []
 # Where the tree ends.
 
@@ -67,6 +75,10 @@ def _read(row: Any, column: int) -> Any:
         value = row[column]
     else:
         raise ValueError(f"The row has {len(row)} values, and the tree takes {N_COLUMNS}.")
+    if column in WORDS and (isinstance(value, str) or type(value).__name__.startswith("bool")):
+        value = _word(value, *WORDS[column])
+    elif column in PATTERNS and isinstance(value, str):
+        value = _parsed(value.strip(SPACES), PATTERNS[column], expected)
     if value is None or type(value).__name__ == "NAType" or value != value or value in gap_marks:
         return None
     if hasattr(value, "dtype"):  # of NumPy
@@ -77,6 +89,57 @@ def _read(row: Any, column: int) -> Any:
     if expected and found != expected:
         raise TypeError(f"Column {name!r} must hold {expected}, or None for a gap, not {value!r}.")
     return plain if expected else value
+
+
+def _word(value: Any, exact: Any, trimmed: Any, letters: Any, lowered: Any) -> Any:
+    if value in exact or not isinstance(value, str):
+        return exact.get(value, value)
+    text = value.strip(SPACES)
+    if text in trimmed:
+        return trimmed[text]
+    return lowered.get("".join(letters.get(letter, letter) for letter in text), text)
+
+
+def _parsed(text: str, styles: Any, expected: str) -> Any:
+    """The number or date, or None for a gap. Text with no reading, or with two, stays text."""
+    if text in MISSING_VALUES or text.lower() in GAP_MARKS:
+        return None
+    readings = set()
+    for rewrites, pattern in styles:
+        rewritten = unicodedata.normalize("NFKC", text)
+        for old, new in rewrites:
+            rewritten = re.sub(old, new, rewritten)
+        if found := re.fullmatch(pattern, rewritten.rstrip()):
+            with contextlib.suppress(ValueError):
+                readings.add(_number(found[0]) if expected == "numbers" else _date(found))
+    return readings.pop() if len(readings) == 1 else text
+
+
+def _number(digits: str) -> Any:
+    whole = re.fullmatch(r"([+-]?\d+)(\.0*)?", digits)
+    return int(whole[1]) if whole else float(digits)
+
+
+def _date(parts: Any) -> datetime.datetime:
+    month, hour, fraction = parts["month"], int(parts["hour"] or 0), parts["fraction"] or ""
+    if fraction[6:].strip("0"):
+        raise ValueError("Python's dates have no nanoseconds.")
+    if not month.isdigit():
+        month = "janfebmaraprmayjunjulaugsepoctnovdec".index(month[:3].lower()) // 3 + 1
+    if parts["half"]:
+        hour = hour % 12 + 12 * (parts["half"].lower() == "pm")
+    zone = None
+    if parts["zone"]:
+        offset = re.sub("[A-Za-z]+", "+00", parts["zone"]).replace(":", "").ljust(5, "0")
+        zone = datetime.datetime.strptime(offset, "%z").tzinfo
+    day = int(parts["year"]), int(month), int(parts["day"])
+    clock = (
+        hour,
+        int(parts["minute"] or 0),
+        int(parts["second"] or 0),
+        int(fraction[:6].ljust(6, "0")),
+    )
+    return datetime.datetime(*day, *clock, zone)
 
 
 def _plain(value: Any) -> tuple[str, Any]:

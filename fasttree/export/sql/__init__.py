@@ -1,33 +1,29 @@
 """The tree as a SELECT."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from fasttree.errors import check_choice
 from fasttree.export.conditions import Reader
 from fasttree.export.display import show
-from fasttree.export.marks import gap_marks
+from fasttree.export.sql.columns import ColumnReader
 from fasttree.export.sql.dialects import DIALECTS, Dialect
 from fasttree.export.sql.expressions import Expressions
 from fasttree.export.sql.predicates import Predicates
 from fasttree.kernels.records import CLASS_TIE, SHARED
 from fasttree.tree.tree import Tree
 
+_FEW_NODES = 15
+
 
 def to_sql(tree: Tree, dialect: str, table: str, probabilities: bool, keep: Sequence[str]) -> str:
     check_choice("dialect", dialect, DIALECTS)
-    reader, sql = Reader(tree), Dialect(DIALECTS[dialect], gap_marks(tree))
+    reader, sql = Reader(tree), Dialect(DIALECTS[dialect])
     predicates = Predicates(reader, sql)
     expressions = Expressions(predicates)
     kept = _own_names([keep] if isinstance(keep, str) else keep, tree)
 
-    # Qualified, since SQLite takes a quoted name that it does not know for text.
-    inputs = [
-        f"{sql.column(tree.features[j], f'source.{name}')} AS {name}"
-        for j, name in predicates.names.items()
-    ]
-    inputs += [f"source.{sql.identifier(name)} AS {alias}" for alias, name in kept.items()]
-    source = ".".join(map(sql.identifier, table.split("."))) + " AS source"
-    source = f"(\n{_select(inputs, source)}\n) AS inputs" if inputs else source
+    source = _inputs(tree, sql, table, predicates.names, kept)
 
     labels = reader.classes
     if len(set(map(type, labels))) > 1 or not all(isinstance(c, str | int | float) for c in labels):
@@ -53,14 +49,39 @@ def to_sql(tree: Tree, dialect: str, table: str, probabilities: bool, keep: Sequ
     if tree.is_regression or isinstance(labels[0], float):
         prediction = sql.cast(prediction, "DOUBLE")
 
-    outputs = [f"{prediction} AS prediction"]
+    values, names = [prediction], ["prediction"]
     if probabilities:
-        outputs += [
-            f"{sql.cast(share, 'DOUBLE')} AS {sql.identifier(f'probability_{show(label)}')}"
-            for share, label in zip(shares, labels, strict=True)
-        ]
+        values += [sql.cast(share, "DOUBLE") for share in shares]
+        names += [f"probability_{show(label)}" for label in labels]
+    names = sql.distinct_names(names, list(kept.values()))
+    outputs = [
+        f"{value} AS {sql.identifier(name)}" for value, name in zip(values, names, strict=True)
+    ]
     outputs += [f"{alias} AS {sql.identifier(name)}" for alias, name in kept.items()]
     return opening + _select(outputs, source)
+
+
+def _inputs(
+    tree: Tree, sql: Dialect, table: str, names: dict[int, str], kept: dict[str, str]
+) -> str:
+    """A table of the tested columns, cleaned and under their `names`, and the `kept` ones."""
+    source = ".".join(map(sql.identifier, table.split("."))) + " AS source"
+    readers = {j: ColumnReader(sql, tree.features[j], tree.cleaning, f"column_{j}") for j in names}
+    # Qualified, since SQLite takes a quoted name that it does not know for text.
+    raw = [f"source.{name} AS column_{j}" for j, name in names.items()]
+    raw += [f"source.{sql.identifier(name)} AS {alias}" for alias, name in kept.items()]
+    if not raw:
+        return source
+    query = _select(raw, source)
+    for steps in zip_longest(*(reader.steps for reader in readers.values())):
+        added = [f"{expression} AS {name}" for name, expression in filter(None, steps)]
+        query = _select(["*", *added], f"({query}) AS cells")
+    values = [f"{readers[j].value} AS {name}" for j, name in names.items()]
+    query = _select([*values, *kept], f"({query}) AS cells")
+    # Without an offset, these databases clean a column again wherever a node tests it.
+    offset = {"sqlite": "\nLIMIT -1 OFFSET 0", "postgres": "\nOFFSET 0"}.get(sql.name, "")
+    is_costly = any(reader.steps for reader in readers.values()) and tree.n_nodes > _FEW_NODES
+    return f"(\n{query}{offset * is_costly}\n) AS inputs"
 
 
 def _select(columns: list[str], source: str) -> str:

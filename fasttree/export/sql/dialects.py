@@ -1,20 +1,20 @@
-"""Spells a tree's columns and values so that each database compares them as `predict` does."""
+"""Spells values and operations so that each database compares them as `predict` does."""
 
 import math
 import re
+from collections.abc import Iterable
 from decimal import Decimal
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from fasttree.data.matching import kind_of
 from fasttree.data.schema import Feature
+from fasttree.data.spelling.marks import SPACES
 from fasttree.data.times import is_time, tick_length
 from fasttree.data.values import TIME_OF_DAY
 from fasttree.errors import InputError, needing_extra
 from fasttree.export.display import UNSAFE, python_values
-from fasttree.export.marks import numeric_marks, text_marks
 from fasttree.kernels.jit import Array
 
 with needing_extra("sql", "Writing SQL"):
@@ -26,11 +26,21 @@ DIALECTS = {
     "postgres": "postgres",
     "postgresql": "postgres",
 }
-# What a terminal would act on, and backslashes, which some servers are set to read as escapes.
-_SPELLED_OUT = re.compile(f"({UNSAFE.pattern}|\\\\)")
+# What is invisible or would act on a terminal, and backslashes, which may be escapes.
+_SPELLED_OUT = re.compile(f"({UNSAFE.pattern}|\\\\|[{SPACES.replace(' ', '')}])")
 _NOT_STORED = re.compile("[\x00\ud800-\udfff]")
-_TRUTHS = {"true": ("true", "t", "yes", "y"), "false": ("false", "f", "no", "n")}
-_MICROSECOND = 10**12
+_TYPES = {
+    "text": {
+        "sqlite": ["text", "blob"],
+        "duckdb": ["VARCHAR"],
+        "postgres": ["text", "character varying", "character", "citext"],
+    },
+    "boolean": {"sqlite": ["integer"], "duckdb": ["BOOLEAN"], "postgres": ["boolean"]},
+    "real": {"postgres": ["real"]},
+    "padded text": {"postgres": ["character"]},
+}
+MICROSECOND = 10**12
+_LONGEST_POSTGRES_NAME = 63  # bytes
 _CHUNK = 64
 
 
@@ -42,8 +52,28 @@ def chained(parts: list[str], joint: str) -> str:
 
 
 class Dialect:
-    def __init__(self, name: str, gap_marks: list[str]) -> None:
-        self.name, self.is_sqlite, self._gap_marks = name, name == "sqlite", gap_marks
+    def __init__(self, name: str) -> None:
+        self.name, self.is_sqlite = name, name == "sqlite"
+
+    def as_compared(self, name: str) -> str:
+        """Two names for which this is equal are one name to the database."""
+        if self.name != "postgres":
+            return name.lower()
+        return name.encode(errors="replace")[:_LONGEST_POSTGRES_NAME].decode(errors="ignore")
+
+    def distinct_names(self, wanted: list[str], taken: list[str]) -> list[str]:
+        """A name that would clash ends in a number, within the length that PostgreSQL keeps."""
+        names, used = [], set(map(self.as_compared, taken))
+        for name in wanted:
+            stem, n = name, 1
+            while self.as_compared(name) in used:
+                n += 1
+                if self.name == "postgres":
+                    stem = self.as_compared(f"_{n}{stem}").removeprefix(f"_{n}")
+                name = f"{stem}_{n}"
+            names.append(name)
+            used.add(self.as_compared(name))
+        return names
 
     def identifier(self, name: str) -> str:
         if not name or _NOT_STORED.search(name):
@@ -60,32 +90,68 @@ class Dialect:
             parts = [f"{function}({', '.join(own)})" if own[1:] else own[0] for own in groups]
         return parts[0]
 
-    def column(self, feature: Feature, sql: str) -> str:
-        """The column as the tree's values compare with it, and NULL for any gap."""
-        cleaned = self._typed(feature, sql)
-        if feature.levels is not None and kind_of(feature.levels, "") == "text":
-            marks = list(map(self.text, text_marks(self._gap_marks, feature)))
-        else:
-            marks = list(map(self.number, numeric_marks(self._gap_marks, feature)))
-        return reduce(lambda inner, mark: f"NULLIF({inner}, {mark})", marks, cleaned)
+    def has_type(self, sql: str, kind: str) -> str:
+        found = (
+            self.cast(f"PG_TYPEOF({sql})", "TEXT") if self.name == "postgres" else f"TYPEOF({sql})"
+        )
+        return f"{found} IN ({self.texts(_TYPES[kind][self.name])})"
 
-    def _typed(self, feature: Feature, sql: str) -> str:
-        values = feature.cuts if feature.levels is None else feature.levels
-        if (time_type := feature.time_type if values is None else values.dtype) and is_time(
-            time_type
-        ):
-            if self._counts_nanoseconds(feature):
-                return f"EPOCH_NS({sql})"
-            return self._sqlite_time(feature, sql) if self.is_sqlite else sql
-        if values is not None and kind_of(values, "") == "text":
-            return self._text_column(python_values(values), sql)
-        in_floats = values is None or (feature.cuts is None and _fit_in_floats(values))
-        if self.is_sqlite:  # it takes any text for 0, so an imported "" or "NA" needs this test
-            number = f"CAST({sql} AS NUMERIC)"
-            value = self.cast(sql, "DOUBLE") if in_floats else number
-            return f"CASE WHEN {number} = {sql} THEN {value} END"
-        nan = self.cast("'NaN'", "DOUBLE")
-        return f"NULLIF({self.cast(sql, 'DOUBLE')}, {nan})" if in_floats else sql
+    def double(self, sql: str) -> str:
+        """The number that a driver would return for this cell, and NULL for NaN."""
+        value = self.cast(sql, "DOUBLE")
+        if self.is_sqlite:
+            return value
+        if self.name == "postgres":  # it sends a real as its shortest decimal
+            decimal = self.cast(self.cast(sql, "TEXT"), "DOUBLE")
+            value = f"CASE WHEN {self.has_type(sql, 'real')} THEN {decimal} ELSE {value} END"
+        return f"NULLIF({value}, {self.cast(self.text('NaN'), 'DOUBLE')})"
+
+    def exact_text(self, sql: str, keeps_padding: bool) -> str:
+        """The text that a driver would return. A cast would trim PostgreSQL's char(n)."""
+        text = self.cast(sql, "TEXT")
+        if self.name == "postgres" and keeps_padding:
+            is_padded = f"{self.has_type(sql, 'padded text')} AND {sql} IS NOT NULL"
+            text = f"CASE WHEN {is_padded} THEN CONCAT({sql}) ELSE {text} END"
+        return self.by_code_point(text)
+
+    def by_code_point(self, text: str) -> str:
+        """A column's own collation may be blind to letter case or accents."""
+        return f"{text} COLLATE BINARY" if self.is_sqlite else f'{text} COLLATE "C"'
+
+    def translated(self, text: str, letters: dict[str, str]) -> str:
+        old, new = self.text("".join(letters)), self.text("".join(letters.values()))
+        if not self.is_sqlite:
+            return f"TRANSLATE({text}, {old}, {new})"
+        # SQLite has no such function, so this takes off one letter at a time.
+        letter = "SUBSTR(rest, 1, 1)"
+        twin = f"COALESCE(SUBSTR({new}, NULLIF(INSTR({old}, {letter}), 0), 1), {letter})"
+        return (
+            f"(WITH RECURSIVE letters(done, rest) AS (SELECT '', {text} UNION ALL SELECT "
+            f"done || {twin}, SUBSTR(rest, 2) FROM letters WHERE rest <> '') "
+            "SELECT done FROM letters WHERE rest = '')"
+        )
+
+    def matches(self, text: str, pattern: str) -> str:
+        """Not for SQLite."""
+        pattern = self.text(pattern)
+        return (
+            f"{text} ~ {pattern}"
+            if self.name == "postgres"
+            else f"REGEXP_MATCHES({text}, {pattern})"
+        )
+
+    def failure(self, message: str, text: str, kind: str) -> str:
+        """An expression of that type, which stops the query with the message and the text."""
+        words = f"{self.text(message)} || {text}"
+        if self.name == "postgres":
+            return self.cast(words, kind)
+        return f"JSON_EXTRACT('0', {words})" if self.is_sqlite else f"ERROR({words})"
+
+    def texts(self, texts: Iterable[str]) -> str:
+        return ", ".join(map(self.text, texts))
+
+    def can_hold(self, text: str) -> bool:
+        return not _NOT_STORED.search(text) or (self.name != "postgres" and "\x00" in text)
 
     def values(self, feature: Feature, values: Array) -> list[str]:
         """Levels or cuts as literals. A float32 has two, for columns of either width."""
@@ -106,6 +172,8 @@ class Dialect:
         return list(map(self.literal, plain))
 
     def literal(self, value: Any) -> str:
+        if isinstance(value, bool) and self.is_sqlite:  # a column named true would capture TRUE
+            return str(int(value))
         if isinstance(value, float):
             return self.number(value)
         if isinstance(value, Decimal):
@@ -115,12 +183,13 @@ class Dialect:
         )
 
     def text(self, text: str) -> str:
-        if _NOT_STORED.search(text) and (self.name == "postgres" or "\x00" not in text):
+        if not self.can_hold(text):
             raise InputError(f"{self.name} cannot hold the text {text!r}. Clean it, and fit again.")
         function = "CHAR" if self.is_sqlite else "CHR"
         parts = [
             f"{function}({ord(part)})" if i % 2 else exp.Literal.string(part).sql(self.name)
             for i, part in enumerate(_SPELLED_OUT.split(text))
+            if part or not text
         ]
         return f"({chained(parts, ' || ')})" if parts[1:] else parts[0]
 
@@ -142,37 +211,15 @@ class Dialect:
         powers = [str(2 ** min(bits - done, 62)) for done in range(0, bits, 62)]
         return f"({operator.join([f'CAST({whole >> zeros} AS REAL)', *powers])} /* {value!r} */)"
 
-    def _text_column(self, levels: list[str], sql: str) -> str:
-        text = self.cast(sql, "TEXT")
-        if self.is_sqlite:
-            return f"{text} COLLATE BINARY"
-        # Loaders take yes and no for a boolean, whose text is then true or false.
-        spelled = {
-            truth: next((level for level in levels if level.lower() in words), None)
-            for truth, words in _TRUTHS.items()
-        }
-        whens = [
-            f"WHEN '{truth}' THEN {self.text(level)}"
-            for truth, level in spelled.items()
-            if level is not None and level != truth
-        ]
-        if not whens:
-            return text
-        kind = self.cast(f"{'TYPEOF' if self.name == 'duckdb' else 'PG_TYPEOF'}({sql})", "TEXT")
-        return (
-            f"CASE WHEN LOWER({kind}) = 'boolean' "
-            f"THEN CASE {text} {' '.join(whens)} ELSE {text} END ELSE {text} END"
-        )
-
-    def _counts_nanoseconds(self, feature: Feature) -> bool:
+    def counts_nanoseconds(self, feature: Feature) -> bool:
         """DuckDB has two types for a time of day, and does not compare one with the other."""
         return self.name == "duckdb" and feature.clock == TIME_OF_DAY
 
     def _time(self, feature: Feature, value: Any) -> str:
-        if self._counts_nanoseconds(feature):
+        if self.counts_nanoseconds(feature):
             return str(value.astype("m8[ns]").astype(np.int64))
         microseconds, rest = divmod(
-            int(value.view(np.int64)) * tick_length(value.dtype), _MICROSECOND
+            int(value.view(np.int64)) * tick_length(value.dtype), MICROSECOND
         )
         if value.dtype.kind == "m" and feature.clock != TIME_OF_DAY:
             if self.is_sqlite or (rest and feature.levels is not None):
@@ -182,13 +229,7 @@ class Dialect:
         text = str(instant + np.timedelta64(0, "s")).replace("T", " ")
         if not re.match(r"\d{4}-", text):
             raise self._refusal(feature, f"dates such as {text}")
-        kind = (
-            "TIME"
-            if feature.clock == TIME_OF_DAY
-            else "TIMESTAMPTZ"
-            if feature.clock
-            else "TIMESTAMP"
-        )
+        kind = time_type_of(feature)
         start = 11 if kind == "TIME" else 0
         if self.is_sqlite:
             return f"'{text[start:19]}{text[19:].rstrip('0').rstrip('.')}'"
@@ -198,18 +239,6 @@ class Dialect:
             raise self._refusal(feature, "times this fine")
         return self.cast(f"'{text[start:26]}{'+00' * (kind == 'TIMESTAMPTZ')}'", kind)
 
-    def _sqlite_time(self, feature: Feature, sql: str) -> str:
-        """ISO text in UTC, which sorts as time does. SQLite itself would round the fraction."""
-        function, length = ("TIME", 8) if feature.clock == TIME_OF_DAY else ("DATETIME", 19)
-        zone = f"LTRIM(SUBSTR({sql}, {length + 2}), '0123456789')"
-        fraction = f"SUBSTR({sql}, {length + 1}, LENGTH({sql}) - {length} - LENGTH({zone}))"
-        return (
-            f"CASE SUBSTR({sql}, {length + 1}, 1) WHEN '.' "
-            f"THEN {function}(SUBSTR({sql}, 1, {length}) || {zone}) "
-            f"|| RTRIM(RTRIM({fraction}, '0'), '.') "
-            f"ELSE {function}({sql}) END"
-        )
-
     def _refusal(self, feature: Feature, what: str) -> InputError:
         return InputError(
             f"Column {feature.name!r} has {what}, which {self.name} cannot compare as the tree "
@@ -217,8 +246,7 @@ class Dialect:
         )
 
 
-def _fit_in_floats(levels: Array) -> bool:
-    return all(
-        isinstance(level, float) or (type(level) is int and abs(level) < 2**53)
-        for level in python_values(levels)
+def time_type_of(feature: Feature) -> str:
+    return (
+        "TIME" if feature.clock == TIME_OF_DAY else "TIMESTAMPTZ" if feature.clock else "TIMESTAMP"
     )

@@ -16,10 +16,10 @@ class Predicates:
         self._values: dict[int, list[str]] = {}
         spellings = defaultdict(list)
         for feature in tree.features:
-            spellings[feature.name.lower()].append(feature.name)
+            spellings[dialect.as_compared(feature.name)].append(feature.name)
         for j in tree.tested_columns:
             feature = tree.features[j]
-            if (twins := spellings[feature.name.lower()])[1:] and dialect.name != "postgres":
+            if (twins := spellings[dialect.as_compared(feature.name)])[1:]:
                 raise InputError(
                     f"{dialect.name} takes the columns {twins[0]!r} and {twins[1]!r} for one. "
                     "Rename one of them, and fit again."
@@ -32,7 +32,7 @@ class Predicates:
         """True for the rows of which any portion passes; otherwise false or NULL."""
         name, known = self.names[region.column], self._known(region)
         if not region.gaps:
-            return known or "FALSE"
+            return known or "1 = 0"
         return f"({known} OR {name} IS NULL)" if known else f"{name} IS NULL"
 
     def portion(self, region: Region) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from fasttree.data.dataset import Dataset
 from fasttree.kernels.jit import Array
 from fasttree.learn.auto.choices import Choices
+from fasttree.learn.auto.period import score_latest_period
 from fasttree.learn.auto.trials import (
     ERROR,
     PRICES,
@@ -19,16 +20,17 @@ from fasttree.learn.auto.trials import (
     shrunk,
     strengths_of,
 )
+from fasttree.learn.observations import Observations
 from fasttree.learn.pruning.cross_validation import with_curve
-from fasttree.learn.pruning.held_out import HeldOut, even_share, shuffled_rows, without
+from fasttree.learn.pruning.folds import Dealer, by_unit
+from fasttree.learn.pruning.held_out import HeldOut
 from fasttree.learn.settings import Settings
-from fasttree.scores.identifiers import find_identifiers
 from fasttree.threads import thread_map, threads_for
 from fasttree.tree.complexity import error_in_words
 from fasttree.tree.origin import Curve
 from fasttree.tree.tree import Tree
 
-Grower = Callable[[Array, Settings, int], Tree]  # from weights, settings and a number of threads
+Grower = Callable[[Observations, Settings, int], Tree]  # the last is a number of threads
 
 _TINY_ROWS = 10  # with fewer, held-out rows cannot tell one tree from another
 _TESTED_ROWS = 30  # with fewer, a tree need only beat a single leaf, however narrowly
@@ -36,6 +38,7 @@ _STURDY_LEAF = 7  # rows: in such leaves an outlier of the target does little ha
 _TINY_PRICE = 1.0
 _FOLDS = ((1_000, 10, 3), (5_000, 10, 1), (50_000, 5, 1))  # up to these rows: folds, and deals
 _HELD_SHARE = 0.2  # beyond them
+_FEW_GROUPS = 100  # a share of so few would be a matter of luck, so they get folds at any size
 _RATIO_CELLS = 2_000_000  # a ratio needs every column's best cut, which is slow in a larger table
 _CLEAR = 1.28  # standard errors by which a tree must beat a single leaf: one-sided, at 10%
 _AS_GOOD = 0.002  # a loss this much above the least, as a share of it, goes with a smaller tree
@@ -44,57 +47,69 @@ _AS_GOOD = 0.002  # a loss this much above the least, as a share of it, goes wit
 def tune(
     grow: Grower,
     data: Dataset,
-    weights: Array,
+    observations: Observations,
+    identifiers: dict[int, bool],
     settings: Settings,
     given: HeldOut | None,
     seed: int,
     n_threads: int,
 ) -> tuple[Tree, Choices]:
-    regression = settings.record.regression
-    n_rows = data.rows_with(weights)
-    identifiers = find_identifiers(data, weights, regression, n_threads)
-    settings = replace(settings, ignored=tuple(j for j, is_idle in identifiers.items() if is_idle))
+    """`identifiers` has the columns that look like one, and whether each is left out."""
+    n_rows = observations.size(data.n_rows)
     is_tiny = n_rows < _TINY_ROWS and given is None
     candidates = _candidates(settings, n_rows, data.n_columns)[: 1 if is_tiny else None]
+    dealer = Dealer(data, observations, settings.record.regression)
     folds, validation = (
-        ([given], "on X_val") if given else _folds(data, weights, n_rows, regression, seed)
+        ([given], "on the validation rows") if given else _folds(dealer, n_rows, seed)
     )
 
     def run(job: tuple[Settings, HeldOut]) -> Trial:
         candidate, held_out = job
-        own = weights if given else without(held_out.rows, weights, data.n_rows)
-        return Trial(grow(own, candidate, inner), held_out, inner)
+        rest = observations if given else dealer.rest(held_out)
+        return Trial(grow(rest, candidate, inner), held_out, inner)
 
-    outer = threads_for(64 * n_rows * data.n_columns, min(n_threads, max(len(folds), 1)))
+    outer = threads_for(64 * data.n_rows * data.n_columns, min(n_threads, max(len(folds), 1)))
     inner = n_threads // outer
     trials = [thread_map(run, [(own, fold) for fold in folds], outer) for own in candidates]
     losses = np.array([sum(trial.losses for trial in own) for own in trials])
     grown, measure, price, strength = 0, 0, int(np.searchsorted(PRICES, _TINY_PRICE)), 0
     if not is_tiny:
-        grown, measure, price, strength = _pick(losses, trials)
+        is_tested = (given.counts.sum() if given else n_rows) >= _TESTED_ROWS
+        grown, measure, price, strength = _pick(losses, trials, is_tested)
 
-    tree = grow(weights, candidates[grown], n_threads)
-    pruned_by = measures_of(tree)[measure]
+    def finished(tree: Tree, starts: Array) -> Tree:
+        tree = tree.pruned(starts <= price)
+        return tree.replace(estimates=shrunk(tree, shrinkage) if shrinkage else None)
+
+    def refit(rest: Observations) -> Tree:
+        tree = grow(rest, candidates[grown], n_threads)
+        return finished(tree, leaf_from(tree, pruned_by))
+
+    tree = grow(observations, candidates[grown], n_threads)
+    pruned_by, shrinkage = measures_of(tree)[measure], strengths_of(tree)[strength]
     starts, score, baseline = leaf_from(tree, pruned_by), math.nan, math.nan
     if folds:
         errors = np.maximum(losses[grown, measure, :, strength, ERROR], 0.0)
-        errors /= sum(fold.weights.sum() for fold in folds)
+        errors /= sum(fold.known_weights(tree).sum() for fold in folds)
         tree = with_curve(tree, _curve(tree, starts, errors))
         score, baseline = _scores(tree, folds, float(errors[price]))
-    tree, shrinkage = tree.pruned(starts <= price), strengths_of(tree)[strength]
-    choices = Choices(
+    tree = finished(tree, starts)
+
+    tested = [j for j in identifiers if j in tree.tested_columns]
+    return tree, Choices(
         n_leaves=tree.n_leaves,
         criterion=str(candidates[grown].criterion),
         min_samples_leaf=candidates[grown].min_samples_leaf,
         pruned_by=pruned_by,
         shrinkage=shrinkage,
-        ignored=tuple(data.names[j] for j in settings.ignored),
-        doubtful=tuple(data.names[j] for j in identifiers if j in tree.tested_columns),
-        score=float(score),
+        ignored=tuple(data.names[j] for j in identifiers if identifiers[j]),
+        doubtful=tuple(data.names[j] for j in tested if not identifiers[j]),
+        score=float(score if tree.n_leaves > 1 else baseline),  # a single leaf is the baseline
         baseline=float(baseline),
         validation=validation,
+        repeats=observations.reading,
+        latest=score_latest_period(tree, refit, data, observations),
     )
-    return tree.replace(estimates=shrunk(tree, shrinkage) if shrinkage else None), choices
 
 
 def _candidates(settings: Settings, n_rows: int, n_columns: int) -> list[Settings]:
@@ -107,25 +122,18 @@ def _candidates(settings: Settings, n_rows: int, n_columns: int) -> list[Setting
     return candidates
 
 
-def _folds(
-    data: Dataset, weights: Array, n_rows: int, regression: bool, seed: int
-) -> tuple[list[HeldOut], str]:
-    if n_rows < 2:
+def _folds(dealer: Dealer, n_rows: int, seed: int) -> tuple[list[HeldOut], str]:
+    if dealer.n_units < 2:
         return [], "with no rows to hold out"
-    n_folds, n_deals = next(
-        ((min(k, n_rows), n) for most, k, n in _FOLDS if n_rows <= most), (1, 1)
-    )
-    deals = [shuffled_rows(data, weights, regression, seed + deal) for deal in range(n_deals)]
-    if n_folds > 1:
-        held = [np.sort(rows[fold::n_folds]) for rows in deals for fold in range(n_folds)]
-        words = f"by {n_folds}-fold cross-validation"
-    else:
-        held = [even_share(deals[0], None if regression else data.target.labels, _HELD_SHARE)]
-        words = f"on {len(held[0])} held-out rows"
-    return [HeldOut.of_dataset(data, own, weights, regression) for own in held], words
+    if n_rows > _FOLDS[-1][0] and dealer.n_units > _FEW_GROUPS:
+        held_out = dealer.share(_HELD_SHARE, seed)
+        return [held_out], f"on {held_out.counts.sum():.0f} held-out rows"
+    _, n_folds, n_deals = next((own for own in _FOLDS if n_rows <= own[0]), _FOLDS[-1])
+    folds = [fold for deal in range(n_deals) for fold in dealer.folds(n_folds, seed + deal)]
+    return folds, f"by {min(n_folds, dealer.n_units)}-fold cross-validation"
 
 
-def _pick(losses: Array, trials: list[list[Trial]]) -> tuple[int, int, int, int]:
+def _pick(losses: Array, trials: list[list[Trial]], is_tested: bool) -> tuple[int, int, int, int]:
     """Positions: of the criterion, the measure, the price and the strength.
 
     The error is what users judge by, and the squared loss is steadier, so their sum decides.
@@ -143,14 +151,24 @@ def _pick(losses: Array, trials: list[list[Trial]]) -> tuple[int, int, int, int]
             for trial in trials[grown]
         ]
     )
-    rows = np.concatenate([trial.held_out.rows for trial in trials[grown]])
-    savings = np.bincount(np.unique(rows, return_inverse=True)[1], savings)  # over the deals
+    savings, n_units = by_unit([trial.held_out for trial in trials[grown]], savings)
     if trials[grown][0].tree.is_regression:  # or one outlier could hide any signal
-        savings = savings.clip(*np.quantile(savings, [0.01, 0.99]))
-    needed = (
-        _CLEAR * savings.std() / math.sqrt(len(savings)) if len(savings) >= _TESTED_ROWS else 0.0
+        savings = savings.clip(*_quantiles(savings, n_units, np.array([0.01, 0.99])))
+    mean = np.average(savings, weights=n_units)
+    error = math.sqrt(np.average((savings - mean) ** 2, weights=n_units) / n_units.sum())
+    return grown, measure, price if mean > _CLEAR * error * is_tested else len(PRICES) - 1, strength
+
+
+def _quantiles(values: Array, counts: Array, shares: Array) -> Array:
+    """As np.quantile gives them for the values repeated by their counts."""
+    order = np.argsort(values)
+    ends = counts[order].cumsum()
+    places = shares * (ends[-1] - 1)
+    below, above = (
+        values[order[np.searchsorted(ends, whole, side="right")]]
+        for whole in (np.floor(places), np.ceil(places))
     )
-    return grown, measure, price if savings.mean() > needed else len(PRICES) - 1, strength
+    return below + (above - below) * (places % 1)
 
 
 def _scores(tree: Tree, folds: list[HeldOut], error: float) -> tuple[float, float]:
@@ -158,12 +176,8 @@ def _scores(tree: Tree, folds: list[HeldOut], error: float) -> tuple[float, floa
     truths = np.concatenate([fold.truths for fold in folds])
     weights = np.concatenate([fold.weights for fold in folds])
     if not tree.is_regression:
-        known = weights.sum() / (
-            weights.sum() + np.count_nonzero(truths < 0)
-        )  # the rest are of new classes
-        return (1 - error) * known, np.average(
-            truths == tree.node_answers[0], weights=weights
-        ) * known
+        known = np.average(truths >= 0, weights=weights)  # the rest are of new classes
+        return (1 - error) * known, np.average(truths == tree.node_answers[0], weights=weights)
     variance, baseline = (
         np.average((truths - centre) ** 2, weights=weights)
         for centre in (np.average(truths, weights=weights), tree.node_answers[0])

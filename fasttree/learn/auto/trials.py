@@ -75,11 +75,12 @@ class Trial:
                 return (estimates[at, 0] - truths) ** 2
             return (estimates**2).sum(axis=1)[at] - 2 * estimates[at, truths.astype(np.int64)]
 
-        return self.held_out.weights * (loss(np.zeros_like(places)) - loss(places))
+        return self.held_out.known_weights(tree) * (loss(np.zeros_like(places)) - loss(places))
 
     def _totals(self) -> Array:
         """Of the rows that pass each node: class weights, or the sums of deviations to powers."""
-        tree, truths, weights = self.tree, self.held_out.truths, self.held_out.weights
+        tree, truths = self.tree, self.held_out.truths
+        weights = self.held_out.known_weights(tree)
         if tree.is_regression:
             powers = [weights * (truths - tree.stats[0, MEAN]) ** power for power in range(3)]
             totals = np.column_stack([np.bincount(self._ends, own, tree.n_nodes) for own in powers])

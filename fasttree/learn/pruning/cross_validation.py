@@ -9,7 +9,9 @@ from fasttree.data.dataset import Dataset
 from fasttree.export.report import Report
 from fasttree.kernels.jit import Array
 from fasttree.kernels.validation import AS_LEAF, STOPPED, sum_shared_losses
-from fasttree.learn.pruning.held_out import HeldOut, shuffled_rows, without
+from fasttree.learn.observations import Observations
+from fasttree.learn.pruning.folds import Dealer, by_unit
+from fasttree.learn.pruning.held_out import HeldOut
 from fasttree.learn.settings import Settings
 from fasttree.tree.complexity import (
     PRICE_TIE,
@@ -25,15 +27,15 @@ _ERROR_TIE = 1e-10
 
 
 def prune_by_folds(
-    grow: Callable[[Array], Tree],
+    grow: Callable[[Observations], Tree],
     data: Dataset,
-    weights: Array,
+    observations: Observations,
     settings: Settings,
     seed: int,
     n_threads: int,
 ) -> tuple[Tree, Report]:
-    """`grow` makes a tree for any weights. Returns the chosen subtree, and a table of them all."""
-    tree = grow(weights)
+    """Returns the chosen subtree, and a table of them all."""
+    tree = grow(observations)
     path = pruning_path(tree, error_measure(tree))
     # Of the subtrees that come at one price, only the smallest is ever the best.
     last = np.append(path.prices[1:] > path.prices[:-1] * (1 + 2 * PRICE_TIE), True)
@@ -41,18 +43,15 @@ def prune_by_folds(
     roots = np.sqrt(prices)
     typical = np.append(roots[:-1] * roots[1:], np.inf)
 
-    rows = shuffled_rows(data, weights, tree.is_regression, seed)
-    n_folds, sums = min(settings.cv_folds, len(rows)), np.zeros((2, len(prices)))
-    for fold in range(n_folds):
-        held = np.sort(rows[fold::n_folds])
-        held_out = HeldOut.of_dataset(data, held, weights, tree.is_regression)
-        sums += losses_by_price(
-            grow(without(held, weights, data.n_rows)), held_out, typical, n_threads
-        )
+    dealer = Dealer(data, observations, tree.is_regression)
+    folds, sums = dealer.folds(settings.cv_folds, seed), np.zeros((2, len(prices)))
+    for fold in folds:
+        sums += losses_by_price(grow(dealer.rest(fold)), fold, typical, n_threads)
+    weights, n_units = by_unit(folds, np.concatenate([fold.weights for fold in folds]))
+    total = weights @ n_units
+    errors, squares = np.maximum(sums, 0.0) / total
+    spreads = np.sqrt(np.maximum(squares - errors**2, 0.0) * ((weights / total) ** 2 @ n_units))
 
-    own = weights[rows] if len(weights) else np.ones(len(rows))
-    errors, squares = np.maximum(sums, 0.0) / own.sum()
-    spreads = np.sqrt(np.maximum(squares - errors**2, 0.0) * ((own / own.sum()) ** 2).sum())
     rounding = _ERROR_TIE * errors.min()
     chosen = np.flatnonzero(errors <= errors.min() + rounding)[-1]
     if settings.one_standard_error:

@@ -3,17 +3,27 @@
 import polars as pl
 
 CODE = r"^[+-]?0\d+$"  # a leading zero belongs to the value, as in a postcode
-_MONEY = r"[$€£¥]"
+CURRENCIES = "$€£¥"
+_MONEY = f"[{CURRENCIES}]"
 
 
-def _pattern(point: str, group: str) -> str:
-    thousands = "|".join(rf"(?:{mark}\d{{3}})+" for mark in (group, " ", "'"))
-    lakhs = rf"(?:{group}\d\d)+{group}\d{{3}}"
-    whole = rf"(?:[1-9]\d{{0,2}}(?:{thousands}|{lakhs})|\d+)"
-    return rf"^[+-]?(?:(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?|(?i:inf|infinity))$"
+def _digits(point: str) -> str:
+    """A number without its sign or exponent. Python, polars and databases all read this pattern."""
+    group = "," if point == "." else "[.]"
+    thousands = "|".join(f"(?:{mark}[0-9]{{3}})+" for mark in (group, " ", "'"))
+    lakhs = f"(?:{group}[0-9]{{2}})+{group}[0-9]{{3}}"
+    whole = f"(?:[1-9][0-9]{{0,2}}(?:{thousands}|{lakhs})|[0-9]+)"
+    return f"(?:{whole}(?:[{point}][0-9]*)?|[{point}][0-9]+)"
 
 
-_PATTERNS = {".": _pattern(r"\.", ","), ",": _pattern(",", r"\.")}
+def amount_pattern(point: str) -> str:
+    """The commoner spellings, for the exports: with an exponent, a currency or a percent sign."""
+    return f"^[+-]?(?:{_MONEY} ?)?{_digits(point)}(?:[eE][+-]?[0-9]+| ?[%{CURRENCIES}])?$"
+
+
+_PATTERNS = {
+    point: f"^[+-]?(?:{_digits(point)}(?:[eE][+-]?[0-9]+)?|(?i:inf|infinity))$" for point in ".,"
+}
 
 
 def bare(texts: pl.Series) -> pl.Series:

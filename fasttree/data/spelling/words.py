@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from unicodedata import normalize
+from unicodedata import is_normalized, normalize
 
 _SHORT_WORDS = {"no", "ok", "on", "up", "ja", "si", "na"}
 _ANSWERS = [{"y", "n"}, {"t", "f"}, {"m", "f"}]  # single letters, when the column has no others
@@ -10,7 +10,12 @@ _LONGEST_CODE = 4
 
 
 def case_variants(values: Iterable[str]) -> list[list[str]]:
-    """The groups of spellings that are one word each."""
+    """The groups of several spellings that are one word each."""
+    return [spellings for spellings in words_among(values) if len(spellings) > 1]
+
+
+def words_among(values: Iterable[str]) -> list[list[str]]:
+    """The values that are words, in groups that differ only in letter case or width."""
     by_fold = defaultdict(list)
     for value in values:
         by_fold[normalize("NFKC", value).casefold()].append(value)
@@ -32,17 +37,16 @@ def case_variants(values: Iterable[str]) -> list[list[str]]:
             return False
         return sum(map(str.isalpha, fold)) > 2 or fold in _SHORT_WORDS or are_answers
 
-    return [spellings for fold, spellings in groups.items() if is_word(fold, spellings)]
+    return [spellings for fold, spellings in by_fold.items() if is_word(fold, spellings)]
 
 
-def usual_spellings(groups: list[list[str]], standing: Mapping[str, float]) -> dict[str, str]:
-    """Maps each other spelling to the one of highest standing; of equals, to the first in order."""
+def usual_spellings(groups: list[list[str]], n_rows: Mapping[str, int]) -> dict[str, str]:
+    """Maps each other spelling to the commonest; of equals, to the first in order.
+
+    Letters of normal width go first, since any tree knows a word in those.
+    """
     usual: dict[str, str] = {}
     for spellings in groups:
-        best = max(sorted(spellings), key=lambda spelling: standing.get(spelling, 0))
-        usual |= {
-            spelling: best
-            for spelling in spellings
-            if standing.get(spelling, 0) < float("inf") and spelling != best
-        }
+        best = max(sorted(spellings), key=lambda own: (is_normalized("NFKC", own), n_rows[own]))
+        usual |= {spelling: best for spelling in spellings if spelling != best}
     return usual

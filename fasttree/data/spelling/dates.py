@@ -12,7 +12,7 @@ _CLOCK = (
     r"(?P<hour>\d{1,2}):(?P<minute>\d\d)"
     r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)? ?(?P<half>[ap]m)?"
 )
-_ISO = (
+ISO_PATTERN = (
     rf"(?i)^(?P<year>\d{{4}})-(?P<month>\d{{1,2}}|[a-z]+)-(?P<day>\d{{1,2}})"
     rf"(?:(?:T|,? ){_CLOCK} ?(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$"
 )
@@ -21,7 +21,7 @@ _END = r"($|[T, ].*)"
 
 def parse_dates(texts: pl.Series, day_first: bool) -> pl.Series:
     """Null where a text is no date. `day_first` decides 01/02/2024 and 01-02-2024."""
-    parts = _year_first(texts, day_first).str.extract_groups(_ISO).struct.unnest()
+    parts = _year_first(texts, day_first).str.extract_groups(ISO_PATTERN).struct.unnest()
     month = (
         pl.col("month")
         .str.to_lowercase()
@@ -73,10 +73,13 @@ def _clock() -> pl.Expr:
     )
 
 
-def _year_first(texts: pl.Series, day_first: bool) -> pl.Series:
-    """Rewrites each spelling as year-month-day. A two-digit year is first marked with a ~."""
+def rewrites(day_first: bool) -> list[tuple[str, str]]:
+    """Patterns and their replacements, which turn each spelling into year-month-day.
+
+    A two-digit year is first marked with a ~.
+    """
     either = "$2-$1" if day_first else "$1-$2"
-    rewrites = [
+    return [
         (_WEEKDAY, ""),
         (r"^(\d{4})年(\d{1,2})月(\d{1,2})[日号] ?", "$1-$2-$3 "),
         (r"^(\d{4})[/.](\d{1,2})[/.](\d{1,2})" + _END, "$1-$2-$3$4"),
@@ -93,7 +96,10 @@ def _year_first(texts: pl.Series, day_first: bool) -> pl.Series:
         (r"^~(69|[7-9]\d)", "19${1}"),  # as in POSIX
         (r"^~", "20"),
     ]
+
+
+def _year_first(texts: pl.Series, day_first: bool) -> pl.Series:
     texts = texts.str.normalize("NFKC")
-    for pattern, replacement in rewrites:
+    for pattern, replacement in rewrites(day_first):
         texts = texts.str.replace(pattern, replacement)
     return texts.str.strip_chars_end()

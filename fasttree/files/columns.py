@@ -1,98 +1,104 @@
 """Gives each column of text its type. The work is done on a column's different values."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from operator import attrgetter
 
 import polars as pl
 
-from fasttree.data.schema import Feature
-from fasttree.data.values import TIME_OF_DAY
+from fasttree.data.cleaning import STYLES, Cleaning, missing_numbers
+from fasttree.data.spelling.marks import SPACES
+from fasttree.data.spelling.numbers import CODE, mixes_units
+from fasttree.data.spelling.parsing import (
+    QUESTIONS,
+    bare_texts,
+    has_decimal_points,
+    parse_in_styles,
+    without_marks,
+)
+from fasttree.data.spelling.words import case_variants, usual_spellings
 from fasttree.errors import InputError
-from fasttree.files.cells.dates import parse_dates, parse_times
-from fasttree.files.cells.marks import GAP_MARKS
-from fasttree.files.cells.numbers import CODE, mixes_units, parse_numbers
-from fasttree.files.cells.words import case_variants, usual_spellings
-from fasttree.files.grid import SPACES, Grid, nameless
+from fasttree.files.grid import Grid, nameless
 from fasttree.files.options import ReadOptions, notice
 from fasttree.threads import thread_count, thread_map, threads_for
 
 _PROBE = 64  # values that show whether a column is worth parsing as numbers or dates
-_BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
-_QUESTIONS = {
-    "numbers": "whose decimal mark is in doubt. Pass --decimal . or --decimal ,",
-    "dates": "whose order is in doubt. Pass --dates day-first or --dates month-first",
-}
 
 
-def typed(
-    grid: Grid, options: ReadOptions, expected: Mapping[str, Feature]
-) -> tuple[pl.DataFrame, set[str]]:
-    """The table, and the decimal marks and orders of dates that it showed.
-
-    A column in `expected` gets the type that it had when a tree was fitted.
-    """
-    columns = [_Column(cells, grid, options, expected.get(cells.name)) for cells in grid.cells]
-    # What one column makes plain settles the doubt in another.
+def typed(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, Cleaning]:
+    """The table, and what was done to its text."""
+    columns = [_Column(cells, grid, options) for cells in grid.cells]
     n_threads = threads_for(grid.cells.height * grid.cells.width, thread_count(-1))
-    styles = {*thread_map(attrgetter("sure_style"), columns, n_threads)} | {
-        options.decimal,
-        options.dates,
-    }
-    table = pl.DataFrame([column.result(styles).alias(column.name) for column in columns])
-    return table, set(filter(None, styles))
+    results, cleaning = _results(columns, options, n_threads)
+    return pl.DataFrame([result.alias(name) for name, result in results.items()]), cleaning
 
 
 def meanings(
     tallies: Mapping[str, pl.DataFrame], grid: Grid, options: ReadOptions
-) -> tuple[dict[str, pl.Series], set[str]]:
+) -> tuple[dict[str, pl.Series], Cleaning]:
     """As `typed`, for columns given as their different texts, each with its count."""
     columns = [
-        _Column(own["text"].alias(name), grid, options, None, own["count"])
+        _Column(own["text"].alias(name), grid, options, own["count"])
         for name, own in tallies.items()
     ]
-    styles = {column.sure_style for column in columns} | {options.decimal, options.dates}
-    return {column.name: column.result(styles) for column in columns}, set(filter(None, styles))
+    return _results(columns, options, 1)
 
 
-def bare_texts(texts: pl.Series, options: ReadOptions) -> pl.Series:
-    """Without their spaces. Those that stand for a gap are null."""
-    texts = nameless(texts).str.strip_chars(SPACES).str.normalize("NFC")
-    return texts.set(texts.is_in(["", *options.missing_value]).fill_null(False), None)
+def _results(
+    columns: Sequence["_Column"], options: ReadOptions, n_threads: int
+) -> tuple[dict[str, pl.Series], Cleaning]:
+    # What one column makes plain settles the doubt in another.
+    shown = {
+        *thread_map(attrgetter("sure_style"), columns, n_threads),
+        options.decimal,
+        options.dates,
+    }
+    results = {
+        column.name: without_missing_values(column.result(shown), options.missing_value)
+        for column in columns
+    }
 
+    def style_of(column: _Column) -> str:
+        dtype = results[column.name].dtype
+        kind = "numbers" if dtype.is_numeric() else "dates" if dtype.is_temporal() else ""
+        of_file = [style for style in STYLES.get(kind, ()) if style in shown and dtype != pl.Time]
+        return column.style or (of_file[0] if len(of_file) == 1 else "")
 
-def _kind_of(feature: Feature) -> str:
-    dtype = feature.time_type if feature.levels is None else feature.levels.dtype
-    if dtype is not None and dtype.kind in "mM":
-        return "times" if feature.clock == TIME_OF_DAY else "dates"
-    return (
-        "numbers"
-        if dtype is None or dtype.kind in "iuf"
-        else "booleans"
-        if dtype.kind == "b"
-        else "words"
+    return results, Cleaning(
+        tuple(options.missing_value),
+        {column.name: style_of(column) for column in columns},
+        {column.name: column.spellings for column in columns if column.spellings},
     )
+
+
+def without_missing_values(cells: pl.Series, missing_values: Collection[str]) -> pl.Series:
+    """For a column that has its type already. -999 stands for -999.0 as well."""
+    if not missing_values:
+        return cells
+    cells = nameless(cells)
+    if cells.dtype.is_numeric():
+        marks = pl.Series(missing_numbers(missing_values), dtype=pl.Float64)
+        width = pl.Float32 if cells.dtype == pl.Float32 else pl.Float64
+        is_missing = cells.cast(width).is_in(marks.cast(width).implode())
+    elif cells.dtype in (pl.Categorical, pl.Enum):
+        is_missing = cells.cast(pl.String).is_in(list(missing_values))
+    else:
+        return cells
+    cells = pl.select(pl.when(~is_missing).then(cells)).to_series()
+    if isinstance(cells.dtype, pl.Enum):
+        return cells.cast(
+            pl.Enum([own for own in cells.dtype.categories if own not in missing_values])
+        )
+    return cells
 
 
 class _Column:
     def __init__(
-        self,
-        cells: pl.Series,
-        grid: Grid,
-        options: ReadOptions,
-        expected: Feature | None,
-        repeats: pl.Series | None = None,
+        self, cells: pl.Series, grid: Grid, options: ReadOptions, repeats: pl.Series | None = None
     ) -> None:
-        self._repeats = repeats
-        self.name, self.grid, self.options, self.expected = cells.name, grid, options, expected
-        self.forced = _kind_of(expected) if expected else "words" if grid.has_types else None
-        if (
-            self.forced == "words"
-            and expected
-            and (cells.dtype.is_numeric() or cells.dtype == pl.Boolean)
-        ):
-            cells = cells.cast(pl.String)
+        self.name, self.grid, self.options, self._repeats = cells.name, grid, options, repeats
+        self.style = ""  # `result` sets it, and the spellings that it took for others
+        self.spellings: dict[str, str] = {}
         self.cells = nameless(cells)
         # In a large text file, words were coded as they were read.
         self.is_text = cells.dtype == pl.String or (
@@ -108,61 +114,39 @@ class _Column:
 
     @cached_property
     def texts(self) -> pl.Series:
-        return bare_texts(self.written, self.options)
+        return bare_texts(self.written, self.options.missing_value)
 
     @cached_property
     def values(self) -> pl.Series:
         """The same, if the column is not words."""
-        return self.texts.set(
-            self.texts.str.to_lowercase().is_in(list(GAP_MARKS)).fill_null(False), None
-        )
+        return without_marks(self.texts)
 
     @cached_property
     def readings(self) -> tuple[str, dict[str, pl.Series]]:
         """The kind that fits the most values, and those values in each style that fits as many."""
         known = self.values.drop_nulls()
-        if self.forced == "words" or (
-            not self.forced and (known.is_empty() or known.str.contains(CODE).any())
-        ):
+        if self.grid.has_types or known.str.contains(CODE).any():
             return "words", {}
-        kinds = (
-            [self.forced]
-            if self.forced
-            else ["numbers", "dates", "times"] * bool(known.str.contains(r"\d|(?i:^-?inf)").any())
-        )
+        kinds = ["numbers", "dates", "times"] * bool(known.str.contains(r"\d|(?i:^-?inf)").any())
         probe = known.sort().gather_every(len(known) // _PROBE + 1)
         fits = {
             kind: max(part.count() for part in self._parsed(probe, kind).values()) for kind in kinds
         }
         kind = max(fits, key=fits.__getitem__, default="words")
-        if not self.forced and not fits.get(kind):
+        if not fits.get(kind):
             return "words", {}
         parsed = self._parsed(self.values, kind)
         most = max(part.count() for part in parsed.values())
         return kind, {style: part for style, part in parsed.items() if part.count() == most}
 
     def _parsed(self, texts: pl.Series, kind: str) -> dict[str, pl.Series]:
-        if kind == "numbers":
-            return {mark: parse_numbers(texts, mark) for mark in self.options.decimal or ".,"}
-        if kind == "dates":
-            orders = [self.options.dates] if self.options.dates else ["day-first", "month-first"]
-            return {order: parse_dates(texts, order == "day-first") for order in orders}
-        if kind == "times":
-            return {"": parse_times(texts)}
-        return {
-            "": texts.str.to_lowercase().replace_strict(
-                _BOOLEANS, default=None, return_dtype=pl.Boolean
-            )
-        }
+        given = {"numbers": self.options.decimal, "dates": self.options.dates}
+        return parse_in_styles(texts, kind, given.get(kind))
 
     @cached_property
     def plain_integers(self) -> pl.Series | None:
         """The commonest case, without a pass for the different values."""
-        if (
-            self.forced not in (None, "numbers")
-            or self.options.missing_value
-            or self.cells.dtype != pl.String
-        ):
+        if self.grid.has_types or self.options.missing_value or self.cells.dtype != pl.String:
             return None
         if (
             self.cells.head(_PROBE).cast(pl.Int64, strict=False).has_nulls()
@@ -170,13 +154,16 @@ class _Column:
         ):
             return None
         numbers = self.cells.cast(pl.Int64, strict=False)
-        is_code = not self.forced and self.cells.filter(
-            self.cells.str.starts_with("0")
-        ).str.len_bytes().max() not in (None, 1)
+        is_code = self.cells.filter(self.cells.str.starts_with("0")).str.len_bytes().max() not in (
+            None,
+            1,
+        )
         return numbers if 0 < numbers.count() == self.cells.count() and not is_code else None
 
     @property
     def sure_style(self) -> str | None:
+        if self.cells.dtype.is_float() and not self.grid.has_types:  # polars parsed it
+            return "."
         if (
             not self.is_text
             or self.plain_integers is not None
@@ -197,13 +184,14 @@ class _Column:
             return self._words(self.texts)
         first = next(iter(parsed.values()))
         odd = self.values.is_not_null() & first.is_null()
-        if self.name in self.options.categorical and not self.forced:
+        if self.name in self.options.categorical:
             # Only integers stay numbers: 1.1 and 1.10 may be different categories.
             if (
                 odd.any()
                 or not first.dtype.is_integer()
                 or not all(map(first.equals, parsed.values()))
             ):
+                self.style = "" if odd.any() else next(iter(parsed)) or "."
                 return self._words(self.texts if odd.any() else self.values)
         elif odd.any():
             self._doubt(kind, odd)
@@ -213,26 +201,29 @@ class _Column:
                 f"Column {self.name!r} mixes currencies, or percentages and plain numbers. "
                 f"Convert it to one unit, or pass --categorical {self.name!r}."
             )
-        return self._spread(self._settled(kind, parsed, styles))
+        self.style = self._style(kind, parsed, styles)
+        return self._spread(parsed.get(self.style, first))
 
-    def _settled(
-        self, kind: str, parsed: dict[str, pl.Series], styles: set[str | None]
-    ) -> pl.Series:
+    def _style(self, kind: str, parsed: dict[str, pl.Series], styles: set[str | None]) -> str:
+        """Empty if every value reads the same in both."""
         first, *others = parsed.values()
         if all(map(first.equals, others)):
-            return first
-        if len(shown := styles & parsed.keys() or {*self.grid.habits} & parsed.keys()) == 1:
-            return parsed[shown.pop()]  # type: ignore[index]
-        example = self.values.filter(first != others[0]).sort()[0]
-        if kind == "numbers" and self.grid.delimiter != ";" and "," not in example:
-            return parsed["."]
-        if kind == "numbers" and self.grid.delimiter == ",":
+            return "" if others else next(iter(parsed))
+        for known in (styles, self.grid.habits):
+            if len(shown := [style for style in parsed if style in known]) == 1:
+                return shown[0]
+        in_doubt = self.values.filter(first != others[0])
+        example = in_doubt.sort()[0]
+        if kind != "numbers" or not has_decimal_points(in_doubt, self.grid.delimiter):
+            raise InputError(
+                f"Column {self.name!r} has {kind} such as {example!r}, {QUESTIONS[kind]}"
+            )
+        if "," in example:
             notice(
                 f"In column {self.name!r}, {example!r} is read as "
                 "thousands. --decimal , says otherwise."
             )
-            return parsed["."]
-        raise InputError(f"Column {self.name!r} has {kind} such as {example!r}, {_QUESTIONS[kind]}")
+        return "."
 
     def _doubt(self, kind: str, odd: pl.Series) -> None:
         """Some values do not fit the rest. A few are more likely slips than categories."""
@@ -248,14 +239,10 @@ class _Column:
         is_slip = share <= 0.01 or (
             n_others >= 5 and (share <= 0.1 or n_odd == 1) and n_others > 3 * odd.sum()
         )
-        if not (self.forced or is_slip or (share < 0.5 and n_others > 10)):
+        if not (is_slip or (share < 0.5 and n_others > 10)):
             return
         value = self.cells[row].strip(SPACES)
         found = f"Column {self.name!r} has {value!r} in {self.grid.locate(row)}"
-        if self.forced:
-            raise InputError(
-                f"{found}, but the tree needs {kind}. Mend it, or pass --missing-value {value!r}."
-            )
         if is_slip:
             raise InputError(
                 f"{found}, among {kind}. Mend it; or pass "
@@ -268,13 +255,7 @@ class _Column:
         )
 
     def _words(self, texts: pl.Series) -> pl.Series:
-        levels = self.expected.levels if self.expected else None
-        known = [
-            level
-            for level in (levels.tolist() if levels is not None else [])
-            if isinstance(level, str)
-        ]
-        spellings = pl.concat([texts.drop_nulls(), pl.Series(known, dtype=pl.String)]).unique()
+        spellings = texts.drop_nulls().unique()
         if spellings.str.normalize("NFKC").str.to_lowercase().n_unique() < len(spellings) and (
             groups := case_variants(spellings)
         ):
@@ -284,7 +265,7 @@ class _Column:
                 .with_columns(n=1 if self._repeats is None else self._repeats)
             )
             counts = dict(rows.group_by("value").sum().rows())
-            if usual := usual_spellings(groups, counts | dict.fromkeys(known, math.inf)):
+            if usual := usual_spellings(groups, counts):
                 other = min(usual)
                 notice(
                     f"In column {self.name!r}, words that differ only "
@@ -292,6 +273,9 @@ class _Column:
                     f"{other!r} is read as {usual[other]!r}."
                 )
                 texts = texts.replace(usual)
+        trimmed = self.written.str.strip_chars(SPACES)
+        if (differs := (trimmed != texts).fill_null(False)).any():
+            self.spellings = dict(zip(trimmed.filter(differs), texts.filter(differs), strict=True))
         return self._spread(texts)
 
     def _spread(self, meanings: pl.Series) -> pl.Series:

@@ -1,0 +1,154 @@
+"""From the options of `fasttree fit` to a fitted tree."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from fasttree import api
+from fasttree.cli.scoring import check_labels, judge_file, read_columns, weight_feature
+from fasttree.cli.table import labelled_rows, read_training, set_aside
+from fasttree.cli.task import as_dataset, report_assumptions, suggests_regression
+from fasttree.cli.working import notify
+from fasttree.data.dataset import Dataset
+from fasttree.data.matching import read_truths
+from fasttree.data.schema import Feature
+from fasttree.data.target import read_weights
+from fasttree.errors import InputError
+from fasttree.files.grid import Grid
+from fasttree.files.options import ReadOptions
+from fasttree.files.reading import read_grid
+from fasttree.kernels.jit import Array
+from fasttree.learn.fitting import Fit, Validation
+from fasttree.learn.settings import Settings
+from fasttree.scores.evaluation import headline
+from fasttree.scores.scanning import find_identifiers, weights_are_counts
+from fasttree.threads import thread_count
+
+
+def fit_file(
+    algorithm: str,
+    task: str | None,
+    scheduler: str | None,
+    learning: dict[str, Any],
+    validate: str | None,
+    groups: str | None,
+    prefer: tuple[str, ...],
+    **options: Any,
+) -> tuple[Fit, str | None]:
+    """The fit, and its score on the file to `validate` by."""
+    if scheduler is not None:
+        for name, value in (("validate", validate), ("groups", groups), ("prefer", prefer)):
+            if value:
+                raise InputError(f"--{name} cannot run on Dask. Leave it or --scheduler out.")
+        return _fit_in_parts(algorithm, task, scheduler, learning, options), None
+    if Path(options["file"]).is_dir():
+        raise InputError(
+            "A folder is read in parts. Pass --scheduler local, or a cluster's address."
+        )
+
+    training = read_training(**options, groups=groups, as_classes=task == "classification")
+    is_amount = suggests_regression(training, algorithm in ("auto", "cart"))
+    settings = _settings(algorithm, task, learning, training.target, is_amount)
+    regression = settings.record.regression
+    if prefer and regression:
+        raise InputError(f"{training.target!r} is an amount, so there is no class to --prefer.")
+    data = as_dataset(training, regression, prefer)
+    settings = replace(settings, keep=[name for name in options["keep"] if name in data.names])
+    data = _without_identifiers(data, training.weights, settings, training.categorical)
+    report_assumptions(data, regression)
+    if validate is None:
+        return api.fit(data, None, settings, "auto", training.weights, None, training.groups), None
+
+    # The training file's layout need not be this one's, but its spellings should be.
+    reading = ReadOptions(**{name: options[name] for name in ("encoding", "ragged", "header_row")})
+    reading = replace(reading, decimal=options["decimal"], dates=options["dates"])
+    grid, weight = read_grid(validate, reading, verbatim=True), options["weight"]
+    weight = weight if weight in grid.cells.columns else None
+    validation = None
+    if settings.record.self_tuning or settings.prune in ("pre", "post"):
+        validation = _validation(data, regression, grid, reading, weight)
+    fit = api.fit(data, None, settings, "auto", training.weights, validation, training.groups)
+    if fit.choices is not None:
+        return fit, None
+    return (
+        fit,
+        f"In {validate}: {headline(judge_file(fit.tree, grid, reading, fit.tree.target, weight))}",
+    )
+
+
+def _settings(
+    algorithm: str, task: str | None, learning: dict[str, Any], target: str, is_amount: bool
+) -> Settings:
+    regression = task == "regression" or is_amount
+    if regression and (algorithm not in ("auto", "cart") or "class_weight" in learning):
+        raise InputError(
+            f"{target!r} is taken for an amount, which needs --algorithm auto or cart "
+            "and no --class-weight. If its values are classes, pass --task classification."
+        )
+    return Settings(f"{algorithm} regression" if regression else algorithm, **learning)
+
+
+def _without_identifiers(
+    data: Dataset, given_weights: Array | None, settings: Settings, categorical: list[str]
+) -> Dataset:
+    """The self-tuning tree keeps those of text, to test whether they are missing."""
+    weights, n_threads = read_weights(given_weights, data.n_rows), thread_count(-1)
+    regression, keep = settings.record.regression, [*map(str, settings.keep), *categorical]
+    are_counts = weights_are_counts(data, weights, regression, settings.repeats, n_threads)
+    found = find_identifiers(data, weights, regression, are_counts, keep, n_threads)
+    identifiers = {
+        data.names[j]: bool(data.is_numeric[j])
+        for j, is_left_out in found.items()
+        if is_left_out and (data.is_numeric[j] or not settings.record.self_tuning)
+    }
+    return data.without(set_aside(identifiers, data.n_columns)) if identifiers else data
+
+
+def _validation(
+    data: Dataset, regression: bool, grid: Grid, options: ReadOptions, weight: str | None
+) -> Validation:
+    name, classes = data.target.name, None if regression else data.target.classes
+    features = [*data.schema, Feature(name, classes), *weight_feature(weight)]
+    table = pl.DataFrame(read_columns(features, data.cleaning, grid, options))
+    table, weights = labelled_rows(table, name, weight, grid)
+    if classes is not None and ((truths := read_truths(name, classes, table, name)) < 0).all():
+        check_labels(truths, sorted(set(table[name])), classes, name, grid.name)
+    return Validation(table, name, weights)
+
+
+def _fit_in_parts(
+    algorithm: str,
+    task: str | None,
+    scheduler: str,
+    learning: dict[str, Any],
+    options: dict[str, Any],
+) -> Fit:
+    from fasttree.cli.large import open_large
+    from fasttree.cluster.fitting import check_settings
+
+    check_settings(Settings(algorithm, **learning), False)
+    with open_large(**options, scheduler=scheduler, as_classes=task == "classification") as large:
+        is_amount = large.has_fractions or (algorithm == "cart" and large.has_many_numbers)
+        settings = _settings(algorithm, task, learning, large.target, is_amount)
+        regression, used = settings.record.regression, large.used
+        asked_for = [*options["keep"], *large.categorical]
+        if suspects := [name for name in large.suspects if name not in asked_for]:
+            criterion = "squared_error" if regression else "entropy"
+            scan = api.scan(
+                large.parts_of(suspects),
+                large.target,
+                criterion=criterion,
+                sample_weight=large.weight,
+                repeats=settings.repeats.replace("copies", "rows"),
+            )
+            kinds = zip(scan["column"], scan["kind"], scan.left_out, strict=True)
+            identifiers = {
+                name: kind == "numeric" for name, kind, is_left_out in kinds if is_left_out
+            }
+            aside = set_aside(identifiers, len(used))
+            used = [name for name in used if name not in aside]
+        notify(f"{'Regression' if regression else 'Classification'} of {large.target!r}.")
+        fit = api.fit(large.parts_of(used), large.target, settings, large.categorical, large.weight)
+        return replace(fit, tree=fit.tree.replace(cleaning=large.cleaning))

@@ -1,0 +1,99 @@
+"""Cleans a new column as the fit cleaned its own."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fasttree.data.arrays import from_numpy, object_array
+from fasttree.data.cleaning import Cleaning, Spellings
+from fasttree.data.frames import read_column, with_levels
+from fasttree.data.schema import Feature
+from fasttree.data.values import Coded, Plain, Values, with_gaps
+from fasttree.kernels.jit import Array
+
+
+class ColumnCleaner:
+    """Works on a column's different values, and leaves a column of the wrong kind as it is."""
+
+    def __init__(self, feature: Feature, cleaning: Cleaning) -> None:
+        self.feature, self.cleaning, self._holds = feature, cleaning, feature.holds
+        self._missing_numbers = cleaning.missing_numbers(feature)
+        self._levels = [] if feature.levels is None else feature.levels.tolist()
+        self._is_level = set(self._levels).__contains__
+
+    @cached_property
+    def spellings(self) -> Spellings:
+        texts = [level for level in self._levels if isinstance(level, str)]
+        return Spellings(self.feature.name, texts, self.cleaning)
+
+    def __call__(self, column: Values) -> Values:
+        if self._holds == "words":
+            return self._words(column)
+        if isinstance(column, Coded) and self.feature.name in self.cleaning.styles:
+            column = self._parsed(column)
+        return self._without_missing_numbers(column) if self._missing_numbers else column
+
+    def _words(self, column: Values) -> Values:
+        if isinstance(column, Plain):
+            if column.known.dtype.kind != "b" or not (truths := self.spellings.truths()):
+                return column
+            codes = with_gaps(column.known.astype(np.int8), column.gaps, -1)
+            return Coded(codes, object_array([truths.get(own, str(own)) for own in (False, True)]))
+        values = column.levels.tolist()
+        if all(map(self._is_level, values)):
+            return column
+        read = self.spellings.read
+        return self._recoded(column, [read(v) if isinstance(v, str) else v for v in values])
+
+    def _parsed(self, column: Coded) -> Values:
+        values = column.levels.tolist()
+        codes = column.codes[(column.codes >= 0) & (column.codes < len(values))]
+        is_used = np.bincount(codes.astype(np.int64), minlength=len(values)) > 0
+        is_text = np.fromiter(map(str.__instancecheck__, values), bool, len(values))
+        if not is_text.any():
+            return column
+
+        import polars as pl
+
+        from fasttree.data.spelling.parsing import parse_as_fitted
+
+        name, cleaning = self.feature.name, self.cleaning
+        texts = [
+            value if own else None for value, own in zip(values, is_text & is_used, strict=True)
+        ]
+        parsed = parse_as_fitted(
+            pl.Series(name, texts, pl.String),
+            self._holds,
+            cleaning.missing_values,
+            cleaning.styles[name],
+        )
+        if is_text.all():
+            return with_levels(_signed(column), read_column(parsed, name), False)
+        return self._recoded(
+            column, list(np.where(is_text, object_array(parsed.to_list()), column.levels))
+        )
+
+    def _recoded(self, column: Coded, values: list[Any]) -> Coded:
+        """With a new value for each level. Several may have the same."""
+        return with_levels(
+            _signed(column), from_numpy(object_array(values), self.feature.name), False
+        )
+
+    def _without_missing_numbers(self, column: Values) -> Values:
+        if isinstance(column, Coded):
+            marks = self._missing_numbers
+            return self._recoded(
+                column, [None if v in marks else v for v in column.levels.tolist()]
+            )
+        if column.known.dtype.kind not in "iufO":
+            return column
+        dtype = column.known.dtype if column.known.dtype.kind == "f" else np.float64
+        is_missing = np.isin(column.known, np.array(self._missing_numbers, dtype))
+        return Plain(column.known[~is_missing], with_gaps(is_missing, column.gaps, True))
+
+
+def _signed(column: Coded) -> Array:
+    """The codes, with -1 for every missing value."""
+    codes = column.codes.astype(np.int64)
+    return np.where(codes < len(column.levels), codes, -1)

@@ -1,0 +1,45 @@
+"""Finds amounts that a loader left as text, as pandas does if a cell holds only a space.
+
+Nearly every value of such a column differs, so it would pass for an identifier and be left out.
+"""
+
+import re
+
+import numpy as np
+
+from fasttree.data.arrays import from_numpy, object_array
+from fasttree.data.categories import Levels
+from fasttree.data.spelling.marks import GAP_MARKS, SPACES
+from fasttree.data.values import Values
+from fasttree.kernels.jit import Array
+
+_NUMBER = re.compile(r"[+-]?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+_FEWEST_ROWS = 10
+
+
+def may_be_numbers(levels: Levels) -> bool:
+    """A first look, that rules most columns out."""
+    if levels.declared or levels.values.dtype.kind not in "OU" or len(levels.values) < 5:
+        return False
+    middle = levels.values[len(levels.values) // 2]
+    return not isinstance(middle, str) or bool(_NUMBER.fullmatch(middle.strip(SPACES)))
+
+
+def numbers_in(levels: Array, n_rows: Array) -> Values | None:
+    """The value of each level, given its rows; None if the column is not such a one."""
+    n_known = n_rows.sum()
+    if not _FEWEST_ROWS <= n_known < 2 * np.count_nonzero(n_rows):
+        return None
+    values: list[float | None] = []
+    for level, n in zip(levels.tolist(), n_rows.tolist(), strict=True):
+        text = str(level).strip(SPACES)
+        if n == 0 or not text or text.lower() in GAP_MARKS:
+            values.append(None)
+        elif found := _NUMBER.fullmatch(text):
+            values.append(float(text) if found[2] or found[3] else int(text))
+        else:
+            return None
+    # Whole numbers without a blank among them were made text on purpose: they are codes.
+    if all(isinstance(value, int) for value, n in zip(values, n_rows, strict=True) if n):
+        return None
+    return from_numpy(object_array(values), "")

@@ -1,0 +1,1 @@
+"""What text in a cell means: a number, a date, a word or a missing value."""

@@ -1,1 +1,0 @@
-"""What the text in a column's cells means."""

@@ -1,0 +1,38 @@
+"""Brings the document of an earlier format version up to the current one."""
+
+from typing import Any
+
+from fasttree.saving.checks import require
+
+
+def from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 had `reading` in place of `cleaning`, and only in models from the command line.
+
+    Its `habits` were the styles that any column of the file had shown.
+    """
+    reading = document.get("reading", {})
+    require(
+        all(isinstance(texts, list) for texts in reading.values()), "`reading` has lists of texts"
+    )
+    if not reading:
+        return document | {"cleaning": None}
+
+    def style(feature: dict[str, Any]) -> str:
+        kind = feature["time_type"] or (feature["levels"] or {"type": "float"})["type"]
+        if kind.startswith(("float", "int", "uint")):
+            shown = {".", ","}.intersection(reading.get("habits", ()))
+        elif kind.startswith("datetime"):
+            shown = {"day-first", "month-first"}.intersection(reading.get("habits", ()))
+        else:
+            return ""
+        return shown.pop() if len(shown) == 1 else ""
+
+    styles = {feature["name"]: style(feature) for feature in document["features"]}
+    if document["criterion"] == "squared_error":
+        styles[document["target"]] = style({"time_type": None, "levels": None})
+    else:
+        styles[document["target"]] = style({"time_type": None, "levels": document["classes"]})
+    missing_values = reading.get("missing_value", [])
+    return document | {
+        "cleaning": {"missing_values": missing_values, "styles": styles, "spellings": {}}
+    }

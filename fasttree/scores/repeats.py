@@ -1,0 +1,189 @@
+"""Decides what one observation is: a unit of a row's weight, a row, or a row with its copies.
+
+Both decisions compare how often rows agree with how often chance would make them agree.
+
+- A frequency table lists each combination once. So its rows that agree in X agree in y *less*
+  often than random rows do, which sampled rows never do. Its whole weights are counts.
+- Copies agree in X more often than the columns' values can explain, and then agree in y too.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from fasttree.data.cells import Cells
+from fasttree.data.counts import begins_run
+from fasttree.data.dataset import Dataset
+from fasttree.data.target import MOST_CLASSES
+from fasttree.errors import InputError
+from fasttree.kernels.hashing import hash_rows
+from fasttree.kernels.jit import Array
+from fasttree.threads import spans, thread_map, threads_for
+
+COUNTS, ROWS, COPIES = "counts", "rows", "copies"
+
+_BLOCK_ROWS = 512
+_LARGEST_COUNT = 2.0**52  # beyond it, every float is whole
+_TARGET_BITS = 24  # the low bits of a key hash the target, and the others the row of X
+_SKETCH_KEYS = 1 << 16
+_CLEAR = 3.0  # standard deviations
+_SHORT_ROWS, _FEW_VALUES = 50, 10  # of a table that may simply list every combination
+_FEWEST_DISTINCT = 10  # with fewer different rows, holding some out would leave nothing to learn
+
+
+def row_hashes(layout: Array, n_rows: int, n_threads: int) -> Array:
+    hashes = np.zeros(n_rows, np.int64)
+    n_threads = threads_for(n_rows * len(layout), n_threads)
+    thread_map(
+        lambda span: hash_rows(layout, span[0], np.empty(_BLOCK_ROWS), hashes[span[0] : span[1]]),
+        spans(n_rows, n_threads),
+        n_threads,
+    )
+    return hashes
+
+
+def are_whole(weights: Array) -> bool:
+    """Whether these weights could be counts. An empty array stands for weights of 1."""
+    parts = weights[:64], weights  # the first few usually settle it
+    return all(((part == np.floor(part)) & (part < _LARGEST_COUNT)).all() for part in parts)
+
+
+def may_be_counts(are_whole_numbers: bool, repeats: str) -> bool:
+    if repeats == COUNTS and not are_whole_numbers:
+        raise InputError("repeats='counts' needs weights that are whole numbers. Leave it out.")
+    return are_whole_numbers and repeats in ("auto", COUNTS)
+
+
+@dataclass(frozen=True)
+class RowSketch:
+    """How often each row occurs, for a fair sample of the different rows of X: those whose hashes
+    are lowest. The sketches of a table's parts merge into that of the whole.
+    """
+
+    keys: Array  # rising
+    n_rows: Array  # per key
+    ceiling: int  # no key from here on is kept
+    short_table: Array | None  # every cell, with the target as the last column, if they are few
+
+    @staticmethod
+    def of(cells: Cells, columns: Array, target: Array, rows: Array, n_threads: int) -> "RowSketch":
+        """`target` has each row's label or value. Only `rows` have weight."""
+        targets = Cells([target.astype(np.float64)], 0)
+        of_x, of_y = (
+            row_hashes(layout, len(target), n_threads)[rows]
+            for layout in (cells.layout[columns], targets.layout)
+        )
+        keys = of_x >> _TARGET_BITS << _TARGET_BITS | of_y >> 32 & (1 << _TARGET_BITS) - 1
+        table = None
+        if len(rows) <= _SHORT_ROWS:
+            table = np.column_stack([*(cells.column(j)[rows] for j in columns), target[rows]])
+        return RowSketch._trimmed(*np.unique(keys, return_counts=True), 2**63 - 1, table)
+
+    @staticmethod
+    def _trimmed(keys: Array, n_rows: Array, ceiling: int, table: Array | None) -> "RowSketch":
+        if len(keys) > _SKETCH_KEYS:
+            ceiling = min(ceiling, int(keys[_SKETCH_KEYS]) >> _TARGET_BITS << _TARGET_BITS)
+        return RowSketch(keys[keys < ceiling], n_rows[keys < ceiling], ceiling, table)
+
+    def merged(self, other: "RowSketch") -> "RowSketch":
+        keys, position = np.unique(np.append(self.keys, other.keys), return_inverse=True)
+        n_rows = np.bincount(position, np.append(self.n_rows, other.n_rows))
+        table = None
+        if self.short_table is not None and other.short_table is not None:
+            table = np.vstack([self.short_table, other.short_table])
+            table = table if len(table) <= _SHORT_ROWS else None
+        return RowSketch._trimmed(keys, n_rows, min(self.ceiling, other.ceiling), table)
+
+    def is_frequency_table(self) -> bool:
+        n = float(self.n_rows.sum())
+        if n < 2:
+            return False
+        by_x = np.bincount(np.cumsum(begins_run(self.keys >> _TARGET_BITS)), self.n_rows)
+        targets = np.unique(self.keys & (1 << _TARGET_BITS) - 1, return_inverse=True)[1]
+        chance = _pairs(np.bincount(targets, self.n_rows)) / (n * (n - 1) / 2)
+        expected = chance * _pairs(by_x)
+        shortfall = expected - _pairs(self.n_rows)
+        # A small table proves nothing by statistics, but a sample is hardly ever this even.
+        is_even = self.n_rows.min() == self.n_rows.max() and shortfall >= n / 8
+        is_clear = shortfall > _CLEAR * math.sqrt(expected * (1 - chance))
+        return bool(is_even or is_clear or self._lists_every_combination())
+
+    def _lists_every_combination(self) -> bool:
+        """Or at least half of them, each once. Such a table needs no rows that disagree in y."""
+        if self.short_table is None or self.n_rows.max() > 1:
+            return False
+        n_values = [len(np.unique(column)) for column in self.short_table.T]
+        return max(n_values) <= _FEW_VALUES and math.prod(n_values[:-1]) <= 2 * len(self.keys)
+
+
+def _pairs(sizes: Array) -> float:
+    return float(sizes @ (sizes - 1.0)) / 2
+
+
+def target_of(data: Dataset, regression: bool) -> Array:
+    return data.target.values if regression else data.target.labels
+
+
+def find_copies(
+    data: Dataset, columns: Array, counts: Array, regression: bool, repeats: str, n_threads: int
+) -> Array | None:
+    """For each row, the first row that it is a copy of; None if the table has no copies.
+
+    Rows are compared in `columns`. `counts` says how often each occurs, which may be 0.
+    """
+    rows = np.flatnonzero(counts)
+    hashes, counts = row_hashes(data.cells.layout[columns], data.n_rows, n_threads), counts[rows]
+    if begins_run(np.sort(hashes[rows])).all() and counts.max() == 1:
+        return None
+    _, first, pattern = np.unique(hashes[rows], return_index=True, return_inverse=True)
+    sizes = np.bincount(pattern, counts)
+    is_copied = sizes > 1
+    if repeats != COPIES:
+        # What fills more than a fold is a common case, such as a row of zeros.
+        is_common = sizes > max(sizes.sum() / 10, 3)
+        is_copied &= ~is_common
+        if not (
+            len(sizes) >= _FEWEST_DISTINCT
+            and is_copied.any()
+            and _agree_in_y(pattern, sizes, is_copied, target_of(data, regression)[rows], counts)
+            and _are_no_coincidence(data, columns, rows[first], sizes, is_common)
+        ):
+            return None
+    originals = np.arange(data.n_rows)
+    originals[rows] = np.where(is_copied[pattern], rows[first][pattern], rows)
+    return originals
+
+
+def _agree_in_y(
+    pattern: Array, sizes: Array, is_copied: Array, target: Array, counts: Array
+) -> bool:
+    """A row's twins share its target at least halfway from chance to always."""
+    values, label = np.unique(target, return_inverse=True)
+    chance = ((np.bincount(label, counts) / counts.sum()) ** 2).sum()
+    own = is_copied[pattern]
+    cells, cell = np.unique(pattern[own] * len(values) + label[own], return_inverse=True)
+    alike = np.bincount(cell, counts[own])
+    agreeing = (alike * (alike - 1) / (sizes[cells // len(values)] - 1)).sum()
+    return bool(agreeing / alike.sum() >= (1 + chance) / 2)
+
+
+def _are_no_coincidence(
+    data: Dataset, columns: Array, distinct_rows: Array, sizes: Array, is_common: Array
+) -> bool:
+    """Rows of coarse columns repeat by nature, and a tree should learn each combination."""
+    for j in columns[data.is_numeric[columns]].tolist():
+        values = data.cells.column(j)[distinct_rows]
+        if (values > np.floor(values)).any() and len(np.unique(values)) > MOST_CLASSES:
+            return True  # measurements do not repeat by nature
+    # Columns that depend on each other also repeat beyond chance, but as few rows, many times each.
+    n, rare = sizes.sum(), sizes[~is_common]
+    if (rare.sum() ** 2 / (rare @ rare)) ** 2 < rare.sum():
+        return False
+    by_chance, observed = 1.0, _pairs(sizes) / (n * (n - 1) / 2)
+    for j in columns.tolist():
+        position = np.unique(data.cells.column(j)[distinct_rows], return_inverse=True)[1]
+        by_chance *= _pairs(np.bincount(position, sizes)) / (n * (n - 1) / 2)
+        if observed > 2 * by_chance:
+            return True
+    return False

@@ -1,0 +1,98 @@
+"""Scans a table that is in memory, or just its likely identifiers."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from fasttree.data.dataset import Dataset
+from fasttree.data.tally import Tally
+from fasttree.kernels.jit import Array
+from fasttree.scores.evidence import Evidence, gather
+from fasttree.scores.identifiers import (
+    Numbering,
+    describing_columns,
+    names_the_rows,
+    numbers_the_rows,
+)
+from fasttree.scores.repeats import COUNTS, ROWS, RowSketch, are_whole, may_be_counts, target_of
+from fasttree.scores.scan import Scan
+
+
+def evidence_for_scan(
+    data: Dataset, weights: Array, criterion: str, repeats: str, n_threads: int
+) -> Evidence:
+    """With what the judging of chance and of identifiers needs."""
+    regression = criterion == "squared_error"
+    numberings = _numberings(data, weights, regression)
+    evidence = replace(gather(data, weights, criterion, n_threads), numberings=numberings)
+    if len(weights) == 0:
+        return evidence
+    if not weights_are_counts(data, weights, regression, repeats, n_threads):
+        return replace(evidence, repeats=ROWS)
+    tallies = {j: Tally.of_column(data.cells.column(j), weights, True) for j in evidence.tallies}
+    return replace(evidence, tallies=tallies).as_counts(float(weights.sum()))
+
+
+def weights_are_counts(
+    data: Dataset, weights: Array, regression: bool, repeats: str, n_threads: int
+) -> bool:
+    if len(weights) == 0 or not may_be_counts(are_whole(weights), repeats):
+        return False
+    if repeats == COUNTS:
+        return True
+    if weights.max() == 1:  # they only leave rows out
+        return False
+    columns = describing_columns(data, _numberings(data, weights, regression))
+    target, rows = target_of(data, regression), np.flatnonzero(weights)
+    return RowSketch.of(data.cells, columns, target, rows, n_threads).is_frequency_table()
+
+
+def _numberings(data: Dataset, weights: Array, regression: bool) -> dict[int, Numbering]:
+    if not data.is_numeric.any():
+        return {}
+    labels = np.zeros(data.n_rows, np.uint8) if regression else data.target.labels
+    n_classes = 1 if regression else len(data.target.classes)
+    return {
+        j: numbering
+        for j in np.flatnonzero(data.is_numeric).tolist()
+        if (numbering := Numbering.of(data.cells.column(j), labels, n_classes, weights))
+    }
+
+
+def find_identifiers(
+    data: Dataset,
+    weights: Array,
+    regression: bool,
+    are_counts: bool,
+    keep: Collection[str],
+    n_threads: int,
+) -> dict[int, bool]:
+    """The columns that the scan flags, and whether each is left out. Only those are scanned."""
+    n_rows = weights.sum() if are_counts else data.rows_with(weights)
+    is_weighted = len(weights) > 0 and bool(((weights != 0) & (weights != 1)).any())
+    suspects = [
+        j
+        for j, numbering in _numberings(data, weights, regression).items()
+        if numbers_the_rows(data.names[j], data.axis(j), numbering, is_weighted)[0]
+    ]
+    used, with_missing = data.used_codes(weights, n_threads)
+    for j, codes in used.items():
+        n_known = n_rows
+        if j in with_missing:
+            known = data.cells.column(j) < len(data.levels(j).values)
+            counted = weights if are_counts else weights > 0
+            n_known = known @ counted.astype(float) if len(weights) else np.count_nonzero(known)
+        suspects += [j] * bool(names_the_rows(np.array(len(codes)), np.array(n_known)))
+    if not suspects:
+        return {}
+    part = data.select(suspects := sorted(suspects))
+    criterion, repeats = (
+        "squared_error" if regression else "entropy",
+        COUNTS if are_counts else ROWS,
+    )
+    scan = Scan(part, evidence_for_scan(part, weights, criterion, repeats, n_threads), keep=keep)
+    # Without its only column of numbers, a tree would have nothing to learn from.
+    is_alone = data.n_columns == 1 and data.is_numeric[0]
+    found = zip(suspects, scan["identifier"], scan.left_out.tolist(), strict=True)
+    return {j: is_left_out and not is_alone for j, is_flagged, is_left_out in found if is_flagged}
