@@ -3,17 +3,12 @@ import subprocess
 import sys
 
 import pytest
-from click.testing import CliRunner
 
-from fasttree.cli.main import main
+from tests.commands import run
 from tests.conftest import ROOT
 from tests.test_book import BOOK
 
 MELONS = ROOT / "examples" / "watermelon.csv"
-
-
-def run(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 @pytest.fixture

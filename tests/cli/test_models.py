@@ -12,18 +12,13 @@ import polars as pl
 import pytest
 
 import fasttree as ft
-from tests.cli.test_commands import MELONS, run
+from tests.cli.test_commands import MELONS
+from tests.commands import run, write
 
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def write(name, text):
-    with open(name, "w", encoding="utf-8") as file:
-        file.write(text)
-    return name
 
 
 def test_fit_says_what_it_assumed_and_saves():

@@ -70,12 +70,20 @@ def _texts(graph: Graph, feature: Feature, levels: list[str], cleaning: Cleaning
         )
     name = graph.input(feature.name, STRING, "an empty text for a gap")
     code_of: dict[str | None, int] = dict(zip(levels, count(FIRST_CODE)))
-    gaps = dict.fromkeys(_TEXT_GAPS, np.nan)
-    if cleaning is not None and feature.name in cleaning.styles:
-        # In a file, None may also be a spelling of the level none. Such a row must be refused.
-        unclear = [text for text in _TEXT_GAPS if spellings.read(text) in spellings.levels]
-        name = _refusing(graph, name, unclear) if unclear else name
-    exact = _looked_up(graph, name, gaps | code_of, object)
+    is_from_file = cleaning is not None and feature.name in cleaning.styles
+    # In a file, None may also be a spelling of the level none. Such a row must be refused.
+    unclear = [
+        text for text in _TEXT_GAPS if is_from_file and spellings.read(text) in spellings.levels
+    ]
+    exact = _looked_up(
+        graph,
+        name,
+        dict.fromkeys(_TEXT_GAPS, np.nan) | dict.fromkeys(unclear, -1) | code_of,
+        object,
+    )
+    if unclear:
+        is_unclear = graph.add("Cast", graph.add("Less", exact, graph.constant(0.0)), to=INT64)
+        exact = graph.add("Add", exact, graph.add("Gather", graph.constant([0.0]), is_unclear))
     if cleaning is None:
         return exact
     code_of[None] = missing = len(levels) + FIRST_CODE
@@ -87,21 +95,6 @@ def _texts(graph: Graph, feature: Feature, levels: list[str], cleaning: Cleaning
         codes,
     )
     return graph.add("Where", graph.add("Equal", exact, graph.constant(0.0)), codes, exact)
-
-
-def _refusing(graph: Graph, name: str, texts: list[str]) -> str:
-    """The same input, by way of a Gather that fails for these texts."""
-    is_refused = graph.add(
-        "Cast", _looked_up(graph, name, dict.fromkeys(texts, 1), object), to=INT64
-    )
-    row = graph.add(
-        "Gather",
-        graph.constant([0]),
-        graph.add(
-            "ReduceMax", graph.add("Concat", is_refused, graph.constant([0]), axis=0), keepdims=0
-        ),
-    )
-    return graph.add("Gather", graph.add("Unsqueeze", name, graph.constant([0])), row)
 
 
 def _floats(graph: Graph, feature: Feature, cleaning: Cleaning | None) -> str:

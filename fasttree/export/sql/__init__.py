@@ -68,7 +68,7 @@ def _inputs(
     source = ".".join(map(sql.identifier, table.split("."))) + " AS source"
     readers = {j: ColumnReader(sql, tree.features[j], tree.cleaning, f"column_{j}") for j in names}
     # Qualified, since SQLite takes a quoted name that it does not know for text.
-    raw = [f"source.{name} AS column_{j}" for j, name in names.items()]
+    raw = [f"source.{sql.identifier(tree.features[j].name)} AS column_{j}" for j in names]
     raw += [f"source.{sql.identifier(name)} AS {alias}" for alias, name in kept.items()]
     if not raw:
         return source

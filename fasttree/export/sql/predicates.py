@@ -24,7 +24,12 @@ class Predicates:
                     f"{dialect.name} takes the columns {twins[0]!r} and {twins[1]!r} for one. "
                     "Rename one of them, and fit again."
                 )
-            self.names[j] = dialect.identifier(feature.name)
+            name = feature.name  # SQLite renames a subquery's column that is called true or false
+            while name.lower() in ("true", "false") or (
+                name != feature.name and name.lower() in spellings
+            ):
+                name += "_"
+            self.names[j] = dialect.identifier(name)
             if (values := feature.cuts if feature.levels is None else feature.levels) is not None:
                 self._values[j] = dialect.values(feature, values)
 

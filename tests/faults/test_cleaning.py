@@ -1,0 +1,280 @@
+"""One model gives one answer on a raw table, in whichever form it runs."""
+
+import csv
+import datetime as dt
+import sqlite3
+from contextlib import closing
+from unicodedata import normalize
+
+import dask.dataframe as dd
+import duckdb
+import numpy as np
+import onnxruntime
+import pandas as pd
+import polars as pl
+import psycopg
+import pytest
+from onnx.reference import ReferenceEvaluator
+
+import fasttree as ft
+from tests.commands import predictions, run, write
+from tests.export import engines
+
+WORDS = ["Rent", "Own", "Café", "Москва", "Straße", "it's", "N1", "n1", "纹理清晰", "A b", "none"]
+REFUSALS = (ft.InputError, TypeError, sqlite3.Error, duckdb.Error, psycopg.DataError)
+
+
+def messy_word(rng, word):
+    wide = "".join(chr(ord(c) + 0xFEE0) if c.isascii() and c.isalpha() else c for c in word)
+    forms = [word, word, word.upper(), word.lower(), normalize("NFD", word), wide]
+    return forms[rng.integers(len(forms))] if len(word) > 2 else word
+
+
+def messy_table(seed):
+    """Text as people type it, its delimiter, and whether its dates are ISO."""
+    rng, n = np.random.default_rng(seed), 400
+    words = [WORDS[k] for k in rng.choice(len(WORDS), 5, replace=False)]
+    home, amount, days = (
+        rng.integers(0, 5, n),
+        rng.integers(-20_000, 400_000, n) / 4,
+        rng.integers(0, 300, n),
+    )
+    is_german = rng.random() < 0.4
+    spell_amount = ["{:.2f}", "${:,.2f}", "{:,.2f} €", "{:.2f}%"][rng.integers(4)].format
+    day_format = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%Y-%m-%d 10:30:00+0100"][
+        rng.integers(5)
+    ]
+
+    def number(value):
+        text = "-" * (value < 0) + spell_amount(abs(value))
+        return text.translate(str.maketrans(".,", ",.")) if is_german else text
+
+    def typed_in(text, marks):
+        text = marks[rng.integers(len(marks))] if rng.random() < 0.06 else text
+        return ["", "", " ", "\xa0"][rng.integers(4)] + text + ["", "", " ", "\t"][rng.integers(4)]
+
+    y = np.array(list("PQR"))[(home + (amount > 40_000) + (days > 150) + (rng.random(n) < 0.1)) % 3]
+    start = dt.date(2024, 1, 1)
+    raw = {
+        "home": [typed_in(messy_word(rng, words[k]), ["", "-999"]) for k in home],
+        "amount": [typed_in(number(value), ["", "NA", "?", "-999"]) for value in amount.tolist()],
+        "day": [
+            typed_in(f"{start + dt.timedelta(k):{day_format}}", ["", "n/a"]) for k in days.tolist()
+        ],
+        "y": y,
+    }
+    return pl.DataFrame(raw), ";" if is_german else ",", day_format.startswith("%Y")
+
+
+def save(table, name, delimiter):
+    with open(name, "w", encoding="utf-8", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows([table.columns, *table.rows()])
+
+
+def onnx_runners(tree):
+    model = tree.to_onnx()
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    return session.get_inputs(), (session, ReferenceEvaluator(model))
+
+
+@pytest.mark.filterwarnings("ignore::fasttree.Notice")
+@pytest.mark.parametrize("seed", range(24))
+def test_every_form_scores_a_messy_table_alike(seed, server):
+    raw, delimiter, has_iso_dates = messy_table(seed)
+    save(raw[:300], "train.csv", delimiter)
+    save(raw, "all.csv", delimiter)
+    algorithm = ["auto", "cart", "id3", "c4.5"][seed % 4]
+    fitted = run(
+        "fit", "train.csv", "--algorithm", algorithm, "--missing-value=-999", "-o", "model.json"
+    )
+    assert fitted.exit_code == 0, fitted.stderr
+    tree, expected = ft.load("model.json"), predictions("model.json", "all.csv")
+
+    # The fit saw the table as read_table gives it.
+    clean = ft.read_table("all.csv", missing_value=["-999"])
+    assert tree.predict(clean).tolist() == expected
+    assert tree.predict(raw).tolist() == tree.predict(raw.to_pandas()).tolist() == expected
+    assert [tree.predict(raw[i]).item() for i in range(0, 400, 20)] == expected[::20]
+    engines.check(engines.python, tree, raw)
+
+    databases = [
+        (engines.sqlite,),
+        (engines.duck,),
+        *[(engines.postgres, server)] * (server is not None),
+    ]
+    tests_dates = 2 in tree.tested_columns
+    for engine, *connection in databases:
+        engines.check(engine, tree, clean, *connection)
+        if has_iso_dates or not tests_dates:
+            engines.check(engine, tree, raw, *connection)
+        else:
+            engines.check(engine, tree, raw.with_columns(clean["day"]), *connection)
+            with pytest.raises(REFUSALS, match="day needs ISO dates"):
+                engine(tree, raw, *connection)
+
+    # ONNX's inputs have types, so only text can come raw. It refuses a gap that ID3 would share.
+    mixed = clean.with_columns(raw["home"])
+    rows = np.delete(np.arange(400), tree.walker(raw, 1).ends()[1])
+    inputs, runners = onnx_runners(tree)
+    feed = {own.name: engines.feed(mixed[own.name], own.type)[rows] for own in inputs}
+    for runner in runners:
+        assert runner.run(["prediction"], feed)[0].tolist() == [expected[i] for i in rows]
+
+
+@pytest.mark.filterwarnings("ignore::fasttree.Notice")
+@pytest.mark.parametrize("by_command", [True, False])
+def test_a_prediction_does_not_depend_on_its_neighbours(by_command):
+    write("a.csv", "home,y\n" + "Rent,P\nOwn,Q\nOwn,Q\n" * 5)
+    run("fit", "a.csv", "-o", "model.json")
+    tree = (
+        ft.load("model.json")
+        if by_command
+        else ft.TreeClassifier().fit(ft.read_table("a.csv"), "y")
+    )
+    for others in ("", "RENT\nRENT\n", "ＲＥＮＴ\nＲＥＮＴ\n"):  # noqa: RUF001
+        assert set(tree.predict(ft.read_table(write("b.csv", f"home\nRent\n{others}")))) == {"P"}
+
+
+@pytest.mark.parametrize(
+    ("training", "row", "neighbour", "option"),
+    [
+        (
+            "20/01/2024,P\n13/01/2024,P\n25/03/2024,Q\n",
+            "01/03/2024",
+            "01/25/2024",
+            "--dates=month-first",
+        ),
+        ("150.5,P\n170,P\n0.5,Q\n", "1.100", "1,5", "--decimal=,"),
+        ("2,Q\n3,Q\n500,P\n", "1.234", "1,5", "--decimal=,"),
+    ],
+)
+def test_a_neighbour_in_another_style_is_refused(training, row, neighbour, option):
+    run("fit", write("a.csv", f"x,y\n{training}"), "--algorithm=cart", "-o", "model.json")
+    assert predictions("model.json", write("b.csv", f"x\tn\n{row}\t1\n")) == ["Q"]
+    write("b.csv", f"x\tn\n{row}\t1\n{neighbour}\t1\n")
+    assert "in doubt" in run("predict", "model.json", "b.csv").stderr
+    assert predictions("model.json", "b.csv", option)[0] == "P"
+    with pytest.raises(ft.InputError, match="in doubt"):
+        ft.load("model.json").predict({"x": [row, neighbour]})
+
+
+@pytest.mark.parametrize("text", ["lots", "1,5,5", "12 kg", "1.5,000"])
+def test_text_that_is_no_number_fails_everywhere(text, server):
+    run("fit", write("a.csv", "x,y\n1.5,P\n9.5,Q\n"), "-o", "model.json")
+    tree, frame = ft.load("model.json"), pl.DataFrame({"x": [text]})
+    forms = [ft.Tree.predict, engines.python, engines.sqlite, engines.duck]
+    for form in forms + [lambda *both: engines.postgres(*both, server)] * (server is not None):
+        with pytest.raises(REFUSALS, match="numbers"):
+            form(tree, frame)
+    with pytest.raises(sqlite3.OperationalError, match="needs numbers"):
+        engines.sqlite(
+            ft.CARTClassifier().fit([[1], [9]], list("PQ")), pl.DataFrame({"x0": ["$84,000"]})
+        )
+
+
+def test_codes_and_levels_that_differ_in_case_stay_apart(server):
+    frame = pl.DataFrame({"c": ["Rent", "RENT", "aa", "AA", "Own"]})
+    tree = ft.ID3Classifier().fit(frame, list("PQRST")).tree_
+    probes = pl.DataFrame({"c": ["Rent", "RENT ", "rent", "Aa", " aa", "oWN", "", "Österreich"]})
+    assert tree.apply(probes).tolist() == [4, 3, 0, 0, 5, 2, 0, 0]
+    engines.check_all(tree, probes, server)
+
+
+def test_the_first_level_is_in_its_set_in_every_onnx_runtime():
+    _, runners = onnx_runners(ft.CARTClassifier().fit({"c": list("abc")}, list("PQR")))
+    for runner in runners:
+        assert runner.run(["prediction"], {"c": np.array(list("abc"), object)})[0].tolist() == list(
+            "PQR"
+        )
+
+
+def test_onnx_refuses_a_text_that_is_both_a_gap_and_a_level():
+    run("fit", write("a.csv", "c,y\nnone,P\nsome,Q\n"), "-o", "model.json")
+    for runner in onnx_runners(ft.load("model.json"))[1]:
+        assert runner.run(["prediction"], {"c": np.array(["NONE"], object)})[0].tolist() == ["P"]
+        with pytest.raises(Exception, match="out of"):
+            runner.run(["prediction"], {"c": np.array(["None"], object)})
+
+
+def scored(database, column, values, y):
+    """The labels that a tree learns from what the driver returns, and those of its query."""
+    database.execute(f"CREATE TEMPORARY TABLE cells (k integer, c {column})")
+    database.execute(
+        f"INSERT INTO cells VALUES {', '.join(f'({k}, {v})' for k, v in enumerate(values))}"
+    )
+    X = {"c": [c for (c,) in database.execute("SELECT c FROM cells ORDER BY k").fetchall()]}
+    tree = ft.C45Classifier(prune=None, min_samples_leaf=1).fit(X, y).tree_
+    dialect = "postgres" if isinstance(database, psycopg.Connection) else "duckdb"
+    rows = database.execute(tree.to_sql(dialect, "cells", False, ["k"])).fetchall()
+    assert (
+        [label for label, _ in sorted(rows, key=lambda row: row[1])]
+        == tree.predict(X).tolist()
+        == y
+    )
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [
+        ("char(5)", ["'a'", "'bb'", "'ccccc'"]),
+        ("text COLLATE blind", ["'a'", "'A'", "'á'"]),
+        ("real", ["0.1", "0.7", "0.9"]),
+    ],
+)
+def test_postgresql_compares_what_its_driver_returns(column, values, server):
+    if server is None:
+        pytest.skip("needs Debian's package postgresql")
+    with server.transaction(force_rollback=True):
+        server.execute(
+            "CREATE COLLATION blind "
+            "(provider = icu, locale = 'und-u-ks-level1', deterministic = false)"
+        )
+        scored(server, column, values * 3, list("PQR") * 3)
+
+
+@pytest.mark.parametrize("column", ["text COLLATE NOCASE", "text COLLATE NOACCENT", "text", "real"])
+def test_duckdb_compares_what_its_driver_returns(column):
+    values = ["0.1", "0.7", "0.9"] if column == "real" else ["'a'", "'A'", "'á'"]
+    with duckdb.connect() as database:
+        database.execute("SET default_collation = 'nocase'" if column == "text" else "SELECT 1")
+        scored(database, column, values * 3, list("PQR") * 3)
+
+
+@pytest.mark.parametrize("zone", ["+0000", "+00", "+00:00", "Z", " UTC", ".000+0000"])
+def test_sqlite_reads_every_way_to_write_a_zone(zone):
+    times = [dt.datetime(2024, 1, 1, hour, tzinfo=dt.UTC) for hour in (1, 9)]
+    tree = ft.CARTClassifier().fit({"at": [*times, None]}, list("PQR"))
+    texts = [
+        f"2024-01-01 01:00:00{zone}",
+        f"2024-01-01T09:00:00{zone}",
+        "2024-01-01 09:00:00+0530",
+        "2024-01-01 01:00:00-08",
+    ]
+    assert engines.sqlite(tree, pl.DataFrame({"at": texts}))[0] == list("PQPQ")
+
+
+def test_a_column_named_true(server):
+    frame = pl.DataFrame({"true": [True, False, None], "false": [True, True, False]})
+    engines.check_all(ft.CARTClassifier().fit(frame, [False, True, False]).tree_, frame, server)
+
+
+def test_outputs_of_a_query_have_distinct_names(server):
+    labels = ["é" * 30 + "1", "é" * 30 + "2", "a", "A"]
+    tree = ft.CARTClassifier().fit({"x": [0, 1, 2, 3]}, labels)
+    with closing(sqlite3.connect(":memory:")) as lite, duckdb.connect() as duck:
+        for dialect, database in {"sqlite": lite, "duckdb": duck, "postgres": server}.items():
+            if database is not None:
+                query = tree.to_sql(dialect, keep=["prediction"])
+                cursor = database.execute(f"WITH t AS (SELECT 1 AS x, 2 AS prediction) {query}")
+                names = {
+                    column[0] if dialect == "postgres" else column[0].lower()
+                    for column in cursor.description
+                }
+                assert len(names) == 6
+
+
+def test_booleans_that_dask_took_for_text(server):
+    frame = pd.DataFrame({"flag": [True, False, None, True] * 5, "y": list("PQRP") * 5})
+    model = ft.CARTClassifier().fit(dd.from_pandas(frame, npartitions=2), "y")
+    assert model.predict(frame).tolist() == frame["y"].tolist()
+    engines.check_all(model.tree_, pl.from_pandas(frame), server, but=[engines.check_onnx])
