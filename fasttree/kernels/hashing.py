@@ -20,4 +20,4 @@ def hash_rows(layout: Array, first_row: int, block: Array, hashes: Array) -> Non
             for i in range(len(part)):
                 bits = float_bits(values[i] + 0.0) if values[i] == values[i] else _MISSING
                 mixed = multiply(part[i] ^ bits ^ (bits >> 32 & LOW), _MIXER)
-                part[i] = multiply(mixed ^ (mixed >> 32 & LOW), _MIXER)
+                part[i] = mixed ^ (mixed >> 32 & LOW)

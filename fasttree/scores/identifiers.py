@@ -7,7 +7,7 @@ import numpy as np
 
 from fasttree.data.counts import begins_run
 from fasttree.data.description import Description
-from fasttree.data.numbers import Axis
+from fasttree.data.numbers import WHOLE_IN_FLOAT64, Axis
 from fasttree.kernels.jit import Array
 
 FEWEST_ROWS = 10  # with fewer, any column could look like an identifier, so only its name counts
@@ -46,15 +46,17 @@ class Numbering:
                 ~np.isnan(column[:n]) & (weights[:n] > 0 if len(weights) else True)
             )
             values, classes = column[known], labels[known]
-            if not ((values == np.floor(values)) & np.isfinite(values)).all():
+            if not ((values == np.floor(values)) & (np.abs(values) < WHOLE_IN_FLOAT64)).all():
                 return None
             is_unique = bool(begins_run(np.sort(values)).all())
-            order = None if is_unique else np.lexsort((values, classes))
-            if order is not None and not begins_run(classes[order], values[order]).all():
+            if (
+                not is_unique
+                and not begins_run(np.sort(values * np.float64(n_classes) + classes)).all()
+            ):
                 return None
             if n >= len(column):
                 break
-            n *= 8
+            n *= 4
         lowest, highest = np.full(n_classes, np.inf), np.full(n_classes, -np.inf)
         np.minimum.at(lowest, classes, values.astype(np.float64))
         np.maximum.at(highest, classes, values.astype(np.float64))

@@ -24,6 +24,7 @@ from fasttree.threads import spans, thread_map, threads_for
 COUNTS, ROWS, COPIES = "counts", "rows", "copies"
 
 _BLOCK_ROWS = 512
+_CACHED_HASHES = 1 << 16  # up to so many, a search among them beats sorting the rows
 _LARGEST_COUNT = 2.0**52  # beyond it, every float is whole
 _TARGET_BITS = 24  # the low bits of a key hash the target, and the others the row of X
 _SKETCH_KEYS = 1 << 16
@@ -134,9 +135,16 @@ def find_copies(
     """
     rows = np.flatnonzero(counts)
     hashes, counts = row_hashes(data.cells.layout[columns], data.n_rows, n_threads), counts[rows]
-    if begins_run(np.sort(hashes[rows])).all() and counts.max() == 1:
+    hashes = hashes[rows]
+    distinct = (in_order := np.sort(hashes))[begins_run(in_order)]
+    if len(distinct) == len(rows) and counts.max() == 1:
         return None
-    _, first, pattern = np.unique(hashes[rows], return_index=True, return_inverse=True)
+    if len(distinct) <= _CACHED_HASHES:
+        pattern = np.searchsorted(distinct, hashes)
+    else:
+        pattern = np.unique(hashes, return_inverse=True)[1]
+    first = np.full(len(distinct), len(rows))
+    np.minimum.at(first, pattern, np.arange(len(rows)))
     sizes = np.bincount(pattern, counts)
     is_copied = sizes > 1
     if repeats != COPIES:
@@ -146,8 +154,8 @@ def find_copies(
         if not (
             len(sizes) >= _FEWEST_DISTINCT
             and is_copied.any()
-            and _agree_in_y(pattern, sizes, is_copied, target_of(data, regression)[rows], counts)
             and _are_no_coincidence(data, columns, rows[first], sizes, is_common)
+            and _agree_in_y(pattern, sizes, is_copied, target_of(data, regression)[rows], counts)
         ):
             return None
     originals = np.arange(data.n_rows)

@@ -29,7 +29,7 @@ def test_check_estimator(estimator, check):
 @parametrize_with_checks(
     [ft.TreeClassifier(), ft.TreeRegressor()],
     expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "copies of a row fall in different folds"
+        "check_sample_weight_equivalence_on_dense_data": "folds follow the order of the rows"
     },
 )
 @pytest.mark.filterwarnings("ignore:Column .* mixes numbers")

@@ -13,9 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fasttree as ft
+from tests.commands import run
 from tests.saving.models import KINDS, table
 
-VERSION_1 = Path(__file__).parent / "version_1"
+FOLDER = Path(__file__).parent
+VERSIONS = [FOLDER / "version_1", FOLDER / "version_2"]
 X, Y = table()
 
 
@@ -31,14 +33,36 @@ def test_a_tree_comes_back_to_the_bit(kind, tmp_path):
     assert loaded.predict(X).tolist() == tree.predict(X).tolist()
 
 
+@pytest.mark.parametrize("version", VERSIONS, ids=lambda path: path.name)
 @pytest.mark.parametrize("kind", KINDS)
-def test_version_1_files_open_for_good(kind):
+def test_saved_files_open_for_good(kind, version):
     """Never write these files again: they stand for the models that users have saved."""
-    expected = json.loads((VERSION_1 / "expected.json").read_text("utf-8"))[kind]
-    tree = ft.load(VERSION_1 / f"{kind}.json")
+    expected = json.loads((FOLDER / "expected.json").read_text("utf-8"))[kind]
+    tree = ft.load(version / f"{kind}.json")
     assert tree.predict(X).tolist() == expected["predict"]
     if not tree.is_regression:
         np.testing.assert_allclose(tree.predict_proba(X), expected["predict_proba"], atol=1e-14)
+
+
+@pytest.mark.parametrize("version", VERSIONS, ids=lambda path: path.name)
+def test_a_model_of_a_messy_file_predicts_as_it_did(version, tmp_path):
+    expected = (FOLDER / "loans_predicted.csv").read_text("utf-8")
+    tree = ft.load(version / "from_file.json")
+    tree.save(tmp_path / "again.json")
+    for model in (version / "from_file.json", tmp_path / "again.json"):
+        assert run("predict", model, FOLDER / "loans.csv", "--probabilities").stdout == expected
+    raw = pd.read_csv(FOLDER / "loans_predicted.csv", dtype=str)
+    assert tree.predict(raw).tolist() == raw["prediction"].tolist()
+    assert len(tree.features[3].levels) == (3 if version.name == "version_1" else 0)
+
+
+def test_version_1_from_python_still_takes_text_as_it_is(tmp_path):
+    tree = ft.load(VERSIONS[0] / "id3.json")
+    tree.save(tmp_path / "again.json")
+    padded, unseen = (X | {"text": [text] * len(Y)} for text in (" <b>", "other"))
+    for model in (tree, ft.load(tmp_path / "again.json")):
+        assert model.apply(padded).tolist() == model.apply(unseen).tolist()
+    assert ft.load(VERSIONS[1] / "id3.json").apply(padded).tolist() != tree.apply(unseen).tolist()
 
 
 @pytest.mark.filterwarnings("ignore:Column .* mixes numbers")
@@ -90,23 +114,29 @@ def test_a_very_deep_tree(learner, tmp_path):
     ],
 )
 def test_a_damaged_file_is_refused(change, message, tmp_path):
-    document = json.loads((VERSION_1 / "cart.json").read_text("utf-8"))
+    document = json.loads((VERSIONS[1] / "cart.json").read_text("utf-8"))
     change(document)
     (tmp_path / "model.json").write_text(json.dumps(document))
     with pytest.raises(ft.InputError, match=message):
         ft.load(tmp_path / "model.json")
 
 
-DOCUMENTS = [json.loads((VERSION_1 / f"{kind}.json").read_text("utf-8")) for kind in KINDS]
+DOCUMENTS = [
+    json.loads(path.read_text("utf-8"))
+    for version in VERSIONS
+    for path in sorted(version.iterdir())
+]
+LOANS = pd.read_csv(FOLDER / "loans.csv", sep=";", dtype=str)
 
 
 @given(
-    st.sampled_from(range(len(KINDS))),
+    st.sampled_from(range(len(DOCUMENTS))),
     st.randoms(),
     st.sampled_from([-2, -1, 0, 1, 2, 7, 10**6, 0.5, None, "x", [], {}]),
 )
 def test_any_one_change_is_refused_or_harmless(tmp_path_factory, which, random, value):
     document = place = copy.deepcopy(DOCUMENTS[which])
+    rows = LOANS if document["features"][0]["name"] == "home" else X
     while True:
         key = random.choice(list(place) if isinstance(place, dict) else range(len(place)))
         if not isinstance(place[key], dict | list) or not place[key] or random.random() < 0.1:
@@ -117,11 +147,11 @@ def test_any_one_change_is_refused_or_harmless(tmp_path_factory, which, random, 
     path.write_text(json.dumps(document))
     try:
         tree = ft.load(path)
-        ends = tree.apply(X)
+        ends = tree.apply(rows)
     except ft.InputError:
         return
     assert 0 <= ends.min() <= ends.max() < tree.n_nodes
-    assert len(tree.predict(X)) == len(Y)
+    assert len(tree.predict(rows)) == len(ends)
     assert tree.to_text()
 
 

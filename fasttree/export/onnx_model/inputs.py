@@ -87,14 +87,13 @@ def _texts(graph: Graph, feature: Feature, levels: list[str], cleaning: Cleaning
     if cleaning is None:
         return exact
     code_of[None] = missing = len(levels) + FIRST_CODE
-    codes = codes_by_spelling(graph, name, spellings, code_of)
-    codes = graph.add(
-        "Where",
-        graph.add("Equal", codes, graph.constant(float(missing))),
-        graph.constant(np.nan),
-        codes,
-    )
-    return graph.add("Where", graph.add("Equal", exact, graph.constant(0.0)), codes, exact)
+    # Only the rows that are no level need their spellings looked into.
+    rows = graph.add("NonZero", graph.add("Equal", exact, graph.constant(0.0)))
+    rows = graph.add("Squeeze", rows, graph.constant([0]))
+    codes = codes_by_spelling(graph, graph.add("Gather", name, rows), spellings, code_of)
+    is_missing = graph.add("Equal", codes, graph.constant(float(missing)))
+    codes = graph.add("Where", is_missing, graph.constant(np.nan), codes)
+    return graph.add("ScatterND", exact, graph.add("Unsqueeze", rows, graph.constant([1])), codes)
 
 
 def _floats(graph: Graph, feature: Feature, cleaning: Cleaning | None) -> str:
