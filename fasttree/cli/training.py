@@ -93,15 +93,16 @@ def _settings(
 def _without_identifiers(
     data: Dataset, given_weights: Array | None, settings: Settings, categorical: list[str]
 ) -> Dataset:
-    """The self-tuning tree keeps those of text, to test whether they are missing."""
+    """The self-tuning tree keeps those of text that have missing values, to test for these."""
     weights, n_threads = read_weights(given_weights, data.n_rows), thread_count(-1)
     regression, keep = settings.record.regression, [*map(str, settings.keep), *categorical]
     are_counts = weights_are_counts(data, weights, regression, settings.repeats, n_threads)
     found = find_identifiers(data, weights, regression, are_counts, keep, n_threads)
+    with_missing = data.used_codes(weights, n_threads)[1] if found else ()
     identifiers = {
         data.names[j]: bool(data.is_numeric[j])
         for j, is_left_out in found.items()
-        if is_left_out and (data.is_numeric[j] or not settings.record.self_tuning)
+        if is_left_out and not (settings.record.self_tuning and j in with_missing)
     }
     return data.without(set_aside(identifiers, data.n_columns)) if identifiers else data
 

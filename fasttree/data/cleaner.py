@@ -1,5 +1,6 @@
 """Cleans a new column as the fit cleaned its own."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +20,7 @@ class ColumnCleaner:
     def __init__(self, feature: Feature, cleaning: Cleaning) -> None:
         self.feature, self.cleaning, self._holds = feature, cleaning, feature.holds
         self._missing_numbers = cleaning.missing_numbers(feature)
+        self._missing_dates = cleaning.missing_dates(feature)
         self._levels = [] if feature.levels is None else feature.levels.tolist()
         self._is_level = set(self._levels).__contains__
 
@@ -32,6 +34,8 @@ class ColumnCleaner:
             return self._words(column)
         if isinstance(column, Coded) and self.feature.name in self.cleaning.styles:
             column = self._parsed(column)
+        if len(self._missing_dates):
+            return self._without_missing_dates(column)
         return self._without_missing_numbers(column) if self._missing_numbers else column
 
     def _words(self, column: Values) -> Values:
@@ -79,6 +83,17 @@ class ColumnCleaner:
         return with_levels(
             _signed(column), from_numpy(object_array(values), self.feature.name), False
         )
+
+    def _without_missing_dates(self, column: Values) -> Values:
+        values = column.levels if isinstance(column, Coded) else column.known
+        if values.dtype.kind != "M":
+            return column
+        is_missing = np.isin(values.astype("M8[us]"), self._missing_dates)
+        if isinstance(column, Coded):
+            codes = _signed(column)
+            return replace(column, codes=np.where(np.append(is_missing, True)[codes], -1, codes))
+        gaps = with_gaps(is_missing, column.gaps, True)
+        return replace(column, known=values[~is_missing], gaps=gaps)
 
     def _without_missing_numbers(self, column: Values) -> Values:
         if isinstance(column, Coded):

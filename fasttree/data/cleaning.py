@@ -6,9 +6,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from unicodedata import normalize
 
+import numpy as np
+
 from fasttree.data.schema import Feature
 from fasttree.data.spelling.marks import GAP_MARKS, SPACES
 from fasttree.data.spelling.words import words_among
+from fasttree.kernels.jit import Array
 
 # The ways in which one text can stand for two values.
 STYLES = {"numbers": (".", ","), "dates": ("day-first", "month-first")}
@@ -37,13 +40,34 @@ class Cleaning:
             return []
         return missing_numbers(self.missing_values)
 
+    def missing_dates(self, feature: Feature) -> Array:
+        """The missing values that this column can hold as dates, such as 9999-12-31."""
+        return missing_dates(self.missing_values if feature.holds == "dates" else ())
+
 
 def missing_numbers(missing_values: Iterable[str]) -> list[float]:
+    """A comma is a decimal mark, unless three digits follow it."""
     return [
-        float(text)
+        float(text.replace(",", "."))
         for text in missing_values
-        if re.fullmatch(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?", text)
+        if re.fullmatch(r"[+-]?\d+((\.|,(?!\d{3}$))\d+)?([eE][+-]?\d+)?", text)
     ]
+
+
+def missing_dates(missing_values: Iterable[str]) -> Array:
+    """Those that spell one date, whether the day or the month comes first."""
+    texts = [text for text in missing_values if re.search(r"\w[-/. ]\w+[-/., ]+\d", text)]
+    if not texts:
+        return np.empty(0, "M8[us]")
+
+    import polars as pl
+
+    from fasttree.data.spelling.dates import parse_dates
+
+    orders = [parse_dates(pl.Series([text]), first) for text in texts for first in (True, False)]
+    dates = [set(parsed.drop_nulls().to_numpy().astype("M8[us]")) for parsed in orders]
+    readings = map(set.union, dates[::2], dates[1::2])
+    return np.array([found.pop() for found in readings if len(found) == 1], "M8[us]")
 
 
 class Spellings:

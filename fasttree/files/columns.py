@@ -6,7 +6,7 @@ from operator import attrgetter
 
 import polars as pl
 
-from fasttree.data.cleaning import STYLES, Cleaning, missing_numbers
+from fasttree.data.cleaning import STYLES, Cleaning, missing_dates, missing_numbers
 from fasttree.data.spelling.marks import SPACES
 from fasttree.data.spelling.numbers import CODE, mixes_units
 from fasttree.data.spelling.parsing import (
@@ -80,6 +80,9 @@ def without_missing_values(cells: pl.Series, missing_values: Collection[str]) ->
         marks = pl.Series(missing_numbers(missing_values), dtype=pl.Float64)
         width = pl.Float32 if cells.dtype == pl.Float32 else pl.Float64
         is_missing = cells.cast(width).is_in(marks.cast(width).implode())
+    elif cells.dtype in (pl.Date, pl.Datetime):
+        dates = missing_dates(missing_values).view("i8").tolist()
+        is_missing = cells.dt.epoch("us").is_in(dates)
     elif cells.dtype in (pl.Categorical, pl.Enum):
         is_missing = cells.cast(pl.String).is_in(list(missing_values))
     else:

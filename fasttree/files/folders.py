@@ -74,6 +74,8 @@ def _key_and_value(name: str) -> tuple[str, str | None]:
 def _typed(values: list[str | None]) -> pl.Series:
     """In the first type that holds every value and merges none: 1.1 and 1.10 stay text."""
     texts = pl.Series(values, dtype=pl.String)
+    if texts.str.contains(r"^0\d\d+$").any():  # a code, such as 01000; month=01 is a number
+        return texts
     iso = texts.str.replace(" ", "T")
     readings = (
         texts.cast(pl.Int64, strict=False),

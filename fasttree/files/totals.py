@@ -29,6 +29,7 @@ def without_totals(grid: Grid, is_whole: bool) -> Grid:
         if column[-1] is not None and str(column[-1]).strip(SPACES).lower() not in {"", *GAP_MARKS}
     ]
     if filled and not any(_adds_up(column, is_whole) for column in filled):
+        notice(f"The last row, {name!r}, does not add up the others, so it is kept as a row.")
         return grid
     notice(f"The last row, {name!r}, adds up the others and is left out.")
     return replace(grid, cells=cells[:-1])
@@ -39,7 +40,14 @@ def _adds_up(texts: pl.Series, is_whole: bool) -> bool:
         numbers = parse_numbers(texts, mark).cast(pl.Float64)
         total, parts = numbers[-1], numbers[:-1]
         if total and (parts != 0).sum() > 1:
-            is_sum = math.isclose(total, parts.sum(), rel_tol=_ROUNDING)
-            if is_sum or (not is_whole and total > parts.abs().sum()):
+            # Each number may be off by half of the last digit that the parts show.
+            digits = texts[:-1].str.extract(rf"\{mark}(\d+)").str.len_chars().max()
+            unit = 0.01 if texts.str.contains("%").any() else 1
+            rounding = unit * 10.0**-digits / 2 if isinstance(digits, int) else 0
+            is_sum = math.isclose(
+                total, parts.sum(), rel_tol=_ROUNDING, abs_tol=rounding * len(numbers)
+            )
+            is_mean = rounding and abs(total - parts.sum() / parts.count()) <= rounding
+            if is_sum or is_mean or (not is_whole and total > parts.abs().sum()):
                 return True
     return False

@@ -31,7 +31,7 @@ from fasttree.learn.pruning.validation import prune_on
 from fasttree.learn.settings import Settings
 from fasttree.learn.weights import weigh_classes, weigh_rows
 from fasttree.scores.repeats import COUNTS, ROWS, are_whole
-from fasttree.scores.scanning import find_identifiers, weights_are_counts
+from fasttree.scores.scanning import find_identifiers, unique_keys, weights_are_counts
 from fasttree.tree.complexity import prune_by_price
 from fasttree.tree.tree import Tree
 
@@ -150,7 +150,7 @@ def _grouped(
     keep = [data.names[data.position(column)] for column in settings.keep]
     identifiers = find_identifiers(data, weights, regression, are_counts, keep, n_threads)
     if groups is None:
-        left_out = [j for j in identifiers if identifiers[j]]
+        left_out = [j for j in identifiers if identifiers[j]] + unique_keys(data, weights)
         grouped = with_copies(observations, data, left_out, regression, settings.repeats, n_threads)
     else:
         grouped = with_groups(observations, groups)

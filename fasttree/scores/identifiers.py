@@ -17,8 +17,9 @@ _FEWEST_NAMED = 3
 _FEWEST_THINNED, _THINNING = 30, 1.5  # a run of numbers is still one if a third were filtered out
 _IDENTIFIER_NAME = re.compile(r"(?i:id|index|no\.?|row|#|.*[_ .]id)|.*[a-z](Id|ID)|.*编号|序号")
 _COUNTER_NAME = re.compile(r"X|(?i:n|nr\.?|num|column 1|unnamed: 0|)")
+_NUMBER_NAME = re.compile(r"(?i:(.*[_ .])?(number|num|no|nr|key))|.*[a-z](Number|Num|No|Nr|Key)")
 _QUANTITY_NAME = re.compile(
-    r"[xt]\d*|(?i:(.*[_ .])?(year|month|week|day|hour|minute|second|time|step|age|rank)s?)"
+    r"[xt]?\d+|[xt]|(?i:(.*[_ .])?(year|month|week|day|hour|minute|second|time|step|age|rank)s?)"
 )
 
 
@@ -62,6 +63,13 @@ class Numbering:
         np.maximum.at(highest, classes, values.astype(np.float64))
         return Numbering(lowest, highest, np.bincount(classes, minlength=n_classes), is_unique)
 
+    @property
+    def orders_classes(self) -> bool:
+        """Whether each class has a range of its own, as in a file that is sorted by class."""
+        present = np.flatnonzero(self.n_rows)
+        present = present[np.argsort(self.lowest[present])]
+        return len(present) > 1 and all(self.highest[present[:-1]] < self.lowest[present[1:]])
+
     def merged(self, other: "Numbering") -> "Numbering":
         """Of two parts of a table. A number that both have shows only in too narrow an extent."""
         lowest, highest = (
@@ -88,7 +96,10 @@ def numbers_the_rows(
         return (is_named := counts and bool(_COUNTER_NAME.fullmatch(name))), is_named
     if is_unique:
         is_run = axis.is_plain and _is_run(lowest, highest, n)
-        return is_run, counts and not _QUANTITY_NAME.fullmatch(name)
+        has_name = _NUMBER_NAME.fullmatch(name) or (counts and _COUNTER_NAME.fullmatch(name))
+        gives_classes_away = counts and numbering.orders_classes
+        is_sure = has_name or (gives_classes_away and not _QUANTITY_NAME.fullmatch(name))
+        return is_run, is_run and bool(is_sure)
     # A weighted table of x by class also has each x once in each class.
     by_class = zip(numbering.lowest, numbering.highest, numbering.n_rows, strict=True)
     restarts = (

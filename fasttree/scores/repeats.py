@@ -30,6 +30,8 @@ _TARGET_BITS = 24  # the low bits of a key hash the target, and the others the r
 _SKETCH_KEYS = 1 << 16
 _CLEAR = 3.0  # standard deviations
 _SHORT_ROWS, _FEW_VALUES = 50, 10  # of a table that may simply list every combination
+_NEARLY_ALWAYS = 0.9  # of the way from agreeing by chance to agreeing always
+_ROWS_TO_A_CATEGORY = 20
 _FEWEST_DISTINCT = 10  # with fewer different rows, holding some out would leave nothing to learn
 
 
@@ -111,11 +113,22 @@ class RowSketch:
         return bool(is_even or is_clear or self._lists_every_combination())
 
     def _lists_every_combination(self) -> bool:
-        """Or at least half of them, each once. Such a table needs no rows that disagree in y."""
+        """Whether a short table lists at least half of all combinations of X, each once.
+
+        So does a survey with one respondent to a stratum. But its target follows no single
+        column, and no two of its rows agree in X.
+        """
         if self.short_table is None or self.n_rows.max() > 1:
             return False
-        n_values = [len(np.unique(column)) for column in self.short_table.T]
-        return max(n_values) <= _FEW_VALUES and math.prod(n_values[:-1]) <= 2 * len(self.keys)
+        *n_values, n_targets = [len(np.unique(column)) for column in self.short_table.T]
+        n_rows = len(self.keys)
+        if max(*n_values, n_targets) > _FEW_VALUES or math.prod(n_values) > 2 * n_rows:
+            return False
+        one_column_settles_y = any(
+            2 * n <= n_rows and len(np.unique(self.short_table[:, [j, -1]], axis=0)) == n
+            for j, n in enumerate(n_values)
+        )
+        return len(n_values) == 1 or math.prod(n_values) < n_rows or one_column_settles_y
 
 
 def _pairs(sizes: Array) -> float:
@@ -148,13 +161,25 @@ def find_copies(
     sizes = np.bincount(pattern, counts)
     is_copied = sizes > 1
     if repeats != COPIES:
+        distinct_cells = [data.cells.column(j)[rows[first]] for j in columns.tolist()]
+        is_numeric = data.is_numeric[columns].tolist()
+        measured = [
+            values
+            for values, numeric in zip(distinct_cells, is_numeric, strict=True)
+            if numeric and len(np.unique(values)) > MOST_CLASSES
+        ]
+        has_fractions = np.any([values > np.floor(values) for values in measured], axis=0)
         # What fills more than a fold is a common case, such as a row of zeros.
-        is_common = sizes > max(sizes.sum() / 10, 3)
+        is_common = (sizes > max(sizes.sum() / 10, 3)) & ~has_fractions
         is_copied &= ~is_common
         if not (
             len(sizes) >= _FEWEST_DISTINCT
             and is_copied.any()
-            and _are_no_coincidence(data, columns, rows[first], sizes, is_common)
+            and not _follow_a_category(distinct_cells, is_numeric, sizes)
+            and (
+                has_fractions.any()  # measurements do not repeat by nature
+                or _are_no_coincidence(distinct_cells, sizes, is_common, len(measured))
+            )
             and _agree_in_y(pattern, sizes, is_copied, target_of(data, regression)[rows], counts)
         ):
             return None
@@ -166,31 +191,36 @@ def find_copies(
 def _agree_in_y(
     pattern: Array, sizes: Array, is_copied: Array, target: Array, counts: Array
 ) -> bool:
-    """A row's twins share its target at least halfway from chance to always."""
+    """Whether a row's twins nearly always share its target."""
     values, label = np.unique(target, return_inverse=True)
     chance = ((np.bincount(label, counts) / counts.sum()) ** 2).sum()
     own = is_copied[pattern]
     cells, cell = np.unique(pattern[own] * len(values) + label[own], return_inverse=True)
     alike = np.bincount(cell, counts[own])
     agreeing = (alike * (alike - 1) / (sizes[cells // len(values)] - 1)).sum()
-    return bool(agreeing / alike.sum() >= (1 + chance) / 2)
+    return bool(agreeing / alike.sum() >= chance + _NEARLY_ALWAYS * (1 - chance))
+
+
+def _follow_a_category(distinct_cells: list[Array], is_numeric: list[bool], sizes: Array) -> bool:
+    """Whether the rows repeat because one category, such as a city, settles every other column."""
+    return sizes.mean() >= _ROWS_TO_A_CATEGORY and any(
+        not numeric and len(np.unique(values)) == len(sizes)
+        for values, numeric in zip(distinct_cells, is_numeric, strict=True)
+    )
 
 
 def _are_no_coincidence(
-    data: Dataset, columns: Array, distinct_rows: Array, sizes: Array, is_common: Array
+    distinct_cells: list[Array], sizes: Array, is_common: Array, n_measured: int
 ) -> bool:
     """Rows of coarse columns repeat by nature, and a tree should learn each combination."""
-    for j in columns[data.is_numeric[columns]].tolist():
-        values = data.cells.column(j)[distinct_rows]
-        if (values > np.floor(values)).any() and len(np.unique(values)) > MOST_CLASSES:
-            return True  # measurements do not repeat by nature
-    # Columns that depend on each other also repeat beyond chance, but as few rows, many times each.
+    # Coarse columns that depend on each other also repeat beyond chance, but as few rows, many
+    # times each.
     n, rare = sizes.sum(), sizes[~is_common]
-    if (rare.sum() ** 2 / (rare @ rare)) ** 2 < rare.sum():
+    if n_measured < 2 and (rare.sum() ** 2 / (rare @ rare)) ** 2 < rare.sum():
         return False
     by_chance, observed = 1.0, _pairs(sizes) / (n * (n - 1) / 2)
-    for j in columns.tolist():
-        position = np.unique(data.cells.column(j)[distinct_rows], return_inverse=True)[1]
+    for values in distinct_cells:
+        position = np.unique(values, return_inverse=True)[1]
         by_chance *= _pairs(np.bincount(position, sizes)) / (n * (n - 1) / 2)
         if observed > 2 * by_chance:
             return True

@@ -60,6 +60,11 @@ def _numberings(data: Dataset, weights: Array, regression: bool) -> dict[int, Nu
     }
 
 
+def unique_keys(data: Dataset, weights: Array) -> list[int]:
+    """The columns of whole numbers or times that never repeat, as a join adds them to copies."""
+    return list(_numberings(data, weights, regression=True))
+
+
 def find_identifiers(
     data: Dataset,
     weights: Array,

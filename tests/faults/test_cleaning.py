@@ -278,3 +278,39 @@ def test_booleans_that_dask_took_for_text(server):
     model = ft.CARTClassifier().fit(dd.from_pandas(frame, npartitions=2), "y")
     assert model.predict(frame).tolist() == frame["y"].tolist()
     engines.check_all(model.tree_, pl.from_pandas(frame), server, but=[engines.check_onnx])
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "mark"),
+    [
+        ("2024-01-01", "2024-06-01", "9999-12-31"),
+        ("13/01/2024", "13/06/2024", "31/12/9999"),
+        ("1,5", "7,5", "-99,9"),
+    ],
+)
+def test_a_missing_value_is_missing_in_a_typed_column_too(low, high, mark):
+    rows = [f"{low};L"] * 10 + [f"{high};H"] * 12 + [f"{mark};G"] * 8
+    write("t.csv", "\n".join(["x;y", *rows, ""]))
+    run("fit", "t.csv", f"--missing-value={mark}", "-o", "m.json")
+    tree, typed = ft.load("m.json"), ft.read_table("t.csv")
+    expected = typed["y"].to_list()
+    typed.write_parquet("t.parquet")
+    assert predictions("m.json", "t.parquet") == tree.predict(typed).tolist() == expected
+    assert tree.predict({"x": typed["x"].to_list()}).tolist() == expected
+    exec(tree.to_python(), module := {})
+    assert [module["predict"](row) for row in typed.to_dicts()] == expected
+    answers = duckdb.sql(tree.to_sql(dialect="duckdb", table="typed")).fetchall()
+    assert [row[0] for row in answers] == expected
+    x = typed["x"].dt.epoch("us") if typed["x"].dtype.is_temporal() else typed["x"]
+    labels = ReferenceEvaluator(tree.to_onnx()).run(None, {"x": x.to_numpy()})[0]
+    assert labels.tolist() == expected
+
+
+@pytest.mark.parametrize("text", ["2024-02-30", "2024-01-13 12:00+05:00"])
+def test_sqlite_refuses_the_dates_that_predict_refuses(text):
+    write("t.csv", "x,y\n" + "2024-01-01,L\n2024-06-01,H\n" * 10)
+    run("fit", "t.csv", "-o", "m.json")
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute("CREATE TABLE t AS SELECT ? AS x", [text])
+        with pytest.raises(sqlite3.Error):
+            database.execute(ft.load("m.json").to_sql(dialect="sqlite", table="t")).fetchall()

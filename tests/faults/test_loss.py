@@ -63,7 +63,15 @@ def test_predict_writes_a_row_for_each_row(model):
 @pytest.mark.parametrize(("last", "n_rows"), [("Total,4.5,u", 4), ("Total,6,", 3), ("Total,,", 3)])
 def test_only_a_row_that_adds_up_is_a_total(last, n_rows, recwarn):
     table = ft.read_table(write("t.csv", f"brand,a,b\nShell,1,u\nBP,2,v\nEsso,3,u\n{last}\n"))
-    assert (len(table), len(recwarn)) == (n_rows, 4 - n_rows)
+    assert (len(table), len(recwarn)) == (n_rows, 1)
+    assert ("is kept" if n_rows == 4 else "is left out") in str(recwarn[0].message)
+
+
+@pytest.mark.parametrize("last", ["100%", "3.3%"])
+def test_a_total_of_rounded_parts_or_an_average_is_left_out(last):
+    rows = "".join(f"r{i},3.3%\n" for i in range(30))
+    with pytest.warns(UserWarning, match="is left out"):
+        assert len(ft.read_table(write("t.csv", f"region,share\n{rows}Total,{last}\n"))) == 30
 
 
 @needs_posix

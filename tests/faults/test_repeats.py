@@ -248,3 +248,50 @@ def test_what_groups_and_repeats_refuse():
         ft.TreeClassifier(repeats="counts").fit(X, y, [0.5, 1, 1, 1])
     with pytest.warns(UserWarning, match="groups is not used"):
         ft.CARTClassifier().fit(X, y, groups=[1, 1, 2, 2])
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+@pytest.mark.parametrize("attribute", ["state", "price"])
+def test_a_category_with_its_attributes_is_no_copy(attribute, noise):
+    rng = np.random.default_rng(0)
+    city = rng.integers(0, 100, 5000)
+    y = rng.integers(0, 2, 100)[city] ^ (rng.random(5000) < noise)
+    other = [f"s{k // 5}" for k in city] if attribute == "state" else rng.random(100)[city]
+    X = pd.DataFrame({"city": [f"c{k}" for k in city], attribute: other})
+    assert ft.TreeClassifier().fit(X, y).score(X, y) == pytest.approx(1 - noise, abs=0.01)
+
+
+def test_one_respondent_to_a_stratum_is_no_frequency_table():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(itertools.product("NSEW", "fm", "abc"), columns=list("rsa"))
+    for _ in range(20):
+        model = ft.TreeClassifier().fit(X, rng.integers(0, 2, 24), rng.integers(1000, 5000, 24))
+        assert model.repeats_ == "rows"
+
+
+@pytest.mark.parametrize("kind", ["key", "timestamp", "whole numbers", "oversampled"])
+def test_other_copies(kind):
+    rng = np.random.default_rng(0)
+    X, y = pd.DataFrame(rng.random((2004, 3)), columns=list("abc")), rng.integers(0, 2, 2004)
+    counts = np.where(np.arange(2004) < 200, 5, 0)
+    if kind == "whole numbers":
+        X, counts = (X * [60, 90_000, 500]).astype(int), np.where(np.arange(2004) < 40, 50, 0)
+    elif kind == "oversampled":
+        y = np.arange(2004) < 4
+        counts = np.where(y, 500, 1)
+    table = repeated(X.assign(y=y), counts)
+    if kind == "key":
+        table = table.assign(order=rng.permutation(1000) * 3 + 5000)
+    elif kind == "timestamp":
+        table = table.assign(loaded=pd.date_range("2024", periods=1000, freq="37s"))
+    model = ft.TreeClassifier().fit(table, "y")
+    assert model.repeats_ == "copies"
+    assert model.choices_.score < 0.75
+
+
+def test_a_quantity_that_counts_from_zero_is_kept():
+    X = {"temperature": np.arange(101), "noise": np.random.default_rng(0).random(101)}
+    y = 2 * X["temperature"] + X["noise"]
+    assert ft.TreeRegressor().fit(X, y).score(X, y) > 0.99
+    sorted_by_class = {"CustomerNumber": np.arange(1001, 1102), "noise": X["noise"]}
+    assert ft.scan(sorted_by_class, np.arange(101) > 50).left_out.sum() == 1

@@ -57,7 +57,12 @@ def encoded(graph: Graph, feature: Feature, cleaning: Cleaning | None) -> str:
 
 
 def _whole_marks(feature: Feature, cleaning: Cleaning | None) -> list[int]:
-    marks = cleaning.missing_numbers(feature) if cleaning else []
+    cleaning = cleaning or Cleaning()
+    marks = cleaning.missing_numbers(feature)
+    if len(dates := cleaning.missing_dates(feature)):
+        dtype = feature.time_type if feature.levels is None else feature.levels.dtype
+        per_microsecond = 1000 if dtype and tick_length(dtype) < _MICROSECOND else 1
+        marks = [per_microsecond * mark for mark in dates.view(np.int64).tolist()]
     return [int(mark) for mark in marks if mark % 1 == 0 and abs(mark) < 2**63]
 
 

@@ -21,6 +21,7 @@ from fasttree.data.spelling.marks import GAP_MARKS, SPACES
 from fasttree.data.times import is_time
 from fasttree.errors import InputError
 from fasttree.export.display import python_values
+from fasttree.kernels.jit import Array
 from fasttree.kernels.records import LEAF, SHARED
 from fasttree.tree.tree import Tree
 
@@ -57,7 +58,11 @@ def to_python(tree: Tree) -> str:
         )
     cleaning = tree.cleaning or Cleaning()
     columns = {
-        j: (own.name, _kind(own), cleaning.missing_numbers(own))
+        j: (
+            own.name,
+            _kind(own),
+            cleaning.missing_numbers(own) or _nanoseconds(cleaning.missing_dates(own)),
+        )
         for j, own in enumerate(tree.features)
         if j in values
     }
@@ -119,6 +124,10 @@ def _patterns(feature: Feature, style: str) -> list[tuple[list[tuple[str, str]],
     steps = [(f"(?s)^(?!{amount_pattern(point)}).*", "")]  # anything else is left unread
     steps += [(f"[{CURRENCIES}{group} ']", ""), ("%", "e-2"), *[(",", ".")] * (point == ",")]
     return [(steps, "[^,]+")]
+
+
+def _nanoseconds(dates: Array) -> list[int]:
+    return [1000 * microseconds for microseconds in dates.view(np.int64).tolist()]
 
 
 def _kind(feature: Feature) -> str:

@@ -79,15 +79,18 @@ def _read(row: Any, column: int) -> Any:
         value = _word(value, *WORDS[column])
     elif column in PATTERNS and isinstance(value, str):
         value = _parsed(value.strip(SPACES), PATTERNS[column], expected)
-    if value is None or type(value).__name__ == "NAType" or value != value or value in gap_marks:
+    if value is None or type(value).__name__ == "NAType" or value != value:
         return None
     if hasattr(value, "dtype"):  # of NumPy
         if value.dtype.kind in "mM" and isinstance(value.item(), int):
-            return value.astype(f"{value.dtype.kind}8[ns]").item()
+            nanoseconds = value.astype(f"{value.dtype.kind}8[ns]").item()
+            return None if nanoseconds in gap_marks else nanoseconds
         value = value.item()
     found, plain = _plain(value)
     if expected and found != expected:
         raise TypeError(f"Column {name!r} must hold {expected}, or None for a gap, not {value!r}.")
+    if plain in gap_marks:
+        return None
     return plain if expected else value
 
 

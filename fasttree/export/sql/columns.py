@@ -33,14 +33,13 @@ class ColumnReader:
         self._style = self._cleaning.styles.get(feature.name)  # None if it was not text in the fit
         self.steps: list[tuple[str, str]] = []
         if feature.holds in ("dates", "times"):
-            self.value = self._time()
+            marks = sql.values(feature, self._cleaning.missing_dates(feature))
+            self.value = _null_if(self._time(), marks)
         elif feature.levels is not None and kind_of(feature.levels, "") == "text":
             self.value = self._words(python_values(feature.levels))
         else:
-            marks = map(sql.number, self._cleaning.missing_numbers(feature))
-            self.value = reduce(
-                lambda inner, mark: f"NULLIF({inner}, {mark})", marks, self._number()
-            )
+            marks = list(map(sql.number, self._cleaning.missing_numbers(feature)))
+            self.value = _null_if(self._number(), marks)
 
     def _step(self, purpose: str, expression: str) -> str:
         self.steps.append((name := f"{self._raw}_{purpose}", expression))
@@ -181,7 +180,17 @@ class ColumnReader:
             f"SUBSTR({text}, {length + 1}, 1)", [("'.'", in_full)], f"{function}({text})"
         )
         is_readable = f"{text} GLOB '{start}*' AND {function}({text}) IS NOT NULL"
+        if not is_clock:
+            # SQLite would take 30 February for a day in March, and ignore whether there is a zone.
+            is_readable += f" AND DATE(SUBSTR({text}, 1, 10), '+0 days') = SUBSTR({text}, 1, 10)"
+            has_zone = f"SUBSTR({text}, 11) GLOB '*[Z+-]*'"
+            if self._style is not None:
+                is_readable += f" AND {'' if self._feature.clock else 'NOT '}{has_zone}"
         return self._read(written, "NULL", is_readable, parsed)
+
+
+def _null_if(value: str, marks: list[str]) -> str:
+    return reduce(lambda inner, mark: f"NULLIF({inner}, {mark})", marks, value)
 
 
 def _case(subject: str, whens: list[tuple[str, str]], otherwise: str) -> str:

@@ -127,7 +127,8 @@ def _folds(dealer: Dealer, n_rows: int, seed: int) -> tuple[list[HeldOut], str]:
         return [], "with no rows to hold out"
     if n_rows > _FOLDS[-1][0] and dealer.n_units > _FEW_GROUPS:
         held_out = dealer.share(_HELD_SHARE, seed)
-        return [held_out], f"on {held_out.counts.sum():.0f} held-out rows"
+        unit = "rows" if (held_out.counts == 1).all() else "observations"
+        return [held_out], f"on {held_out.counts.sum():.0f} held-out {unit}"
     _, n_folds, n_deals = next((own for own in _FOLDS if n_rows <= own[0]), _FOLDS[-1])
     folds = [fold for deal in range(n_deals) for fold in dealer.folds(n_folds, seed + deal)]
     return folds, f"by {min(n_folds, dealer.n_units)}-fold cross-validation"
