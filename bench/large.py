@@ -16,7 +16,7 @@ import polars as pl
 import fasttree as ft
 from bench import workloads
 from bench.race import rows
-from fasttree.files.batches import Batches
+from fasttree.io.batches import Batches
 
 FILE_ROWS, TURNS = 1_000_000, 3
 KINDS = {"int64 codes": 21, "text": 26, "float64 numbers": 36}  # files, for 8 GB in memory

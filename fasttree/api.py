@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.cluster.sources import is_partitioned, is_streamed, local_parts
+from fasttree.arrays import Array
+from fasttree.criteria import CRITERIA, default_criterion, is_regression
 from fasttree.data.dataset import Categorical, Dataset, as_dataset
 from fasttree.data.target import read_weights
 from fasttree.errors import InputError, check_choice
-from fasttree.kernels.jit import Array
-from fasttree.learn.fitting import Fit, Validation, fit_tree
-from fasttree.learn.observations import read_groups
-from fasttree.learn.settings import Settings
-from fasttree.scores.evidence import CRITERIA
+from fasttree.fit.pipeline import Fit, Validation, fit_tree
+from fasttree.grow.settings import Settings
+from fasttree.partitioned.sources import encoded_parts, is_partitioned, is_streamed
 from fasttree.scores.formulas import MISSING_POLICIES, nats_per_unit
+from fasttree.scores.observations import read_groups
 from fasttree.scores.repeats import COUNTS, ROWS
 from fasttree.scores.scan import Scan
-from fasttree.scores.scanning import evidence_for_scan
+from fasttree.scores.scanning import statistics_for_scan
 from fasttree.scores.selection import pick
 from fasttree.threads import thread_count
 
@@ -61,18 +61,18 @@ def scan(
     nats_per_unit(base)
     keep = [keep] if isinstance(keep, str) else keep
     if is_streamed(X) or is_partitioned(X):
-        from fasttree.cluster.scanning import gather_parts
+        from fasttree.partitioned.scanning import gather_parts
 
-        parts = local_parts(X, y, sample_weight, categorical, thread_count(n_jobs))
+        parts = encoded_parts(X, y, sample_weight, categorical, thread_count(n_jobs))
         return Scan(*gather_parts(parts, criterion, repeats), missing, base, keep)
     data = as_dataset(X, y, categorical, n_jobs)
     if criterion == "auto":
-        criterion = "squared_error" if data.target.is_amount else "entropy"
-    if criterion != "squared_error":
+        criterion = default_criterion(data.target.is_amount)
+    if not is_regression(criterion):
         data.target.require_classes()
     weights = read_weights(sample_weight, data.n_rows)
-    evidence = evidence_for_scan(data, weights, criterion, repeats, thread_count(n_jobs))
-    return Scan(data, evidence, missing, base, keep)
+    statistics = statistics_for_scan(data, weights, criterion, repeats, thread_count(n_jobs))
+    return Scan(data, statistics, missing, base, keep)
 
 
 def fit(
@@ -87,12 +87,12 @@ def fit(
 ) -> Fit:
     """Grows and prunes a tree. The estimators and the command line both come here."""
     if is_partitioned(X):
-        from fasttree.cluster.fitting import check_settings, fit_parts
+        from fasttree.partitioned.training import check_settings, fit_parts
 
         check_settings(settings, validation is not None)
         if groups is not None:
             raise InputError("groups cannot run on Dask, where no rows are held out. Leave it out.")
-        return Fit(fit_parts(local_parts(X, y, sample_weight, categorical, 1), settings))
+        return Fit(fit_parts(encoded_parts(X, y, sample_weight, categorical, 1), settings))
     data = as_dataset(X, y, categorical, n_jobs)
     weights = read_weights(sample_weight, data.n_rows)
     if isinstance(groups, str):
@@ -106,7 +106,7 @@ def fit(
 def _selection_criterion(data: Dataset) -> str:
     """Selectors work in scikit-learn's pipelines, where any number of classes are numbered."""
     is_amount = data.target.is_amount and not data.target.is_class_codes
-    return "squared_error" if is_amount else "entropy"
+    return default_criterion(is_amount)
 
 
 def select(
@@ -116,14 +116,14 @@ def select(
     check_choice("method", method, ("gain", "adjusted_gain", "gain_ratio", "mrmr", "cmim"))
     data, n_threads = as_dataset(X, y, categorical, n_jobs), thread_count(n_jobs)
     criterion = _selection_criterion(data)
-    if criterion == "squared_error" and not method.endswith("gain"):
+    if is_regression(criterion) and not method.endswith("gain"):
         raise InputError(
             f"Unknown label type: the target {data.target.name!r} is continuous, and {method} "
             "needs classes. Group it, convert it to text, or select by gain."
         )
-    evidence = evidence_for_scan(data, np.empty(0), criterion, "auto", n_threads)
-    result = Scan(data, evidence)
-    return pick(data, evidence, result, method, min(k, data.n_columns), n_threads), result, data
+    statistics = statistics_for_scan(data, np.empty(0), criterion, "auto", n_threads)
+    result = Scan(data, statistics)
+    return pick(data, statistics, result, method, min(k, data.n_columns), n_threads), result, data
 
 
 def gain_scores(X: Any, y: Any, categorical: Categorical = "auto") -> Array:

@@ -34,11 +34,11 @@ def evaluate(
     """
 
     def work() -> str:
-        from fasttree.cli.scoring import judge_file
-        from fasttree.export.json_text import to_json
-        from fasttree.files.options import ReadOptions
-        from fasttree.files.reading import read_grid
-        from fasttree.saving.model_file import load
+        from fasttree.display.json_text import to_json
+        from fasttree.io.options import ReadOptions
+        from fasttree.io.reading import read_grid
+        from fasttree.loading.scoring import judge_file
+        from fasttree.model import load
         from fasttree.scores.evaluation import describe
 
         tree, options = load(model), ReadOptions(**reading)

@@ -84,7 +84,7 @@ def export(model: Path, output: Path | None, form: str | None, **options: Any) -
         given["max_depth"] = None if depth == "all" else int(depth)
 
     def work() -> Any:
-        from fasttree.saving.model_file import load
+        from fasttree.model import load
 
         result = getattr(load(model), f"to_{form}")(**given)
         if (
@@ -105,7 +105,7 @@ def export(model: Path, output: Path | None, form: str | None, **options: Any) -
         with replacing(output) as file:
             _write(content, file, form)
     else:
-        from fasttree.files.writing import write_table
+        from fasttree.io.writing import write_table
 
         write_table(content, output)
     notify(f"Wrote {output}.")
@@ -123,7 +123,7 @@ def _format_for(output: Path | None) -> str:
 
 
 def _write(content: bytes, file: BinaryIO, form: str) -> None:
-    from fasttree.export.display import UNSAFE
+    from fasttree.display.values import UNSAFE
 
     if file.isatty() and form == "onnx":
         raise InputError("ONNX is not text. Name a file for it with -o.")

@@ -126,8 +126,9 @@ def fit(
 
     def work() -> str:
         from fasttree.cli.training import fit_file
-        from fasttree.export.json_text import to_json
-        from fasttree.learn.observations import READINGS
+        from fasttree.display.json_text import to_json
+        from fasttree.model import as_model
+        from fasttree.scores.observations import READINGS
 
         result, validated = fit_file(algorithm, task, scheduler, learning, **options)
         if result.cv_table is not None:
@@ -135,13 +136,13 @@ def fit(
         if result.choices is None and result.reading:
             notify(READINGS[result.reading])
         if output is not None:
-            result.tree.save(output)
+            as_model(result.tree).save(output)
         report = str(result.choices or validated or "")
         if not as_json:
-            return f"{result.tree.to_text()}\n\n{report}".rstrip()
+            return f"{as_model(result.tree).to_text()}\n\n{report}".rstrip()
         if report:
             notify(report)
-        return to_json(result.tree.to_dict())
+        return to_json(as_model(result.tree).to_dict())
 
     click.echo(in_background(work))
     if output is not None:

@@ -36,7 +36,7 @@ def predict(
       fasttree predict model.json new.csv -o predicted.csv
       fasttree predict model.json new.xlsx --probabilities
     """
-    from fasttree.files.writing import check_format, write_csv, write_table
+    from fasttree.io.writing import check_format, write_csv, write_table
 
     check_output(output, file, model)
     if output is not None:
@@ -52,11 +52,11 @@ def predict(
 def _predicted(model: Path, file: str, probabilities: bool, reading: dict[str, Any]) -> Any:
     import polars as pl
 
-    from fasttree.cli.scoring import read_for, report_unseen
-    from fasttree.export.display import python_values
-    from fasttree.files.options import ReadOptions
-    from fasttree.files.reading import read_grid
-    from fasttree.saving.model_file import load
+    from fasttree.display.values import python_values
+    from fasttree.io.options import ReadOptions
+    from fasttree.io.reading import read_grid
+    from fasttree.loading.scoring import read_for, report_unseen
+    from fasttree.model import load
 
     tree, options = load(model), ReadOptions(**reading, every_row=True)
     if probabilities and tree.is_regression:

@@ -14,6 +14,7 @@ from fasttree.cli.options import (
     task_option,
 )
 from fasttree.cli.working import in_background, notify
+from fasttree.criteria import is_regression
 from fasttree.progress import begin
 
 
@@ -72,9 +73,9 @@ def scan(
 
     def scanned() -> Any:
         from fasttree.api import scan
-        from fasttree.cli.large import is_large, open_large
-        from fasttree.cli.table import read_training
-        from fasttree.cli.task import as_dataset, suggests_regression
+        from fasttree.loading.in_parts import is_large, open_large
+        from fasttree.loading.task import as_dataset, suggests_regression
+        from fasttree.loading.whole import read_training
 
         if scheduler or is_large(reading["file"], stream):
             with open_large(**reading, scheduler=scheduler, as_classes=as_classes) as large:
@@ -86,7 +87,7 @@ def scan(
         training = read_training(**reading, as_classes=as_classes)
         begin("Scanning")
         chosen = score(suggests_regression(training, True))
-        data = as_dataset(training, chosen == "squared_error")
+        data = as_dataset(training, is_regression(chosen))
         return scan(
             data, missing=missing, criterion=chosen, sample_weight=training.weights, **shared
         )
@@ -94,9 +95,9 @@ def scan(
     def work() -> str:
         import numpy as np
 
-        from fasttree.cli.table import set_aside
-        from fasttree.export.json_text import to_json
-        from fasttree.learn.observations import READINGS
+        from fasttree.display.json_text import to_json
+        from fasttree.loading.whole import set_aside
+        from fasttree.scores.observations import READINGS
 
         result = scanned()
         names = result["column"]

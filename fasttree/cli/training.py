@@ -7,21 +7,22 @@ from typing import Any
 import polars as pl
 
 from fasttree import api
-from fasttree.cli.scoring import check_labels, judge_file, read_columns, weight_feature
-from fasttree.cli.table import labelled_rows, read_training, set_aside
-from fasttree.cli.task import as_dataset, report_assumptions, suggests_regression
+from fasttree.arrays import Array
 from fasttree.cli.working import notify
+from fasttree.criteria import default_criterion
 from fasttree.data.dataset import Dataset
 from fasttree.data.matching import read_truths
 from fasttree.data.schema import Feature
 from fasttree.data.target import read_weights
 from fasttree.errors import InputError
-from fasttree.files.grid import Grid
-from fasttree.files.options import ReadOptions
-from fasttree.files.reading import read_grid
-from fasttree.kernels.jit import Array
-from fasttree.learn.fitting import Fit, Validation
-from fasttree.learn.settings import Settings
+from fasttree.fit.pipeline import Fit, Validation
+from fasttree.grow.settings import Settings
+from fasttree.io.grid import Grid
+from fasttree.io.options import ReadOptions
+from fasttree.io.reading import read_grid
+from fasttree.loading.scoring import check_labels, judge_file, read_columns, weight_feature
+from fasttree.loading.task import as_dataset, report_assumptions, suggests_regression
+from fasttree.loading.whole import labelled_rows, read_training, set_aside
 from fasttree.scores.evaluation import headline
 from fasttree.scores.scanning import find_identifiers, weights_are_counts
 from fasttree.threads import thread_count
@@ -126,8 +127,8 @@ def _fit_in_parts(
     learning: dict[str, Any],
     options: dict[str, Any],
 ) -> Fit:
-    from fasttree.cli.large import open_large
-    from fasttree.cluster.fitting import check_settings
+    from fasttree.loading.in_parts import open_large
+    from fasttree.partitioned.training import check_settings
 
     check_settings(Settings(algorithm, **learning), False)
     with open_large(**options, scheduler=scheduler, as_classes=task == "classification") as large:
@@ -136,7 +137,7 @@ def _fit_in_parts(
         regression, used = settings.record.regression, large.used
         asked_for = [*options["keep"], *large.categorical]
         if suspects := [name for name in large.suspects if name not in asked_for]:
-            criterion = "squared_error" if regression else "entropy"
+            criterion = default_criterion(regression)
             scan = api.scan(
                 large.parts_of(suspects),
                 large.target,

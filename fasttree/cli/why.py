@@ -43,13 +43,13 @@ def why(
     def work() -> str:
         import polars as pl
 
-        from fasttree.cli.scoring import read_for, weight_feature
-        from fasttree.cli.table import labelled_rows
-        from fasttree.export.json_text import to_json
-        from fasttree.files.columns import typed
-        from fasttree.files.options import ReadOptions
-        from fasttree.files.reading import read_grid
-        from fasttree.saving.model_file import load
+        from fasttree.display.json_text import to_json
+        from fasttree.io.columns import typed
+        from fasttree.io.options import ReadOptions
+        from fasttree.io.reading import read_grid
+        from fasttree.loading.scoring import read_for, weight_feature
+        from fasttree.loading.whole import labelled_rows
+        from fasttree.model import load
 
         tree, options = load(model), ReadOptions(**reading)
         grid, target = read_grid(file, options, verbatim=True), tree.target

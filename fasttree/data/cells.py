@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.kernels.cells import ADDRESS, N_LEVELS, STORAGE, STORAGE_OF, STRIDE
-from fasttree.kernels.jit import Array
+from fasttree.arrays import Array
+from fasttree.kernels.core.cells import ADDRESS, N_LEVELS, STORAGE, STORAGE_OF, STRIDE
 
 
 class Cells:
@@ -35,7 +35,7 @@ class Cells:
         view.flags.writeable = False
         return view
 
-    def has_gaps(self, j: int) -> bool:
+    def has_missing(self, j: int) -> bool:
         highest = self.column(j).max()
         return bool(highest != highest or 0 < self.layout[j, N_LEVELS] <= highest)
 

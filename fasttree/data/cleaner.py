@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.arrays import from_numpy, object_array
+from fasttree.arrays import Array
+from fasttree.data.adapters.arrays import from_numpy, object_array
+from fasttree.data.adapters.frames import read_column, with_levels
 from fasttree.data.cleaning import Cleaning, Spellings
-from fasttree.data.frames import read_column, with_levels
 from fasttree.data.schema import Feature
-from fasttree.data.values import Coded, Plain, Values, with_gaps
-from fasttree.kernels.jit import Array
+from fasttree.data.values import Coded, Plain, Values, with_missing
 
 
 class ColumnCleaner:
@@ -42,7 +42,7 @@ class ColumnCleaner:
         if isinstance(column, Plain):
             if column.known.dtype.kind != "b" or not (truths := self.spellings.truths()):
                 return column
-            codes = with_gaps(column.known.astype(np.int8), column.gaps, -1)
+            codes = with_missing(column.known.astype(np.int8), column.missing, -1)
             return Coded(codes, object_array([truths.get(own, str(own)) for own in (False, True)]))
         values = column.levels.tolist()
         if all(map(self._is_level, values)):
@@ -92,8 +92,8 @@ class ColumnCleaner:
         if isinstance(column, Coded):
             codes = _signed(column)
             return replace(column, codes=np.where(np.append(is_missing, True)[codes], -1, codes))
-        gaps = with_gaps(is_missing, column.gaps, True)
-        return replace(column, known=values[~is_missing], gaps=gaps)
+        missing = with_missing(is_missing, column.missing, True)
+        return replace(column, known=values[~is_missing], missing=missing)
 
     def _without_missing_numbers(self, column: Values) -> Values:
         if isinstance(column, Coded):
@@ -105,7 +105,7 @@ class ColumnCleaner:
             return column
         dtype = column.known.dtype if column.known.dtype.kind == "f" else np.float64
         is_missing = np.isin(column.known, np.array(self._missing_numbers, dtype))
-        return Plain(column.known[~is_missing], with_gaps(is_missing, column.gaps, True))
+        return Plain(column.known[~is_missing], with_missing(is_missing, column.missing, True))
 
 
 def _signed(column: Coded) -> Array:

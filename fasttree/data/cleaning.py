@@ -8,13 +8,11 @@ from unicodedata import normalize
 
 import numpy as np
 
+from fasttree.arrays import Array
 from fasttree.data.schema import Feature
-from fasttree.data.spelling.marks import GAP_MARKS, SPACES
+from fasttree.data.spelling.marks import MISSING_MARKS, SPACES
 from fasttree.data.spelling.words import words_among
-from fasttree.kernels.jit import Array
 
-# The ways in which one text can stand for two values.
-STYLES = {"numbers": (".", ","), "dates": ("day-first", "month-first")}
 TRUTHS = {True: ("true", "t", "yes", "y"), False: ("false", "f", "no", "n")}
 _FULL_WIDTH = 0xFEE0  # from an ASCII character to its wide twin
 
@@ -98,7 +96,7 @@ class Spellings:
             for form in _forms(word) | {word.upper(), normalize("NFKC", word)}
         ]
         if cleaning.styles.get(name):  # numbers that were kept as text still had their marks
-            pairs += [(mark, None) for mark in GAP_MARKS]
+            pairs += [(mark, None) for mark in MISSING_MARKS]
         self.letters = {
             variant: letter
             for letter in sorted({letter for key, _ in pairs for letter in key})

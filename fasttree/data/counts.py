@@ -6,15 +6,14 @@ from functools import reduce
 
 import numpy as np
 
+from fasttree.arrays import N_SUMS, WEIGHT, Array
 from fasttree.data.cells import Cells
-from fasttree.kernels.cells import N_LEVELS, STORAGE, STRIDE, UINT8
-from fasttree.kernels.counting import count_bytes, count_column, sum_column
-from fasttree.kernels.jit import Array
-from fasttree.kernels.records import N_SUMS, WEIGHT
+from fasttree.kernels.core.cells import N_LEVELS, STORAGE, STRIDE, UINT8
+from fasttree.kernels.histogram.levels import count_bytes, count_column, sum_column
 from fasttree.threads import spans, thread_map, threads_for
 from fasttree.tuning import TUNING
 
-GAP = -1  # as a level
+MISSING = -1  # as a level
 _BYTE = 256
 _COLUMNS_AT_ONCE = 512  # they share the class masks, and a turn at Python's lock
 
@@ -47,7 +46,7 @@ class Counts:
         """From a row of stats per level, and a last one for the gaps."""
         level, label = np.nonzero(table[:, [WEIGHT, WEIGHT]] if regression else table[:, :-1])
         weight = table[level, label]
-        level[level == len(table) - 1] = GAP
+        level[level == len(table) - 1] = MISSING
         return Counts(np.full(len(level), j), level, label, weight, {j: int(table[-1, -1])})
 
     def merged(self, class_of: Array) -> "Counts":
@@ -141,13 +140,16 @@ def _count_byte_columns(
 def _byte_counts(columns: Array, counts: Array, n_levels: Array) -> Counts:
     tables, n_missing = counts, np.zeros(len(columns), np.int64)
     if counts.shape[1] > n_levels.min():
-        is_gap = (np.arange(counts.shape[1]) >= n_levels[:, None])[:, :, None]
-        gaps = (counts * is_gap).sum(axis=1, keepdims=True)
-        tables, n_missing = np.concatenate([counts * ~is_gap, gaps], axis=1), gaps.sum(axis=(1, 2))
+        is_missing = (np.arange(counts.shape[1]) >= n_levels[:, None])[:, :, None]
+        missing = (counts * is_missing).sum(axis=1, keepdims=True)
+        tables, n_missing = (
+            np.concatenate([counts * ~is_missing, missing], axis=1),
+            missing.sum(axis=(1, 2)),
+        )
     is_filled = tables != 0
     column, level, label = np.nonzero(is_filled)
     weight = tables[is_filled].astype(np.float64)
-    level[level == counts.shape[1]] = GAP
+    level[level == counts.shape[1]] = MISSING
     holed = np.flatnonzero(n_missing)
     by_column = dict(zip(columns[holed].tolist(), n_missing[holed].tolist(), strict=True))
     return Counts(columns[column], level, label, weight, by_column)
@@ -162,7 +164,7 @@ def _count_sparse(
     pairs, cell = np.unique(slots * n_classes + labels[counted], return_inverse=True)
     weight = np.bincount(cell, weights[counted] if len(weights) else None).astype(np.float64)
     level, label = np.divmod(pairs, n_classes)
-    level[level == n_levels] = GAP
+    level[level == n_levels] = MISSING
     n_missing = {j: int(np.count_nonzero(slots == n_levels))}
     return Counts(np.full(len(level), j), level, label, weight, n_missing)
 
@@ -176,7 +178,7 @@ def levels_in_use(
     # The label marks rows without weight, which keeps the count on the unweighted path.
     ignored = (weights == 0).view(np.uint8) if len(weights) else np.zeros(n_rows, np.uint8)
     counts = count_levels(cells, columns, ignored, 2, np.empty(0), n_threads)
-    keep = (counts.label == 0) & (counts.level != GAP)
+    keep = (counts.label == 0) & (counts.level != MISSING)
     owner, level = counts.column[keep], counts.level[keep]
     order = np.argsort(owner, kind="stable")
     ends = np.searchsorted(owner[order], columns, side="right")

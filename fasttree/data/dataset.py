@@ -8,27 +8,27 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.categories import (
+from fasttree.arrays import Array
+from fasttree.data.adapters.frames import read_column, with_levels
+from fasttree.data.adapters.tables import Table, as_table, unknown_column
+from fasttree.data.cells import Cells
+from fasttree.data.cleaning import Cleaning
+from fasttree.data.counts import levels_in_use
+from fasttree.data.description import ColumnEncoding, Description
+from fasttree.data.encode.categories import (
     Levels,
     as_plain,
     encode_categories,
     ready_codes,
     warn_of_lookalikes,
 )
-from fasttree.data.cells import Cells
-from fasttree.data.cleaning import Cleaning
-from fasttree.data.counts import levels_in_use
-from fasttree.data.description import Description, Meaning
-from fasttree.data.frames import read_column, with_levels
-from fasttree.data.numbers import Axis, encode_numbers, plain_floats
+from fasttree.data.encode.numbers import Axis, encode_numbers, plain_floats
 from fasttree.data.numeric_text import may_be_numbers, numbers_in
 from fasttree.data.schema import Feature
-from fasttree.data.tables import Table, as_table, unknown_column
 from fasttree.data.target import take_target
 from fasttree.data.values import Coded, Plain, Values
 from fasttree.errors import InputError
-from fasttree.kernels.cells import FLOAT32, N_LEVELS, STORAGE
-from fasttree.kernels.jit import Array
+from fasttree.kernels.core.cells import FLOAT32, N_LEVELS, STORAGE
 from fasttree.threads import thread_count, thread_map, threads_for
 
 Categorical = str | Iterable[str | int]
@@ -74,7 +74,7 @@ class Dataset(Description):
             isinstance(forced, range) and bool(forced) and not self.target.holds_floats
         )
         parsed: list[str] = []
-        self.cells, self.meanings = _encode(
+        self.cells, self.encodings = _encode(
             table, columns, forced, thread_count(n_jobs), parsed if self._parses_text else None
         )
         self.cleaning = Cleaning(styles=dict.fromkeys(sorted(parsed), "."))
@@ -121,8 +121,8 @@ class Dataset(Description):
         part, n_levels = copy(self), self.cells.layout[columns, N_LEVELS].tolist()
         part.__dict__.pop("schema", None)
         part.cells = Cells([self.cells.column(j) for j in columns], n_levels)
-        part.meanings, part.names = (
-            [self.meanings[j] for j in columns],
+        part.encodings, part.names = (
+            [self.encodings[j] for j in columns],
             [self.names[j] for j in columns],
         )
         part.n_columns, part.is_numeric = len(columns), self.is_numeric[columns]
@@ -138,7 +138,7 @@ class Dataset(Description):
         for j in columns:
             is_known = ~np.isnan(arrays[j]) if self.is_numeric[j] else arrays[j] < n_levels[j]
             arrays[j] = np.where(is_known, np.float32(0), np.float32(np.nan))
-            n_levels[j], hidden.meanings[j], hidden.is_numeric[j] = 0, Axis(), True
+            n_levels[j], hidden.encodings[j], hidden.is_numeric[j] = 0, Axis(), True
         hidden.cells = Cells(arrays, n_levels)
         return hidden
 
@@ -149,13 +149,13 @@ class Dataset(Description):
         """The columns by value again."""
 
         def column(j: int) -> Values:
-            stored, meaning = self.cells.column(j), self.meanings[j]
-            if isinstance(meaning, Levels):
-                return Coded(stored, meaning.values, True, meaning.clock)
-            if meaning.is_plain:
+            stored, encoding = self.cells.column(j), self.encodings[j]
+            if isinstance(encoding, Levels):
+                return Coded(stored, encoding.values, True, encoding.clock)
+            if encoding.is_plain:
                 return Plain(stored)
-            gaps = np.isnan(stored)
-            return Plain(meaning.exact_values(stored[~gaps]), gaps, meaning.clock)
+            missing = np.isnan(stored)
+            return Plain(encoding.exact_values(stored[~missing]), missing, encoding.clock)
 
         return Table(self.n_rows, self.n_columns, column, self.names if self.has_names else None)
 
@@ -212,7 +212,7 @@ def _encode(
     forced: range | set[int],
     n_threads: int,
     parsed: list[str] | None,
-) -> tuple[Cells, list[Meaning]]:
+) -> tuple[Cells, list[ColumnEncoding]]:
     """Text that is all numbers becomes those, and its column's name is added to `parsed`."""
     # A matrix of one kind is taken whole, so that 20,000 columns cost no more Python than one.
     matrix = table.matrix if len(columns) == table.n_columns else None
@@ -226,7 +226,7 @@ def _encode(
     ):
         return Cells(ready[0], len(ready[1])), [Levels(ready[1])] * len(columns)
 
-    def encode(job: tuple[int, Any]) -> tuple[Array, Meaning]:
+    def encode(job: tuple[int, Any]) -> tuple[Array, ColumnEncoding]:
         j, native = job
         column = read_column(native, table.names[j])
         if isinstance(column, Coded) or j in forced or column.known.dtype.kind == "b":
@@ -247,9 +247,11 @@ def _encode(
 
     jobs = [(j, table.column(j)) for j in columns]
     encoded = thread_map(encode, jobs, threads_for(table.n_rows * len(columns), n_threads))
-    meanings = [meaning for _, meaning in encoded]
-    for j, meaning in zip(columns, meanings, strict=True):
-        if isinstance(meaning, Levels):
-            warn_of_lookalikes(meaning, table.names[j])
-    n_levels = [len(meaning.values) if isinstance(meaning, Levels) else 0 for meaning in meanings]
-    return Cells([array for array, _ in encoded], n_levels), meanings
+    encodings = [encoding for _, encoding in encoded]
+    for j, encoding in zip(columns, encodings, strict=True):
+        if isinstance(encoding, Levels):
+            warn_of_lookalikes(encoding, table.names[j])
+    n_levels = [
+        len(encoding.values) if isinstance(encoding, Levels) else 0 for encoding in encodings
+    ]
+    return Cells([array for array, _ in encoded], n_levels), encodings

@@ -2,23 +2,28 @@
 
 import numpy as np
 
-from fasttree.data.categories import Levels
+from fasttree.arrays import Array
 from fasttree.data.cleaning import Cleaning
-from fasttree.data.numbers import Axis
+from fasttree.data.encode.categories import Levels
+from fasttree.data.encode.numbers import Axis
 from fasttree.data.schema import Feature
 from fasttree.data.target import Target
-from fasttree.kernels.jit import Array
 
-Meaning = Levels | Axis
+ColumnEncoding = Levels | Axis
 
 
 class Description:
     def __init__(
-        self, names: list[str], has_names: bool, meanings: list[Meaning], target: Target
+        self, names: list[str], has_names: bool, encodings: list[ColumnEncoding], target: Target
     ) -> None:
-        self.names, self.has_names, self.meanings, self.target = names, has_names, meanings, target
+        self.names, self.has_names, self.encodings, self.target = (
+            names,
+            has_names,
+            encodings,
+            target,
+        )
         self.n_columns, self.cleaning = len(names), Cleaning()
-        self.is_numeric: Array = np.array([isinstance(meaning, Axis) for meaning in meanings])
+        self.is_numeric: Array = np.array([isinstance(encoding, Axis) for encoding in encodings])
 
     @property
     def classes(self) -> Array:
@@ -29,17 +34,17 @@ class Description:
         return tuple(self.feature(j, used_codes.get(j)) for j in range(self.n_columns))
 
     def feature(self, j: int, used_codes: Array | None) -> Feature:
-        meaning = self.meanings[j]
-        if isinstance(meaning, Levels):
-            return Feature(self.names[j], meaning.values[used_codes], clock=meaning.clock)
-        return Feature(self.names[j], time_type=meaning.time_type, clock=meaning.clock)
+        encoding = self.encodings[j]
+        if isinstance(encoding, Levels):
+            return Feature(self.names[j], encoding.values[used_codes], clock=encoding.clock)
+        return Feature(self.names[j], time_type=encoding.time_type, clock=encoding.clock)
 
     def levels(self, j: int) -> Levels:
-        meaning = self.meanings[j]
-        assert isinstance(meaning, Levels)
-        return meaning
+        encoding = self.encodings[j]
+        assert isinstance(encoding, Levels)
+        return encoding
 
     def axis(self, j: int) -> Axis:
-        meaning = self.meanings[j]
-        assert isinstance(meaning, Axis)
-        return meaning
+        encoding = self.encodings[j]
+        assert isinstance(encoding, Axis)
+        return encoding

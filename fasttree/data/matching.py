@@ -9,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.categories import as_plain, code_type, encode_categories, recoded
+from fasttree.arrays import Array
+from fasttree.data.adapters.frames import read_column
+from fasttree.data.adapters.tables import Table, as_column, as_table, unknown_column
 from fasttree.data.cells import Cells
 from fasttree.data.cleaner import ColumnCleaner
 from fasttree.data.cleaning import Cleaning
 from fasttree.data.dataset import Dataset
-from fasttree.data.frames import read_column
-from fasttree.data.numbers import encode_numbers, plain_floats
+from fasttree.data.encode.categories import as_plain, code_type, encode_categories, recoded
+from fasttree.data.encode.numbers import encode_numbers, plain_floats
+from fasttree.data.encode.times import is_time, tick_length
 from fasttree.data.schema import Feature
-from fasttree.data.tables import Table, as_column, as_table, unknown_column
 from fasttree.data.target import take_target
-from fasttree.data.times import is_time, tick_length
-from fasttree.data.values import Values, with_gaps
+from fasttree.data.values import Values, with_missing
 from fasttree.errors import InputError
-from fasttree.kernels.jit import Array
 from fasttree.threads import thread_map, threads_for
 
 
@@ -247,7 +247,7 @@ def _match_numbers(column: Values, feature: Feature) -> Array:
         placed = np.searchsorted(np.array(level_keys(feature.cuts), object), exact).astype(
             np.float64
         )
-    return with_gaps(placed[ranks], ~known, np.nan)
+    return with_missing(placed[ranks], ~known, np.nan)
 
 
 def _float_at_or_above(number: Any) -> float:

@@ -7,11 +7,11 @@ import re
 
 import numpy as np
 
-from fasttree.data.arrays import from_numpy, object_array
-from fasttree.data.categories import Levels
-from fasttree.data.spelling.marks import GAP_MARKS, SPACES
+from fasttree.arrays import Array
+from fasttree.data.adapters.arrays import from_numpy, object_array
+from fasttree.data.encode.categories import Levels
+from fasttree.data.spelling.marks import MISSING_MARKS, SPACES
 from fasttree.data.values import Values
-from fasttree.kernels.jit import Array
 
 _NUMBER = re.compile(r"[+-]?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 _FEWEST_ROWS = 10
@@ -33,7 +33,7 @@ def numbers_in(levels: Array, n_rows: Array) -> Values | None:
     values: list[float | None] = []
     for level, n in zip(levels.tolist(), n_rows.tolist(), strict=True):
         text = str(level).strip(SPACES)
-        if n == 0 or not text or text.lower() in GAP_MARKS:
+        if n == 0 or not text or text.lower() in MISSING_MARKS:
             values.append(None)
         elif found := _NUMBER.fullmatch(text):
             values.append(float(text) if found[2] or found[3] else int(text))

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.arrays import Array
 from fasttree.data.values import TIME_OF_DAY
-from fasttree.kernels.jit import Array
 
 
 @dataclass(frozen=True, eq=False)

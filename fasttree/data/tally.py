@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree.kernels.jit import Array
+from fasttree.arrays import Array
 
 _MOST_VALUES = 512  # a column with more is as good as continuous
 

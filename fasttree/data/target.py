@@ -7,7 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.categories import (
+from fasttree.arrays import Array
+from fasttree.data.adapters.frames import read_column
+from fasttree.data.adapters.tables import Table, as_column
+from fasttree.data.cells import Cells
+from fasttree.data.counts import MISSING, count_levels
+from fasttree.data.encode.categories import (
     Levels,
     code_type,
     encode_categories,
@@ -15,14 +20,9 @@ from fasttree.data.categories import (
     sorting_order,
     warn_of_lookalikes,
 )
-from fasttree.data.cells import Cells
-from fasttree.data.counts import GAP, count_levels
-from fasttree.data.frames import read_column
-from fasttree.data.tables import Table, as_column
-from fasttree.data.values import Coded, Plain, Values, with_gaps
+from fasttree.data.values import Coded, Plain, Values, with_missing
 from fasttree.errors import InputError
-from fasttree.kernels.impurity import TINY
-from fasttree.kernels.jit import Array
+from fasttree.kernels.core.stats import TINY
 
 MOST_CLASSES = 20  # more different numbers than this are taken for amounts
 _SMALLEST, _LARGEST = 1e-50, 1e50  # for the largest target or weight: products must stay in range
@@ -43,8 +43,8 @@ class Target:
         self.is_categorical = False  # the caller said so
         self._floats: Array | None = None
         if isinstance(column, Plain) and column.known.dtype.kind == "f":
-            self._floats = np.array(with_gaps(column.known, column.gaps, np.nan))
-            self._refuse_gaps(np.isnan(self._floats))
+            self._floats = np.array(with_missing(column.known, column.missing, np.nan))
+            self._refuse_missing(np.isnan(self._floats))
         else:
             self._coded = self._encode(column)
 
@@ -141,11 +141,12 @@ class Target:
                 "values are the classes, or grow a regression tree."
             )
 
-    def _refuse_gaps(self, gaps: Array) -> None:
-        if gaps.any():
+    def _refuse_missing(self, missing: Array) -> None:
+        if missing.any():
             raise InputError(
-                f"The target {self.name!r} is missing in {gaps.sum()} of {len(gaps)} rows, first "
-                f"in row {gaps.argmax()} (as None, NaN or null). Drop those rows or fill them in."
+                f"The target {self.name!r} is missing in {missing.sum()} of {len(missing)} rows, "
+                f"first in row {missing.argmax()} (as None, NaN or null). "
+                "Drop those rows or fill them in."
             )
 
     def _encode(self, column: Values) -> tuple[Array, Array, Array, Levels]:
@@ -153,8 +154,8 @@ class Target:
         one_class, unweighted = np.zeros(len(codes), np.uint8), np.empty(0)
         cells = Cells([codes], len(levels.values))
         used = count_levels(cells, np.array([0]), one_class, 1, unweighted, 1).level
-        if used[-1] == GAP:
-            self._refuse_gaps(codes >= len(levels.values))
+        if used[-1] == MISSING:
+            self._refuse_missing(codes >= len(levels.values))
         warn_of_lookalikes(levels, self.name)
         order = sorting_order(levels.values[used]) if levels.declared else np.arange(len(used))
         narrow = code_type(len(used))
@@ -217,7 +218,7 @@ def weights_in(sample_weight: Any, n_rows: int) -> Array:
     check_length("sample_weight", len(column), n_rows, "the table")
     if isinstance(column, Coded) or column.known.dtype.kind in "mM":
         raise InputError("sample_weight must hold numbers. Convert it, or leave it out.")
-    weights = with_gaps(column.known.astype(np.float64), column.gaps, np.nan)
+    weights = with_missing(column.known.astype(np.float64), column.missing, np.nan)
     if not (valid := (weights >= 0) & (weights < np.inf)).all():
         row = int(np.argmin(valid))
         raise InputError(

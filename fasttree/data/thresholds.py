@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fasttree.data.numbers import Axis
-from fasttree.kernels.freezing import clean_midpoints
-from fasttree.kernels.jit import Array
+from fasttree.arrays import Array
+from fasttree.data.encode.numbers import Axis
+from fasttree.kernels.tree.freezing import clean_midpoints
 
 
 def thresholds_between(axis: Axis, below: Array, above: Array, is_round: bool = False) -> Array:

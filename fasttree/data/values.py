@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree.kernels.jit import Array
+from fasttree.arrays import Array
 
 # What NumPy's time types cannot say: dates had a time zone, or durations are since midnight.
 UTC, TIME_OF_DAY = "utc", "time of day"
@@ -15,11 +15,11 @@ class Plain:
     """Booleans, numbers, dates or durations. Floats may hold NaN; other gaps are taken out."""
 
     known: Array
-    gaps: Array | None = None  # a mask over all rows
+    missing: Array | None = None  # a mask over all rows
     clock: str = ""  # UTC, TIME_OF_DAY or neither
 
     def __len__(self) -> int:
-        return len(self.known if self.gaps is None else self.gaps)
+        return len(self.known if self.missing is None else self.missing)
 
 
 @dataclass(frozen=True)
@@ -38,14 +38,14 @@ class Coded:
 Values = Plain | Coded
 
 
-def without_gaps(values: Array, gaps: Array, clock: str = "") -> Plain:
-    return Plain(values[~gaps], gaps, clock) if gaps.any() else Plain(values, None, clock)
+def without_missing(values: Array, missing: Array, clock: str = "") -> Plain:
+    return Plain(values[~missing], missing, clock) if missing.any() else Plain(values, None, clock)
 
 
-def with_gaps(known: Array, gaps: Array | None, filler: float) -> Array:
-    """The reverse of `without_gaps`."""
-    if gaps is None:
+def with_missing(known: Array, missing: Array | None, filler: float) -> Array:
+    """The reverse of `without_missing`."""
+    if missing is None:
         return known
-    full = np.full(len(gaps), filler, known.dtype)
-    full[~gaps] = known
+    full = np.full(len(missing), filler, known.dtype)
+    full[~missing] = known
     return full

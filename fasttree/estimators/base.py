@@ -16,13 +16,13 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from fasttree import api
+from fasttree.arrays import Array
 from fasttree.data.matching import read_truths
 from fasttree.errors import InputError
-from fasttree.kernels.jit import Array
-from fasttree.learn.fitting import Validation
-from fasttree.learn.settings import Settings
+from fasttree.fit.pipeline import Validation
+from fasttree.grow.settings import Settings
+from fasttree.model import Tree, as_model
 from fasttree.tree.complexity import pruning_path
-from fasttree.tree.tree import Tree
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -110,7 +110,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         fit = api.fit(
             X, y, self._settings(), self.categorical, sample_weight, validation, groups, self.n_jobs
         )
-        tree = fit.tree
+        tree = as_model(fit.tree)
         learned = {
             "tree_": tree,
             "n_features_in_": len(tree.features),
@@ -134,7 +134,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         settings = replace(settings, algorithm=settings.algorithm.replace("auto", "cart"))
         tree = api.fit(X, y, settings, self.categorical, sample_weight, n_jobs=self.n_jobs).tree
         path = pruning_path(tree, tree.criterion)
-        return Bunch(ccp_alphas=path.prices, impurities=path.risks, n_leaves=path.n_leaves)
+        return Bunch(ccp_alphas=path.alphas, impurities=path.risks, n_leaves=path.n_leaves)
 
     def predict(self, X: Any) -> Array:
         """Each row's class or value."""

@@ -9,11 +9,11 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fasttree import api
+from fasttree.arrays import Array
+from fasttree.data.adapters.frames import library_of
+from fasttree.data.adapters.tables import as_table
 from fasttree.data.dataset import Categorical
-from fasttree.data.frames import library_of
-from fasttree.data.tables import as_table
 from fasttree.errors import InputError
-from fasttree.kernels.jit import Array
 
 
 class SelectByInformation(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -59,8 +59,8 @@ class SelectByInformation(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         """The kept columns, in the table's order. A dataframe stays one, with its types."""
         kept = self.get_support(indices=True).tolist()
         if isinstance(X, np.ma.MaskedArray):
-            gaps = np.ma.getmaskarray(X)
-            return np.ma.masked_array(self.transform(X.data), gaps[:, kept])
+            missing = np.ma.getmaskarray(X)
+            return np.ma.masked_array(self.transform(X.data), missing[:, kept])
         if not library_of(X):
             return super().transform(np.array(X, object) if _has_text(X) else X)
         table = as_table(X)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from rich.cells import cell_len, chop_cells
 
-from fasttree.export.charts import BLUE
+from fasttree.display.charts import BLUE
+from fasttree.display.values import counted, percent, show
 from fasttree.export.conditions import Reader
-from fasttree.export.display import counted, percent, show
 from fasttree.export.outline import CUT, EMPTY, MORE, Entry
 from fasttree.export.wording import answer_in_words, spread_in_words, spread_of
 

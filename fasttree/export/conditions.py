@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from fasttree.export.display import python_values
+from fasttree.display.values import python_values
 from fasttree.export.regions import Branch, Members, Range
-from fasttree.kernels.records import LEAF, SHARED
-from fasttree.tree.tree import Tree
+from fasttree.kernels.core.records import LEAF, SHARED
+from fasttree.tree.fitted import FittedTree
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ Condition = Threshold | IsMissing | Subset | Multiway
 class Reader:
     """Reads a tree in Python's own values."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: FittedTree) -> None:
         self.tree = tree
         self.classes = python_values(tree.classes)
         self._nodes, self._answers = tree.nodes.tolist(), tree.node_answers.tolist()

@@ -1,17 +1,17 @@
 """The tree as source for Graphviz."""
 
+from fasttree.display.values import Depth, show
 from fasttree.export.cards import Cards, wrapped
 from fasttree.export.conditions import Reader
-from fasttree.export.display import show
 from fasttree.export.outline import outline
 from fasttree.export.svg import MOST_NODES
-from fasttree.tree.tree import Depth, Tree
+from fasttree.tree.fitted import FittedTree
 
 # Graphviz reads entities and backslashes even in a plain label.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 
-def to_dot(tree: Tree, max_depth: Depth) -> str:
+def to_dot(tree: FittedTree, max_depth: Depth) -> str:
     reader = Reader(tree)
     shown, deck = outline(reader, max_depth, MOST_NODES), Cards(reader)
     title = _quoted([show(tree.target), *shown.notes])

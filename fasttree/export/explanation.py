@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.arrays import object_array
-from fasttree.data.tables import as_table
+from fasttree.data.adapters.arrays import object_array
+from fasttree.data.adapters.tables import as_table
+from fasttree.display.report import Report
+from fasttree.display.values import show
 from fasttree.errors import InputError
 from fasttree.export.conditions import Reader
-from fasttree.export.display import show
 from fasttree.export.regions import Branch, Path, narrowed
-from fasttree.export.report import Report
 from fasttree.export.wording import answer_in_words, branch_in_words, name_of, shares_in_words
-from fasttree.tree.tree import Tree
+from fasttree.tree.fitted import FittedTree
 
 
 class Explanation(Report):
@@ -37,7 +37,7 @@ class Explanation(Report):
         return ["node", "condition", *shared, "change", "estimate"]
 
 
-def explain(tree: Tree, row: Any) -> Explanation:
+def explain(tree: FittedTree, row: Any) -> Explanation:
     table, reader = _one_row(row), Reader(tree)
     reached, portions, _ = tree.walker(table, 1).visits(np.zeros(1, np.int64))
     portion_at = dict(zip(reached.tolist(), portions.tolist(), strict=True))

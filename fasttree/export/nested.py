@@ -3,14 +3,14 @@
 from typing import Any
 
 from fasttree.export.conditions import Condition, IsMissing, Reader, Subset, Threshold
-from fasttree.tree.tree import Tree
+from fasttree.tree.fitted import FittedTree
 
 # A column with more levels lists only those that reached the node: the rest would dwarf the tree.
 _LISTED_LEVELS = 256
 _SIDES = ("<=", ">")
 
 
-def to_dict(tree: Tree) -> Any:
+def to_dict(tree: FittedTree) -> Any:
     reader = Reader(tree)
     top: dict[Any, Any] = {}
     waiting: list[tuple[dict[Any, Any], Any, int]] = [(top, "root", 0)]

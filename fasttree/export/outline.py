@@ -5,13 +5,12 @@ from numbers import Integral
 
 import numpy as np
 
+from fasttree.display.values import Depth, counted
 from fasttree.errors import InputError
 from fasttree.export.conditions import Reader
-from fasttree.export.display import counted
 from fasttree.export.regions import Branch, Members, Path, narrowed
 from fasttree.export.wording import branch_in_words, level_in_words, n_levels, name_of
-from fasttree.kernels.records import SHARED
-from fasttree.tree.tree import Depth
+from fasttree.kernels.core.records import SHARED
 
 _EMPTY_BRANCHES_SHOWN = 3  # more than this share one entry
 NODE, CUT, EMPTY, MORE = "node", "cut", "empty", "more"

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.arrays import object_array
+from fasttree.data.adapters.arrays import object_array
+from fasttree.display.report import Report
+from fasttree.display.values import counted, percent, show
 from fasttree.export.conditions import Reader
-from fasttree.export.display import counted, percent, show
 from fasttree.export.regions import Members, Path, narrowed
-from fasttree.export.report import Report
 from fasttree.export.wording import (
     answer_in_words,
     n_levels,
@@ -19,8 +19,8 @@ from fasttree.export.wording import (
     spread_in_words,
     spread_of,
 )
-from fasttree.kernels.records import SHARED
-from fasttree.tree.tree import Tree
+from fasttree.kernels.core.records import SHARED
+from fasttree.tree.fitted import FittedTree
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Rules(Sequence[Rule]):
         fallbacks: Rules for the empty branches of ID3 and C4.5, which are not leaves.
     """
 
-    def __init__(self, tree: Tree, fold: bool) -> None:
+    def __init__(self, tree: FittedTree, fold: bool) -> None:
         self._tree, self._reader = tree, Reader(tree)
         self._rules: list[Rule] = []
         self.fallbacks: list[Rule] = []
@@ -164,7 +164,7 @@ def _joined(conditions: Sequence[str]) -> str:
     )
 
 
-def _uniform(tree: Tree) -> list[bool]:
+def _uniform(tree: FittedTree) -> list[bool]:
     """Per node, whether everything below it gives its own answer."""
     uniform, answers, parents = (
         [True] * tree.n_nodes,

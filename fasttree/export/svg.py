@@ -2,17 +2,17 @@
 
 from html import escape
 
+from fasttree.display.values import Depth, show
 from fasttree.export.cards import FONT_SIZE, FONTS, LINE, Card, Cards, widest, wrapped
 from fasttree.export.conditions import Reader
-from fasttree.export.display import show
 from fasttree.export.outline import Entry, outline
-from fasttree.tree.tree import Depth, Tree
+from fasttree.tree.fitted import FittedTree
 
 MOST_NODES, NOTEBOOK_NODES = 512, 40
 _MARGIN, _GAP = 14, 8
 
 
-def to_svg(tree: Tree, max_depth: Depth, most_nodes: int = MOST_NODES) -> str:
+def to_svg(tree: FittedTree, max_depth: Depth, most_nodes: int = MOST_NODES) -> str:
     reader = Reader(tree)
     shown, deck = outline(reader, max_depth, most_nodes), Cards(reader)
     entries, cards = shown.entries, list(map(deck.of, shown.entries))

@@ -1,15 +1,15 @@
 """The tree as indented text."""
 
+from fasttree.display.values import Depth, counted, show
 from fasttree.export.conditions import Reader
-from fasttree.export.display import counted, show
 from fasttree.export.outline import CUT, EMPTY, MORE, Entry, outline
 from fasttree.export.wording import answer_in_words, shares_in_words, spread_in_words, spread_of
-from fasttree.tree.tree import Depth, Tree
+from fasttree.tree.fitted import FittedTree
 
 _MOST_NODES = 200
 
 
-def to_text(tree: Tree, max_depth: Depth, numbers: bool) -> str:
+def to_text(tree: FittedTree, max_depth: Depth, numbers: bool) -> str:
     reader = Reader(tree)
     shown = outline(reader, max_depth, _MOST_NODES)
     lines: list[str] = []

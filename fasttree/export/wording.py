@@ -4,11 +4,11 @@ import math
 import re
 from collections.abc import Collection
 
+from fasttree.arrays import MEAN, SQUARES
+from fasttree.display.values import percent, show
 from fasttree.export.conditions import Reader
-from fasttree.export.display import percent, show
 from fasttree.export.regions import Members, Path, Range, Region, narrowed
-from fasttree.kernels.records import MEAN, SQUARES
-from fasttree.tree.tree import Tree
+from fasttree.tree.fitted import FittedTree
 
 SHORT_LIST = 8  # a longer list of levels is turned round, or cut short
 _CLASSES_SHOWN = 3
@@ -127,7 +127,7 @@ def mean_in_words(mean: float, spread: float) -> str:
     return show(float(f"{mean:.{min(digits, 15)}g}"))
 
 
-def spread_of(tree: Tree, node: int) -> float:
+def spread_of(tree: FittedTree, node: int) -> float:
     return math.sqrt(tree.stats[node, SQUARES] / tree.node_weights[node])
 
 

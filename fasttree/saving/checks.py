@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from fasttree.data.cleaning import STYLES, Cleaning
+from fasttree.arrays import MEAN, N_SUMS, Array
+from fasttree.criteria import CRITERIA
+from fasttree.data.cleaning import Cleaning
 from fasttree.data.schema import Feature
+from fasttree.data.spelling.marks import STYLES
 from fasttree.data.values import TIME_OF_DAY, UTC
-from fasttree.kernels.jit import Array
-from fasttree.kernels.records import LEAF, MEAN, N_SUMS, SHARED
+from fasttree.kernels.core.records import LEAF, SHARED
+from fasttree.tree.fitted import FittedTree
 from fasttree.tree.origin import Origin
-from fasttree.tree.tree import Tree
 
 
 def require(holds: object, claim: str) -> None:
@@ -16,9 +18,9 @@ def require(holds: object, claim: str) -> None:
         raise ValueError(f"it is not true that {claim}")
 
 
-def check_tree(tree: Tree) -> None:
+def check_tree(tree: FittedTree) -> None:
     """Raises a ValueError that says what is wrong. It calls no kernel."""
-    require(tree.criterion in ("gini", "entropy", "squared_error"), "the criterion is known")
+    require(tree.criterion in CRITERIA, "the criterion is known")
     require(
         isinstance(tree.target, str) and isinstance(tree.has_names, bool), "the target has a name"
     )
@@ -98,7 +100,7 @@ def _check_shape(nodes: Array, n_columns: int) -> None:
     )
 
 
-def _check_tests(tree: Tree) -> None:
+def _check_tests(tree: FittedTree) -> None:
     inner, routes = tree.nodes[tree.nodes["column"] != LEAF], tree.routes
     n_levels = np.array([-1 if f.levels is None else len(f.levels) for f in tree.features])[
         inner["column"]
@@ -147,7 +149,7 @@ def _check_tests(tree: Tree) -> None:
     require((in_turn & complete) | ~shares[owner], "a branch per level has each level in turn")
 
 
-def _check_stats(tree: Tree) -> None:
+def _check_stats(tree: FittedTree) -> None:
     stats, n_classes = tree.stats, len(tree.classes)
     require((n_classes == 0) == tree.is_regression and _differ(tree.classes), "the classes differ")
     require(

@@ -9,22 +9,22 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.arrays import Array
 from fasttree.atomic import replacing
 from fasttree.data.cleaning import Cleaning
 from fasttree.data.schema import Feature
 from fasttree.errors import InputError
-from fasttree.kernels.jit import Array
-from fasttree.kernels.records import NODE, ROUTE
+from fasttree.kernels.core.records import NODE, ROUTE
 from fasttree.saving.checks import check_tree, require
 from fasttree.saving.migration import from_version_1
 from fasttree.saving.values import dump_values, load_type, load_values
+from fasttree.tree.fitted import FittedTree
 from fasttree.tree.origin import Curve, Origin
-from fasttree.tree.tree import Tree
 
 FORMAT, VERSION = "fasttree", 2
 
 
-def save(tree: Tree, path: str | os.PathLike[str]) -> None:
+def save(tree: FittedTree, path: str | os.PathLike[str]) -> None:
     tree = tree.without_unused_values()
     document = {
         "format": FORMAT,
@@ -71,8 +71,8 @@ def _dump_records(records: Array) -> dict[str, list[Any]]:
     return fields
 
 
-def load(path: str | os.PathLike[str]) -> Tree:
-    """Reads a tree that `Tree.save` wrote. The file is checked whole, and no code in it is run."""
+def read_model(path: str | os.PathLike[str]) -> FittedTree:
+    """Reads a saved tree. The file is checked whole, and no code in it is run."""
     content = Path(path).read_bytes()
     try:
         document = json.loads(content)
@@ -106,9 +106,9 @@ def load(path: str | os.PathLike[str]) -> Tree:
     return tree
 
 
-def _load_tree(document: dict[str, Any]) -> Tree:
+def _load_tree(document: dict[str, Any]) -> FittedTree:
     estimates, origin = document.get("estimates"), document.get("origin")
-    return Tree(
+    return FittedTree(
         nodes=_load_records(document["nodes"], NODE),
         routes=_load_records(document["routes"], ROUTE),
         stats=_numbers(document["stats"], "stats"),

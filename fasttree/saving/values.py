@@ -11,9 +11,9 @@ from uuid import UUID
 
 import numpy as np
 
-from fasttree.data.arrays import object_array
+from fasttree.arrays import Array
+from fasttree.data.adapters.arrays import object_array
 from fasttree.errors import InputError
-from fasttree.kernels.jit import Array
 
 _TYPE = re.compile(
     r"bool|u?int(8|16|32|64)|float(16|32|64)|(datetime|timedelta)64\[(D|[munpfa]?s)\]|str|bytes|object"

@@ -9,10 +9,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from fasttree.arrays import Array
 from fasttree.data.tally import Tally
-from fasttree.kernels.jit import Array
-from fasttree.scores.evidence import Evidence
 from fasttree.scores.formulas import Branches
+from fasttree.scores.statistics import ScanStatistics
 
 _EXACT_BELOW, _TERMS = 30, 90  # below this expected count, sum that many hypergeometric terms
 _PAIRS_AT_ONCE = 1 << 14
@@ -22,15 +22,15 @@ _HALF_APART = 0.28
 
 class Chance:
     def __init__(
-        self, evidence: Evidence, branches: Branches, weights: Array, missing: str
+        self, statistics: ScanStatistics, branches: Branches, weights: Array, missing: str
     ) -> None:
         """`weights` is per branch."""
-        self._evidence, self._branches, self._scales = evidence, branches, missing == "scale"
+        self._statistics, self._branches, self._scales = statistics, branches, missing == "scale"
         total = weights[branches.owner == branches.owner[0]].sum()
         # Uneven weights leave fewer rows in effect: Kish's sample size.
-        self._n, self._shares = max(total**2 / evidence.all_squares, 1.0), weights / total
+        self._n, self._shares = max(total**2 / statistics.all_squares, 1.0), weights / total
         self._sizes = self._shares * self._n
-        if (squares := evidence.squares) is not None:
+        if (squares := statistics.squares) is not None:
             own = slice(len(squares.weight))  # the categorical columns come first
             self._sizes[own] = weights[own] ** 2 / squares.weight
 
@@ -41,7 +41,7 @@ class Chance:
         def shortfall(n_rows: Array) -> Array:
             return _entropy_shortfall(n_rows, sizes[sizes > 0])
 
-        halved = shortfall(np.array([self._n / 2]))[0] if self._evidence.tallies else 0.0
+        halved = shortfall(np.array([self._n / 2]))[0] if self._statistics.tallies else 0.0
         return self._gains(shortfall, 2 * self._n * halved)
 
     def of_gini(self, class_weights: Array) -> Array:
@@ -66,7 +66,7 @@ class Chance:
         known = branches.per_column(self._shares * branches.is_known)
         whole = part(known, known * n)
         within = branches.per_column(parts * branches.is_known) - whole
-        tallies = self._evidence.tallies
+        tallies = self._statistics.tallies
         if cut := [j for j, own in tallies.items() if own.counts is None or len(own.counts) > 2]:
             n_cuts = np.array([_independent_cuts(tallies[j], known[j] * n) for j in cut])
             halved = part(known[cut], known[cut] * n / 2) - whole[cut]

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.export.display import aligned, counted, show, show_amount
-from fasttree.kernels.jit import Array
+from fasttree.arrays import Array
+from fasttree.display.values import aligned, counted, show, show_amount
 
 _LARGEST_MATRIX = 30  # classes
 

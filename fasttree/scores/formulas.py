@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.counts import GAP, Counts, begins_run
+from fasttree.arrays import SQUARES, WEIGHT, Array
+from fasttree.data.counts import MISSING, Counts, begins_run
 from fasttree.errors import InputError
-from fasttree.kernels.jit import Array
-from fasttree.kernels.records import SQUARES, WEIGHT
 
 MISSING_POLICIES = ("category", "scale")
 _NOISE = 1e-14  # a gain below this share of the impurity is rounding
@@ -53,7 +52,7 @@ class Branches:
         self.is_first = begins_run(column, level)
         self.counts, self.n_columns, starts = counts, n_columns, np.flatnonzero(self.is_first)
         self.owner, self.level = column[starts], level[starts]
-        self.is_known, self._columns = self.level != GAP, _Runs(self.owner, n_columns)
+        self.is_known, self._columns = self.level != MISSING, _Runs(self.owner, n_columns)
 
     def per_column(self, values: Array) -> Array:
         return self._columns.sums(values)
@@ -117,7 +116,7 @@ def class_weights_in(counts: Counts, n_classes: int) -> Array:
 
 
 def _known_rows(counts: Counts, n_classes: int, n_columns: int) -> tuple[Array, Array, Array]:
-    known = counts.level != GAP
+    known = counts.level != MISSING
     pairs, cell = np.unique(
         counts.column[known] * n_classes + counts.label[known], return_inverse=True
     )

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fasttree.arrays import Array
 from fasttree.data.counts import begins_run
 from fasttree.data.description import Description
-from fasttree.data.numbers import WHOLE_IN_FLOAT64, Axis
-from fasttree.kernels.jit import Array
+from fasttree.data.encode.numbers import WHOLE_IN_FLOAT64, Axis
 
 FEWEST_ROWS = 10  # with fewer, any column could look like an identifier, so only its name counts
 TELLING = 0.1  # of the target's impurity, beyond chance

@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.categories import encode_categories
+from fasttree.data.adapters.frames import read_column
+from fasttree.data.adapters.tables import as_column
 from fasttree.data.dataset import Dataset
-from fasttree.data.frames import read_column
-from fasttree.data.tables import as_column
+from fasttree.data.encode.categories import encode_categories
 from fasttree.data.target import Target, check_length, read_weights
 from fasttree.data.values import Coded, Values
 from fasttree.errors import InputError, check_choice
-from fasttree.scores.evidence import gather
 from fasttree.scores.formulas import (
     MISSING_POLICIES,
     Branches,
@@ -24,6 +23,7 @@ from fasttree.scores.formulas import (
     impurity_of,
     score_classes,
 )
+from fasttree.scores.statistics import gather
 from fasttree.threads import thread_count
 
 

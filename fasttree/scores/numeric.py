@@ -6,20 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.bins import all_rows, bin_table, count_rows, finer_bin_count
-from fasttree.data.continuous import bin_continuous
+from fasttree.arrays import Array
+from fasttree.criteria import Criterion
 from fasttree.data.counts import Counts
 from fasttree.data.dataset import Dataset
 from fasttree.data.tally import Tally
-from fasttree.kernels import room
-from fasttree.kernels.histogram import n_inexact
-from fasttree.kernels.jit import Array
-from fasttree.kernels.records import SQUARED_ERROR, Rows, Rules, Source
-from fasttree.kernels.scanning import cut_column
+from fasttree.histogram.binning import all_rows, bin_table, count_rows, finer_bin_count
+from fasttree.histogram.continuous import bin_continuous
+from fasttree.kernels.core.records import BinnedData, NodeSamples, SplitParams
+from fasttree.kernels.grow import buffers
+from fasttree.kernels.histogram.nodes import n_inexact
+from fasttree.kernels.split.scanning import cut_column
 from fasttree.threads import thread_map, threads_for
 from fasttree.tuning import TUNING
 
-Node = tuple[Array, Array, Rows, int]  # the table, stats, rows and n_inexact of choose_split
+Node = tuple[Array, Array, NodeSamples, int]  # the table, stats, rows and n_inexact of choose_split
 
 _COLUMNS_AT_ONCE = 64  # a row of their bins is one cache line
 
@@ -28,39 +29,49 @@ _COLUMNS_AT_ONCE = 64  # a row of their bins is one cache line
 class Cuts:
     """By column. A cut is the stored values on either side of it; a constant column has none."""
 
-    tables: list[Counts] = field(default_factory=list)
+    histograms: list[Counts] = field(default_factory=list)
     beside: dict[int, Array] = field(default_factory=dict)
     tallies: dict[int, Tally] = field(default_factory=dict)
 
     def add(
-        self, j: int, source: Source, place: int, criterion: int, node: Node, rooms: Any
+        self, j: int, binned: BinnedData, place: int, criterion: Criterion, node: Node, buffers: Any
     ) -> None:
-        """Column j is at `place` in the source. `rooms` is from `rooms_for`."""
-        table, stats, rows, inexact = node
-        slots = table[source.first_slot[place] : source.first_slot[place + 1]]
-        branches, cut = np.zeros((3, len(stats))), rooms[-1].node
-        rules, (opened, scratch, choice) = scan_rules(criterion), rooms
+        """Column j is at `place` in the source. `buffers` is from `buffers_for`."""
+        histogram, stats, rows, inexact = node
+        slots = histogram[binned.bin_offsets[place] : binned.bin_offsets[place + 1]]
+        branches, cut = np.zeros((3, len(stats))), buffers[-1].node
+        params, (candidates, scratch, split) = scan_params(criterion), buffers
         if cut_column(
-            source, place, rules, table, stats, rows, inexact, opened, scratch, choice, branches
+            binned,
+            place,
+            params,
+            histogram,
+            stats,
+            rows,
+            inexact,
+            candidates,
+            scratch,
+            split,
+            branches,
         ):
             self.beside[j] = np.concatenate([cut["threshold"], cut["above"]])
         else:
             branches[0] = slots[:-1].sum(axis=0)
         branches[2] = slots[-1]
-        self.tables.append(Counts.of_table(j, branches, criterion == SQUARED_ERROR))
+        self.histograms.append(Counts.of_table(j, branches, criterion.is_regression))
 
 
-def scan_rules(criterion: int) -> Rules:
+def scan_params(criterion: Criterion) -> SplitParams:
     """The best cut of the known rows is the best under either policy for gaps."""
-    return Rules(criterion, share_missing=True)
+    return SplitParams(criterion.code, criterion.is_regression, share_missing=True)
 
 
-def rooms_for(source: Source, n_items: int, n_classes: int) -> Any:
-    opened = room.opened_room(source, n_items, n_classes)
-    return opened, room.scratch_room(n_items, 0, n_classes, 0), room.choice_room(0)
+def buffers_for(binned: BinnedData, n_items: int, n_classes: int) -> Any:
+    candidates = buffers.candidate_buffers(binned, n_items, n_classes)
+    return candidates, buffers.scratch_buffers(n_items, 0, n_classes, 0), buffers.split_buffer(0)
 
 
-def cut_columns(data: Dataset, criterion: int, weights: Array, n_threads: int) -> Cuts:
+def cut_columns(data: Dataset, criterion: Criterion, weights: Array, n_threads: int) -> Cuts:
     columns = np.flatnonzero(data.is_numeric)
     if len(columns) == 0:
         return Cuts()
@@ -75,8 +86,8 @@ def cut_columns(data: Dataset, criterion: int, weights: Array, n_threads: int) -
 
 
 class _Cutter:
-    def __init__(self, data: Dataset, criterion: int, weights: Array) -> None:
-        regression = criterion == SQUARED_ERROR
+    def __init__(self, data: Dataset, criterion: Criterion, weights: Array) -> None:
+        regression = criterion.is_regression
         self.data, self.weights, self.criterion, self.cuts = data, weights, criterion, Cuts()
         self.targets = data.target.values if regression else np.empty(0)
         self.rows, self.stats = all_rows(data, weights, regression)
@@ -91,8 +102,8 @@ class _Cutter:
         held = threading.local()
 
         def cut_fine(place: int) -> None:
-            source, table = fine[place](self.rows, self.stats)
-            self._cut(group[place], source, 0, table, held)
+            binned, histogram = fine[place](self.rows, self.stats)
+            self._cut(group[place], binned, 0, histogram, held)
 
         thread_map(cut_fine, list(fine), n_threads)
         if not (rest := [place for place in range(len(group)) if place not in fine]):
@@ -101,25 +112,31 @@ class _Cutter:
         max_bins = self.max_bins
         if n_rows >= TUNING.fine_rows:
             max_bins = max(finer_bin_count(n_rows, len(rest) * self.n_classes), max_bins)
-        source = bin_table(
+        binned = bin_table(
             layout[rest], n_rows, no_codes, no_codes[:0], self.weights, max_bins, n_threads
         )._replace(targets=self.targets)
         # Weights are summed on one thread, so that the scores do not depend on the thread count.
         is_exact = len(self.weights) == len(self.targets) == 0
-        table = count_rows(source, self.rows, self.stats, n_threads if is_exact else 1)
+        histogram = count_rows(binned, self.rows, self.stats, n_threads if is_exact else 1)
         thread_map(
-            lambda i: self._cut(group[rest[i]], source, i, table, held), range(len(rest)), n_threads
+            lambda i: self._cut(group[rest[i]], binned, i, histogram, held),
+            range(len(rest)),
+            n_threads,
         )
 
-    def _cut(self, j: int, source: Source, place: int, table: Array, held: threading.local) -> None:
+    def _cut(
+        self, j: int, binned: BinnedData, place: int, histogram: Array, held: threading.local
+    ) -> None:
         """Column j is at `place` in the source. `held` keeps a thread's room for like sources."""
         if not hasattr(held, "rooms"):
-            held.rooms = rooms_for(source, len(self.rows.members), self.n_classes)
-        j, node = int(j), (table, self.stats, self.rows, n_inexact(source, self.rows))
-        self.cuts.add(j, source, place, self.criterion, node, held.rooms)
-        bins = slice(source.first_slot[place], source.first_slot[place + 1] - 1)
-        used = table[bins, -1] > 0
-        if source.single[bins][used].all():  # the bins have told the values already
-            self.cuts.tallies[j] = Tally.of_counts(source.edges[bins][used], table[bins, -1][used])
+            held.buffers = buffers_for(binned, len(self.rows.packed_rows), self.n_classes)
+        j, node = int(j), (histogram, self.stats, self.rows, n_inexact(binned, self.rows))
+        self.cuts.add(j, binned, place, self.criterion, node, held.buffers)
+        bins = slice(binned.bin_offsets[place], binned.bin_offsets[place + 1] - 1)
+        used = histogram[bins, -1] > 0
+        if binned.is_single_valued[bins][used].all():  # the bins have told the values already
+            self.cuts.tallies[j] = Tally.of_counts(
+                binned.edges[bins][used], histogram[bins, -1][used]
+            )
         else:
             self.cuts.tallies[j] = Tally.of_column(self.data.cells.column(j), self.weights)

@@ -12,13 +12,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fasttree.arrays import Array
 from fasttree.data.cells import Cells
 from fasttree.data.counts import begins_run
 from fasttree.data.dataset import Dataset
 from fasttree.data.target import MOST_CLASSES
 from fasttree.errors import InputError
-from fasttree.kernels.hashing import hash_rows
-from fasttree.kernels.jit import Array
+from fasttree.kernels.encode.hashing import hash_rows
 from fasttree.threads import spans, thread_map, threads_for
 
 COUNTS, ROWS, COPIES = "counts", "rows", "copies"

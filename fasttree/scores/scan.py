@@ -7,18 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.arrays import object_array
-from fasttree.data.categories import Levels
-from fasttree.data.counts import GAP, begins_run
+from fasttree.arrays import MEAN, SQUARES, WEIGHT, Array
+from fasttree.criteria import is_regression
+from fasttree.data.adapters.arrays import object_array
+from fasttree.data.counts import MISSING, begins_run
 from fasttree.data.dataset import find_column
 from fasttree.data.description import Description
+from fasttree.data.encode.categories import Levels
 from fasttree.data.thresholds import thresholds_between
-from fasttree.export.display import counted, python_values, show
-from fasttree.export.report import Report
-from fasttree.kernels.jit import Array
-from fasttree.kernels.records import MEAN, SQUARES, WEIGHT
+from fasttree.display.report import Report
+from fasttree.display.values import counted, python_values, show
 from fasttree.scores.chance import Chance
-from fasttree.scores.evidence import Evidence
 from fasttree.scores.formulas import (
     Branches,
     class_weights_in,
@@ -30,6 +29,7 @@ from fasttree.scores.formulas import (
 )
 from fasttree.scores.identifiers import TELLING, flag_identifiers
 from fasttree.scores.repeats import COUNTS, ROWS
+from fasttree.scores.statistics import ScanStatistics
 
 _RANK_TIE = 1e-11  # scores this close, as a share of the target's impurity, rank in column order
 _READINGS = {"": "", COUNTS: " (the weights are counts)", ROWS: " (the weights are not counts)"}
@@ -54,25 +54,25 @@ class Scan(Report):
     def __init__(
         self,
         data: Description,
-        evidence: Evidence,
+        statistics: ScanStatistics,
         missing: str = "category",
         base: float = 2,
         keep: Collection[str] = (),
     ) -> None:
-        self.target, self._names, self._meanings = data.target.name, data.names, data.meanings
-        self._evidence, self._base, self.repeats = evidence, base, evidence.repeats
+        self.target, self._names, self._encodings = data.target.name, data.names, data.encodings
+        self._statistics, self._base, self.repeats = statistics, base, statistics.repeats
         self.entropy = self.gini = self.variance = math.nan
-        regression = evidence.criterion == "squared_error"
+        regression = is_regression(statistics.criterion)
         self.classes = np.empty(0) if regression else data.classes
-        branches = Branches(evidence.counts, data.n_columns)
+        branches = Branches(statistics.counts, data.n_columns)
         score = self._of_means if regression else self._of_classes
         scores, about = score(branches, missing)
 
         levels = np.bincount(branches.owner[branches.is_known], minlength=data.n_columns)
-        n_missing = _missing_rows(evidence, data.n_columns)
-        is_weighted = evidence.all_squares != evidence.n_rows or evidence.repeats == COUNTS
+        n_missing = _missing_rows(statistics, data.n_columns)
+        is_weighted = statistics.all_squares != statistics.n_rows or statistics.repeats == COUNTS
         identifier, self.left_out = flag_identifiers(
-            data, levels, evidence.n_rows - n_missing, evidence.numberings, is_weighted
+            data, levels, statistics.n_rows - n_missing, statistics.numberings, is_weighted
         )
         if (identifier & ~self.left_out).any():
             # Whether a value is missing may well matter, so only the known values are judged.
@@ -85,17 +85,19 @@ class Scan(Report):
             "kind": object_array(["categorical", "numeric"])[data.is_numeric.view(np.uint8)],
             "levels": levels,
             "missing": n_missing,
-            "threshold": _thresholds(data, evidence.cuts),
+            "threshold": _thresholds(data, statistics.cuts),
             **scores,
             "identifier": identifier,
         }
         # In a table that is sorted by class a row's number gains everything, and predicts nothing.
         self.numbers_rows = self.left_out & data.is_numeric
         self._merit = scores.get("adjusted_gini", scores["adjusted_gain"]) * ~self.numbers_rows
-        whole = {"entropy": self.entropy, "gini": self.gini}.get(evidence.criterion, self.variance)
+        whole = {"entropy": self.entropy, "gini": self.gini}.get(
+            statistics.criterion, self.variance
+        )
         order = ranking(-self._merit, whole)
         order = order[np.argsort(self.numbers_rows[order], kind="stable")]
-        rows = counted(evidence.n_rows, "row") + _READINGS[evidence.repeats]
+        rows = counted(statistics.n_rows, "row") + _READINGS[statistics.repeats]
         super().__init__(fields, set(scores), order, f"{show(self.target)}: {rows}, {about}")
 
     def says_little(self, gains: Array) -> Array:
@@ -111,20 +113,20 @@ class Scan(Report):
         class_weights = class_weights_in(branches.counts, len(self.classes))
         self.entropy, self.gini = impurity_of(class_weights, self._base)
         scores, weights = score_classes(branches, class_weights, missing, self._base)
-        chance = Chance(self._evidence, branches, weights, missing)
+        chance = Chance(self._statistics, branches, weights, missing)
         by_chance = chance.of_entropy(class_weights) / nats_per_unit(self._base)
         adjusted = {"adjusted_gain": _beyond(scores["gain"], by_chance, self.entropy)}
-        if self._evidence.criterion == "gini":
+        if self._statistics.criterion == "gini":
             fall = self.gini - scores["gini_index"]
             adjusted["adjusted_gini"] = _beyond(fall, chance.of_gini(class_weights), self.gini)
         classes = counted(len(self.classes), "class", "classes")
         return adjusted | scores, f"{classes}, entropy {self.entropy:.4f}, Gini {self.gini:.4f}"
 
     def _of_means(self, branches: Branches, missing: str) -> tuple[dict[str, Array], str]:
-        moments = self._evidence.moments
+        moments = self._statistics.moments
         self.variance = float(moments[SQUARES] / moments[WEIGHT])
         scores, weights = score_means(branches, moments, missing)
-        by_chance = Chance(self._evidence, branches, weights, missing).of_variance(self.variance)
+        by_chance = Chance(self._statistics, branches, weights, missing).of_variance(self.variance)
         adjusted = {"adjusted_gain": _beyond(scores["gain"], by_chance, self.variance)}
         return adjusted | scores, f"mean {moments[MEAN]:.6g}, variance {self.variance:.6g}"
 
@@ -134,15 +136,15 @@ class Scan(Report):
         A numeric column has the two sides of its best cut. Gaps come last, as the value None.
         For a numeric target, each value has its total and its mean.
         """
-        j, counts = find_column(column, self._names), self._evidence.counts
+        j, counts = find_column(column, self._names), self._statistics.counts
         own = counts.column == j
         level, label, weight = counts.level[own], counts.label[own], counts.weight[own]
         is_new = begins_run(level)
         branch, levels = np.cumsum(is_new) - 1, level[is_new]
-        values = self._values(j, levels[levels != GAP]) + [None] * int(levels[-1] == GAP)
+        values = self._values(j, levels[levels != MISSING]) + [None] * int(levels[-1] == MISSING)
         fields = {"value": object_array(values)}
-        if self._evidence.criterion == "squared_error":
-            means = self._evidence.moments[MEAN] + weight[1::2] / weight[::2]
+        if is_regression(self._statistics.criterion):
+            means = self._statistics.moments[MEAN] + weight[1::2] / weight[::2]
             return Report(
                 fields | {"total": weight[::2], "mean": means}, {"mean"}, np.arange(len(levels))
             )
@@ -159,9 +161,9 @@ class Scan(Report):
         return Report(fields | last, {"entropy", "gini"}, np.arange(len(levels)))
 
     def _values(self, j: int, levels: Array) -> list[Any]:
-        meaning = self._meanings[j]
-        if isinstance(meaning, Levels):
-            return python_values(meaning.values[levels], meaning.clock)
+        encoding = self._encodings[j]
+        if isinstance(encoding, Levels):
+            return python_values(encoding.values[levels], encoding.clock)
         if len(levels) < 2:
             return ["any"] * len(levels)
         threshold = show(self._fields["threshold"][j])
@@ -179,13 +181,13 @@ class Scan(Report):
         return (merit / (merit[0] if merit[0] > 0 else 1.0)).tolist()
 
 
-def _missing_rows(evidence: Evidence, n_columns: int) -> Array:
-    counts, n_missing = evidence.counts, np.zeros(n_columns, np.int64)
-    if evidence.repeats != COUNTS:
+def _missing_rows(statistics: ScanStatistics, n_columns: int) -> Array:
+    counts, n_missing = statistics.counts, np.zeros(n_columns, np.int64)
+    if statistics.repeats != COUNTS:
         n_missing[list(counts.n_missing)] = list(counts.n_missing.values())
         return n_missing
-    own = counts.level == GAP
-    if evidence.criterion == "squared_error":
+    own = counts.level == MISSING
+    if is_regression(statistics.criterion):
         own &= counts.label == WEIGHT
     return np.rint(np.bincount(counts.column[own], counts.weight[own], n_columns)).astype(np.int64)
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from fasttree.arrays import Array
+from fasttree.criteria import default_criterion, is_regression
 from fasttree.data.dataset import Dataset
 from fasttree.data.tally import Tally
-from fasttree.kernels.jit import Array
-from fasttree.scores.evidence import Evidence, gather
 from fasttree.scores.identifiers import (
     Numbering,
     describing_columns,
@@ -17,21 +17,22 @@ from fasttree.scores.identifiers import (
 )
 from fasttree.scores.repeats import COUNTS, ROWS, RowSketch, are_whole, may_be_counts, target_of
 from fasttree.scores.scan import Scan
+from fasttree.scores.statistics import ScanStatistics, gather
 
 
-def evidence_for_scan(
+def statistics_for_scan(
     data: Dataset, weights: Array, criterion: str, repeats: str, n_threads: int
-) -> Evidence:
+) -> ScanStatistics:
     """With what the judging of chance and of identifiers needs."""
-    regression = criterion == "squared_error"
+    regression = is_regression(criterion)
     numberings = _numberings(data, weights, regression)
-    evidence = replace(gather(data, weights, criterion, n_threads), numberings=numberings)
+    statistics = replace(gather(data, weights, criterion, n_threads), numberings=numberings)
     if len(weights) == 0:
-        return evidence
+        return statistics
     if not weights_are_counts(data, weights, regression, repeats, n_threads):
-        return replace(evidence, repeats=ROWS)
-    tallies = {j: Tally.of_column(data.cells.column(j), weights, True) for j in evidence.tallies}
-    return replace(evidence, tallies=tallies).as_counts(float(weights.sum()))
+        return replace(statistics, repeats=ROWS)
+    tallies = {j: Tally.of_column(data.cells.column(j), weights, True) for j in statistics.tallies}
+    return replace(statistics, tallies=tallies).as_counts(float(weights.sum()))
 
 
 def weights_are_counts(
@@ -93,10 +94,10 @@ def find_identifiers(
         return {}
     part = data.select(suspects := sorted(suspects))
     criterion, repeats = (
-        "squared_error" if regression else "entropy",
+        default_criterion(regression),
         COUNTS if are_counts else ROWS,
     )
-    scan = Scan(part, evidence_for_scan(part, weights, criterion, repeats, n_threads), keep=keep)
+    scan = Scan(part, statistics_for_scan(part, weights, criterion, repeats, n_threads), keep=keep)
     # Without its only column of numbers, a tree would have nothing to learn from.
     is_alone = data.n_columns == 1 and data.is_numeric[0]
     found = zip(suspects, scan["identifier"], scan.left_out.tolist(), strict=True)

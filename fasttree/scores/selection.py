@@ -5,23 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from fasttree.data.categories import code_type
+from fasttree.arrays import Array
 from fasttree.data.cells import Cells
 from fasttree.data.counts import Counts, count_levels
 from fasttree.data.dataset import Dataset
-from fasttree.kernels.cells import N_LEVELS
-from fasttree.kernels.jit import Array
+from fasttree.data.encode.categories import code_type
+from fasttree.kernels.core.cells import N_LEVELS
 from fasttree.scores.chance import Chance
-from fasttree.scores.evidence import Evidence
 from fasttree.scores.formulas import Branches, class_weights_in, score_classes
 from fasttree.scores.scan import Scan, ranking
+from fasttree.scores.statistics import ScanStatistics
 
 _TIE = 1e-11  # bits
 _MANY_LEVELS = 32  # with more, plain information is so much chance that it is taken off
 
 
 def pick(
-    data: Dataset, evidence: Evidence, scan: Scan, method: str, k: int, n_threads: int
+    data: Dataset, statistics: ScanStatistics, scan: Scan, method: str, k: int, n_threads: int
 ) -> Array:
     """Positions, in the order picked. Identifiers wait until no other column is left.
 
@@ -37,7 +37,7 @@ def pick(
         order = ranking(-gains, np.abs(gains).max())
         return order[np.argsort(is_last[order], kind="stable")][:k]
 
-    cells, everything = _as_categories(data, evidence), np.arange(data.n_columns)
+    cells, everything = _as_categories(data, statistics), np.arange(data.n_columns)
 
     def count(values: Array) -> tuple[Counts, Array]:
         """With these values for classes. Also returns the distinct ones."""
@@ -52,7 +52,7 @@ def pick(
         scores, weights = score_classes(branches, totals, "category", 2)
         if not adjusts.any():
             return scores["gain"]
-        chance = Chance(replace(evidence, tallies={}), branches, weights, "category")
+        chance = Chance(replace(statistics, tallies={}), branches, weights, "category")
         return scores["gain"] - adjusts * chance.of_entropy(totals) / math.log(2)
 
     picked: list[int] = []
@@ -75,12 +75,12 @@ def pick(
             merit = np.minimum(merit, information(both, adjusts) - information(alone, adjusts))
 
 
-def _as_categories(data: Dataset, evidence: Evidence) -> Cells:
+def _as_categories(data: Dataset, statistics: ScanStatistics) -> Cells:
     """A numeric column becomes the two sides of its best cut."""
     if not data.is_numeric.any():
         return data.cells
     columns = [data.cells.column(j) for j in range(data.n_columns)]
     for j in np.flatnonzero(data.is_numeric).tolist():
-        above = columns[j] > evidence.cuts.get(j, [math.inf])[0]
+        above = columns[j] > statistics.cuts.get(j, [math.inf])[0]
         columns[j] = above.view(np.uint8) + 2 * np.isnan(columns[j]).view(np.uint8)
     return Cells(columns, np.where(data.is_numeric, 2, data.cells.layout[:, N_LEVELS]).tolist())

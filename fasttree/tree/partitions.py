@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from fasttree.arrays import Array
 from fasttree.errors import InputTypeError
-from fasttree.kernels.jit import Array
 
 
 def map_partitions(predict: Callable[..., Array], X: Any, labels: Any) -> Any:

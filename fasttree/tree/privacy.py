@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from fasttree.arrays import Array
 from fasttree.data.cleaning import Cleaning, Spellings
 from fasttree.data.schema import Feature
-from fasttree.kernels.jit import Array
 
 
 def without_unused_values(

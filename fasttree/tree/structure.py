@@ -4,9 +4,10 @@ from functools import reduce
 
 import numpy as np
 
-from fasttree.kernels.freezing import copy_in_order
-from fasttree.kernels.jit import Array
-from fasttree.kernels.records import NODE, ROUTE, SQUARES, WEIGHT
+from fasttree.arrays import WEIGHT, Array
+from fasttree.criteria import CRITERIA, is_regression
+from fasttree.kernels.core.records import NODE, ROUTE
+from fasttree.kernels.tree.freezing import copy_in_order
 
 
 def ordered(nodes: Array, routes: Array, grafts: Array | None = None) -> tuple[Array, Array, Array]:
@@ -28,7 +29,7 @@ def parents_of(nodes: Array) -> Array:
 
 
 def weights_of(stats: Array, criterion: str) -> Array:
-    return stats[:, WEIGHT].copy() if criterion == "squared_error" else _row_sums(stats[:, :-1])
+    return stats[:, WEIGHT].copy() if is_regression(criterion) else _row_sums(stats[:, :-1])
 
 
 def _row_sums(table: Array) -> Array:
@@ -38,19 +39,12 @@ def _row_sums(table: Array) -> Array:
 
 def risks_of(stats: Array, criterion: str) -> Array:
     """Each node's impurity times its weight. Entropy is in bits; "error" is the error rate."""
-    if criterion == "squared_error":
-        return stats[:, SQUARES].copy()
+    if criterion != "error":
+        return CRITERIA[criterion].risks(stats)
     classes = stats[:, :-1]
-    if criterion == "error":
-        return (
-            np.minimum(*classes.T)
-            if classes.shape[1] == 2
-            else _row_sums(np.sort(classes, axis=1)[:, :-1]) + np.zeros(len(stats))
-        )
-    shares = classes / classes.sum(axis=1, keepdims=True)
-    if criterion == "gini":
-        return (classes * (1 - shares)).sum(axis=1)
-    return (classes * -np.log2(shares, out=np.zeros_like(shares), where=shares > 0)).sum(axis=1)
+    if classes.shape[1] == 2:
+        return np.minimum(*classes.T)
+    return _row_sums(np.sort(classes, axis=1)[:, :-1]) + np.zeros(len(stats))
 
 
 def gains_of(risks: Array, parents: Array) -> Array:

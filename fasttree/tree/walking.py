@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fasttree.arrays import Array
 from fasttree.data.cells import Cells
-from fasttree.kernels.jit import Array
-from fasttree.kernels.routing import Walk, blend, descend, trace
+from fasttree.kernels.tree.routing import Walk, blend, descend, trace
 from fasttree.threads import spans, thread_map, threads_for
 
 _CELLS_PER_ROW = 16  # about what sending one row down a tree costs
@@ -67,5 +67,5 @@ class Walker:
 
     def walk(self) -> Walk:
         n = len(self.nodes)
-        room = np.empty(n, np.int64), np.empty(n), np.empty(n, bool)
-        return Walk(self.cells.layout, self.nodes, self.routes, self.node_weights, *room)
+        buffers = np.empty(n, np.int64), np.empty(n), np.empty(n, bool)
+        return Walk(self.cells.layout, self.nodes, self.routes, self.node_weights, *buffers)

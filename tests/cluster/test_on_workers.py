@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 import fasttree as ft
 from bench import workloads
 from fasttree.cli.main import main
-from fasttree.cluster.growing import Grower
+from fasttree.partitioned.backend import Grower
 from tests.cluster.test_same_answers import assert_same_scan, assert_same_tree
 from tests.strategies import tuned
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import fasttree as ft
 from bench import workloads
-from fasttree.cluster.parts import Stream
+from fasttree.partitioned.parts import Stream
 from tests.saving.models import table
 from tests.strategies import cases, tuned, tunings
 

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fasttree as ft
-from fasttree.data.categories import encode_categories
-from fasttree.data.frames import read_column
-from fasttree.data.text import code_text
-from fasttree.kernels.interpreting import INTERPRETER
+from fasttree.data.adapters.frames import read_column
+from fasttree.data.encode.categories import encode_categories
+from fasttree.data.encode.text import code_text
+from fasttree.kernels.runtime.interpreting import INTERPRETER
 from tests.strategies import tuned
 
 # Long texts that differ only in their middle or at their end, and texts that differ only in length.

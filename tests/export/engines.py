@@ -13,7 +13,7 @@ import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
 from psycopg.sql import SQL, Identifier
 
-from fasttree.kernels.records import SHARED
+from fasttree.kernels.core.records import SHARED
 
 onnxruntime.set_default_logger_severity(4)
 TYPES = {

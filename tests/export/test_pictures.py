@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 import fasttree as ft
 from bench import workloads
-from fasttree.export.display import show
+from fasttree.display.values import show
 from tests.conftest import ROOT, read_real, real_sets
 from tests.strategies import AWKWARD
 

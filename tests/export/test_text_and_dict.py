@@ -6,7 +6,7 @@ import pytest
 from rich.cells import cell_len
 
 import fasttree as ft
-from fasttree.export.json_text import to_json
+from fasttree.display.json_text import to_json
 
 
 def test_cart_shows_subsets_and_where_gaps_go():

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import fasttree as ft
 from bench import workloads
-from fasttree.kernels.interpreting import INTERPRETER, Interpreter, OutOfTime
-from fasttree.kernels.jit import Kernel
+from fasttree.kernels.runtime.interpreting import INTERPRETER, Interpreter, OutOfTime
+from fasttree.kernels.runtime.jit import Kernel
 from tests.conftest import ROOT
 from tests.strategies import cases, tuned
 
@@ -141,7 +141,7 @@ def test_only_a_larger_table_waits_for_the_compiler(tmp_path, program, compiles)
 def test_a_cached_kernel_is_loaded_only_once_its_share_of_the_time_is_spent(tmp_path):
     program = """
 import fasttree as ft
-from fasttree.kernels.counting import count_bytes
+from fasttree.kernels.histogram.levels import count_bytes
 from fasttree.tuning import TUNING
 TUNING.interpreted_seconds = 1e9
 for TUNING.cached_share in (0.5, 0.0):

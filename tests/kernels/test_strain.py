@@ -16,12 +16,12 @@ from tests.conftest import ROOT
 # Compiles one small kernel, which calls helpers in other files.
 PROGRAM = """
 import numpy as np
-from fasttree.kernels.partition import summarise
-from fasttree.kernels.records import Rows
+from fasttree.kernels.grow.partition import summarise
+from fasttree.kernels.core.records import NodeSamples
 from fasttree.tuning import TUNING
 TUNING.interpreted_seconds = 0
 stats = np.zeros(4)
-summarise(Rows(np.array([0, 1, 2 << 32]), np.empty(0)), np.empty(0), np.empty(0), stats)
+summarise(NodeSamples(np.array([0, 1, 2 << 32]), np.empty(0)), np.empty(0), np.empty(0), stats)
 print(stats.tolist(), "loaded" if summarise.compiled.stats.cache_hits else "compiled")
 """
 COUNTS = "[2.0, 0.0, 1.0, 3.0]"
@@ -79,7 +79,7 @@ def test_two_processes_compile_at_once(start):
 
 
 def test_no_folder_is_writable(start, tmp_path):
-    blocked = tmp_path / "fasttree" / "kernels" / "__pycache__"
+    blocked = tmp_path / "fasttree" / "kernels" / "grow" / "__pycache__"
     blocked.touch()  # a file where a folder must be stops root too
     nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     assert [output(start(**nowhere)) for _ in range(2)] == [f"{COUNTS} compiled"] * 2
@@ -98,10 +98,10 @@ def test_a_damaged_cache_file_is_replaced(start, tmp_path, damage):
 
 def test_an_edit_to_a_helper_in_another_file_is_seen(start, tmp_path):
     output(start())
-    helper = tmp_path / "fasttree" / "kernels" / "histogram.py"
+    helper = tmp_path / "fasttree" / "kernels" / "histogram" / "nodes.py"
     helper.write_text(
         helper.read_text().replace(
-            "if len(rows.fractions) else 1.0", "if len(rows.fractions) else 2.0"
+            "if len(samples.fractions) else 1.0", "if len(samples.fractions) else 2.0"
         )
     )
     assert output(start()) == "[4.0, 0.0, 2.0, 6.0] compiled"

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fasttree as ft
-from fasttree.kernels.records import LEAF, SHARED
+from fasttree.kernels.core.records import LEAF, SHARED
 from tests.reference import c45, pruning, scores, trees
 from tests.strategies import cases, tuned, tunings
 

@@ -9,8 +9,8 @@ from sklearn.datasets import make_friedman1
 
 import fasttree as ft
 from bench import workloads
-from fasttree.learn.auto.trials import PRICES, Trial, leaf_from, measures_of, shrunk
-from fasttree.learn.pruning.held_out import HeldOut
+from fasttree.autotune.trials import ALPHAS, Trial, leaf_from, measures_of, shrunk
+from fasttree.prune.held_out import HeldOut
 from tests.conftest import read_real, real_sets
 from tests.strategies import cases, tuned, tunings
 
@@ -110,7 +110,7 @@ def test_threads_and_sizes_leave_no_trace(case, learner, sizes):
 
 @some
 @given(
-    cases(), st.sampled_from([ft.CARTClassifier, ft.CARTRegressor]), st.integers(0, len(PRICES) - 1)
+    cases(), st.sampled_from([ft.CARTClassifier, ft.CARTRegressor]), st.integers(0, len(ALPHAS) - 1)
 )
 def test_a_trial_has_the_losses_of_the_pruned_tree(case, learner, price):
     data = ft.Dataset(case.columns, case.labels, case.categorical)

@@ -7,7 +7,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fasttree as ft
 from bench import workloads
-from fasttree.kernels.records import LEAF
+from fasttree.kernels.core.records import LEAF
 
 
 def costs(counts, criterion):

@@ -3,10 +3,10 @@ import pytest
 
 import fasttree as ft
 from bench import workloads
-from fasttree.learn.observations import Observations
-from fasttree.learn.pruning.cross_validation import losses_by_price
-from fasttree.learn.pruning.folds import Dealer
-from fasttree.learn.pruning.held_out import HeldOut
+from fasttree.prune.cross_validation import losses_by_alpha
+from fasttree.prune.folds import Dealer
+from fasttree.prune.held_out import HeldOut
+from fasttree.scores.observations import Observations
 from fasttree.tree.complexity import error_measure, prune_at, pruning_path
 
 LEARNERS = [ft.ID3Classifier, ft.C45Classifier, ft.CARTClassifier, ft.CARTRegressor]
@@ -27,9 +27,9 @@ def test_losses_along_the_path_are_those_of_each_pruned_tree(learner):
     weights, path = np.random.default_rng(0).random(300), pruning_path(tree, error_measure(tree))
     held_out, prices = (
         HeldOut(X_new, np.arange(300), y_new.astype(float), weights, np.ones(300), None),
-        np.unique(path.prices),
+        np.unique(path.alphas),
     )
-    for price, found in zip(prices, losses_by_price(tree, held_out, prices, 1).T, strict=True):
+    for price, found in zip(prices, losses_by_alpha(tree, held_out, prices, 1).T, strict=True):
         answers = prune_at(tree, path, price).predict(X_new)
         losses = (answers - y_new) ** 2 if tree.is_regression else answers != y_new
         assert found == pytest.approx([weights @ losses, weights @ losses**2])

@@ -5,7 +5,7 @@ import pytest
 
 import fasttree as ft
 from bench import workloads
-from fasttree.learn import finer_bins
+from fasttree.grow import finer_bins
 from tests.learn.sorting import assert_same_as_sorting_every_row
 from tests.learn.test_exactness import awkward
 from tests.strategies import tuned

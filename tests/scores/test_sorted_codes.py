@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fasttree.data.counts import GAP, count_levels
+from fasttree.data.counts import MISSING, count_levels
 from fasttree.data.dataset import Dataset
 from tests.strategies import tuned
 
@@ -23,5 +23,5 @@ def test_counts_are_those_of_bincount(block_rows, n_classes):
     for j, column in enumerate(X.T):
         own, found = counts.column == j, np.zeros((251, n_classes))
         found[counts.level[own], counts.label[own]] = counts.weight[own]
-        cells = np.nan_to_num(column, nan=GAP).astype(int) % 251 * n_classes + y
+        cells = np.nan_to_num(column, nan=MISSING).astype(int) % 251 * n_classes + y
         np.testing.assert_array_equal(found.ravel(), np.bincount(cells, minlength=found.size))

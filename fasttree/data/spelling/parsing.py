@@ -4,9 +4,8 @@ from collections.abc import Collection
 
 import polars as pl
 
-from fasttree.data.cleaning import STYLES
 from fasttree.data.spelling.dates import parse_dates, parse_times
-from fasttree.data.spelling.marks import GAP_MARKS, SPACES
+from fasttree.data.spelling.marks import MISSING_MARKS, SPACES, STYLES
 from fasttree.data.spelling.numbers import mixes_units, parse_numbers
 from fasttree.errors import InputError
 
@@ -41,7 +40,7 @@ def bare_texts(texts: pl.Series, missing_values: Collection[str]) -> pl.Series:
 
 def without_marks(texts: pl.Series) -> pl.Series:
     """With null for NA and its like, as they are read among numbers and dates."""
-    return texts.set(texts.str.to_lowercase().is_in(list(GAP_MARKS)).fill_null(False), None)
+    return texts.set(texts.str.to_lowercase().is_in(list(MISSING_MARKS)).fill_null(False), None)
 
 
 def parse_in_styles(texts: pl.Series, kind: str, style: str | None = None) -> dict[str, pl.Series]:

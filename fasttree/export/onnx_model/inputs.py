@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.arrays import Array
 from fasttree.data.cleaning import Cleaning, Spellings
+from fasttree.data.encode.times import is_time, tick_length
 from fasttree.data.matching import kind_of, level_keys
 from fasttree.data.schema import Feature
-from fasttree.data.times import is_time, tick_length
+from fasttree.display.values import python_values
 from fasttree.errors import InputError
-from fasttree.export.display import python_values
 from fasttree.export.onnx_model.graph import DOUBLE, INT64, STRING, Graph, tensor
 from fasttree.export.onnx_model.spellings import codes_by_spelling
-from fasttree.kernels.jit import Array
 
 # A tensor of text has no gaps. These are what the libraries' gaps become in one.
-_TEXT_GAPS = ("", "None", "nan", "<NA>", "NaT")
+_MISSING_TEXTS = ("", "None", "nan", "<NA>", "NaT")
 FIRST_CODE = 1  # some runtimes take a 0 for the end of a set
 _LOWEST, _MICROSECOND = -(2**63), 10**12
 
@@ -68,7 +68,7 @@ def _whole_marks(feature: Feature, cleaning: Cleaning | None) -> list[int]:
 
 def _texts(graph: Graph, feature: Feature, levels: list[str], cleaning: Cleaning | None) -> str:
     spellings = Spellings(feature.name, levels, cleaning or Cleaning())
-    if clashes := [level for level in levels if level in _TEXT_GAPS]:
+    if clashes := [level for level in levels if level in _MISSING_TEXTS]:
         raise InputError(
             f"Column {feature.name!r} has the category {clashes[0]!r}, which ONNX could "
             "not tell from a gap. Rename it, and fit again."
@@ -78,12 +78,12 @@ def _texts(graph: Graph, feature: Feature, levels: list[str], cleaning: Cleaning
     is_from_file = cleaning is not None and feature.name in cleaning.styles
     # In a file, None may also be a spelling of the level none. Such a row must be refused.
     unclear = [
-        text for text in _TEXT_GAPS if is_from_file and spellings.read(text) in spellings.levels
+        text for text in _MISSING_TEXTS if is_from_file and spellings.read(text) in spellings.levels
     ]
     exact = _looked_up(
         graph,
         name,
-        dict.fromkeys(_TEXT_GAPS, np.nan) | dict.fromkeys(unclear, -1) | code_of,
+        dict.fromkeys(_MISSING_TEXTS, np.nan) | dict.fromkeys(unclear, -1) | code_of,
         object,
     )
     if unclear:

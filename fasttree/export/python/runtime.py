@@ -20,7 +20,7 @@ SPACES = ""
 WORDS: dict[int, Any] = {}
 PATTERNS: dict[int, Any] = {}
 MISSING_VALUES: list[str] = []
-GAP_MARKS: list[str] = []
+MISSING_MARKS: list[str] = []
 NODES: list[Any] = []
 # Where the tree ends.
 
@@ -68,7 +68,7 @@ def _branch(value: Any, test: Any, gaps: Any) -> Any:
 
 def _read(row: Any, column: int) -> Any:
     """None for a gap, and nanoseconds for any kind of time."""
-    name, expected, gap_marks = COLUMNS[column]
+    name, expected, missing_marks = COLUMNS[column]
     if hasattr(row, "keys"):
         value = row[name]
     elif len(row) == N_COLUMNS:
@@ -84,12 +84,12 @@ def _read(row: Any, column: int) -> Any:
     if hasattr(value, "dtype"):  # of NumPy
         if value.dtype.kind in "mM" and isinstance(value.item(), int):
             nanoseconds = value.astype(f"{value.dtype.kind}8[ns]").item()
-            return None if nanoseconds in gap_marks else nanoseconds
+            return None if nanoseconds in missing_marks else nanoseconds
         value = value.item()
     found, plain = _plain(value)
     if expected and found != expected:
         raise TypeError(f"Column {name!r} must hold {expected}, or None for a gap, not {value!r}.")
-    if plain in gap_marks:
+    if plain in missing_marks:
         return None
     return plain if expected else value
 
@@ -105,7 +105,7 @@ def _word(value: Any, exact: Any, trimmed: Any, letters: Any, lowered: Any) -> A
 
 def _parsed(text: str, styles: Any, expected: str) -> Any:
     """The number or date, or None for a gap. Text with no reading, or with two, stays text."""
-    if text in MISSING_VALUES or text.lower() in GAP_MARKS:
+    if text in MISSING_VALUES or text.lower() in MISSING_MARKS:
         return None
     readings = set()
     for rewrites, pattern in styles:

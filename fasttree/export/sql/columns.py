@@ -6,13 +6,13 @@ Text that a query cannot read as the tree does makes it fail. It never passes fo
 from functools import reduce
 
 from fasttree.data.cleaning import Cleaning, Spellings
+from fasttree.data.encode.times import tick_length
 from fasttree.data.matching import kind_of
 from fasttree.data.schema import Feature
-from fasttree.data.spelling.marks import GAP_MARKS, SPACES
+from fasttree.data.spelling.marks import MISSING_MARKS, SPACES
 from fasttree.data.spelling.numbers import CURRENCIES, amount_pattern
-from fasttree.data.times import tick_length
 from fasttree.data.values import TIME_OF_DAY
-from fasttree.export.display import python_values
+from fasttree.display.values import python_values
 from fasttree.export.sql.dialects import MICROSECOND, Dialect, time_type_of
 
 _DIGIT = "[0-9]"
@@ -57,7 +57,7 @@ class ColumnReader:
 
     def _read(self, text: str, typed: str, is_readable: str, parsed: str) -> str:
         sql, missing_values = self._sql, self._cleaning.missing_values
-        is_missing = f"LOWER({text}) IN ({sql.texts(['', *sorted(GAP_MARKS)])})"
+        is_missing = f"LOWER({text}) IN ({sql.texts(['', *sorted(MISSING_MARKS)])})"
         is_missing += f" OR {text} IN ({sql.texts(missing_values)})" if missing_values else ""
         is_number = self._feature.holds not in ("dates", "times")
         kind, type_name = (

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.arrays import Array
+from fasttree.data.encode.times import is_time, tick_length
 from fasttree.data.matching import kind_of
 from fasttree.data.schema import Feature
 from fasttree.data.spelling.marks import SPACES
-from fasttree.data.times import is_time, tick_length
 from fasttree.data.values import TIME_OF_DAY
+from fasttree.display.values import UNSAFE, python_values
 from fasttree.errors import InputError, needing_extra
-from fasttree.export.display import UNSAFE, python_values
-from fasttree.kernels.jit import Array
 
 with needing_extra("sql", "Writing SQL"):
     from sqlglot import exp

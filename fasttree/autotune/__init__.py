@@ -1,0 +1,1 @@
+"""The self-tuning tree, which chooses among trees on held-out rows. Start at search.py."""

@@ -1,0 +1,79 @@
+"""What a self-tuning tree chose, and how well it should do."""
+
+from dataclasses import dataclass
+
+from fasttree.criteria import is_regression
+from fasttree.display.values import counted, show
+from fasttree.scores.observations import READINGS
+
+
+@dataclass(frozen=True)
+class LatestPeriod:
+    """How the tree does on the rows from `start` on, when it is grown on the earlier ones."""
+
+    column: str
+    start: str
+    score: float
+    baseline: float
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The report of a self-tuning tree.
+
+    Attributes:
+        criterion: That it was grown by: "gini", "gain_ratio" or "squared_error".
+        pruned_by: "error", or the impurity.
+        shrinkage: How strongly, in rows, each prediction is drawn towards its parent's.
+        ignored: The identifiers, whose values are left out. A node may test for a missing one.
+        doubtful: Those that look like identifiers, but tell so much that the tree uses them.
+        score: The accuracy, or R², on held-out rows.
+        baseline: The same for a single leaf.
+        validation: How rows were held out.
+        repeats: What one observation is: "counts", "rows", "copies" or "groups". It is "" for a
+            table without weights, copies or groups.
+        latest: If the tree tests a date, its score on the latest fifth of the rows.
+    """
+
+    n_leaves: int
+    criterion: str
+    min_samples_leaf: float
+    pruned_by: str
+    shrinkage: float
+    ignored: tuple[str, ...]
+    doubtful: tuple[str, ...]
+    score: float
+    baseline: float
+    validation: str
+    repeats: str
+    latest: LatestPeriod | None
+
+    def __str__(self) -> str:
+        measure, answer = (
+            ("R²", "mean") if is_regression(self.criterion) else ("accuracy", "majority")
+        )
+        lines = [
+            f"Chose {counted(self.n_leaves, 'leaf', 'leaves')}: grown by {self.criterion}, "
+            f"pruned by {self.pruned_by}, shrinkage {self.shrinkage:g}.",
+            f"Estimated {measure} {self.score:.3f}, {self.validation}. "
+            f"The baseline, always the {answer}, scores {self.baseline:.3f}.",
+        ]
+        if (latest := self.latest) is not None:
+            lines.append(
+                f"It tests {show(latest.column)}. Grown on the rows before {latest.start}, it has "
+                f"{measure} {latest.score:.3f} on the later ones, where the baseline scores "
+                f"{latest.baseline:.3f}."
+            )
+        if self.repeats:
+            lines.append(READINGS[self.repeats])
+        if self.ignored:
+            lines.append(
+                "Left out as identifiers, but for whether they are missing: "
+                f"{', '.join(map(show, self.ignored))}."
+            )
+        if self.doubtful:
+            lines.append(
+                f"It splits on {', '.join(map(show, self.doubtful))}, which differs in nearly "
+                "every row, as a year or a rank may. Drop it if it only names the rows."
+            )
+        return "\n".join(lines[:1] if self.score != self.score else lines)

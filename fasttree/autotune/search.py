@@ -1,0 +1,192 @@
+"""The self-tuning tree: grows candidates, and lets held-out rows pick among their subtrees."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from fasttree.arrays import Array
+from fasttree.autotune.choices import Choices
+from fasttree.autotune.period import score_latest_period
+from fasttree.autotune.trials import (
+    ALPHAS,
+    ERROR,
+    Trial,
+    leaf_from,
+    measures_of,
+    over_leaves,
+    shrunk,
+    strengths_of,
+)
+from fasttree.data.dataset import Dataset
+from fasttree.grow.settings import Settings
+from fasttree.prune.cross_validation import with_curve
+from fasttree.prune.folds import Dealer, by_unit
+from fasttree.prune.held_out import HeldOut
+from fasttree.scores.observations import Observations
+from fasttree.threads import thread_map, threads_for
+from fasttree.tree.complexity import error_in_words
+from fasttree.tree.fitted import FittedTree
+from fasttree.tree.origin import Curve
+
+Grower = Callable[[Observations, Settings, int], FittedTree]  # the last is a number of threads
+
+_TINY_ROWS = 10  # with fewer, held-out rows cannot tell one tree from another
+_TESTED_ROWS = 30  # with fewer, a tree need only beat a single leaf, however narrowly
+_STURDY_LEAF = 7  # rows: in such leaves an outlier of the target does little harm
+_TINY_ALPHA = 1.0
+_FOLDS = ((1_000, 10, 3), (5_000, 10, 1), (50_000, 5, 1))  # up to these rows: folds, and deals
+_HELD_SHARE = 0.2  # beyond them
+_FEW_GROUPS = 100  # a share of so few would be a matter of luck, so they get folds at any size
+_RATIO_CELLS = 2_000_000  # a ratio needs every column's best cut, which is slow in a larger table
+_CLEAR = 1.28  # standard errors by which a tree must beat a single leaf: one-sided, at 10%
+_AS_GOOD = 0.002  # a loss this much above the least, as a share of it, goes with a smaller tree
+
+
+def tune(
+    grow: Grower,
+    data: Dataset,
+    observations: Observations,
+    identifiers: dict[int, bool],
+    settings: Settings,
+    given: HeldOut | None,
+    seed: int,
+    n_threads: int,
+) -> tuple[FittedTree, Choices]:
+    """`identifiers` has the columns that look like one, and whether each is left out."""
+    n_rows = observations.size(data.n_rows)
+    is_tiny = n_rows < _TINY_ROWS and given is None
+    candidates = _candidates(settings, n_rows, data.n_columns)[: 1 if is_tiny else None]
+    dealer = Dealer(data, observations, settings.record.regression)
+    folds, validation = (
+        ([given], "on the validation rows") if given else _folds(dealer, n_rows, seed)
+    )
+
+    def run(job: tuple[Settings, HeldOut]) -> Trial:
+        candidate, held_out = job
+        rest = observations if given else dealer.rest(held_out)
+        return Trial(grow(rest, candidate, inner), held_out, inner)
+
+    outer = threads_for(64 * data.n_rows * data.n_columns, min(n_threads, max(len(folds), 1)))
+    inner = n_threads // outer
+    trials = [thread_map(run, [(own, fold) for fold in folds], outer) for own in candidates]
+    losses = np.array([sum(trial.losses for trial in own) for own in trials])
+    grown, measure, alpha, strength = 0, 0, int(np.searchsorted(ALPHAS, _TINY_ALPHA)), 0
+    if not is_tiny:
+        is_tested = (given.counts.sum() if given else n_rows) >= _TESTED_ROWS
+        grown, measure, alpha, strength = _pick(losses, trials, is_tested)
+
+    def finished(tree: FittedTree, starts: Array) -> FittedTree:
+        tree = tree.pruned(starts <= alpha)
+        return tree.replace(estimates=shrunk(tree, shrinkage) if shrinkage else None)
+
+    def refit(rest: Observations) -> FittedTree:
+        tree = grow(rest, candidates[grown], n_threads)
+        return finished(tree, leaf_from(tree, pruned_by))
+
+    tree = grow(observations, candidates[grown], n_threads)
+    pruned_by, shrinkage = measures_of(tree)[measure], strengths_of(tree)[strength]
+    starts, score, baseline = leaf_from(tree, pruned_by), math.nan, math.nan
+    if folds:
+        errors = np.maximum(losses[grown, measure, :, strength, ERROR], 0.0)
+        errors /= sum(fold.known_weights(tree).sum() for fold in folds)
+        tree = with_curve(tree, _curve(tree, starts, errors))
+        score, baseline = _scores(tree, folds, float(errors[alpha]))
+    tree = finished(tree, starts)
+
+    tested = [j for j in identifiers if j in tree.tested_columns]
+    return tree, Choices(
+        n_leaves=tree.n_leaves,
+        criterion=str(candidates[grown].criterion),
+        min_samples_leaf=candidates[grown].min_samples_leaf,
+        pruned_by=pruned_by,
+        shrinkage=shrinkage,
+        ignored=tuple(data.names[j] for j in identifiers if identifiers[j]),
+        doubtful=tuple(data.names[j] for j in tested if not identifiers[j]),
+        score=float(score if tree.n_leaves > 1 else baseline),  # a single leaf is the baseline
+        baseline=float(baseline),
+        validation=validation,
+        repeats=observations.reading,
+        latest=score_latest_period(tree, refit, data, observations),
+    )
+
+
+def _candidates(settings: Settings, n_rows: int, n_columns: int) -> list[Settings]:
+    names = [settings.criterion] if settings.criterion else list(settings.record.criteria)
+    candidates = [replace(settings, criterion=name) for name in names]
+    if settings.record.regression and settings.min_samples_leaf == 1:
+        candidates.append(replace(candidates[0], min_samples_leaf=_STURDY_LEAF))
+    elif n_rows * n_columns > _RATIO_CELLS:
+        del candidates[1:]
+    return candidates
+
+
+def _folds(dealer: Dealer, n_rows: int, seed: int) -> tuple[list[HeldOut], str]:
+    if dealer.n_units < 2:
+        return [], "with no rows to hold out"
+    if n_rows > _FOLDS[-1][0] and dealer.n_units > _FEW_GROUPS:
+        held_out = dealer.share(_HELD_SHARE, seed)
+        unit = "rows" if (held_out.counts == 1).all() else "observations"
+        return [held_out], f"on {held_out.counts.sum():.0f} held-out {unit}"
+    _, n_folds, n_deals = next((own for own in _FOLDS if n_rows <= own[0]), _FOLDS[-1])
+    folds = [fold for deal in range(n_deals) for fold in dealer.folds(n_folds, seed + deal)]
+    return folds, f"by {min(n_folds, dealer.n_units)}-fold cross-validation"
+
+
+def _pick(losses: Array, trials: list[list[Trial]], is_tested: bool) -> tuple[int, int, int, int]:
+    """Positions: of the criterion, the measure, the price and the strength.
+
+    The error is what users judge by, and the squared loss is steadier, so their sum decides.
+    """
+    total = losses.sum(axis=-1)
+    if trials[0][0].tree.node_rows[0] < _TESTED_ROWS:  # stronger shrinkage would flatten it all
+        total = total[..., :1]
+    grown, measure, _, strength = map(int, np.unravel_index(total.argmin(), total.shape))
+    by_alpha = total[grown, measure, :, strength]
+    least = by_alpha.min()
+    alpha = int(np.flatnonzero(by_alpha <= least + _AS_GOOD * abs(least))[-1])
+    savings = np.concatenate(
+        [
+            trial.savings(measure, alpha, strengths_of(trial.tree)[strength])
+            for trial in trials[grown]
+        ]
+    )
+    savings, n_units = by_unit([trial.held_out for trial in trials[grown]], savings)
+    if trials[grown][0].tree.is_regression:  # or one outlier could hide any signal
+        savings = savings.clip(*_quantiles(savings, n_units, np.array([0.01, 0.99])))
+    mean = np.average(savings, weights=n_units)
+    error = math.sqrt(np.average((savings - mean) ** 2, weights=n_units) / n_units.sum())
+    return grown, measure, alpha if mean > _CLEAR * error * is_tested else len(ALPHAS) - 1, strength
+
+
+def _quantiles(values: Array, counts: Array, shares: Array) -> Array:
+    """As np.quantile gives them for the values repeated by their counts."""
+    order = np.argsort(values)
+    ends = counts[order].cumsum()
+    places = shares * (ends[-1] - 1)
+    below, above = (
+        values[order[np.searchsorted(ends, whole, side="right")]]
+        for whole in (np.floor(places), np.ceil(places))
+    )
+    return below + (above - below) * (places % 1)
+
+
+def _scores(tree: FittedTree, folds: list[HeldOut], error: float) -> tuple[float, float]:
+    """The accuracy or R² for that mean error, and that of always giving the root's answer."""
+    truths = np.concatenate([fold.truths for fold in folds])
+    weights = np.concatenate([fold.weights for fold in folds])
+    if not tree.is_regression:
+        known = np.average(truths >= 0, weights=weights)  # the rest are of new classes
+        return (1 - error) * known, np.average(truths == tree.node_answers[0], weights=weights)
+    variance, baseline = (
+        np.average((truths - centre) ** 2, weights=weights)
+        for centre in (np.average(truths, weights=weights), tree.node_answers[0])
+    )
+    return 1 - error / (variance or 1.0), round(1 - baseline / (variance or 1.0), 12) + 0.0
+
+
+def _curve(tree: FittedTree, starts: Array, errors: Array) -> Curve:
+    sizes = over_leaves(tree, starts, np.ones(tree.n_nodes)).astype(np.int64)
+    least = {size: float(errors[sizes == size].min()) for size in np.unique(sizes).tolist()}
+    return Curve(error_in_words(tree), list(least), list(least.values()))

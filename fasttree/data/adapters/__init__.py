@@ -1,0 +1,1 @@
+"""Reads the columns of NumPy, pandas, polars and Arrow tables."""

@@ -1,0 +1,164 @@
+"""Reads a column that is a NumPy array, including one of Python objects."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from decimal import Decimal
+from itertools import count
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from fasttree.arrays import Array
+from fasttree.data.encode.text import code_located_text, code_padded_text
+from fasttree.data.encode.times import is_time, is_time_type, times_from_objects, unfolded
+from fasttree.data.values import Coded, Plain, Values, with_missing, without_missing
+from fasttree.errors import InputTypeError
+from fasttree.kernels.encode.objects import OTHER, TEXT, locate_texts
+from fasttree.tuning import TUNING
+
+_MISSING_TYPE_NAMES = {
+    "NoneType",
+    "NAType",
+    "NaTType",
+    "MaskedConstant",
+}  # by name: pandas is optional
+_MAY_BE_NAN = (float, np.floating, Decimal, np.datetime64, np.timedelta64)
+_UNUSABLE = (list, tuple, set, frozenset, dict, np.ndarray, complex, np.complexfloating)
+_SAMPLED_CELLS = 64
+
+
+def refuse_type(name: str, holds: str) -> InputTypeError:
+    if "complex" in holds:
+        return InputTypeError(
+            f"Complex data not supported: column {name!r} holds {holds}. Use its parts."
+        )
+    return InputTypeError(
+        f"Column {name!r} holds {holds}, but a cell must be one text, number, boolean or date. "
+        "Spread it over several columns, convert it to text, or drop it."
+    )
+
+
+def from_numpy(column: Array, name: str) -> Values:
+    if isinstance(column, np.ma.MaskedArray):
+        missing = np.ma.getmaskarray(column)
+        return _reinsert(from_numpy(column.compressed(), name), missing if missing.any() else None)
+    if not column.dtype.isnative:
+        column = column.astype(column.dtype.newbyteorder("="))
+    kind = column.dtype.kind
+    if kind == "b" and column.view(np.uint8).max(initial=0) > 1:  # any byte but 0 is true
+        return Plain(column.view(np.uint8) != 0)
+    if kind in "biuf":
+        return Plain(column)
+    if is_time(column.dtype):
+        return without_missing(column, np.isnat(column))
+    if kind in "US":
+        if (quick := code_padded_text(column)) is not None:
+            return quick
+        coded = factorize(column.tolist())
+        return Coded(coded.codes, coded.levels.astype(column.dtype))
+    if kind in "OT":
+        return _from_objects(column.astype(object, copy=False), name)
+    raise refuse_type(name, f"values of type {column.dtype}")
+
+
+def object_array(values: Any) -> Array:
+    """One cell per value, whatever the values are: np.array would unpack lists."""
+    return np.fromiter(values, object, len(values))
+
+
+def factorize(values: list[Any]) -> Coded:
+    """Levels come in the order in which they first occur."""
+    position: dict[Any, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(position.__getitem__, values), np.int32, len(values))
+    return Coded(codes, object_array(position))
+
+
+def _code_texts(column: Array, name: str) -> Coded | None:
+    """For a long column of nothing but text and gaps."""
+    sample = column[:: len(column) // _SAMPLED_CELLS + 1]
+    if len(column) < TUNING.hashed_rows or str not in map(type, sample):
+        return None
+    pairs, kinds = np.empty((len(column), 2), np.int64), np.empty(len(column), np.uint8)
+    locate_texts(column.ctypes.data, column.strides[0], id(str), pairs, kinds)
+    others = column[kinds == OTHER]
+    if not _missing_in(others, set(map(type, others)), name).all():
+        return None
+    first_text = kinds.argmin()
+    pairs[:first_text] = pairs[first_text]  # any text will do under a gap
+    return code_located_text(pairs, kinds != TEXT if len(others) else None)
+
+
+def _missing_in(column: Array, kinds: set[type], name: str) -> Array:
+    missing_kinds = {kind for kind in kinds if kind.__name__ in _MISSING_TYPE_NAMES}
+    for kind in kinds - missing_kinds:
+        if issubclass(kind, _UNUSABLE) or kind.__hash__ is None:
+            raise refuse_type(name, f"values of type {kind.__name__}")
+    missing = np.zeros(len(column), bool)
+    if missing_kinds:
+        missing = np.fromiter(map(missing_kinds.__contains__, map(type, column)), bool, len(column))
+    if any(issubclass(kind, _MAY_BE_NAN) for kind in kinds):
+        rest = column[~missing]
+        missing[~missing] = rest != rest
+    return missing
+
+
+def _from_objects(column: Array, name: str) -> Values:
+    """Types a column by its cells. Every pass over them runs inside `map`, NumPy or a kernel."""
+    if (quick := _code_texts(column, name)) is not None:
+        return quick
+    if len(column) and type(column[0]) is str:
+        with suppress(TypeError):  # a cell that cannot be hashed gets its error below
+            coded = factorize(column.tolist())
+            if set(map(type, coded.levels)) == {str}:
+                return coded
+    kinds = set(map(type, column))
+    missing = _missing_in(column, kinds, name)
+    if not missing.any():
+        return _typed(column, kinds, name)
+    known = column[~missing]
+    return _reinsert(_typed(known, set(map(type, known)), name), missing)
+
+
+def _typed(known: Array, kinds: set[type], name: str) -> Values:
+    def all_are(*types: type) -> bool:
+        return all(issubclass(kind, types) for kind in kinds)
+
+    if all_are(float, np.float32, np.float16):
+        return Plain(known.astype(np.float32 if kinds == {np.float32} else np.float64))
+    if all_are(bool, np.bool_):
+        return Plain(known.astype(bool))
+    if all(map(is_time_type, kinds)):
+        coded = factorize(unfolded(known.tolist()))
+        times, clock = times_from_objects(coded.levels, name)
+        return Plain(times[coded.codes], None, clock)
+    if all_are(Integral, np.bool_):
+        return Plain(_converted(known, np.int64, lambda numbers: True))
+    if all_are(Real, Decimal, np.bool_):
+        return Plain(_converted(known, np.float64, lambda numbers: _keeps_apart(known, numbers)))
+    return factorize(known.tolist())
+
+
+def _converted(known: Array, dtype: type, is_faithful: Callable[[Array], bool]) -> Array:
+    """The numbers in a NumPy type if that loses nothing, and otherwise as they are."""
+    try:
+        numbers: Array = known.astype(dtype)
+    except OverflowError:
+        return known
+    return numbers if is_faithful(numbers) else known
+
+
+def _keeps_apart(known: Array, floats: Array) -> bool:
+    return bool((known == floats).all()) or len(set(known)) == len(np.unique(floats))
+
+
+def _reinsert(values: Values, missing: Array | None) -> Values:
+    """Widens a column of the known rows back to all rows."""
+    if missing is None:
+        return values
+    if isinstance(values, Coded):
+        return Coded(with_missing(values.codes, missing, -1), values.levels)
+    if values.missing is not None:
+        missing = with_missing(values.missing, missing, True)
+    return Plain(values.known, missing, values.clock)

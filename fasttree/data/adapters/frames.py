@@ -1,0 +1,170 @@
+"""Reads a column of pandas, polars or pyarrow, from its native buffers where it can."""
+
+from typing import Any
+
+import numpy as np
+
+from fasttree.arrays import Array
+from fasttree.data.adapters.arrays import from_numpy, object_array, refuse_type
+from fasttree.data.encode.categories import recoded
+from fasttree.data.encode.text import code_polars_text, code_text
+from fasttree.data.values import TIME_OF_DAY, UTC, Coded, Plain, Values, without_missing
+from fasttree.kernels.encode.text import note_rows
+
+
+def library_of(thing: object) -> str:
+    """Which dataframe library this comes from, without importing any. Subclasses count."""
+    for kind in type(thing).__mro__:
+        package = kind.__module__.partition(".")[0]
+        if package in ("pandas", "polars", "pyarrow"):
+            return package
+    return ""
+
+
+def read_column(column: Any, name: str) -> Values:
+    if isinstance(column, Values):
+        return column
+    reader = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}
+    return reader.get(library_of(column), from_numpy)(column, name)
+
+
+def with_levels(codes: Array, dictionary: Values, declared: bool) -> Coded:
+    """Categories whose levels have been read as a column of their own. A level may be a gap."""
+    if isinstance(dictionary, Coded):
+        levels, position = dictionary.levels, dictionary.codes.astype(np.int64)
+        position[position >= len(levels)] = -1
+    else:
+        known = dictionary.known == dictionary.known
+        levels, first, inverse = np.unique(
+            dictionary.known[known], return_index=True, return_inverse=True
+        )
+        rows = (
+            np.arange(len(dictionary))
+            if dictionary.missing is None
+            else np.flatnonzero(~dictionary.missing)
+        )
+        position = np.full(len(dictionary), -1)
+        position[rows[known]] = inverse
+    # Put the levels back in the dictionary's order, so that ready codes stay as they are.
+    used, first = np.unique(position[position >= 0], return_index=True)
+    order = used[np.argsort(first)]
+    place = np.full(len(levels) + 1, -1)
+    place[order] = np.arange(len(order))
+    position = place[position]
+    if not np.array_equal(position, np.arange(len(position))):
+        codes = np.append(position, -1)[codes]
+    return Coded(codes, levels[order], declared, dictionary.clock)
+
+
+def _from_pandas(column: Any, name: str) -> Values:
+    import pandas as pd
+
+    dtype, array = column.dtype, getattr(column, "array", column)
+    if isinstance(dtype, np.dtype):
+        return from_numpy(np.asarray(array), name)
+    if isinstance(dtype, pd.CategoricalDtype):
+        return with_levels(array.codes, _from_pandas(array.categories, name), declared=True)
+    if isinstance(array, pd.arrays.ArrowExtensionArray):
+        return _from_arrow(array.__arrow_array__(), name)
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        instants = array.tz_convert(None).to_numpy()
+        return without_missing(instants, np.isnat(instants), clock=UTC)
+    if isinstance(dtype, pd.PeriodDtype):
+        return from_numpy(array.to_timestamp().to_numpy(), name)
+    if hasattr(dtype, "numpy_dtype") and dtype.kind in "biuf":
+        return without_missing(array.to_numpy(dtype.numpy_dtype, na_value=0), array.isna())
+    return from_numpy(np.asarray(array, dtype=object), name)
+
+
+def _from_arrow(column: Any, name: str) -> Values:
+    import pyarrow as pa
+
+    kind = column.type
+    is_text = pa.types.is_string(kind) or pa.types.is_large_string(kind)
+    if not is_text and not pa.types.is_dictionary(kind):
+        import polars as pl
+
+        if pa.types.is_timestamp(kind) and kind.tz:  # polars refuses offsets such as +05:30
+            column = column.cast(pa.timestamp(kind.unit, "UTC"))
+        elif not (
+            pa.types.is_primitive(kind) or pa.types.is_string_view(kind)
+        ) or pa.types.is_interval(kind):
+            return from_numpy(object_array(column.to_pylist()), name)
+        return _from_polars(pl.Series(column), name)
+    if is_text and (quick := code_text(column)) is not None:
+        return quick
+    if not is_text and isinstance(column, pa.ChunkedArray) and column.num_chunks > 1:
+        return _from_dictionaries(column.chunks, name)
+    coded = column.dictionary_encode()
+    if isinstance(coded, pa.ChunkedArray):
+        coded = coded.chunk(0) if coded.num_chunks == 1 else coded.combine_chunks()
+    indices = coded.indices
+    if indices.null_count:
+        indices = indices.cast(pa.int32()).fill_null(-1)
+    if is_text:
+        return Coded(indices.to_numpy(), coded.dictionary.to_numpy(zero_copy_only=False))
+    return with_levels(indices.to_numpy(), _from_arrow(coded.dictionary, name), kind.ordered)
+
+
+def _from_dictionaries(chunks: list[Any], name: str) -> Coded:
+    """Arrow cannot unite dictionaries that hold a null, or that outgrow their type of index."""
+    import pyarrow as pa
+
+    dictionaries, codes, offset = [chunks[0].dictionary], [], 0
+    for chunk in chunks:
+        if not chunk.dictionary.equals(dictionaries[-1]):
+            offset += len(dictionaries[-1])
+            dictionaries.append(chunk.dictionary)
+        indices = chunk.indices.cast(pa.int32()).fill_null(-1 - offset)
+        codes.append(indices.to_numpy() + offset)
+    levels = _from_arrow(pa.concat_arrays(dictionaries), name)
+    return with_levels(np.concatenate(codes), levels, chunks[0].type.ordered)
+
+
+def _from_polars(column: Any, name: str) -> Values:
+    import polars as pl
+
+    column, kind = column.alias("cells"), column.dtype  # polars takes a name like ^a$ for a pattern
+    if kind.is_nested():
+        raise refuse_type(name, f"values of type {kind}")
+    if isinstance(kind, pl.Categorical) and column.count():
+        # Its codes are shared with other columns, so most of them do not occur here.
+        physical = column.to_physical()
+        gap = int(physical.max()) + 1
+        codes = (physical.fill_null(gap) if physical.has_nulls() else physical).to_numpy()
+        if gap < 255 and not kind.categories.is_global():  # few and its own, so all will do
+            levels = kind.categories.to_series()[:gap]
+            if levels.count() == gap:
+                return Coded(codes.astype(np.uint8), object_array(levels.to_list()))
+        example = np.full(gap + 1, -1)
+        note_rows(codes, example)
+        own = np.flatnonzero(example[:gap] >= 0)
+        new_codes = np.full(gap + 1, -1, np.min_scalar_type(-len(own) - 1))
+        levels = column.gather(example[own]).cast(pl.String)
+        order = levels.arg_sort().to_numpy()  # which spares recoding them again
+        new_codes[own[order]] = np.arange(len(own))
+        return Coded(recoded(codes, new_codes), object_array(levels.gather(order).to_list()))
+    if kind == pl.String and (quick := code_polars_text(column)) is not None:
+        return quick
+    if isinstance(kind, pl.String | pl.Categorical | pl.Enum):
+        declared = kind == pl.Enum
+        if not declared:
+            column = column.cast(pl.Enum(column.unique().drop_nulls().cast(pl.String).sort()))
+        codes = column.to_physical()
+        if codes.has_nulls():
+            codes = codes.cast(pl.Int32).fill_null(-1)
+        return Coded(codes.to_numpy(), object_array(column.dtype.categories.to_list()), declared)
+    if kind.is_float():
+        return Plain(column.to_numpy())  # nulls become NaN
+    clock = UTC if getattr(kind, "time_zone", None) else ""
+    if kind == pl.Time:
+        column, clock = column.cast(pl.Duration("ns")), TIME_OF_DAY
+    elif not (kind.is_temporal() or kind == pl.Boolean or _is_numpy_integer(kind)):
+        return from_numpy(object_array(column.to_list()), name)
+    missing = column.is_null().to_numpy() if column.has_nulls() else None
+    # With its nulls, an integer column would turn into floats.
+    return Plain((column if missing is None else column.drop_nulls()).to_numpy(), missing, clock)
+
+
+def _is_numpy_integer(kind: Any) -> bool:
+    return bool(kind.is_integer()) and not str(kind).endswith("128")

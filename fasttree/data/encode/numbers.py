@@ -1,0 +1,77 @@
+"""Encodes a numeric column as floats that keep its order, and keep different values apart."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fasttree.arrays import Array
+from fasttree.data.encode.times import coarsened, is_time, middles, whole_middles
+from fasttree.data.values import Plain, with_missing
+
+_WHOLE_IN_FLOAT32, WHOLE_IN_FLOAT64 = 2**24, 2**52  # the second leaves room for midpoints
+
+
+@dataclass(frozen=True)
+class Axis:
+    """What a column's floats stand for. Gaps are NaN."""
+
+    from_float32: bool = False  # the caller's values had been rounded to it
+    time_type: np.dtype[Any] | None = None  # the floats count ticks of this type
+    clock: str = ""
+    ranked: Array | None = None  # no float holds the values, so the floats are positions in this
+
+    @property
+    def is_plain(self) -> bool:
+        return self.time_type is None and self.ranked is None
+
+    def exact_values(self, stored: Array) -> Array:
+        """What stored floats stand for, in a column that is not plain."""
+        values = stored.astype(np.int64)
+        values = values if self.ranked is None else self.ranked[values]
+        return values if self.time_type is None else values.view(self.time_type)
+
+    def exact_cuts(self, below: Array, above: Array) -> Array:
+        """Thresholds between stored values, in the column's own type: whole ticks or integers."""
+        low, high = self.exact_values(below), self.exact_values(above)
+        if self.time_type is not None:
+            return middles(low, high)
+        return whole_middles(low, high) if low.dtype.kind in "iu" else low
+
+
+_FLOAT32 = Axis(from_float32=True)
+_EXACT = Axis()
+
+
+def plain_floats(numbers: Array) -> tuple[Array, Axis] | None:
+    """Numbers of any shape as floats, or None if floats cannot hold them."""
+    if numbers.dtype.kind == "f" and numbers.itemsize <= 4:
+        return numbers.astype(np.float32, copy=False), _FLOAT32
+    if numbers.dtype.kind == "f":
+        floats = numbers.astype(np.float64, copy=False)
+        faithful = numbers.itemsize == 8 or np.array_equal(floats, numbers, equal_nan=True)
+        return (floats, _EXACT) if faithful else None
+    if numbers.dtype == object:
+        return None
+    size = 0
+    if numbers.itemsize > 2:
+        size = max(-int(numbers.min(initial=0)), int(numbers.max(initial=0)))
+    if size > WHOLE_IN_FLOAT64:
+        return None
+    return numbers.astype(np.float32 if size <= _WHOLE_IN_FLOAT32 else np.float64), _EXACT
+
+
+def encode_numbers(column: Plain) -> tuple[Array, Axis]:
+    known, time_type = column.known, None
+    if is_time(known.dtype):
+        times = coarsened(known)
+        known, time_type = times.view(np.int64), times.dtype
+    if plain := plain_floats(known):
+        floats, axis = plain
+        if time_type is not None:
+            axis = Axis(time_type=time_type, clock=column.clock)
+    else:
+        ranked, ranks = np.unique(known, return_inverse=True)
+        floats = np.where(known == known, ranks, np.nan)
+        axis = Axis(time_type=time_type, clock=column.clock, ranked=ranked[ranked == ranked])
+    return with_missing(floats, column.missing, np.nan), axis

@@ -1,0 +1,1 @@
+"""How values, reports and JSON are written for people to read."""

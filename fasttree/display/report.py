@@ -1,0 +1,112 @@
+"""A small table of results, which prints aligned and converts to dataframes."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from fasttree.arrays import Array
+from fasttree.display.charts import html_table, inert, text_bar
+from fasttree.display.values import aligned, python_values, show, show_amount
+from fasttree.errors import InputError
+
+_WORDS = ("kind", "split", "condition")  # fields that align left
+
+
+class Report:
+    """Named fields of equal length. `report[field]` is an array; the other forms are ranked."""
+
+    def __init__(
+        self, fields: dict[str, Array], scores: set[str], order: Array, title: str = ""
+    ) -> None:
+        self._fields, self._scores, self._order, self._title = fields, scores, order, title
+
+    def __getitem__(self, field: str) -> Array:
+        if field not in self._fields:
+            raise _UnknownField(f"There is no field {field!r}. The fields are {', '.join(self)}.")
+        return self._fields[field].copy()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fields)
+
+    def to_dicts(self) -> list[dict[str, Any]]:
+        """A dict per row, of plain Python values."""
+        columns = [python_values(values[self._order]) for values in self._fields.values()]
+        return [dict(zip(self._fields, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    def to_pandas(self) -> Any:
+        import pandas as pd
+
+        return pd.DataFrame({name: values[self._order] for name, values in self._fields.items()})
+
+    def to_polars(self) -> Any:
+        """A field that mixes types, as thresholds of dates and numbers do, becomes text."""
+        import polars as pl
+
+        def series(values: Array) -> Any:
+            if values.dtype != object:
+                return values
+            cells = [None if _is_blank(value) else value for value in values]
+            if len(set(map(type, cells)) - {type(None)}) > 1:
+                return [None if value is None else str(value) for value in cells]
+            return cells
+
+        fields = {name: series(values[self._order]) for name, values in self._fields.items()}
+        return pl.DataFrame(fields, nan_to_null=True)
+
+    def to_text(self) -> str:
+        """Every field, lined up."""
+        return self._text(list(self._fields))
+
+    def __repr__(self) -> str:
+        return self._text(self._brief(), self._bars())
+
+    def _repr_html_(self) -> str:
+        fields = self._brief()
+        table = html_table(
+            list(map(show, fields)), self._cells(fields), _left(fields), self._bars()
+        )
+        return f"<div><p>{inert(self._title)}</p>{table}</div>"
+
+    def _brief(self) -> list[str]:
+        """The fields that are printed."""
+        return list(self._fields)
+
+    def _bars(self) -> list[float]:
+        """For a chart beside the rows: the length of each one's bar, up to 1."""
+        return []
+
+    def _cells(self, fields: list[str]) -> list[list[str]]:
+        return [[self._shown(field, row[field]) for field in fields] for row in self.to_dicts()]
+
+    def _text(self, fields: list[str], bars: Sequence[float] = ()) -> str:
+        header, rows = list(map(show, fields)), self._cells(fields)
+        if bars:
+            header, rows = (
+                [*header, ""],
+                [[*row, text_bar(bar)] for row, bar in zip(rows, bars, strict=True)],
+            )
+        table = aligned(header, rows, _left(fields) | {len(fields)})
+        return f"{self._title}\n{table}" if self._title else table
+
+    def _shown(self, field: str, value: Any) -> str:
+        if _is_blank(value):
+            return "(missing)" if field == "value" else ""
+        if field in self._scores:
+            return f"{value:.4f}" if value == 0 or 1e-4 <= abs(value) < 1e9 else f"{value:.1e}"
+        if self._fields[field].dtype == bool:
+            return "yes" if value else ""
+        is_amount = self._fields[field].dtype == np.float64 and field not in ("threshold", "cp")
+        return show_amount(value) if is_amount else show(value)
+
+
+class _UnknownField(InputError, KeyError):
+    __str__ = Exception.__str__  # KeyError would quote the whole message
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or bool(value != value)
+
+
+def _left(fields: list[str]) -> set[int]:
+    return {0} | {j for j, field in enumerate(fields) if field in _WORDS}

@@ -1,0 +1,77 @@
+"""Values and tables as text for people."""
+
+import re
+from collections.abc import Container, Sequence
+from typing import Any, Literal
+
+import numpy as np
+from rich.cells import cell_len
+
+from fasttree.arrays import Array
+from fasttree.data.values import TIME_OF_DAY
+
+Depth = int | Literal["auto"] | None  # How many levels of a tree are shown.
+
+# Control characters, line separators and changes of writing direction.
+UNSAFE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def python_values(values: Array, clock: str = "") -> list[Any]:
+    """Plain Python values. Dates and durations become text, since no Python type holds all."""
+    if values.dtype.kind == "M":
+        days = np.datetime_data(values.dtype)[0] == "D"
+        instants = values.astype("M8[s]") if clock and days else values
+        return [text + "Z" * bool(clock) for text in np.datetime_as_string(instants).tolist()]
+    if clock == TIME_OF_DAY:
+        return [
+            text[11:] for text in np.datetime_as_string(np.datetime64(0, "s") + values).tolist()
+        ]
+    if values.dtype.kind == "m":
+        return list(map(str, values))
+    if values.dtype.kind == "f" and values.itemsize < 8:
+        return [float(str(value)) for value in values]  # 0.1, not 0.10000000149011612
+    return [value.item() if isinstance(value, np.generic) else value for value in values.tolist()]
+
+
+def show(value: Any) -> str:
+    """A name or value on one line. Text is quoted if it would be invisible or act on a terminal."""
+    if isinstance(value, float):
+        return repr(float(value)).removesuffix(".0")
+    text = str(value)
+    return repr(text) if not text or text != text.strip() or UNSAFE.search(text) else text
+
+
+def escaped(text: str) -> str:
+    """With each character that a terminal would act on spelled out, as in Python."""
+    return UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def show_amount(amount: float) -> str:
+    """A count of rows or a weight."""
+    return f"{amount:.2f}".rstrip("0").removesuffix(".") if amount >= 0.1 else f"{amount:.2g}"
+
+
+def percent(share: float) -> str:
+    """Only the whole shows as 100%, and only nothing as 0%."""
+    return (
+        "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{round(share, 10):.0%}"
+    )
+
+
+def counted(n: float, noun: str, plural: str = "") -> str:
+    shown = show_amount(n)
+    return f"{shown} {noun if shown == '1' else plural or noun + 's'}"
+
+
+def aligned(header: Sequence[str], rows: Sequence[Sequence[str]], left: Container[int]) -> str:
+    """Lines up cells by their width on a terminal. The columns in `left` align left."""
+    lines = [header, *rows]
+    widths = [max(cell_len(line[j]) for line in lines) for j in range(len(header))]
+
+    def padded(j: int, cell: str) -> str:
+        padding = " " * (widths[j] - cell_len(cell))
+        return cell + padding if j in left else padding + cell
+
+    return "\n".join("  ".join(map(padded, range(len(line)), line)).rstrip() for line in lines)

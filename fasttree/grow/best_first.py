@@ -1,0 +1,68 @@
+"""Best-first growth: of the splits on offer, take the one that lowers the impurity most.
+
+The builder grows a tree that holds every split which could be taken, and `keep_best` takes them.
+"""
+
+import heapq
+import math
+import threading
+
+import numpy as np
+
+from fasttree.arrays import Array
+from fasttree.tree.fitted import FittedTree
+from fasttree.tree.structure import gains_of, risks_of
+
+_TIE = 1e-9  # relative
+
+
+class Frontier:
+    """Tells the builder which nodes cannot be among a binary tree's first splits.
+
+    Best-first growth takes splits in the order of their *promise*: the least gain on the path
+    from the root. So once enough splits are known, nothing with less promise is needed.
+    """
+
+    def __init__(self, n_splits: int, criterion: str) -> None:
+        self._n_splits, self._criterion = n_splits, criterion
+        self._best: list[float] = []
+        self._lock = threading.Lock()
+
+    def record(self, stats: Array, priority: float) -> float:
+        """Takes the stats of a node and then its children. Returns the children's promise."""
+        risks = risks_of(stats, self._criterion)
+        priority = min(priority, gains_of(risks, np.minimum(np.arange(len(risks)) - 1, 0))[0])
+        with self._lock:
+            push = heapq.heappush if len(self._best) < self._n_splits else heapq.heappushpop
+            push(self._best, priority)
+        return priority
+
+    def rules_out(self, priority: float) -> bool:
+        with self._lock:
+            floor = self._best[0] if len(self._best) == self._n_splits else -math.inf
+        return priority < floor * (1 - 1000 * _TIE)
+
+
+def keep_best(tree: FittedTree, max_leaves: int | None) -> FittedTree:
+    """A node whose split has more branches than are left stays a leaf."""
+    if max_leaves is None or tree.n_leaves <= max_leaves:
+        return tree
+    risks = risks_of(tree.stats, tree.criterion)
+    gains = gains_of(risks, tree.parents)
+    # Ranks, so that gains which differ by rounding alone are equal.
+    order = np.argsort(-gains)
+    losses = np.empty(tree.n_nodes, np.int64)
+    losses[order] = np.cumsum(np.append(False, gains[order[1:]] < gains[order[:-1]] * (1 - _TIE)))
+    first_child, n_children = tree.nodes["first_child"], tree.nodes["n_children"]
+    # Nodes are numbered as they come on offer, and the earlier one wins a tie.
+    offers, n_offered, n_leaves = [(0, 0, 0)], 1, 1
+    as_leaves = np.ones(tree.n_nodes, bool)
+    while offers and n_leaves < max_leaves:
+        _, _, node = heapq.heappop(offers)
+        first, n = int(first_child[node]), int(n_children[node])
+        if n and n_leaves + n - 1 <= max_leaves:
+            as_leaves[node], n_leaves = False, n_leaves + n - 1
+            for child in range(first, first + n):
+                heapq.heappush(offers, (losses[child], n_offered, child))
+                n_offered += 1
+    return tree.pruned(as_leaves)

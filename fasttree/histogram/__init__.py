@@ -1,0 +1,1 @@
+"""Binning and counting, which the scan and the grower share."""

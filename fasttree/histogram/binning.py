@@ -1,0 +1,237 @@
+"""Bins a Dataset, and counts any of its rows by bin and class."""
+
+import math
+from collections import deque
+from functools import reduce
+from operator import iadd
+
+import numpy as np
+
+from fasttree.arrays import MEAN, N_SUMS, Array
+from fasttree.data.dataset import Dataset
+from fasttree.kernels.core.cells import FLOAT32, STORAGE
+from fasttree.kernels.core.records import LOW, BinnedData, NodeSamples
+from fasttree.kernels.grow.partition import pack_rows, summarise
+from fasttree.kernels.histogram.binning import Guide, bin_rows, lay_guide, place_edges, read_rows
+from fasttree.kernels.histogram.nodes import count_weighted, count_whole
+from fasttree.threads import spans, thread_map, threads_for
+from fasttree.tuning import TUNING
+
+_BYTE = 256
+_MOST_BINS = 2**14
+_SAMPLED_PER_BIN = 8  # rows, where there are thousands of bins
+_GRID_CELLS = 4096  # of a Guide, at least
+_BLOCK_ROWS = 512  # binned together: of a row-major table, they stay in cache
+_SAMPLED_TOGETHER = 256  # columns
+
+
+def bin_table(
+    layout: Array,
+    n_rows: int,
+    n_codes: Array,
+    with_missing: Array,
+    weights: Array,
+    max_bins: int,
+    n_threads: int,
+    samples: Array | None = None,
+) -> BinnedData:
+    """`n_codes` has each categorical column's highest code in use, plus one.
+    `with_missing` lists those that have gaps.
+    Parts of one table get the same bins from the same sorted `samples`, a row per
+    numeric column.
+    """
+    n_threads = threads_for(n_rows * len(layout), n_threads)
+    numeric = layout[:, STORAGE] >= FLOAT32
+    fits = ~numeric & (n_codes <= TUNING.max_bins)
+    n_bins = np.where(fits, np.maximum(n_codes, 1), 1)
+    edges_of: list[Array] = []
+    if max_bins > 1 and numeric.any():
+        n_bins[numeric], edges_of = _numeric_edges(
+            layout[numeric], n_rows, samples, max_bins, n_threads
+        )
+    bin_offsets = np.concatenate([[0], np.cumsum(n_bins + 1)])
+    edges, is_single_valued = np.full(bin_offsets[-1], np.inf), np.repeat(fits, n_bins + 1)
+    if edges_of:
+        _set_edges(edges_of, np.repeat(numeric, n_bins + 1), bin_offsets, edges, is_single_valued)
+
+    n_values = n_bins + ~fits
+    n_values[with_missing] = n_bins[with_missing] + 1
+    bundle_of, factors, bundle_sizes = _pack(n_values, fits)
+    bin_of = np.empty((len(layout), _BYTE), np.uint8)
+    bin_of[fits] = np.arange(_BYTE) // factors[fits, None] % n_values[fits, None]
+    binned = BinnedData(
+        layout=layout,
+        bins=np.empty((n_rows, len(bundle_sizes)), np.uint8 if max_bins < _BYTE else np.uint16),
+        bundle_of=bundle_of,
+        bin_of=bin_of,
+        bundle_offsets=np.concatenate([[0], np.cumsum(bundle_sizes)]),
+        bin_offsets=bin_offsets,
+        edges=edges,
+        is_single_valued=is_single_valued,
+        weights=weights,
+        targets=np.empty(0),
+    )
+    guide = Guide(
+        np.empty(len(layout)),
+        np.empty(len(layout)),
+        np.empty(len(layout), np.int64),
+        np.empty((len(layout), max(_GRID_CELLS, 4 * max_bins)), binned.bins.dtype),
+    )
+    lay_guide(binned, guide)
+    order = np.lexsort((factors, bundle_of))
+    packing = np.column_stack([order, n_values[order] - 1, factors[order]])
+
+    def fill(span: tuple[int, int]) -> None:
+        bin_rows(
+            binned,
+            guide,
+            packing,
+            *span,
+            np.empty(_BLOCK_ROWS),
+            np.empty((2, _BLOCK_ROWS), np.int32),
+        )
+
+    thread_map(fill, spans(n_rows, n_threads), n_threads)
+    return binned
+
+
+def finer_bin_count(n_rows: int, n_counters: int) -> int:
+    """Bins per column that rule out most of pure noise, as far as their counters have room."""
+    return min(4 * math.isqrt(n_rows), TUNING.table_cells // n_counters, _MOST_BINS)
+
+
+def _pack(n_values: Array, may_share: Array) -> tuple[Array, Array, Array]:
+    """Fills bytes with columns as the digits of a number. Returns each column's byte and place
+    value, and each byte's number of values.
+    """
+    n_alone = len(n_values) - int(may_share.sum())
+    bundle_of, factors = np.cumsum(~may_share) - 1, np.ones(len(n_values), np.int64)
+    waiting = deque(
+        np.flatnonzero(may_share)[np.argsort(n_values[may_share], kind="stable")].tolist()
+    )
+    sizes, radix = [], n_values.tolist()
+    while waiting:  # the widest columns that fit, topped up with the narrowest
+        sizes.append(1)
+        for end, take in ((-1, waiting.pop), (0, waiting.popleft)):
+            while waiting and sizes[-1] * radix[waiting[end]] <= TUNING.max_bins + 1:
+                j = take()
+                bundle_of[j], factors[j] = n_alone + len(sizes) - 1, sizes[-1]
+                sizes[-1] *= radix[j]
+    return bundle_of, factors, np.concatenate([n_values[~may_share], np.array(sizes, np.int64)])
+
+
+def _set_edges(
+    edges_of: list[Array],
+    of_numbers: Array,
+    bin_offsets: Array,
+    edges: Array,
+    is_single_valued: Array,
+) -> None:
+    """`of_numbers` marks the numeric columns' slots."""
+    of_numbers[bin_offsets[1:] - 1] = False
+    edges[of_numbers] = np.concatenate(edges_of)
+    previous = np.roll(edges, 1)
+    previous[bin_offsets[:-1]] = np.nan
+    with np.errstate(over="ignore"):
+        is_single_valued |= of_numbers & (
+            (np.nextafter(edges, -np.inf) <= previous) | (edges == -np.inf)
+        )
+
+
+def _numeric_edges(
+    layout: Array, n_rows: int, samples: Array | None, max_bins: int, n_threads: int
+) -> tuple[Array, list[Array]]:
+    edges, n_bins = np.empty((len(layout), max_bins)), np.empty(len(layout), np.int64)
+
+    n_sampled = _SAMPLED_PER_BIN * max_bins if max_bins >= _BYTE else 0
+
+    def place(span: tuple[int, int]) -> None:
+        part = slice(*span)
+        own = sorted_samples(layout[part], n_rows, n_sampled) if samples is None else samples[part]
+        place_edges(own, edges[part], n_bins[part])
+
+    n_parts = max(n_threads, len(layout) // _SAMPLED_TOGETHER)
+    thread_map(place, spans(len(layout), n_parts), n_threads)
+    return n_bins, [own[:n] for own, n in zip(edges, n_bins, strict=True)]
+
+
+def sorted_samples(layout: Array, n_rows: int, at_least: int = 0) -> Array:
+    """A row of values per column. Not of every nth row, which a periodic column would defeat."""
+    rows = np.arange(min(n_rows, max(TUNING.sample_rows, at_least)))
+    if n_rows > len(rows):
+        rows = np.sort(np.random.default_rng(0).integers(0, n_rows, len(rows)))
+    samples = np.empty((len(layout), len(rows)))
+    read_rows(layout, rows, samples)
+    samples.sort()
+    return samples
+
+
+def single_column_data(
+    layout: Array, bins: Array, n_bins: int, weights: Array, targets: Array
+) -> BinnedData:
+    """Of one column, with bins of any width. Its edges are still to be written."""
+    whole = np.array([0, n_bins])
+    return BinnedData(
+        layout=layout,
+        bins=bins[:, None],
+        bundle_of=np.zeros(1, np.int64),
+        bin_of=np.empty((1, 0), np.uint8),
+        bundle_offsets=whole,
+        bin_offsets=whole,
+        edges=np.empty(n_bins),
+        is_single_valued=np.zeros(n_bins, bool),
+        weights=weights,
+        targets=targets,
+    )
+
+
+def spreads_of(layout: Array, samples: NodeSamples) -> Array:
+    """Twice each column's standard deviation, in a sample of the rows with their counts."""
+    ends = samples.fractions.cumsum()
+    n_rows = int(ends[-1]) if len(ends) else len(samples.packed_rows)
+    places = np.arange(0, n_rows, n_rows // TUNING.sample_rows + 1)
+    places = np.searchsorted(ends, places, side="right") if len(ends) else places
+    picked = np.sort(samples.packed_rows[places] & LOW)
+    sample = np.empty((len(layout), len(picked)))
+    read_rows(layout, picked, sample)
+    known = np.abs(sample) < 1e150
+    sample[~known], n = 0.0, np.maximum(known.sum(axis=1, keepdims=True), 1)
+    deviations = (sample - sample.sum(axis=1, keepdims=True) / n) * known
+    return 2 * np.sqrt((deviations**2 / n).sum(axis=1))
+
+
+def all_rows(
+    data: Dataset, weights: Array, regression: bool = False, counts: Array | None = None
+) -> tuple[NodeSamples, Array]:
+    """The rows that have weight, and their stats.
+
+    With `counts`, each row stands for so many rows, and `weights` is that of one of them.
+    """
+    labels = np.zeros(data.n_rows, np.uint8) if regression else data.target.labels
+    packed_rows = np.empty(data.n_rows, np.int64)
+    packed_rows = packed_rows[: pack_rows(labels, weights, packed_rows)]
+    rows = NodeSamples(packed_rows, np.empty(0) if counts is None else counts[packed_rows & LOW])
+    stats = np.zeros((N_SUMS if regression else len(data.target.classes)) + 1)
+    summarise(rows, weights, data.target.values if regression else np.empty(0), stats)
+    return rows, stats
+
+
+def count_rows(binned: BinnedData, samples: NodeSamples, stats: Array, n_threads: int) -> Array:
+    """A row of stats per slot. `stats` is the node's own. Tables of different rows add up."""
+    n_threads = threads_for(len(samples.packed_rows) * binned.bins.shape[1], n_threads)
+    if n_threads > 1:
+        parts = [
+            NodeSamples(samples.packed_rows[a:b], samples.fractions[a:b])
+            for a, b in spans(len(samples.packed_rows), n_threads)
+        ]
+        return reduce(
+            iadd, thread_map(lambda part: count_rows(binned, part, stats, 1), parts, n_threads)
+        )
+    histogram, n_counts = np.zeros((len(binned.edges), len(stats))), binned.bundle_offsets[-1]
+    if len(binned.targets) or len(binned.weights) or len(samples.fractions):
+        count_weighted(binned, samples, stats[MEAN], np.empty((n_counts, len(stats))), histogram)
+    else:
+        count_whole(
+            binned, samples.packed_rows, np.empty((len(stats) - 1, n_counts), np.uint32), histogram
+        )
+    return histogram

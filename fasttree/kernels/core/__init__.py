@@ -1,0 +1,1 @@
+"""The records, criteria and sorting that the other kernels share."""

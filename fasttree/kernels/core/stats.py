@@ -1,0 +1,88 @@
+"""Adds rows to stats and reads them back. This depends on the task, and not on the criterion."""
+
+from fasttree.arrays import MEAN, SQUARES, SUM, WEIGHT, Array
+from fasttree.kernels.runtime.intrinsics import at
+from fasttree.kernels.runtime.jit import helper, inline
+
+TINY = 1e-300  # This is the least weight that a row can have.
+
+
+@inline
+def weight_of(stats: Array) -> float:
+    weight = 0.0
+    for k in range(len(stats) - 1):
+        weight += stats[k]
+    return weight
+
+
+@inline
+def minor_weight(stats: Array, majority: int) -> float:
+    weight = 0.0
+    for k in range(len(stats) - 1):
+        weight += stats[k] if k != majority else 0.0
+    return weight
+
+
+@inline
+def classes_in(stats: Array) -> int:
+    present = 0
+    for k in range(len(stats) - 1):
+        present += 1 if stats[k] > 0.0 else 0
+    return present
+
+
+@inline
+def errors_in(stats: Array) -> float:
+    """The weight outside the heaviest class."""
+    heaviest = errors = 0.0
+    for k in range(len(stats) - 1):
+        errors += min(stats[k], heaviest)
+        heaviest = max(stats[k], heaviest)
+    return errors
+
+
+@inline
+def add_item(
+    stats: Array, is_regression: bool, label: int, weight: float, deviation: float
+) -> None:
+    """Adds all but the number of rows."""
+    if is_regression:
+        stats[WEIGHT] += weight
+        stats[SUM] += weight * deviation
+        stats[SQUARES] += weight * deviation * deviation
+    else:
+        stats[at(label)] += weight
+
+
+@inline
+def add_target(stats: Array, target: float, weight: float, second_pass: bool) -> None:
+    """Builds a node's own stats in two passes over its rows, with `settle_mean` between them.
+
+    The first sums deviations from its first row, so equal targets have exactly their own mean.
+    """
+    if second_pass:
+        stats[SQUARES] += weight * (target - stats[MEAN]) * (target - stats[MEAN])
+        return
+    if stats[WEIGHT] == 0.0:
+        stats[MEAN] = target
+    stats[WEIGHT] += weight
+    stats[SQUARES] += weight * (target - stats[MEAN])
+
+
+@inline
+def settle_mean(stats: Array) -> None:
+    stats[MEAN] += stats[SQUARES] / max(stats[WEIGHT], TINY)
+    stats[SQUARES] = 0.0
+
+
+@helper
+def share_missing_rows(stats: Array, shares: Array) -> None:
+    """Adds the last row of stats to the others in proportion to their weights, which it writes."""
+    n_branches, known = len(stats) - 1, 0.0
+    for branch in range(n_branches):
+        shares[branch] = weight_of(stats[branch])
+        known += shares[branch]
+    for branch in range(n_branches):
+        shares[branch] /= known
+        for k in range(stats.shape[1]):
+            stats[branch, k] += shares[branch] * stats[n_branches, k]

@@ -1,0 +1,1 @@
+"""Kernels that turn text, objects and whole rows into integers."""

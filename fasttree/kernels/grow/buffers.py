@@ -1,0 +1,143 @@
+"""Allocates the room that kernels work in. It is not cleared, so pages unused cost nothing."""
+
+import math
+import mmap
+from typing import Any
+
+import numpy as np
+
+from fasttree.arrays import Array
+from fasttree.kernels.core.records import (
+    GROWING_NODE,
+    ROUTE,
+    BinnedData,
+    Items,
+    NodeSamples,
+    Partition,
+    Scratch,
+    SplitInfo,
+)
+from fasttree.kernels.core.sorting import N_BUCKET_KEYS, N_KEY_ROWS
+from fasttree.kernels.grow.counted import Counting
+from fasttree.kernels.grow.node_buffer import WAITING_FIELDS, NodeBuffer
+from fasttree.kernels.grow.presorted import ColumnPlan, PresortedNode
+from fasttree.kernels.split.candidates import CandidateBins
+from fasttree.kernels.split.narrowing import grid_size
+from fasttree.kernels.split.subsets import EXHAUSTIVE_LEVELS, N_SUBSETS
+from fasttree.tuning import TUNING
+
+_HUGE = 1 << 22
+
+
+def _empty(shape: int | tuple[int, ...], dtype: Any = np.float64) -> Array:
+    """For room that is mostly left unused. NumPy would ask for pages of 2 MB from this size on."""
+    size = math.prod(shape if isinstance(shape, tuple) else (shape,)) * np.dtype(dtype).itemsize
+    if size < _HUGE:
+        return np.empty(shape, dtype)
+    return np.ndarray(shape, dtype, mmap.mmap(-1, size, access=mmap.ACCESS_COPY))
+
+
+def _items(n_items: int) -> Items:
+    return Items(_empty(n_items, np.int32), *_empty((3, n_items)))
+
+
+def scratch_buffers(n_items: int, n_groups: int, n_classes: int, n_columns: int) -> Scratch:
+    """For nodes of up to `n_items` items, in which a column has up to `n_groups` groups."""
+    return Scratch(
+        costs=_empty((3, max(n_items, N_SUBSETS))),
+        keys=_empty((N_KEY_ROWS, max(n_items, N_BUCKET_KEYS)), np.int64),
+        groups=_empty((n_groups, n_classes + 1)),
+        levels=_empty(n_groups, np.int64),
+        sums=_empty((2 ** min(max(n_groups, 1), EXHAUSTIVE_LEVELS + 1), n_classes + 1)),
+        gains=_empty(n_columns),
+        split_costs=_empty(n_columns),
+        margins=np.ones(n_columns),
+        draws=np.zeros(n_columns, np.int64),
+    )
+
+
+def split_buffer(n_groups: int) -> SplitInfo:
+    return SplitInfo(np.zeros(1, GROWING_NODE), np.empty(n_groups, ROUTE), np.zeros(2, np.int64))
+
+
+def candidate_buffers(binned: BinnedData, n_rows: int, n_classes: int) -> CandidateBins:
+    # A lump stands for one row at least, so there are never more items than rows.
+    n_grid = grid_size(n_rows, n_classes + 1) + 1
+    n_edges = max(int(np.diff(binned.bin_offsets).max()), n_grid)
+    return CandidateBins(
+        items=_items(n_rows),
+        values=_empty(n_rows),
+        entries=_empty(n_rows + 1, np.int64),
+        is_open=_empty(n_edges, np.uint8),
+        sifted=_empty(n_rows + 1, np.int32),
+        marks=_empty(n_rows + 1, np.int32),
+        n_opened=np.zeros(1, np.int64),
+        wanted=_empty(len(binned.edges), np.uint8),
+        columns=_empty(len(binned.layout), np.int64),
+        lump=_empty(n_classes + 1),
+        sides=_empty((2, n_edges, n_classes + 1)),
+        bounds=_empty(len(binned.edges)),
+        assured=_empty(len(binned.layout)),
+        grid=_empty((n_grid, n_classes + 1)),
+        grid_bounds=_empty(n_grid),
+        grid_samples=_empty(n_grid),
+        fewest_narrowed=TUNING.narrowed_items,
+    )
+
+
+def presorted_buffers(
+    plan: ColumnPlan, n_rows: int, n_classes: int, n_blocks: int
+) -> PresortedNode:
+    """For a small node of up to `n_rows` rows, with an arena for `n_blocks` copies of it."""
+    n_lists, histogram = len(plan.listed) + 1, np.empty((plan.bin_offsets[-1], n_classes + 1))
+    arena = np.empty(n_blocks * n_rows * (n_lists + 1), np.int64)
+    return PresortedNode(
+        items=_items(n_rows),
+        rows=np.empty(n_rows, np.int64),
+        targets=np.empty(n_rows),
+        values=np.empty(n_rows),
+        counters=np.empty((n_rows, len(plan.counted)), np.uint32),
+        histogram=histogram,
+        cells=histogram.reshape(-1),
+        group_of_cell=np.empty(histogram.size, np.int32),
+        groups=np.empty(n_rows, np.int32),
+        starts=np.empty((2, n_rows + 3), np.int64),
+        shares=np.empty(n_rows + 1),
+        arena=arena,
+        unsorted=arena.view(np.float64),
+        saved=np.empty(len(arena)),
+    )
+
+
+def counting_room(
+    binned: BinnedData, n_rows: int, small_rows: int, n_groups: int, n_classes: int
+) -> Counting:
+    # The smaller child is grown first, so a table waits only each time the rows have halved.
+    n_tables, n_counts = (n_rows // max(small_rows, 1)).bit_length() + 2, binned.bundle_offsets[-1]
+    rows = NodeSamples(_empty(0, np.int64), _empty(0))
+    return Counting(
+        packed_rows=_empty((2, n_rows), np.int64),
+        histograms=_empty((n_tables, len(binned.edges), n_classes + 1)),
+        counts=_empty((n_classes, n_counts), np.uint32),
+        sums=_empty((n_counts, n_classes + 1)),
+        by_code=_empty(max(n_groups, 256), np.int32),
+        groups=_empty(n_rows, np.int32),
+        children=Partition(
+            rows,
+            _empty(n_groups + 2, np.int64),
+            _empty((0, 0)),
+            _empty(n_groups),
+            _empty(n_groups, bool),
+        ),
+        small=_empty((n_rows, 8), np.int64),
+    )
+
+
+def node_buffer(n_nodes: int, n_classes: int) -> NodeBuffer:
+    return NodeBuffer(
+        nodes=_empty(n_nodes, GROWING_NODE),
+        stats=_empty((n_nodes, n_classes + 1)),
+        routes=_empty(4 * n_nodes, ROUTE),
+        used=np.zeros(2, np.int64),
+        waiting=_empty((n_nodes, WAITING_FIELDS), np.int64),
+    )

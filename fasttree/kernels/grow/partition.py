@@ -1,0 +1,207 @@
+"""Divides a large node's rows among its branches."""
+
+import math
+
+import numpy as np
+
+from fasttree.arrays import Array
+from fasttree.kernels.core.cells import N_LEVELS, column_at, is_numeric, read_cell
+from fasttree.kernels.core.limits import may_split
+from fasttree.kernels.core.records import (
+    LOW,
+    BinnedData,
+    NodeSamples,
+    Partition,
+    SplitInfo,
+    SplitParams,
+)
+from fasttree.kernels.core.stats import TINY, add_target, settle_mean, share_missing_rows
+from fasttree.kernels.histogram.nodes import (
+    fraction_of,
+    has_own_bins,
+    prefetch_bundle,
+    prefetch_cell,
+)
+from fasttree.kernels.runtime.intrinsics import at
+from fasttree.kernels.runtime.jit import helper, inline, kernel
+from fasttree.kernels.tree.routing import branch_of
+
+_LEVELS_PER_ROW = 16  # with more, filling a table of them takes longer than searching the routes
+_BY_VALUE = -1  # the bin does not settle the branch
+
+
+@kernel(lambda call: len(call.labels))
+def pack_rows(labels: Array, weights: Array, packed_rows: Array) -> int:
+    """Writes the rows that have weight, and returns their number."""
+    n = 0
+    for row in range(len(labels)):
+        packed_rows[at(n)] = np.int64(labels[row]) << 32 | row
+        n += 1 if len(weights) == 0 or weights[row] > 0.0 else 0
+    return n
+
+
+@kernel(lambda call: len(call.samples.packed_rows))
+def summarise(samples: NodeSamples, weights: Array, targets: Array, stats: Array) -> None:
+    """Writes the rows' stats over zeros. `weights` and `targets` are as in a Source."""
+    packed_rows, n_rows = samples.packed_rows, float(len(samples.packed_rows))
+    if len(stats) - 1 == 2 and len(targets) == len(weights) == 0 and len(samples.fractions) == 0:
+        n_second = 0
+        for i in range(len(packed_rows)):
+            n_second += packed_rows[i] >> 32
+        stats[0], stats[1], stats[2] = n_rows - n_second, n_second, n_rows
+        return
+    for second_pass in range(2 if len(targets) else 1):
+        if second_pass:
+            settle_mean(stats)
+        n_rows = 0.0
+        for i in range(len(packed_rows)):
+            row, weight = packed_rows[i] & LOW, fraction_of(samples, i)
+            n_rows += weight
+            weight = max(weight * weights[row], TINY) if len(weights) else weight
+            if len(targets):
+                add_target(stats, targets[row], weight, second_pass == 1)
+            else:
+                stats[at(packed_rows[i] >> 32)] += weight
+    stats[len(stats) - 1] = n_rows
+
+
+@kernel(lambda call: len(call.samples.packed_rows))
+def partition(
+    binned: BinnedData,
+    split: SplitInfo,
+    shares_rows: bool,
+    samples: NodeSamples,
+    by_code: Array,
+    groups: Array,
+    children: Partition,
+) -> None:
+    """Writes the rows, starts and stats of `children`, over zeros. Rows stay in rising or falling
+    order. `shares_rows` says that some have a gap that is to be shared.
+
+    `groups` is room for an integer per row, and `by_code` for one per byte value. If that has
+    one per level too, a wide column is divided faster.
+    """
+    shared, starts, stats = int(split.node[0]["n_children"]), children.starts, children.stats
+    j = split.node[0]["column"]
+    is_wide = not (is_numeric(binned.layout, j) or has_own_bins(binned, j))
+    n_levels = binned.layout[j, N_LEVELS]
+    if is_wide and n_levels < min(len(by_code), _LEVELS_PER_ROW * len(samples.packed_rows)):
+        _group_by_level(binned, split, by_code[: n_levels + 1], samples.packed_rows, groups)
+        _divide(samples, groups, children)
+    else:
+        _route_bundle_values(binned, split, by_code)
+        if shared == 2 and not shares_rows and len(samples.fractions) == 0:
+            _divide_in_two(binned, split, by_code, samples.packed_rows, children)
+        else:
+            for i in range(len(samples.packed_rows)):
+                groups[i] = _group_of(
+                    binned, split, by_code, binned.bundle_of[j], samples.packed_rows, i
+                )
+            _divide(samples, groups, children)
+    for group in range(shared + 1):
+        own = slice(starts[group], starts[group + 1])
+        summarise(
+            NodeSamples(children.rows.packed_rows[own], children.rows.fractions[own]),
+            binned.weights,
+            binned.targets,
+            stats[group],
+        )
+
+
+@kernel(lambda call: call.children.stats.size)
+def settle_family(params: SplitParams, child_depth: int, children: Partition) -> None:
+    """Once the starts and stats cover all rows: shares out the gaps, and writes which grow."""
+    starts, stats, shared = children.starts, children.stats, len(children.stats) - 1
+    if starts[shared + 1] > starts[shared]:
+        share_missing_rows(stats, children.shares)
+    for branch in range(shared):
+        children.grows[branch] = may_split(params, stats[branch], child_depth)
+
+
+@inline
+def _route_bundle_values(binned: BinnedData, split: SplitInfo, by_value: Array) -> None:
+    """The group that each value of the column's byte leads to, or _BY_VALUE."""
+    node = split.node[0]
+    j, threshold = int(node["column"]), node["threshold"]
+    first, missing_bin, bundle = (
+        binned.bin_offsets[j],
+        binned.bin_offsets[j + 1] - 1,
+        binned.bundle_of[j],
+    )
+    for value in range(binned.bundle_offsets[bundle + 1] - binned.bundle_offsets[bundle]):
+        bin = first + (binned.bin_of[j, value] if has_own_bins(binned, j) else value)
+        if bin == missing_bin:
+            by_value[value] = (
+                node["missing_branch"] if node["missing_branch"] >= 0 else node["n_children"]
+            )
+        elif is_numeric(binned.layout, j):
+            above = bin > first and binned.edges[bin - 1] >= threshold
+            by_value[value] = 0 if binned.edges[bin] <= threshold else 1 if above else _BY_VALUE
+        elif binned.is_single_valued[bin]:
+            by_value[value] = max(branch_of(node, split.routes, float(bin - first)), 0)
+        else:
+            by_value[value] = _BY_VALUE
+
+
+@inline
+def _group_of(
+    binned: BinnedData, split: SplitInfo, by_value: Array, bundle: int, packed_rows: Array, i: int
+) -> int:
+    prefetch_bundle(binned, bundle, packed_rows, i)
+    group = np.int64(by_value[binned.bins[packed_rows[i] & LOW, at(bundle)]])
+    if group != _BY_VALUE:
+        return int(group)
+    value = read_cell(column_at(binned.layout, split.node[0]["column"]), packed_rows[i] & LOW)
+    return max(branch_of(split.node[0], split.routes, value), 0)
+
+
+@inline
+def _divide_in_two(
+    binned: BinnedData, split: SplitInfo, by_value: Array, packed_rows: Array, children: Partition
+) -> None:
+    """One pass without a branch: each row is written at both ends, and one end moves on."""
+    divided, bundle, n_right = (
+        children.rows.packed_rows,
+        binned.bundle_of[split.node[0]["column"]],
+        0,
+    )
+    for i in range(len(packed_rows)):
+        divided[at(i - n_right)] = divided[at(len(packed_rows) - 1 - n_right)] = packed_rows[i]
+        n_right += _group_of(binned, split, by_value, bundle, packed_rows, i) & 1
+    children.starts[1] = len(packed_rows) - n_right
+    children.starts[2] = children.starts[3] = len(packed_rows)
+
+
+@inline
+def _group_by_level(
+    binned: BinnedData, split: SplitInfo, by_level: Array, packed_rows: Array, groups: Array
+) -> None:
+    """For a column too wide for bins. Looking up is faster than searching the routes."""
+    node, missing_bin = split.node[0], len(by_level) - 1
+    column, missing_branch = column_at(binned.layout, node["column"]), node["missing_branch"]
+    for level in range(missing_bin):
+        by_level[level] = max(missing_branch, 0) if node["n_routes"] else 0
+    by_level[missing_bin] = missing_branch if missing_branch >= 0 else node["n_children"]
+    for route in split.routes[: node["n_routes"]]:
+        by_level[route["level"]] = route["branch"]
+    for i in range(len(packed_rows)):
+        prefetch_cell(column, packed_rows, i)
+        code = read_cell(column, packed_rows[i] & LOW)
+        groups[i] = by_level[at(missing_bin if math.isnan(code) else int(code))]
+
+
+@helper
+def _divide(samples: NodeSamples, groups: Array, children: Partition) -> None:
+    packed_rows, starts = samples.packed_rows, children.starts
+    for i in range(len(packed_rows)):
+        starts[at(groups[i] + 1)] += 1
+    # starts[group + 1] runs from the group's start to its end, which is the next one's start.
+    passed = 0
+    for group in range(len(starts) - 1):
+        starts[group + 1], passed = passed, passed + starts[group + 1]
+    for i in range(len(packed_rows)):
+        place = starts[at(groups[i] + 1)]
+        starts[at(groups[i] + 1)] = place + 1
+        children.rows.packed_rows[at(place)] = packed_rows[i]
+        if len(samples.fractions):
+            children.rows.fractions[at(place)] = samples.fractions[i]

@@ -1,0 +1,320 @@
+"""Grows the whole subtree of a small node, in cache and without returning to Python."""
+
+from fasttree.arrays import Array
+from fasttree.kernels.core.cells import column_at, is_numeric, read_cell
+from fasttree.kernels.core.criteria import NO_GAIN, NodeContext, node_context, tolerance
+from fasttree.kernels.core.limits import may_split
+from fasttree.kernels.core.records import (
+    BY_GAIN,
+    LEAF,
+    LOW,
+    MISSING_RANK,
+    BinnedData,
+    Roots,
+    Scratch,
+    SplitInfo,
+    SplitParams,
+    split_work,
+)
+from fasttree.kernels.core.sorting import SPARE_KEYS
+from fasttree.kernels.core.stats import add_target, settle_mean, share_missing_rows, weight_of
+from fasttree.kernels.grow.node_buffer import NodeBuffer, make_leaf, store_split
+from fasttree.kernels.grow.presorted import (
+    ColumnPlan,
+    PresortedNode,
+    Span,
+    keep_group,
+    list_at,
+    load,
+    merge,
+    recount,
+    regroup,
+    set_fraction,
+)
+from fasttree.kernels.runtime.arrays import clear, copy
+from fasttree.kernels.runtime.jit import helper, inline, kernel
+from fasttree.kernels.split.bounds import floor_under
+from fasttree.kernels.split.columns import (
+    NO_COLUMN,
+    child_seed,
+    draw_columns,
+    margin_between,
+    select_column,
+)
+from fasttree.kernels.split.multiway import score_branches
+from fasttree.kernels.split.subsets import group_entries, group_histogram, score_groups
+from fasttree.kernels.split.sweeps import prepare_deviations, sweeps_deviations
+from fasttree.kernels.split.thresholds import score_cuts
+from fasttree.kernels.tree.routing import branch_of
+
+# What is kept of a node while it waits. Its rows are START:STOP of the block at BASE, and also
+# SHARED_START:SHARED_STOP, whose fractions are at SAVED. The arena is free from FREE on.
+NODE, PARENT, DEPTH, INEXACT, BASE, LENGTH, START, STOP = range(8)
+SHARED_START, SHARED_STOP, SAVED, FREE, SEED = range(8, 13)
+
+
+@kernel(split_work)
+def grow_subtrees(
+    binned: BinnedData,
+    plan: ColumnPlan,
+    params: SplitParams,
+    roots: Roots,
+    presorted: PresortedNode,
+    scratch: Scratch,
+    split: SplitInfo,
+    grown: NodeBuffer,
+) -> bool:
+    """Grows a subtree for each root. Returns False if the room ran out."""
+    n_lists = len(plan.listed) + 1
+    inexact = len(roots.shared.packed_rows) + len(binned.weights) + len(roots.rows.fractions)
+    grown.used[0], grown.used[1] = len(roots.stats), 0
+    for root in range(len(roots.stats)):
+        copy(grown.stats[root], roots.stats[root])
+        make_leaf(grown.nodes, root)
+        n = load(binned, plan, roots, root, presorted, scratch.keys)
+        first = grown.waiting[0]
+        clear(first)
+        first[NODE], first[DEPTH], first[SEED] = root, roots.fields[root, 2], roots.fields[root, 3]
+        first[INEXACT], first[LENGTH], first[STOP], first[FREE] = inexact, n, n, n * n_lists
+        n_waiting = 1
+        while n_waiting:
+            n_waiting -= 1
+            task = grown.waiting[n_waiting]
+            n = task[STOP] - task[START] + task[SHARED_STOP] - task[SHARED_START]
+            full = grown.used[0] + n + 2 > len(grown.nodes)
+            full = full or grown.used[1] + n > len(grown.routes)
+            if full or task[FREE] + n * (n_lists + 1) > len(presorted.arena):
+                return False
+            span = _take_rows(binned, task, n_lists, grown.stats, presorted)
+            stats = grown.stats[task[NODE]]
+            context = node_context(params, stats, n if task[INEXACT] else 0, False)
+            if (
+                _choose(binned, plan, params, context, task[SEED], span, presorted, scratch, split)
+                != LEAF
+            ):
+                _divide(
+                    binned, plan, context.is_regression, split, span, task[NODE], presorted, grown
+                )
+                n_waiting = _queue_children(
+                    params, span, n_lists, n_waiting, presorted, scratch, grown
+                )
+    return True
+
+
+@inline
+def _take_rows(
+    binned: BinnedData, task: Array, n_lists: int, stats: Array, presorted: PresortedNode
+) -> Span:
+    """A waiting node's rows. Those that it shares with its siblings are copied only now."""
+    own = Span(task[BASE], task[LENGTH], task[START], task[STOP])
+    if task[SHARED_START] == task[SHARED_STOP]:
+        return own
+    shared = Span(task[BASE], task[LENGTH], task[SHARED_START], task[SHARED_STOP])
+    share = weight_of(stats[task[NODE]]) / weight_of(stats[task[PARENT]])
+    packed_rows = presorted.arena[list_at(shared, 0)]
+    for i in range(len(packed_rows)):
+        set_fraction(binned, presorted, packed_rows[i], presorted.saved[task[SAVED] + i] * share)
+    span = merge(own, shared, n_lists, task[FREE], presorted.arena)
+    task[FREE] += span.length * n_lists
+    return span
+
+
+@inline
+def _choose(
+    binned: BinnedData,
+    plan: ColumnPlan,
+    params: SplitParams,
+    context: NodeContext,
+    seed: int,
+    span: Span,
+    presorted: PresortedNode,
+    scratch: Scratch,
+    split: SplitInfo,
+) -> int:
+    """Writes the best split to `split` and returns its column, or LEAF."""
+    packed_rows, gains = presorted.arena[list_at(span, 0)], scratch.gains
+    if context.is_regression:
+        for item in packed_rows:
+            presorted.items.deviations[item] = presorted.targets[item] - context.mean
+    recount(packed_rows, context, presorted)
+    if len(plan.listed) and sweeps_deviations(params, context):
+        prepare_deviations(packed_rows, presorted.items, context, scratch)
+    by_gain, column, written = params.selection == BY_GAIN, LEAF, LEAF
+    sees_ties = len(params.scales) > 0
+    for draw in range(draw_columns(seed, params.max_features, scratch.draws)):
+        best = NO_GAIN
+        for j in range(len(gains)):
+            gains[j] = NO_GAIN
+            is_pure = best >= context.whole_gain - tolerance(context, best) / 2
+            if scratch.draws[j] != draw or (is_pure and not sees_ties):
+                continue
+            if params.multiway and plan.list_of[j] == 0:  # only the winner's routes are needed
+                histogram = presorted.histogram[plan.bin_offsets[j] : plan.bin_offsets[j + 1]]
+                gains[j], scratch.split_costs[j] = score_branches(
+                    histogram, len(histogram) - 1, params, context, scratch.sums[0]
+                )
+                best = max(best, gains[j]) if by_gain else best
+                continue
+            to_beat = floor_under(context, best) if sees_ties else best
+            gains[j], scratch.split_costs[j] = _score(
+                binned, plan, j, params, context, to_beat, span, presorted, scratch, split
+            )
+            if gains[j] > to_beat and sees_ties and is_numeric(binned.layout, j):
+                below, above = _beside_cut(binned, j, split, presorted)
+                scratch.margins[j] = margin_between(below, above, params.scales[j])
+            if by_gain and gains[j] > to_beat:
+                best, written = max(best, gains[j]), j
+        column = select_column(scratch, params, context)
+        if column != NO_COLUMN:
+            break
+    if column >= 0 and column != written:
+        _score(binned, plan, column, params, context, NO_GAIN, span, presorted, scratch, split)
+    split.node[0]["column"] = column = max(column, LEAF)
+    return column
+
+
+@inline
+def _beside_cut(
+    binned: BinnedData, j: int, split: SplitInfo, presorted: PresortedNode
+) -> tuple[float, float]:
+    column = column_at(binned.layout, j)
+    below, above = presorted.rows[split.cut[0] & LOW], presorted.rows[split.cut[1] & LOW]
+    return read_cell(column, below), read_cell(column, above)
+
+
+@inline
+def _score(
+    binned: BinnedData,
+    plan: ColumnPlan,
+    j: int,
+    params: SplitParams,
+    context: NodeContext,
+    to_beat: float,
+    span: Span,
+    presorted: PresortedNode,
+    scratch: Scratch,
+    split: SplitInfo,
+) -> tuple[float, float]:
+    number, items = plan.list_of[j], presorted.items
+    entries = presorted.arena[list_at(span, number)]
+    if is_numeric(binned.layout, j):
+        return score_cuts(entries, items, params, context, to_beat, scratch, split)
+    if number:
+        n_groups = group_entries(entries, items, context.is_regression, scratch)
+    else:
+        n_groups = group_histogram(
+            presorted.histogram[plan.bin_offsets[j] : plan.bin_offsets[j + 1]], scratch
+        )
+    return score_groups(n_groups, params, context, to_beat, scratch, split)
+
+
+@helper
+def _divide(
+    binned: BinnedData,
+    plan: ColumnPlan,
+    is_regression: bool,
+    split: SplitInfo,
+    span: Span,
+    place: int,
+    presorted: PresortedNode,
+    grown: NodeBuffer,
+) -> None:
+    """Stores the chosen split and its children. Writes local.groups and local.starts."""
+    chosen, items, starts = split.node[0], presorted.items, presorted.starts[0]
+    j, shared, first_child = chosen["column"], int(chosen["n_children"]), grown.used[0]
+    stats = grown.stats[first_child : first_child + shared + 1]
+    for group in range(shared + 1):
+        clear(stats[group])
+    clear(starts[: shared + 2])
+
+    number, counted = plan.list_of[j], 0
+    while number == 0 and plan.counted[counted] != j:
+        counted += 1
+    missing_group = chosen["missing_branch"] if chosen["missing_branch"] >= 0 else shared
+    numeric = is_numeric(binned.layout, j)
+    if numeric:
+        chosen["threshold"], chosen["above"] = _beside_cut(binned, j, split, presorted)
+    if number == 0:
+        _mark_cells(plan, split, missing_group, presorted)
+    for entry in presorted.arena[list_at(span, number)]:
+        item, rank = entry & LOW, entry >> 32
+        if number == 0:
+            group = int(presorted.group_of_cell[presorted.counters[item, counted]])
+        elif rank == MISSING_RANK:
+            group = missing_group
+        elif numeric:
+            group = 1 if rank > split.cut[0] >> 32 else 0
+        else:
+            group = branch_of(chosen, split.routes, float(rank))
+        presorted.groups[item] = group
+        starts[group + 1] += 1
+        if is_regression:
+            add_target(stats[group], presorted.targets[item], items.weights[item], False)
+        else:
+            stats[group, items.labels[item]] += items.weights[item]
+        stats[group, stats.shape[1] - 1] += items.sizes[item]
+    for group in range(shared + 1):
+        starts[group + 1] += starts[group]
+    if starts[shared + 1] > starts[shared]:
+        share_missing_rows(stats, presorted.shares)
+    if is_regression:
+        for group in range(shared):
+            settle_mean(stats[group])
+        for item in presorted.arena[list_at(span, 0)]:
+            add_target(
+                stats[presorted.groups[item]], presorted.targets[item], items.weights[item], True
+            )
+
+    store_split(split, place, grown)
+
+
+@inline
+def _mark_cells(
+    plan: ColumnPlan, split: SplitInfo, missing_group: int, presorted: PresortedNode
+) -> None:
+    """Writes local.group_of_cell for the chosen column. Without routes, all levels go left."""
+    j, width = split.node[0]["column"], presorted.histogram.shape[1]
+    groups = presorted.group_of_cell[plan.bin_offsets[j] * width : plan.bin_offsets[j + 1] * width]
+    by_missing = split.node[0]["n_routes"] == 0
+    for cell in range(len(groups)):
+        groups[cell] = 0 if by_missing and cell < len(groups) - width else missing_group
+    for route in split.routes[: split.node[0]["n_routes"]]:
+        for k in range(width):
+            groups[route["level"] * width + k] = route["branch"]
+
+
+@helper
+def _queue_children(
+    params: SplitParams,
+    span: Span,
+    n_lists: int,
+    n_waiting: int,
+    presorted: PresortedNode,
+    scratch: Scratch,
+    grown: NodeBuffer,
+) -> int:
+    """Replaces the node just divided, forest.waiting[n_waiting], by its children that may split."""
+    done, starts, before = grown.waiting[n_waiting], presorted.starts[0], n_waiting
+    parent, depth, inexact, free = done[NODE], done[DEPTH] + 1, done[INEXACT], done[FREE]
+    shared, seed = int(grown.nodes[parent]["n_children"]), done[SEED]
+    n_shared = starts[shared + 1] - starts[shared]
+    kept = 0
+    for branch in range(shared):
+        child = grown.nodes[parent]["first_child"] + branch
+        if may_split(params, grown.stats[child], depth):
+            task = grown.waiting[n_waiting]
+            task[NODE], task[PARENT], task[DEPTH] = child, parent, depth
+            task[INEXACT], task[SAVED], task[FREE] = inexact + n_shared, free, free + n_shared
+            task[BASE], task[LENGTH], task[SEED] = span.base, span.length, child_seed(seed, branch)
+            task[START], task[STOP] = span.start + starts[branch], span.start + starts[branch + 1]
+            task[SHARED_START], task[SHARED_STOP] = span.stop - n_shared, span.stop
+            n_waiting, kept = n_waiting + 1, branch
+    if n_waiting == before + 1 and n_shared == 0:
+        keep_group(span, n_lists, kept, presorted)
+        done[START], done[STOP] = span.start, span.start + starts[kept + 1] - starts[kept]
+    elif n_waiting > before:
+        regroup(span, n_lists, shared + 1, presorted, scratch.keys[SPARE_KEYS])
+        packed_rows = presorted.arena[list_at(span, 0)][starts[shared] :]
+        for i in range(n_shared):
+            presorted.saved[free + i] = presorted.items.sizes[packed_rows[i]]
+    return n_waiting

@@ -1,0 +1,1 @@
+"""Kernels that put cells in bins and count them."""

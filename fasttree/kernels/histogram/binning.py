@@ -1,0 +1,233 @@
+"""Gives every cell a bin. Bins only steer the search: no result depends on them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.arrays import Array
+from fasttree.kernels.core.cells import UINT8, column_at, is_numeric, read_block, read_cell
+from fasttree.kernels.core.records import LOW, BinnedData
+from fasttree.kernels.core.stats import weight_of
+from fasttree.kernels.histogram.nodes import has_own_bins
+from fasttree.kernels.runtime.arrays import clear
+from fasttree.kernels.runtime.intrinsics import at, bytes_at, float_bits, prefetch
+from fasttree.kernels.runtime.jit import inline, kernel
+
+
+class Guide(NamedTuple):
+    """Shortens the search for a value's bin: an even grid over each column's edges.
+
+    A value in grid cell c is in one of the `width` bins from first_bin[column, c] on.
+    A column whose scale is 0 has no grid, and all its bins are searched.
+    """
+
+    low: Array
+    scale: Array
+    width: Array
+    first_bin: Array
+
+
+@kernel(lambda call: call.values.size)
+def read_rows(layout: Array, rows: Array, values: Array) -> None:
+    """Writes values[column, i] for rows[i]."""
+    for j in range(len(layout)):
+        column = column_at(layout, j)
+        for i in range(len(rows)):
+            values[j, i] = read_cell(column, rows[i])
+
+
+@kernel(lambda call: call.samples.size)
+def place_edges(samples: Array, edges: Array, n_bins: Array) -> None:
+    """Writes each column's edges, from its sorted sample, and their number. The last is infinite.
+
+    Bins hold about as many rows each. A frequent value gets a bin to itself, by an edge just
+    below it; such a bin never needs opening.
+    """
+    for j in range(len(samples)):
+        sample, most = samples[j], edges.shape[1] - 1
+        n = n_distinct = 0
+        while n < len(sample) and not math.isnan(sample[n]):
+            n_distinct += 1 if n == 0 or sample[n] != sample[n - 1] else 0
+            n += 1
+        step = 0.0 if 2 * n_distinct <= most else n / max(most, 1)
+        n_edges, run_start, due = 0, 0, step
+        for i in range(n):
+            if i + 1 < n and sample[i + 1] == sample[i]:
+                continue
+            frequent = i + 1 - run_start >= 2 * step
+            if frequent:
+                n_edges = _add_edge(edges[j], n_edges, np.nextafter(sample[i], -math.inf))
+            if frequent or i + 1 >= due:
+                n_edges = _add_edge(edges[j], n_edges, sample[i])
+                due = max(due + step, i + 1 + step / 2)
+            run_start = i + 1
+        edges[j, n_edges] = math.inf
+        n_bins[j] = n_edges + 1
+
+
+@inline
+def _add_edge(edges: Array, n_edges: int, edge: float) -> int:
+    has_room = n_edges < len(edges) - 1
+    if has_room and edge < math.inf and (n_edges == 0 or edge > edges[n_edges - 1]):
+        edges[n_edges] = edge
+        return n_edges + 1
+    return n_edges
+
+
+@inline
+def _grid_cell(value: float, low: float, scale: float, n_cells: int) -> int:
+    place = (value - low) * scale
+    place = place if place > 0.0 else 0.0  # NaN too
+    return np.int32(place if place < n_cells - 1.0 else n_cells - 1.0)  # type: ignore[return-value]
+
+
+@kernel(lambda call: call.binned.edges.size)
+def lay_guide(binned: BinnedData, guide: Guide) -> None:
+    for j in range(len(binned.layout)):
+        edges = binned.edges[binned.bin_offsets[j] : binned.bin_offsets[j + 1] - 1]
+        guide.low[j], guide.scale[j], guide.width[j] = 0.0, 0.0, len(edges)
+        if not is_numeric(binned.layout, j) or len(edges) < 3:
+            continue
+        span = edges[len(edges) - 2] - edges[0]
+        if not 1e-300 < span < math.inf:
+            continue
+        first_bin, n_cells = guide.first_bin[j], guide.first_bin.shape[1]
+        low, scale, width, passed = edges[0], n_cells / span, 1, 0
+        for cell in range(n_cells):
+            first_bin[cell] = before = passed
+            while (
+                passed < len(edges) - 1 and _grid_cell(edges[passed], low, scale, n_cells) <= cell
+            ):
+                passed += 1
+            width = max(width, passed - before + 1)
+        for cell in range(n_cells):
+            first_bin[cell] = min(first_bin[cell], len(edges) - width)
+        guide.low[j], guide.scale[j], guide.width[j] = low, scale, width
+
+
+@kernel(lambda call: len(call.binned.bins) * len(call.binned.layout))
+def bin_rows(
+    binned: BinnedData,
+    guide: Guide,
+    packing: Array,
+    start: int,
+    stop: int,
+    values: Array,
+    places: Array,
+) -> None:
+    """Writes source.bins[start:stop], a block of len(values) rows at a time.
+
+    `packing` has a row per column, in the order of their bytes: the column, its highest bin, and
+    what its bin is multiplied by. `places` is room for two rows of integers.
+    """
+    packed = places[1]
+    for first in range(start, stop, len(values)):
+        bins = binned.bins[first : min(first + len(values), stop)]
+        n = len(bins)
+        clear(packed)
+        for number in range(len(packing)):
+            j, highest, factor = (
+                packing[number, 0],
+                packing[number, 1],
+                np.int32(packing[number, 2]),
+            )
+            column, bundle = column_at(binned.layout, j), binned.bundle_of[j]
+            if is_numeric(binned.layout, j):
+                read_block(column, first, values[:n])
+                _search(
+                    values[:n],
+                    binned.edges[binned.bin_offsets[j] :][:highest],
+                    guide,
+                    j,
+                    places[0],
+                    bins[:, bundle],
+                )
+                continue
+            if column.storage == UINT8 and column.stride == 1 and has_own_bins(binned, j):
+                codes = bytes_at(column.address + first, n)
+                for i in range(n):
+                    packed[i] += min(codes[i], np.uint8(highest)) * factor
+            else:
+                read_block(column, first, values[:n])
+                last = float(highest if has_own_bins(binned, j) else 0)
+                for i in range(n):
+                    packed[i] += factor * np.int32(
+                        highest if math.isnan(values[i]) else min(values[i], last)
+                    )
+            if number + 1 == len(packing) or binned.bundle_of[packing[number + 1, 0]] != bundle:
+                for i in range(n):
+                    bins[i, at(bundle)] = packed[i]
+                clear(packed)
+
+
+@inline
+def _search(values: Array, edges: Array, guide: Guide, j: int, places: Array, bins: Array) -> None:
+    """A binary search that takes each step for all values together, so that nothing branches."""
+    low, scale, width, first_bin = guide.low[j], guide.scale[j], guide.width[j], guide.first_bin[j]
+    for i in range(len(values)):
+        places[i] = _grid_cell(values[i], low, scale, len(first_bin))
+    if scale > 0.0:
+        for i in range(len(values)):
+            places[i] = first_bin[at(places[i])]
+    while width > 2:
+        half = width >> 1
+        for i in range(len(values)):
+            places[i] += half * (edges[at(places[i] + half - 1)] < values[i])
+        width -= half
+    for i in range(len(values)):
+        place = places[i] + (edges[at(places[i])] < values[i])
+        bins[i] = len(edges) if math.isnan(values[i]) else place
+
+
+@kernel(lambda call: call.bins.size)
+def bin_finely(
+    layout: Array, scales: Array, n_bins: int, start: int, stop: int, values: Array, bins: Array
+) -> None:
+    """Writes bins[column, start:stop] without a search; a gap gets the slot after the last bin.
+
+    `scales` has a row per column: a centre and a spread for `_squashed`, and the values at which
+    the bins are to start and end.
+    """
+    for first in range(start, stop, len(values)):
+        for j in range(len(layout)):
+            column, own = column_at(layout, j), bins[j, first : min(first + len(values), stop)]
+            centre, spread, least, greatest = scales[j, 0], scales[j, 1], scales[j, 2], scales[j, 3]
+            low = _squashed(least - centre, spread)
+            scale = n_bins / max(_squashed(greatest - centre, spread) - low, 1.0)
+            read_block(column, first, values[: len(own)])
+            for i in range(len(own)):
+                place = _grid_cell(_squashed(values[i] - centre, spread), low, scale, n_bins)
+                own[i] = n_bins if math.isnan(values[i]) else place
+
+
+@inline
+def _squashed(offset: float, spread: float) -> float:
+    """Grows evenly up to the spread, and then as a logarithm, so that even steps of it hold about
+    as many rows whatever the tails. A float's leading bits do just that.
+    """
+    steps = np.int32(float_bits(abs(offset) + spread) - float_bits(spread) >> 32)
+    return math.copysign(float(steps), offset)
+
+
+@kernel(lambda call: len(call.packed_rows) + call.histogram.size)
+def count_finely(binned: BinnedData, packed_rows: Array, counts: Array, histogram: Array) -> None:
+    """For one finely binned column: writes as each bin's edge some value that is in it, if any.
+
+    It also writes the table, as if no row had a weight. `counts` is zeros, in the table's shape.
+    """
+    bins, example = binned.bins, counts.shape[1] - 1
+    for packed_row in packed_rows:
+        own = counts[bins[packed_row & LOW, 0]]
+        own[at(packed_row >> 32)] += 1
+        own[at(example)] = packed_row & LOW
+    column = column_at(binned.layout, 0)
+    for bin in range(len(histogram)):
+        prefetch(
+            column.address + counts[min(bin + 32, len(histogram) - 1), example] * column.stride
+        )
+        binned.edges[bin] = read_cell(column, int(counts[bin, example]))
+    for bin in range(len(histogram)):
+        for k in range(example):
+            histogram[bin, k] = counts[bin, k]
+        histogram[bin, example] = weight_of(histogram[bin])

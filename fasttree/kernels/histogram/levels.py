@@ -1,0 +1,193 @@
+"""Class counts of whole categorical columns, for the scan."""
+
+import math
+
+import numpy as np
+
+from fasttree.arrays import N_SUMS, SUM, WEIGHT, Array
+from fasttree.kernels.core.cells import ADDRESS, STRIDE, UINT8, UINT16, column_at, read_cell
+from fasttree.kernels.core.stats import weight_of
+from fasttree.kernels.runtime.arrays import address_of, clear
+from fasttree.kernels.runtime.intrinsics import (
+    at,
+    bytes_at,
+    match64,
+    popcount,
+    prefetch,
+    read_uint8,
+    read_uint16,
+    read_uint32,
+    transpose16,
+)
+from fasttree.kernels.runtime.jit import inline, kernel
+
+
+@kernel(lambda call: len(call.layout) * len(call.labels))
+def count_bytes(
+    layout: Array,
+    labels: Array,
+    first_row: int,
+    vector_work: int,
+    buffer: Array,
+    masks: Array,
+    counts: Array,
+) -> int:
+    """Writes counts[column, byte, class] for one-byte codes and labels, from `first_row` on.
+
+    The table has room for every byte, so the levels need not be known beforehand. It is written up
+    to the highest byte met, which is returned. `buffer` holds a block of 16 columns, if any is
+    strided. `masks` has a row per class: a word for each 64 rows of a block, and one more.
+    """
+    n_classes, highest, block = counts.shape[2], -1, buffer.shape[1]
+    most_levels = vector_work // (n_classes + 2)
+    for start in range(0, len(labels), block):
+        block_labels = labels[start : start + block]
+        n, fetched_from, fetched_to = len(block_labels), 0, 0
+        if most_levels > 0:
+            _mask_classes(block_labels, masks)
+        for j in range(len(layout)):
+            column = column_at(layout, j)
+            if column.stride != 1 and j >= fetched_to:
+                fetched_from, fetched_to = _fetch(layout, j, first_row + start, n, buffer)
+            codes = buffer[j - fetched_from if column.stride != 1 else 0][:n]
+            if column.stride == 1:
+                codes = bytes_at(column.address + first_row + start, n)
+            else:  # the processor follows a contiguous column by itself, and is slowed by help
+                upcoming = layout[0, ADDRESS] + (first_row + start + n) * column.stride + j * n
+                for line in range(0, n, 64):  # this column's share of the next block of rows
+                    prefetch(upcoming + line)
+            lowest, stop, last = _levels_in(codes)
+            if last > highest:
+                _clear_codes(counts, highest + 1, last + 1)
+                highest = last
+            n_counted = 0
+            if stop - lowest <= most_levels and most_levels > 0:
+                _count_vector(codes, lowest, stop, last, masks, counts[j])
+                n_counted = n // 64 * 64
+            _count_scalar(codes[n_counted:], block_labels[n_counted:], counts[j])
+    return highest
+
+
+@inline
+def _clear_codes(counts: Array, start: int, stop: int) -> None:
+    for j in range(len(counts)):
+        for code in range(start, stop):
+            clear(counts[j, code])
+
+
+@inline
+def _fetch(layout: Array, j: int, first_row: int, n: int, buffer: Array) -> tuple[int, int]:
+    """Copies a block of a strided column to the buffer, with 15 neighbours if the table is
+    row-major. Returns the range of columns copied.
+    """
+    first, n_columns = max(min(j, len(layout) - 16), 0), 16 if len(layout) >= 16 else 1
+    stride = layout[j, STRIDE]
+    for other in range(first, first + n_columns):
+        if (
+            layout[other, ADDRESS] - layout[j, ADDRESS] != other - j
+            or layout[other, STRIDE] != stride
+        ):
+            n_columns = 1
+    first = first if n_columns == 16 else j
+    address, n_squared = (
+        layout[first, ADDRESS] + first_row * stride,
+        n // 16 * 16 if n_columns == 16 else 0,
+    )
+    for row in range(0, n_squared, 16):
+        transpose16(address + row * stride, stride, address_of(buffer) + row, buffer.shape[1])
+    for other in range(n_columns):
+        for row in range(n_squared, n):
+            buffer[other, row] = read_uint8(address + other + row * stride)
+    return first, first + n_columns
+
+
+@inline
+def _mask_classes(labels: Array, masks: Array) -> None:
+    """A bit per row and class. A class's last word is its number of bits."""
+    for k in range(len(masks)):
+        total = 0
+        for word in range(len(labels) // 64):
+            masks[k, word] = match64(labels, word, k)
+            total += popcount(masks[k, word])
+        masks[k, masks.shape[1] - 1] = total
+
+
+@inline
+def _levels_in(codes: Array) -> tuple[int, int, int]:
+    """(lowest, stop, last): every code is in range(lowest, stop), or is `last`.
+
+    The range is short for a block of a sorted column, and a gap, 255, does not lengthen it.
+    """
+    lowest, last, wrapped = np.uint8(255), np.uint8(0), np.uint8(0)
+    for i in range(len(codes)):
+        lowest, last = min(lowest, codes[i]), max(last, codes[i])
+        wrapped = max(wrapped, np.uint8((np.int64(codes[i]) + 1) & 255))
+    return int(lowest), min(int(last), int(wrapped)), int(last)
+
+
+@inline
+def _count_vector(
+    codes: Array, lowest: int, stop: int, last: int, masks: Array, counts: Array
+) -> None:
+    """Compares 64 codes at once, and counts the bits that are also in a class's mask.
+
+    Class 0 and level `last` are what is left over.
+    """
+    n_words, n_classes = len(codes) // 64, len(masks)
+    matches = masks[0]
+    for k in range(n_classes):
+        counts[last, k] += masks[k, masks.shape[1] - 1]
+    for level in range(lowest, stop):
+        for word in range(n_words):
+            matches[word] = match64(codes, word, level)
+        others = 0
+        for word in range(n_words):  # apart from comparing, these loops take many words at once
+            others += popcount(matches[word])
+        for k in range(1, n_classes):
+            hits = 0
+            for word in range(n_words):
+                hits += popcount(matches[word] & masks[k, word])
+            counts[level, k] += hits
+            counts[last, k] -= hits
+            others -= hits
+        counts[level, 0] += others
+        counts[last, 0] -= others
+
+
+@inline
+def _count_scalar(codes: Array, labels: Array, counts: Array) -> None:
+    for i in range(len(codes)):
+        counts[codes[i], labels[i]] += 1
+
+
+@kernel(lambda call: len(call.labels) + call.histogram.size)
+def count_column(layout: Array, j: int, labels: Array, weights: Array, histogram: Array) -> None:
+    """Adds to table[level], a row of stats, for codes of any width. Gaps go to the last row."""
+    column, size = column_at(layout, j), histogram.shape[1] - 1
+    if len(weights) == 0 and column.storage != UINT8:
+        for row in range(len(labels)):
+            address = column.address + row * column.stride
+            level = read_uint16(address) if column.storage == UINT16 else read_uint32(address)
+            histogram[at(min(level, len(histogram) - 1)), labels[row]] += 1.0
+        for level in range(len(histogram)):
+            histogram[level, size] = weight_of(histogram[level])
+        return
+    for row in range(len(labels)):
+        code = read_cell(column, row)
+        bin = at(len(histogram) - 1 if math.isnan(code) else int(code))
+        weight = weights[row] if len(weights) else 1.0
+        histogram[bin, labels[row]] += weight
+        histogram[bin, size] += weight > 0.0
+
+
+@kernel(lambda call: len(call.deviations))
+def sum_column(layout: Array, j: int, deviations: Array, weights: Array, histogram: Array) -> None:
+    """As count_column, for a numeric target. It leaves out the squares."""
+    column = column_at(layout, j)
+    for row in range(len(deviations)):
+        code = read_cell(column, row)
+        stats = histogram[at(len(histogram) - 1 if math.isnan(code) else int(code))]
+        weight = weights[row] if len(weights) else 1.0
+        stats[WEIGHT] += weight
+        stats[SUM] += weight * deviations[row]
+        stats[N_SUMS] += weight > 0.0

@@ -1,0 +1,154 @@
+"""Counts a node's rows into a table with a row of stats per slot."""
+
+import math
+
+from fasttree.arrays import Array
+from fasttree.kernels.core.cells import Column, column_at, is_numeric, read_cell
+from fasttree.kernels.core.criteria import NodeContext
+from fasttree.kernels.core.records import LOW, BinnedData, NodeSamples
+from fasttree.kernels.core.stats import TINY, add_item, weight_of
+from fasttree.kernels.runtime.arrays import address_of, clear
+from fasttree.kernels.runtime.intrinsics import add_four, at, prefetch
+from fasttree.kernels.runtime.jit import helper, inline, kernel
+
+_AHEAD = 16  # rows between asking for a row's bins and using them
+_FAR_AHEAD = 64  # the same, in a loop that does next to nothing with a row
+
+
+@inline
+def fraction_of(samples: NodeSamples, i: int) -> float:
+    return samples.fractions[i] if len(samples.fractions) else 1.0
+
+
+@inline
+def weight_of_row(binned: BinnedData, row: int, fraction: float) -> float:
+    return max(binned.weights[row] * fraction, TINY) if len(binned.weights) else fraction
+
+
+@inline
+def n_inexact(binned: BinnedData, samples: NodeSamples) -> int:
+    """How many of the rows' weights may be rounded when they are summed."""
+    return len(samples.packed_rows) if len(binned.weights) or len(samples.fractions) else 0
+
+
+@inline
+def prefetch_bins(binned: BinnedData, packed_rows: Array, i: int) -> None:
+    """Deep in a tree a node's rows are far apart, and the processor cannot guess the next."""
+    row = packed_rows[at(min(i + _AHEAD, len(packed_rows) - 1))] & LOW
+    width = binned.bins.shape[1]
+    address = address_of(binned.bins) + row * width
+    prefetch(address)
+    prefetch(address + width - 1)
+
+
+@inline
+def prefetch_bundle(binned: BinnedData, bundle: int, packed_rows: Array, i: int) -> None:
+    row = packed_rows[at(min(i + _FAR_AHEAD, len(packed_rows) - 1))] & LOW
+    strides = binned.bins.strides
+    prefetch(address_of(binned.bins) + row * strides[0] + bundle * strides[1])
+
+
+@inline
+def prefetch_cell(column: Column, packed_rows: Array, i: int) -> None:
+    prefetch(
+        column.address
+        + (packed_rows[at(min(i + _AHEAD, len(packed_rows) - 1))] & LOW) * column.stride
+    )
+
+
+@kernel(lambda call: call.binned.bins.size + call.histogram.size)
+def count_whole(binned: BinnedData, packed_rows: Array, counts: Array, histogram: Array) -> None:
+    """Adds rows of weight 1 to the table. `counts` is room for 32 bits per class and byte value."""
+    bundle_offsets = binned.bundle_offsets
+    for k in range(len(counts)):
+        clear(counts[k])
+    for i in range(len(packed_rows)):
+        prefetch_bins(binned, packed_rows, i)
+        bins, own = binned.bins[packed_rows[i] & LOW], counts[at(packed_rows[i] >> 32)]
+        for bundle in range(len(bins)):
+            own[at(bundle_offsets[bundle] + bins[bundle])] += 1
+    for k in range(len(counts)):
+        _unpack(binned, counts[k], histogram, k)
+    for bin in range(len(histogram)):
+        histogram[bin, len(counts)] = weight_of(histogram[bin])
+
+
+@kernel(lambda call: call.binned.bins.size + call.histogram.size)
+def count_weighted(
+    binned: BinnedData, samples: NodeSamples, mean: float, sums: Array, histogram: Array
+) -> None:
+    """Adds rows with weights, fractions or a numeric target, which is taken as from `mean`.
+
+    `sums` is room for stats per byte value.
+    """
+    size = histogram.shape[1] - 1
+    for value in range(len(sums)):
+        for k in range(size + 1):
+            sums[value, k] = 0.0
+    for i in range(len(samples.packed_rows)):
+        prefetch_bins(binned, samples.packed_rows, i)
+        row, label, fraction = (
+            samples.packed_rows[i] & LOW,
+            at(samples.packed_rows[i] >> 32),
+            fraction_of(samples, i),
+        )
+        weight, bins = weight_of_row(binned, row, fraction), binned.bins[row]
+        if len(binned.targets):
+            prefetch(
+                address_of(binned.targets)
+                + 8 * (samples.packed_rows[min(i + _AHEAD, len(samples.packed_rows) - 1)] & LOW)
+            )
+            deviation = binned.targets[row] - mean
+            total = weight * deviation
+            for bundle in range(len(bins)):
+                place = address_of(sums) + 32 * (binned.bundle_offsets[bundle] + bins[bundle])
+                add_four(place, weight, total, total * deviation, fraction)
+        else:
+            for bundle in range(len(bins)):
+                value = at(binned.bundle_offsets[bundle] + bins[bundle])
+                sums[value, label] += weight
+                sums[value, at(size)] += fraction
+    for k in range(size + 1):
+        _unpack(binned, sums[:, k], histogram, k)
+
+
+@helper
+def count_levels(
+    binned: BinnedData, j: int, samples: NodeSamples, context: NodeContext, histogram: Array
+) -> None:
+    """Writes a row of stats per level, and one for gaps, for a column too wide for bins."""
+    column, size = column_at(binned.layout, j), histogram.shape[1] - 1
+    for level in range(len(histogram)):
+        clear(histogram[level])
+    for i in range(len(samples.packed_rows)):
+        prefetch_cell(column, samples.packed_rows, i)
+        row, fraction = samples.packed_rows[i] & LOW, fraction_of(samples, i)
+        code = read_cell(column, row)
+        stats = histogram[at(len(histogram) - 1 if math.isnan(code) else int(code))]
+        deviation = binned.targets[row] - context.mean if len(binned.targets) else 0.0
+        add_item(
+            stats,
+            context.is_regression,
+            samples.packed_rows[i] >> 32,
+            weight_of_row(binned, row, fraction),
+            deviation,
+        )
+        stats[at(size)] += fraction
+
+
+@inline
+def has_own_bins(binned: BinnedData, j: int) -> bool:
+    """Column j is categorical, and each level is a bin."""
+    return not is_numeric(binned.layout, j) and binned.is_single_valued[binned.bin_offsets[j]]
+
+
+@inline
+def _unpack(binned: BinnedData, amounts: Array, histogram: Array, k: int) -> None:
+    """Adds amounts per byte value to table[:, k], for each column in that byte."""
+    for j in range(len(binned.layout)):
+        bundle, first, packed = binned.bundle_of[j], binned.bin_offsets[j], has_own_bins(binned, j)
+        own = amounts[binned.bundle_offsets[bundle] : binned.bundle_offsets[bundle + 1]]
+        for value in range(len(own)):
+            histogram[at(first + (binned.bin_of[j, value] if packed else value)), at(k)] += own[
+                value
+            ]

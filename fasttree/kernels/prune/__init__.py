@@ -1,0 +1,1 @@
+"""Kernels that prune a tree or shrink its estimates."""

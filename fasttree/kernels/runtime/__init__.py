@@ -1,0 +1,1 @@
+"""The compiler settings, the cache, and the machine instructions that kernels use."""

@@ -1,0 +1,63 @@
+"""Finds one numeric column's own best cut, for the scan."""
+
+import math
+
+from fasttree.arrays import Array
+from fasttree.kernels.core.criteria import NO_GAIN, node_context
+from fasttree.kernels.core.records import BinnedData, NodeSamples, Scratch, SplitInfo, SplitParams
+from fasttree.kernels.core.sorting import sort_entries
+from fasttree.kernels.core.stats import add_item
+from fasttree.kernels.runtime.jit import kernel
+from fasttree.kernels.split.bounds import bound_bins, floor_under
+from fasttree.kernels.split.candidates import UNSIFTED, CandidateBins, cut_opened, open_bins
+
+
+@kernel(lambda call: (len(call.samples.packed_rows) + len(call.histogram)) * len(call.stats))
+def cut_column(
+    binned: BinnedData,
+    j: int,
+    params: SplitParams,
+    histogram: Array,
+    stats: Array,
+    samples: NodeSamples,
+    n_inexact: int,
+    candidates: CandidateBins,
+    scratch: Scratch,
+    split: SplitInfo,
+    branches: Array,
+) -> bool:
+    """Writes the cut to `split`, and adds the stats below and above it to `branches`.
+
+    Returns False, and writes nothing, if the column has fewer than two values.
+    """
+    first, stop = binned.bin_offsets[j], binned.bin_offsets[j + 1]
+    context, size = node_context(params, stats, n_inexact, True), len(stats) - 1
+    bounds = candidates.bounds[first:stop]
+    assured = bound_bins(histogram[first:stop], params, context, NO_GAIN, candidates.sides, bounds)
+    n = open_bins(
+        binned,
+        j,
+        histogram,
+        samples,
+        context,
+        floor_under(context, assured),
+        False,
+        UNSIFTED,
+        candidates,
+    )
+    values, entries, items = candidates.values[:n], candidates.entries[:n], candidates.items
+    sort_entries(values, True, scratch.keys, entries)
+    if cut_opened(n, candidates, params, context, NO_GAIN, scratch, split)[0] == NO_GAIN:
+        return False
+    for item in range(n):
+        if not math.isnan(values[item]):
+            branch = 1 if values[item] > split.node[0]["threshold"] else 0
+            add_item(
+                branches[branch],
+                context.is_regression,
+                items.labels[item],
+                items.weights[item],
+                items.deviations[item],
+            )
+            branches[branch, size] += items.sizes[item]
+    return True

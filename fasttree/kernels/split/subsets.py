@@ -1,0 +1,291 @@
+"""The best split of one categorical column: a branch per level, or two subsets.
+
+A column arrives as *groups*: the stats of each level that occurs in the node, in level order,
+and last those of the gaps.
+"""
+
+import math
+
+from fasttree.arrays import SUM, WEIGHT, Array
+from fasttree.kernels.core.criteria import (
+    NO_GAIN,
+    NodeContext,
+    cost,
+    gain_of_a_nat,
+    log_cost,
+    tolerance,
+)
+from fasttree.kernels.core.limits import is_enough
+from fasttree.kernels.core.records import (
+    BY_GAIN,
+    LOW,
+    MISSING_RANK,
+    SHARED,
+    UNDECIDED,
+    Items,
+    Scratch,
+    SplitInfo,
+    SplitParams,
+)
+from fasttree.kernels.core.sorting import KEYS, ORDER, sort_keys
+from fasttree.kernels.core.stats import TINY, add_item, weight_of
+from fasttree.kernels.runtime.arrays import add, clear, copy
+from fasttree.kernels.runtime.jit import helper, inline
+from fasttree.kernels.split.multiway import score_branches
+
+EXHAUSTIVE_LEVELS = 12
+N_SUBSETS = 2 ** (EXHAUSTIVE_LEVELS + 1)  # the gaps are one more group
+_FREE_LEVELS = 5
+_ORDERINGS = 8  # beyond the exhaustive search, levels are sorted by this many classes in turn
+_SHARE_STEPS = 2.0**32  # shares are rounded for sorting, so that noise cannot reorder equal ones
+
+
+@inline
+def group_histogram(histogram: Array, scratch: Scratch) -> int:
+    """Makes groups of one column's slots, and returns their number."""
+    n_groups = 0
+    for bin in range(len(histogram)):
+        if histogram[bin, histogram.shape[1] - 1] > 0.0:
+            copy(scratch.groups[n_groups], histogram[bin])
+            scratch.levels[n_groups] = bin if bin < len(histogram) - 1 else MISSING_RANK
+            n_groups += 1
+    return n_groups
+
+
+@inline
+def group_entries(entries: Array, items: Items, is_regression: bool, scratch: Scratch) -> int:
+    """Makes groups of one column's sorted entries, and returns their number."""
+    groups, n_groups = scratch.groups, 0
+    for entry in entries:
+        if n_groups == 0 or scratch.levels[n_groups - 1] != entry >> 32:
+            scratch.levels[n_groups] = entry >> 32
+            clear(groups[n_groups])
+            n_groups += 1
+        item = entry & LOW
+        add_item(
+            groups[n_groups - 1],
+            is_regression,
+            items.labels[item],
+            items.weights[item],
+            items.deviations[item],
+        )
+        groups[n_groups - 1, groups.shape[1] - 1] += items.sizes[item]
+    return n_groups
+
+
+@inline
+def score_groups(
+    n_groups: int,
+    params: SplitParams,
+    context: NodeContext,
+    to_beat: float,
+    scratch: Scratch,
+    split: SplitInfo,
+) -> tuple[float, float]:
+    """The best gain, and its split cost if a ratio is wanted.
+
+    If the gain exceeds `to_beat`, the split is written to `split`.
+    """
+    if n_groups < 2:
+        return NO_GAIN, 0.0
+    n_levels = n_groups - 1 if scratch.levels[n_groups - 1] == MISSING_RANK else n_groups
+    node, routes, split_cost = split.node[0], split.routes, 0.0
+    by_missing = False  # the test parts all values, unseen ones too, from the gaps
+    if params.multiway:
+        groups, known = scratch.groups[:n_groups], scratch.sums[0]
+        gain, split_cost = score_branches(groups, n_levels, params, context, known)
+    else:
+        charge = _charge(scratch.groups[:n_groups], context) if params.charges_subsets else 0.0
+        gain = _best_subset(n_groups, n_levels, params, context, to_beat + charge, scratch, routes)
+        gain -= charge
+        if charge > 0.0 and n_levels < n_groups:
+            parted = _gain_of_missing(scratch.groups[:n_groups], params, context, scratch.sums[0])
+            by_missing, gain = parted >= gain, max(gain, parted)
+            for group in range(n_groups if by_missing and gain > to_beat else 0):
+                routes[group]["branch"] = 1 if group == n_levels else 0
+    if gain <= to_beat:
+        return gain, 0.0
+
+    if params.selection != BY_GAIN and not params.multiway:
+        split_cost = _split_cost(scratch.groups[:n_groups], routes)
+    for group in range(n_levels):
+        routes[group]["level"] = scratch.levels[group]
+        if params.multiway:
+            routes[group]["branch"] = group
+    node["threshold"] = node["above"] = math.nan
+    node["n_routes"] = 0 if by_missing else n_levels
+    if params.multiway:
+        node["n_children"], node["missing_branch"] = n_levels, SHARED
+    else:
+        node["n_children"] = 2
+        node["missing_branch"] = routes[n_levels]["branch"] if n_levels < n_groups else UNDECIDED
+    return gain, split_cost
+
+
+@inline
+def _split_cost(groups: Array, routes: Array) -> float:
+    left = right = 0.0
+    for group in range(len(groups)):
+        weight = weight_of(groups[group])
+        left += weight * (routes[group]["branch"] == 0)
+        right += weight * (routes[group]["branch"] == 1)
+    return log_cost(left, right) + log_cost(right, left)
+
+
+@inline
+def _charge(groups: Array, context: NodeContext) -> float:
+    """A bit for each level's side, which is as much as an identifier can gain by its rows.
+
+    The first few are free: a numeric column also gets to pick among many cuts.
+    """
+    n_rows = 0.0
+    for group in range(len(groups)):
+        n_rows += groups[group, groups.shape[1] - 1]
+    return max(len(groups) - _FREE_LEVELS, 0) * math.log(2.0) * gain_of_a_nat(context, n_rows)
+
+
+@inline
+def _gain_of_missing(
+    groups: Array, params: SplitParams, context: NodeContext, known: Array
+) -> float:
+    missing = groups[len(groups) - 1]
+    clear(known)
+    for group in range(len(groups) - 1):
+        add(known, groups[group])
+    if not (is_enough(params, known) and is_enough(params, missing)):
+        return NO_GAIN
+    parts = cost(context, known) + cost(context, missing)
+    add(known, missing)
+    return cost(context, known) - parts
+
+
+@helper
+def _best_subset(
+    n_groups: int,
+    n_levels: int,
+    params: SplitParams,
+    context: NodeContext,
+    to_beat: float,
+    scratch: Scratch,
+    routes: Array,
+) -> float:
+    """If the gain exceeds `to_beat`, writes each group's branch. The first group goes left."""
+    groups = scratch.groups[:n_groups]
+    if n_levels <= EXHAUSTIVE_LEVELS:
+        # With two classes no subset beats the best cut of the sorted levels: a cheap way out.
+        if context.two_classes and n_groups > 3:
+            ceiling, _ = _best_in_order(groups, context.majority, params, False, context, scratch)
+            if ceiling < to_beat - tolerance(context, to_beat):
+                return NO_GAIN
+        gain, left = _best_of_all(groups, params, context, scratch)
+        if gain > to_beat:
+            for group in range(n_groups):
+                routes[group]["branch"] = 1 - (left >> group & 1)
+        return gain
+
+    shares = scratch.sums[1]
+    clear(shares)
+    for group in range(n_groups):
+        add(shares, groups[group])
+    gain = NO_GAIN
+    for _ in range(1 if context.two_classes else _ORDERINGS):
+        label = 0 if context.is_regression else _take_heaviest(shares, context.weight)
+        if label < 0:
+            break
+        found, n_before = _best_in_order(groups, label, params, True, context, scratch)
+        if found > gain + tolerance(context, found):
+            gain = found
+            if gain > to_beat:
+                order = scratch.keys[ORDER]
+                for place in range(n_groups):
+                    routes[order[place]]["branch"] = 0 if place < n_before else 1
+                flip = routes[0]["branch"]
+                for group in range(n_groups):
+                    routes[group]["branch"] ^= flip
+    return gain
+
+
+@inline
+def _rounded_share(part: float, whole: float) -> int:
+    return math.floor(min(max(part / max(whole, TINY), -(2.0**30)), 2.0**30) * _SHARE_STEPS + 0.5)
+
+
+@inline
+def _take_heaviest(stats: Array, weight: float) -> int:
+    """The heaviest class that is left in `stats`, or -1. It is taken out."""
+    heaviest, most = -1, -1
+    for k in range(len(stats) - 1):
+        if stats[k] > 0.0 and _rounded_share(stats[k], weight) > most:
+            heaviest, most = k, _rounded_share(stats[k], weight)
+    if heaviest >= 0:
+        stats[heaviest] = 0.0
+    return heaviest
+
+
+@inline
+def _best_of_all(
+    groups: Array, params: SplitParams, context: NodeContext, scratch: Scratch
+) -> tuple[float, int]:
+    """The best gain, and the lowest left side that has it: bit g stands for group g."""
+    sums, costs, size = scratch.sums, scratch.costs[0], groups.shape[1] - 1
+    clear(sums[0])
+    for group in range(len(groups)):
+        for earlier in range(1 << group):
+            for k in range(size + 1):
+                sums[(1 << group) + earlier, k] = sums[earlier, k] + groups[group, k]
+    everything, least = (1 << len(groups)) - 1, math.inf
+    for left in range(1, everything, 2):
+        right = everything - left
+        costs[left] = math.inf
+        if is_enough(params, sums[left]) and is_enough(params, sums[right]):
+            costs[left] = cost(context, sums[left]) + cost(context, sums[right])
+        least = min(least, costs[left])
+    gain, left = cost(context, sums[everything]) - least, 1
+    while costs[left] > least + tolerance(context, gain):
+        left += 2
+    return gain, left
+
+
+@helper
+def _best_in_order(
+    groups: Array,
+    label: int,
+    params: SplitParams,
+    limited: bool,
+    context: NodeContext,
+    scratch: Scratch,
+) -> tuple[float, int]:
+    """Sorts the groups by their share of one class or their mean, into scratch.keys[ORDER].
+
+    Returns the best gain and the fewest groups before a cut that has it. The limits on leaves
+    apply only if `limited`.
+    """
+    n = len(groups)
+    order, costs, side = scratch.keys[ORDER], scratch.costs[0], scratch.sums[0]
+    spread = math.sqrt(context.magnitude / context.weight)
+    for group in range(n):
+        if context.is_regression:
+            key = _rounded_share(groups[group, SUM], groups[group, WEIGHT] * spread)
+        else:
+            key = _rounded_share(groups[group, label], weight_of(groups[group]))
+        scratch.keys[KEYS, group] = key
+        order[group] = group
+        costs[group] = 0.0
+    sort_keys(scratch.keys, n)
+    for backward in range(2):
+        clear(side)
+        for step in range(n - 1):
+            place = n - 1 - step if backward else step
+            add(side, groups[order[place]])
+            n_before = place if backward else place + 1
+            costs[n_before] += (
+                cost(context, side) if not limited or is_enough(params, side) else math.inf
+            )
+    least = math.inf
+    for n_before in range(1, n):
+        least = min(least, costs[n_before])
+    add(side, groups[order[0]])
+    gain, n_before = cost(context, side) - least, 1
+    while costs[n_before] > least + tolerance(context, gain):
+        n_before += 1
+    return gain, n_before

@@ -1,0 +1,136 @@
+"""Sends rows down a frozen tree."""
+
+import math
+from typing import Any, NamedTuple
+
+from fasttree.arrays import Array
+from fasttree.kernels.core.cells import column_at, read_cell
+from fasttree.kernels.core.records import LEAF, SHARED
+from fasttree.kernels.runtime.arrays import address_of, copy
+from fasttree.kernels.runtime.intrinsics import at, prefetch
+from fasttree.kernels.runtime.jit import helper, inline, kernel
+
+NO_BRANCH = -3
+
+
+@inline
+def branch_of(node: Any, routes: Array, value: float) -> int:
+    """The branch that a cell takes: SHARED for all of them, or NO_BRANCH.
+
+    A level without a route goes where gaps go, unless gaps are shared.
+    """
+    missing_branch = int(node["missing_branch"])
+    if math.isnan(value):
+        return missing_branch
+    if node["n_routes"] == 0:
+        return 1 if value > node["threshold"] else 0
+    place, width = int(node["first_route"]), int(node["n_routes"])
+    while width > 1:
+        half = width >> 1
+        place += half if routes[at(place + half)]["level"] <= value else 0
+        width -= half
+    if routes[at(place)]["level"] == value:
+        return int(routes[at(place)]["branch"])
+    return NO_BRANCH if missing_branch == SHARED else missing_branch
+
+
+@kernel(lambda call: len(call.ends) * math.isqrt(len(call.nodes)))
+def descend(
+    layout: Array, nodes: Array, routes: Array, start: int, rows: Array, moving: Array, ends: Array
+) -> None:
+    """Writes the node at which each row stops, or ~node where a gap is shared.
+
+    If `rows` is empty, they are those from `start` on. A block of len(moving) rows steps down
+    together, so that one row's wait for memory overlaps the others'.
+    """
+    for first in range(0, len(ends), len(moving)):
+        places = ends[first : first + len(moving)]
+        n_moving = len(places)
+        for i in range(n_moving):
+            places[i], moving[i] = 0, i
+        while n_moving:
+            n_before, n_moving = n_moving, 0
+            for turn in range(n_before):
+                i = moving[turn]
+                node = nodes[at(places[at(i)])]
+                if node["column"] == LEAF:
+                    continue
+                row = rows[first + i] if len(rows) else start + first + i
+                branch = branch_of(
+                    node, routes, read_cell(column_at(layout, at(node["column"])), row)
+                )
+                if branch >= 0:
+                    places[at(i)] = child = node["first_child"] + branch
+                    prefetch(address_of(nodes) + child * nodes.itemsize)
+                    moving[at(n_moving)] = i
+                    n_moving += 1
+                elif branch == SHARED:
+                    places[at(i)] = ~places[at(i)]
+
+
+class Walk(NamedTuple):
+    """A tree, a table, and room to follow one row. Each array of room has a place per node."""
+
+    layout: Array
+    nodes: Array
+    routes: Array
+    node_weights: Array
+    reached: Array
+    portions: Array
+    stops: Array  # the row goes no further than this reached node
+
+
+@helper
+def follow(walk: Walk, row: int, start: int, portion: float) -> int:
+    """Lists every node that a row reaches from `start`, with its portion. Returns their number."""
+    reached, portions, weights = walk.reached, walk.portions, walk.node_weights
+    reached[0], portions[0], n_reached, i = start, portion, 1, 0
+    while i < n_reached:
+        node, branch = walk.nodes[reached[i]], NO_BRANCH
+        if node["column"] != LEAF:
+            value = read_cell(column_at(walk.layout, node["column"]), row)
+            branch = branch_of(node, walk.routes, value)
+        walk.stops[i] = branch == NO_BRANCH
+        if branch == SHARED:
+            for child in range(node["first_child"], node["first_child"] + node["n_children"]):
+                reached[n_reached] = child
+                portions[n_reached] = portions[i] * (weights[child] / weights[reached[i]])
+                n_reached += 1
+        elif branch >= 0:
+            reached[n_reached], portions[n_reached] = node["first_child"] + branch, portions[i]
+            n_reached += 1
+        i += 1
+    return n_reached
+
+
+@helper
+def add_shares(
+    walk: Walk, row: int, start: int, portion: float, class_shares: Array, blended: Array
+) -> None:
+    """Adds the class shares of each node where the row stops, by the portion that gets there."""
+    for i in range(follow(walk, row, start, portion)):
+        if walk.stops[i]:
+            for k in range(len(blended)):
+                blended[k] += walk.portions[i] * class_shares[walk.reached[i], k]
+
+
+@kernel(lambda call: math.isqrt(len(call.walk.nodes)) * call.blended.size)
+def blend(walk: Walk, rows: Array, class_shares: Array, blended: Array) -> None:
+    """Adds the class shares of rows[i] to blended[i]."""
+    for i in range(len(rows)):
+        add_shares(walk, rows[i], 0, 1.0, class_shares, blended[i])
+
+
+@kernel(lambda call: math.isqrt(len(call.walk.nodes)) * len(call.rows))
+def trace(walk: Walk, rows: Array, ends: Array, reached: Array, portions: Array) -> None:
+    """Lists the nodes that each row reaches, one row after another; row i's end at ends[i].
+
+    Only `ends` is written where the lists have no room, so empty ones serve to measure them.
+    """
+    n_listed = 0
+    for i in range(len(rows)):
+        n = follow(walk, rows[i], 0, 1.0)
+        if n_listed + n <= len(reached):
+            copy(reached[n_listed:], walk.reached[:n])
+            copy(portions[n_listed:], walk.portions[:n])
+        ends[i] = n_listed = n_listed + n

@@ -1,1 +1,0 @@
-"""The algorithms, and the one builder that grows them all."""

@@ -1,0 +1,86 @@
+"""Whether a file's target is classes or numbers, and what was assumed about its columns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from fasttree.data.dataset import Dataset
+from fasttree.data.target import MOST_CLASSES
+from fasttree.display.values import counted, python_values, show
+from fasttree.errors import InputError
+from fasttree.io.grid import nameless
+from fasttree.io.options import notice
+from fasttree.loading.whole import Training
+
+_NAMES_SHOWN = 12
+
+
+def is_measured(target: pl.Series) -> bool:
+    target = nameless(target)
+    return (
+        target.dtype.is_numeric()
+        and not target.dtype.is_integer()
+        and not (target == target.round()).all()
+    )
+
+
+def suggests_regression(training: Training, can_regress: bool) -> bool:
+    target = training.table[training.target]
+    if training.target in training.categorical or not target.dtype.is_numeric():
+        return False
+    return is_measured(target) or (can_regress and target.n_unique() > MOST_CLASSES)
+
+
+def as_dataset(training: Training, regression: bool, prefer: Sequence[str] = ()) -> Dataset:
+    """The classes in `prefer` win ties, in that order."""
+    table, name = training.table, training.target
+    if not regression and is_measured(table[name]):
+        if name not in training.categorical:
+            raise InputError(
+                f"The target {name!r} is continuous, and this needs "
+                "classes. Name another --target, "
+                f"or pass --categorical {name!r} if its values are the classes."
+            )
+        table = table.with_columns(table[name].cast(pl.String))
+    data = Dataset(table, name, training.categorical)
+    if prefer:
+        data.target.prefer([_class_named(data, name) for name in prefer])
+    styles = {own: training.cleaning.styles[own] for own in table.columns} | dict(
+        data.cleaning.styles
+    )
+    data.cleaning = replace(training.cleaning, styles=styles)
+    return data
+
+
+def _class_named(data: Dataset, name: str) -> int:
+    names = list(map(show, python_values(data.target.classes)))
+    if name not in names:
+        raise InputError(
+            f"There is no class {name!r} for --prefer. The classes are {names[:_NAMES_SHOWN]}."
+        )
+    return names.index(name)
+
+
+def report_assumptions(data: Dataset, regression: bool) -> None:
+    name = data.target.name
+    classes = (
+        "" if regression else f", with {counted(len(data.target.classes), 'class', 'classes')}"
+    )
+    notice(
+        f"{'Regression' if regression else 'Classification'} of {name!r}{classes}, on "
+        f"{counted(data.n_rows, 'row')}."
+    )
+    by_kind: dict[str, list[str]] = {}
+    for j, column in enumerate(data.names):
+        kind = (
+            "Categorical"
+            if not data.is_numeric[j]
+            else "Numeric"
+            if data.axis(j).time_type is None
+            else "Dates and times"
+        )
+        by_kind.setdefault(kind, []).append(show(column))
+    for kind, names in by_kind.items():
+        more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+        notice(f"{kind}: {', '.join(names[:_NAMES_SHOWN])}{more}.")

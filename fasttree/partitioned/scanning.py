@@ -1,0 +1,182 @@
+"""The scan of a table in parts. Categorical columns take one pass, and numeric ones a few more."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from fasttree.arrays import WEIGHT, Array
+from fasttree.criteria import CRITERIA, is_regression
+from fasttree.data.counts import Counts
+from fasttree.data.description import Description
+from fasttree.data.encode.categories import Levels
+from fasttree.data.tally import Tally
+from fasttree.data.target import ContinuousTarget
+from fasttree.partitioned.encodings import united
+from fasttree.partitioned.histograms import ColumnHistogram
+from fasttree.partitioned.parts import Parts
+from fasttree.partitioned.search import Question, all_of, prepare, recount
+from fasttree.partitioned.shards import Shard, shards_of
+from fasttree.partitioned.summary import MISSING_ROWS, SQUARED_WEIGHT, TableSummary, summarise_table
+from fasttree.progress import begin
+from fasttree.scores.identifiers import Numbering, describing_columns
+from fasttree.scores.numeric import Cuts, scan_params
+from fasttree.scores.repeats import COUNTS, ROWS, RowSketch, may_be_counts
+from fasttree.scores.statistics import ScanStatistics
+from fasttree.tuning import TUNING
+
+
+def gather_parts(parts: Parts, criterion: str, repeats: str) -> tuple[Description, ScanStatistics]:
+    try:
+        summary, data = summarise_table(parts, is_regression(criterion), doubts=criterion == "auto")
+    except ContinuousTarget:
+        if criterion != "auto":
+            raise
+        return gather_parts(parts, "squared_error", repeats)
+    regression, criterion = is_regression(criterion), criterion.replace("auto", "entropy")
+    order = np.arange(2) if regression else class_order(summary, data)
+    histograms, squares = [], []
+    for j in np.flatnonzero(~data.is_numeric).tolist():
+        histogram = summary.columns[j].histogram
+        histograms.append(Counts.of_table(j, histogram[:, [*order, MISSING_ROWS]], regression))
+        squares.append(Counts.of_table(j, histogram[:, [SQUARED_WEIGHT, MISSING_ROWS]]))
+
+    are_counts = weights_are_counts(parts, summary, data, regression, repeats)
+    totals, cuts = summary.columns[0].histogram.sum(axis=0), Cuts()
+    numberings: dict[int, Numbering] = {}
+    if data.is_numeric.any():
+        stats = summary.moments if regression else np.append(totals[order], summary.n_rows)
+        cuts, numberings = _cut_columns(parts, summary, data, stats, criterion, are_counts)
+    statistics = ScanStatistics(
+        criterion,
+        summary.n_rows,
+        Counts.joined(histograms + cuts.histograms),
+        cuts.beside,
+        cuts.tallies,
+        summary.moments,
+        None if summary.heaviest is None else Counts.joined(squares),
+        summary.all_squares,
+        numberings,
+        "" if summary.heaviest is None else ROWS,
+    )
+    total = totals[WEIGHT] if regression else totals[order].sum()
+    return data, statistics.as_counts(float(total)) if are_counts else statistics
+
+
+def weights_are_counts(
+    parts: Parts, summary: TableSummary, data: Description, regression: bool, repeats: str
+) -> bool:
+    """The decision that a table in memory gets. It may take two passes."""
+    if summary.heaviest is None or not may_be_counts(summary.has_whole_weights, repeats):
+        return False
+    if repeats == COUNTS or summary.heaviest == 1:
+        return repeats == COUNTS
+    shards = shards_of(parts, data, np.arange(data.n_columns), regression)
+    numeric = np.flatnonzero(data.is_numeric).tolist()
+    number = partial(_numberings, numeric, 1 if regression else len(data.classes))
+    numberings = shards.fold(number, _merged_numberings) if numeric else None
+    sketch = shards.fold(
+        partial(_sketch, describing_columns(data, numberings or {})), RowSketch.merged
+    )
+    return sketch is not None and sketch.is_frequency_table()
+
+
+def _sketch(columns: Array, shard: Shard) -> RowSketch:
+    target = shard.targets if len(shard.targets) else shard.labels
+    return RowSketch.of(shard.cells, columns, target, np.arange(len(shard)), 1)
+
+
+def _numberings(columns: list[int], n_classes: int, shard: Shard) -> dict[int, Numbering]:
+    return {
+        j: numbering
+        for j in columns
+        if (numbering := Numbering.of(shard.cells.column(j), shard.labels, n_classes, np.empty(0)))
+    }
+
+
+def _merged_numberings(
+    first: dict[int, Numbering], second: dict[int, Numbering]
+) -> dict[int, Numbering]:
+    return {j: first[j].merged(second[j]) for j in first if j in second}
+
+
+def class_order(summary: TableSummary, data: Description) -> Array:
+    """The position among the census's classes of each of the target's."""
+    clock = summary.classes.clock
+    known = Levels(summary.classes.values, True, clock)
+    return united(known, Levels(data.target.classes, True, clock), summary.target)[2]
+
+
+def _cut_columns(
+    parts: Parts,
+    summary: TableSummary,
+    data: Description,
+    stats: Array,
+    criterion: str,
+    are_counts: bool,
+) -> tuple[Cuts, dict[int, Numbering]]:
+    begin("Finding the cuts")
+    columns = np.flatnonzero(data.is_numeric)
+    shards = shards_of(parts, data, columns, is_regression(criterion))
+    # As in memory, only bins of about the square root of the rows can rule out most of pure noise.
+    n_bins = min(
+        8 * math.isqrt(summary.n_rows), TUNING.fetched_cells // (len(columns) * len(stats))
+    )
+    n_bins = max(n_bins, TUNING.max_bins)
+    n_classes = 1 if is_regression(criterion) else len(data.classes)
+    survey = partial(_survey, n_bins / summary.n_rows, n_classes, are_counts)
+    found = shards.fold(survey, _merged_surveys)
+    assert found is not None
+    samples, tallies = np.hstack(found[0]), found[1]
+
+    inexact = 0 if summary.heaviest is None else summary.n_rows
+    unknown = ColumnHistogram(*[np.empty(0)] * 3)
+    questions = [
+        Question(all_of, [i], np.ones(1, bool), [unknown], stats, inexact)
+        for i in range(len(columns))
+    ]
+    recount(
+        [
+            (question, {0: _edges(sample)})
+            for question, sample in zip(questions, samples, strict=True)
+        ],
+        shards,
+    )
+    prepare(questions, scan_params(CRITERIA[criterion]), shards)
+
+    cuts = Cuts(tallies=dict(zip(columns.tolist(), tallies, strict=True)))
+    for j, question in zip(columns.tolist(), questions, strict=True):
+        binned, histogram, rows = question.binned()
+        cuts.add(
+            j,
+            binned,
+            0,
+            CRITERIA[criterion],
+            (histogram, stats, rows, inexact),
+            question.buffers(binned),
+        )
+    return cuts, {int(columns[i]): numbering for i, numbering in found[2].items()}
+
+
+_Survey = tuple[list[Array], list[Tally], dict[int, Numbering]]  # the arrays are samples
+
+
+def _survey(share: float, n_classes: int, are_counts: bool, shard: Shard) -> _Survey:
+    columns = list(range(len(shard.cells.layout)))
+    tallies = [Tally.of_column(shard.cells.column(j), shard.weights, are_counts) for j in columns]
+    sample = shard.sample(np.array(columns), min(share, 1.0))
+    return [sample], tallies, _numberings(columns, n_classes, shard)
+
+
+def _merged_surveys(first: _Survey, second: _Survey) -> _Survey:
+    tallies = list(map(Tally.merged, first[1], second[1]))
+    return first[0] + second[0], tallies, _merged_numberings(first[2], second[2])
+
+
+def _edges(sample: Array) -> Array:
+    """A value that repeats gets a bin to itself."""
+    values, counts = np.unique(sample[sample == sample], return_counts=True)
+    with np.errstate(over="ignore", under="ignore"):
+        return np.unique(
+            np.concatenate([values, np.nextafter(values[counts > 1], -np.inf), [np.inf]])
+        )

@@ -1,0 +1,290 @@
+"""The first pass: the table's levels and classes, with the counts of its categorical columns."""
+
+from collections.abc import Container
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from fasttree.arrays import MEAN, SQUARES, SUM, WEIGHT, Array
+from fasttree.data.counts import Counts, begins_run
+from fasttree.data.description import ColumnEncoding, Description
+from fasttree.data.encode.categories import Levels
+from fasttree.data.encode.numbers import WHOLE_IN_FLOAT64, Axis
+from fasttree.data.encode.times import tick_length
+from fasttree.data.numeric_text import may_be_numbers, numbers_in
+from fasttree.data.target import ContinuousTarget, Target, are_amounts, check_heaviest
+from fasttree.data.values import Coded, Plain
+from fasttree.errors import InputError
+from fasttree.partitioned.encodings import check_alike, exact_values, joint_axis, united
+from fasttree.partitioned.parts import Parts
+from fasttree.partitioned.sources import EncodedPart
+from fasttree.progress import begin
+from fasttree.scores.repeats import are_whole
+from fasttree.scores.statistics import count_categories
+
+SQUARED_WEIGHT, MISSING_ROWS = (
+    -2,
+    -1,
+)  # of a row in Column.table, after the classes or WEIGHT and SUM
+
+
+@dataclass(frozen=True)
+class Column:
+    encoding: ColumnEncoding  # with only the levels that are declared, or in a row with weight
+    histogram: Array  # a row per level, and one for gaps. A numeric column has just the last
+    is_blank: bool
+    reach: float = 0.0  # the largest size of a time, in attoseconds; infinite if no float holds it
+
+
+@dataclass(frozen=True)
+class TableSummary:
+    names: list[str]
+    has_names: bool
+    target: str
+    columns: list[Column]
+    classes: Levels  # in level order
+    class_rows: Array  # per class: its rows, and those of them that have weight
+    moments: Array  # the stats of a numeric target
+    n_rows: int  # that have weight
+    all_squares: float
+    heaviest: float | None  # None if there are no weights
+    has_whole_weights: bool
+    is_categorical: bool  # the caller said so of the target
+    declared_categorical: Container[int]  # and of these columns
+
+
+def merged_moments(first: Array, second: Array) -> Array:
+    """Of stats that are (weight, mean, squares, rows) along their last axis."""
+    both = first + second
+    share = second[..., WEIGHT] / np.maximum(both[..., WEIGHT], 1e-300)
+    step = second[..., MEAN] - first[..., MEAN]
+    both[..., MEAN] = np.where(
+        first[..., WEIGHT] > 0, first[..., MEAN] + step * share, second[..., MEAN]
+    )
+    both[..., SQUARES] += step * step * share * first[..., WEIGHT]
+    return both
+
+
+def summarise_table(
+    parts: Parts, regression: bool, doubts: bool = False
+) -> tuple[TableSummary, Description]:
+    """If it `doubts` that the target is classes, any sign of an amount raises ContinuousTarget."""
+    begin("Counting")
+    summary = parts.fold(partial(_of_part, regression, doubts, parts.n_threads), _merged)
+    if summary is None:
+        raise InputError("The table has 0 rows. Pass at least one.")
+    if summary.heaviest is not None:
+        check_heaviest(summary.heaviest)
+    _refuse_numbers_as_text(summary, regression)
+    seen = np.flatnonzero(summary.class_rows[:, 0])
+    is_settled = summary.classes.declared or summary.is_categorical
+    if doubts and not is_settled and are_amounts(summary.classes.values[seen]):
+        raise ContinuousTarget
+    classes = Coded(seen, summary.classes.values, True, summary.classes.clock)
+    target = Target(Plain(np.zeros(1)) if regression else classes, summary.target)
+    return summary, Description(
+        summary.names, summary.has_names, _encodings(parts, summary), target
+    )
+
+
+def _refuse_numbers_as_text(summary: TableSummary, regression: bool) -> None:
+    """In memory such a column is read as numbers. Here its parts are encoded already."""
+    for j, column in enumerate(summary.columns):
+        levels = column.encoding
+        if (
+            isinstance(levels, Axis)
+            or j in summary.declared_categorical
+            or not may_be_numbers(levels)
+        ):
+            continue
+        histogram = column.histogram[:-1]
+        weights = histogram[:, WEIGHT] if regression else histogram[:, :SQUARED_WEIGHT].sum(axis=1)
+        n_rows = weights if summary.heaviest is None else weights**2 / histogram[:, SQUARED_WEIGHT]
+        if numbers_in(levels.values, n_rows) is not None:
+            raise InputError(
+                f"Column {summary.names[j]!r} holds numbers as text. Convert it to numbers, as "
+                "with dd.to_numeric(..., errors='coerce') or polars' cast(pl.Float64, "
+                "strict=False); "
+                "or name it as categorical."
+            )
+
+
+def _encodings(parts: Parts, summary: TableSummary) -> list[ColumnEncoding]:
+    """A column whose values no float holds needs another pass, to list them."""
+    encodings = [column.encoding for column in summary.columns]
+    wide = {
+        j: axis
+        for j, axis in enumerate(encodings)
+        if isinstance(axis, Axis)
+        and summary.columns[j].reach
+        > WHOLE_IN_FLOAT64 * (tick_length(axis.time_type) if axis.time_type else 1)
+    }
+
+    def distinct(part: EncodedPart) -> list[list[Array]]:
+        found = []
+        for j, joint in wide.items():
+            stored, own = np.unique(part.data.cells.column(j)), part.data.encodings[j]
+            is_known = isinstance(own, Axis) and stored[0] == stored[0]
+            found.append(
+                [exact_values(stored[stored == stored], part.data.axis(j), joint)]
+                if is_known
+                else []
+            )
+        return found
+
+    def merge(first: list[list[Array]], second: list[list[Array]]) -> list[list[Array]]:
+        return [
+            [np.unique(np.concatenate(a + b))] if a + b else []
+            for a, b in zip(first, second, strict=True)
+        ]
+
+    listed = parts.fold(distinct, merge) if wide else None
+    for (j, axis), (values,) in zip(wide.items(), listed or [], strict=True):
+        encodings[j] = replace(axis, ranked=values)
+    return encodings
+
+
+def _of_part(regression: bool, doubts: bool, n_threads: int, part: EncodedPart) -> TableSummary:
+    data, weights, target = part.data, part.weights, part.data.target
+    classes, class_rows = Levels(np.empty(0)), np.empty((0, 2))
+    if doubts and target.is_amount:
+        raise ContinuousTarget
+    if not regression:
+        target.require_classes()
+    counts, moments, squares, all_squares = count_categories(data, weights, regression, n_threads)
+    n_rows = data.rows_with(weights)
+    if regression:
+        place, totals = np.arange(2), np.array([moments[WEIGHT], 0.0])
+    else:
+        classes = (
+            target.levels if target.levels.declared else Levels(target.classes, clock=target.clock)
+        )
+        place = united(classes, Levels(target.classes, True, target.clock), target.name)[2]
+        class_rows, totals = np.zeros((len(classes.values), 2)), np.zeros(len(classes.values))
+        class_rows[place] = np.bincount(target.labels)[:, None]
+        totals[place] = class_rows[place, 0]
+        if len(weights):
+            class_rows[place, 1] = np.bincount(target.labels, weights > 0)
+            totals[place] = np.bincount(target.labels, weights)
+
+    cells, squared = _by_column(counts), {} if squares is None else _by_column(squares)
+    all_missing, columns = np.append(totals, [all_squares, n_rows])[None], []
+    for j, encoding in enumerate(data.encodings):
+        if isinstance(encoding, Axis):
+            columns.append(_numeric(data.cells.column(j), encoding, all_missing))
+            continue
+        histogram, own = (
+            np.zeros((len(encoding.values) + 1, len(totals) + 2)),
+            cells.get(j, slice(0)),
+        )
+        histogram[counts.level[own], place[counts.label[own]]] = counts.weight[own]
+        histogram[-1, MISSING_ROWS] = counts.n_missing.get(j, 0)
+        if squares is not None and j in squared:
+            histogram[squares.level[squared[j]], SQUARED_WEIGHT] = squares.weight[squared[j]]
+        used = np.append(encoding.declared | histogram[:-1].any(axis=1), True)
+        is_blank = not used[:-1].any()
+        columns.append(
+            Column(replace(encoding, values=encoding.values[used[:-1]]), histogram[used], is_blank)
+        )
+    heaviest = float(weights.max()) if len(weights) else None
+    return TableSummary(
+        data.names,
+        data.has_names,
+        target.name,
+        columns,
+        classes,
+        class_rows,
+        moments,
+        n_rows,
+        all_squares,
+        heaviest,
+        are_whole(weights),
+        target.is_categorical,
+        data.declared_categorical,
+    )
+
+
+def _by_column(counts: Counts) -> dict[int, slice]:
+    starts = np.flatnonzero(begins_run(counts.column)).tolist()
+    return dict(
+        zip(counts.column[starts].tolist(), map(slice, starts, [*starts[1:], None]), strict=False)
+    )
+
+
+def _numeric(stored: Array, axis: Axis, all_missing: Array) -> Column:
+    is_blank = bool(stored[0] != stored[0] and np.isnan(stored).all())
+    reach = 0.0
+    if axis.ranked is not None:
+        reach = np.inf
+    elif axis.time_type is not None and not is_blank:
+        reach = float(np.nanmax(np.abs(stored))) * tick_length(axis.time_type)
+    return Column(replace(axis, ranked=None), all_missing, is_blank, reach)
+
+
+def _merged(first: TableSummary, second: TableSummary) -> TableSummary:
+    if first.names != second.names:
+        raise InputError(
+            f"Parts of the table have different columns: {first.names} and {second.names}."
+        )
+    classes, *places = united(first.classes, second.classes, first.target)
+    class_rows = np.zeros((len(classes.values), 2))
+    for place, own in zip(places, (first, second), strict=True):
+        class_rows[place] += own.class_rows
+    moments = merged_moments(first.moments, second.moments) if len(first.moments) else first.moments
+
+    def widened(summary: TableSummary, place: Array, histogram: Array) -> Array:
+        """In the joint classes, or about the joint mean."""
+        if len(moments):
+            histogram = histogram.copy()
+            histogram[:, SUM] += histogram[:, WEIGHT] * (summary.moments[MEAN] - moments[MEAN])
+            return histogram
+        wide = np.zeros((len(histogram), len(classes.values) + 2))
+        wide[:, place], wide[:, -2:] = histogram[:, :-2], histogram[:, -2:]
+        return wide
+
+    columns = [
+        _joint_column(
+            replace(a, histogram=widened(first, places[0], a.histogram)),
+            replace(b, histogram=widened(second, places[1], b.histogram)),
+            name,
+        )
+        for a, b, name in zip(first.columns, second.columns, first.names, strict=True)
+    ]
+    return replace(
+        first,
+        columns=columns,
+        classes=classes,
+        class_rows=class_rows,
+        moments=moments,
+        n_rows=first.n_rows + second.n_rows,
+        all_squares=first.all_squares + second.all_squares,
+        heaviest=None if first.heaviest is None else max(first.heaviest, second.heaviest or 0.0),
+        has_whole_weights=first.has_whole_weights and second.has_whole_weights,
+    )
+
+
+def _joint_column(first: Column, second: Column, name: str) -> Column:
+    if first.is_blank or second.is_blank:
+        # pandas cannot tell the type of a part that has only gaps, and that reads as numbers.
+        blank, full = sorted(
+            (first, second), key=lambda own: (not own.is_blank, isinstance(own.encoding, Levels))
+        )
+        histogram = full.histogram.copy()
+        histogram[-1] += blank.histogram[-1]
+        return replace(full, histogram=histogram)
+    a, b = first.encoding, second.encoding
+    if isinstance(a, Axis) and isinstance(b, Axis):
+        return Column(
+            joint_axis(a, b, name),
+            first.histogram + second.histogram,
+            False,
+            max(first.reach, second.reach),
+        )
+    check_alike(a, b, name)
+    assert isinstance(a, Levels) and isinstance(b, Levels)  # noqa: PT018
+    levels, *places = united(a, b, name)
+    histogram = np.zeros((len(levels.values) + 1, first.histogram.shape[1]))
+    for place, own in zip(places, (first, second), strict=True):
+        histogram[np.append(place, -1)] += own.histogram
+    return Column(levels, histogram, False)

@@ -1,0 +1,120 @@
+"""Picks a subtree on the cost-complexity path by cross-validation, as Breiman and rpart do."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from fasttree.arrays import Array
+from fasttree.data.dataset import Dataset
+from fasttree.display.report import Report
+from fasttree.grow.settings import Settings
+from fasttree.kernels.prune.validation import AS_LEAF, STOPPED, sum_shared_losses
+from fasttree.prune.folds import Dealer, by_unit
+from fasttree.prune.held_out import HeldOut
+from fasttree.scores.observations import Observations
+from fasttree.tree.complexity import (
+    ALPHA_TIE,
+    error_in_words,
+    error_measure,
+    prune_at,
+    pruning_path,
+)
+from fasttree.tree.fitted import FittedTree
+from fasttree.tree.origin import Curve
+
+_ERROR_TIE = 1e-10
+
+
+def prune_by_folds(
+    grow: Callable[[Observations], FittedTree],
+    data: Dataset,
+    observations: Observations,
+    settings: Settings,
+    seed: int,
+    n_threads: int,
+) -> tuple[FittedTree, Report]:
+    """Returns the chosen subtree, and a table of them all."""
+    tree = grow(observations)
+    path = pruning_path(tree, error_measure(tree))
+    # Of the subtrees that come at one price, only the smallest is ever the best.
+    last = np.append(path.alphas[1:] > path.alphas[:-1] * (1 + 2 * ALPHA_TIE), True)
+    alphas = path.alphas[last]
+    roots = np.sqrt(alphas)
+    typical = np.append(roots[:-1] * roots[1:], np.inf)
+
+    dealer = Dealer(data, observations, tree.is_regression)
+    folds, sums = dealer.folds(settings.cv_folds, seed), np.zeros((2, len(alphas)))
+    for fold in folds:
+        sums += losses_by_alpha(grow(dealer.rest(fold)), fold, typical, n_threads)
+    weights, n_units = by_unit(folds, np.concatenate([fold.weights for fold in folds]))
+    total = weights @ n_units
+    errors, squares = np.maximum(sums, 0.0) / total
+    spreads = np.sqrt(np.maximum(squares - errors**2, 0.0) * ((weights / total) ** 2 @ n_units))
+
+    rounding = _ERROR_TIE * errors.min()
+    chosen = np.flatnonzero(errors <= errors.min() + rounding)[-1]
+    if settings.one_standard_error:
+        chosen = np.flatnonzero(errors <= errors[chosen] + spreads[chosen] + rounding)[-1]
+
+    scores = {
+        "cp": _inside(alphas / (path.risks[-1] or 1.0), settings.cp),
+        "train_error": path.risks[last],
+        "cv_error": errors,
+        "cv_std": spreads,
+    }
+    fields = {"n_leaves": path.n_leaves[last], **scores, "chosen": np.arange(len(alphas)) == chosen}
+    table = Report(
+        {name: values[::-1] for name, values in fields.items()},
+        set(scores) - {"cp"},
+        np.arange(len(alphas)),
+    )
+    curve = Curve(error_in_words(tree), path.n_leaves[last].tolist(), errors.tolist())
+    return with_curve(prune_at(tree, path, alphas[chosen]), curve), table
+
+
+def with_curve(tree: FittedTree, curve: Curve) -> FittedTree:
+    assert tree.origin is not None
+    return tree.replace(origin=replace(tree.origin, curve=curve))
+
+
+def _inside(lowest: Array, floor: float) -> Array:
+    """For each subtree, a short decimal well inside the range of `cp` that gives it."""
+    lowest = np.maximum(lowest, floor)
+    highest = np.append(lowest[1:], 4 * lowest[-1] or 1.0)
+    middles = np.where(lowest > 0, np.sqrt(lowest * highest), highest / 2)
+    return np.array(
+        [
+            next(
+                (
+                    short
+                    for digits in range(17)
+                    if low * 1.000001 < (short := float(f"{middle:.{digits}e}")) < high / 1.000001
+                ),
+                middle,
+            )
+            for low, middle, high in zip(lowest, middles, highest, strict=True)
+        ]
+    )
+
+
+def losses_by_alpha(tree: FittedTree, held_out: HeldOut, alphas: Array, n_threads: int) -> Array:
+    """The summed loss, and the summed squared loss, of the tree pruned at each rising price."""
+    walker, losses, shared = held_out.judge(tree, n_threads)
+    n = len(alphas)
+    leaf_from = np.searchsorted(
+        alphas * (1 + ALPHA_TIE), pruning_path(tree, error_measure(tree)).node_alphas
+    )
+    gone_from = np.append(n, leaf_from[tree.parents[1:]])
+    sums = np.empty((2, n))
+    for power in range(2):
+        as_leaf, stopped = losses[AS_LEAF + power], losses[STOPPED + power]
+        changes = np.bincount(leaf_from, as_leaf - stopped, n + 1) - np.bincount(
+            gone_from, as_leaf, n + 1
+        )
+        sums[power] = stopped.sum() + changes[:n].cumsum()
+    if len(shared.rows):
+        wrong, room = np.zeros(n), np.empty((n + 1, len(tree.classes)))
+        sum_shared_losses(walker.walk(), shared, leaf_from, gone_from, room, wrong)
+        sums += wrong
+    return sums
