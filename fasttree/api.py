@@ -11,6 +11,7 @@ from fasttree.data.dataset import Categorical, Dataset, as_dataset
 from fasttree.data.target import read_weights
 from fasttree.errors import InputError, check_choice
 from fasttree.fit.pipeline import Fit, Validation, fit_tree
+from fasttree.fit.tables import MemoryTable
 from fasttree.grow.settings import Settings
 from fasttree.partitioned.sources import encoded_parts, is_partitioned, is_streamed
 from fasttree.scores.formulas import MISSING_POLICIES, nats_per_unit
@@ -87,12 +88,13 @@ def fit(
 ) -> Fit:
     """Grows and prunes a tree. The estimators and the command line both come here."""
     if is_partitioned(X):
-        from fasttree.partitioned.training import check_settings, fit_parts
+        from fasttree.partitioned.training import DaskTable, check_settings
 
         check_settings(settings, validation is not None)
         if groups is not None:
             raise InputError("groups cannot run on Dask, where no rows are held out. Leave it out.")
-        return Fit(fit_parts(encoded_parts(X, y, sample_weight, categorical, 1), settings))
+        table = DaskTable(encoded_parts(X, y, sample_weight, categorical, 1), settings)
+        return fit_tree(table, settings, None, None, 1)
     data = as_dataset(X, y, categorical, n_jobs)
     weights = read_weights(sample_weight, data.n_rows)
     if isinstance(groups, str):
@@ -100,7 +102,9 @@ def fit(
             raise InputError("The table has no columns besides the target and the groups.")
         data, groups = data.without([groups]), data.as_table().column(data.position(groups))
     codes = None if groups is None else read_groups(groups, data.n_rows)
-    return fit_tree(data, weights, settings, validation, codes, thread_count(n_jobs))
+    if not settings.record.regression:
+        data.target.require_classes()
+    return fit_tree(MemoryTable(data, weights), settings, validation, codes, thread_count(n_jobs))
 
 
 def _selection_criterion(data: Dataset) -> str:

@@ -16,10 +16,10 @@ class Tuning:
     cached_share: float = 1 / 4
     # A node of at most this many rows (more with many classes) is finished by the subtree kernel.
     small_node_rows: int = 1536
-    # Up to this many rows, a kernel splits a node and those below it without returning to Python.
-    counted_rows: int = 1 << 18
-    # A node that had to sort most of its cells, up to this many, treats its children as small.
-    sorted_cells: int = 1 << 24
+    # A batch of large nodes in memory has up to about this many rows,
+    batch_rows: int = 1 << 18
+    # and its histograms have up to about this many counters, so that they stay in the cache.
+    batch_counters: int = 1 << 19
     # Bins of a numeric column. With the bin for gaps, a code must fit in one byte.
     max_bins: int = 255
     # Rows sampled to place the edges of the bins.
@@ -46,6 +46,8 @@ class Tuning:
     part_cells: int = 1 << 24
     # The cells of promising bins that one pass brings back. With more, the bins are narrowed first.
     fetched_cells: int = 1 << 22
+    # A file with more cells than this is read in parts.
+    whole_file_cells: int = 100_000_000
     # A large file's column is cleaned by its different texts, if it has no more than this.
     listed_texts: int = 50_000
 

@@ -1,4 +1,4 @@
-"""Why this split? Every column's best split at one node, scored as the builder scores it."""
+"""Why this split? Every column's best split at one node, scored as the grower scores it."""
 
 import math
 from numbers import Integral
@@ -18,12 +18,16 @@ from fasttree.errors import InputError
 from fasttree.export.conditions import Reader
 from fasttree.export.wording import split_in_words
 from fasttree.fit.weights import weigh_rows
-from fasttree.grow.fragments import TreeFragment, freeze
-from fasttree.grow.grower import Builder, builder_for
-from fasttree.grow.partitioning import fractions_of, shares_rows
+from fasttree.grow.batches import Batch, as_root
+from fasttree.grow.fragments import TreeFragment
+from fasttree.grow.freezing import freeze
+from fasttree.grow.grower import divide, root_node
+from fasttree.grow.memory import MemoryBackend, memory_backend
 from fasttree.grow.settings import Settings
-from fasttree.histogram.binning import count_rows
+from fasttree.histogram.counting import count_rows
 from fasttree.kernels.core.records import BY_C45, BY_GAIN, BY_RATIO, LOW, NodeSamples
+from fasttree.kernels.grow.batches import add_split
+from fasttree.kernels.grow.node_buffer import start_fragment
 from fasttree.kernels.grow.partition import summarise
 from fasttree.kernels.histogram.nodes import n_inexact
 from fasttree.kernels.split.best_split import choose_split
@@ -38,11 +42,11 @@ def competitor_splits(tree: FittedTree, node: int, X: Any, y: Any, sample_weight
     data = training_dataset(tree.features, tree.has_names, tree.target_feature, tree.cleaning, X, y)
     settings, observations, hidden = _as_fitted(tree, data, sample_weight)
     visible, weights = data.with_values_hidden(hidden), observations.weights
-    builder, used_codes, everything = builder_for(visible, observations, settings, 1)
-    rows = _rows_at(tree, node, data, everything)
-    stats = np.zeros(builder.fit.n_classes + 1)
-    summarise(rows, builder.binned.weights, builder.binned.targets, stats)
-    gains, split_costs, splits = _score_each(builder, visible, weights, used_codes, rows, stats)
+    backend, everything = memory_backend(visible, observations, settings, 1)
+    rows = _rows_at(tree, node, data, everything.samples)
+    stats = np.zeros(backend.fit.n_classes + 1)
+    summarise(rows, backend.binned.weights, backend.binned.targets, stats)
+    gains, split_costs, splits = _score_each(backend, visible, weights, rows, stats)
 
     scale = weights_of(stats[None], tree.criterion)[0]
     before = risks_of(stats[None], tree.criterion)[0] / scale
@@ -57,15 +61,15 @@ def competitor_splits(tree: FittedTree, node: int, X: Any, y: Any, sample_weight
     if settings.record.multiway and tree.criterion == "entropy":
         scores["split_info"] = split_costs / scale
         scores["gain_ratio"] = gain / np.maximum(scores["split_info"], 1e-300)
-        merit = gain if builder.params.selection == BY_GAIN else scores["gain_ratio"]
+        merit = gain if backend.fit.params.selection == BY_GAIN else scores["gain_ratio"]
     chosen = np.arange(data.n_columns) == tree.nodes["column"][node]
     fields = {"column": object_array(data.names), "split": object_array(splits), **scores}
     order = np.lexsort((~chosen, -np.round(merit / (before or 1.0), 10)))
     title = f"{show(tree.target)} at node {node}: {counted(stats[-1], 'row')}"
     title += f", {impurity} {before:.4g}"
     if (
-        builder.params.selection != BY_GAIN
-        and (legal := gain[builder.params.averaged & (gain >= 0)]).size
+        backend.fit.params.selection != BY_GAIN
+        and (legal := gain[backend.fit.params.averaged & (gain >= 0)]).size
     ):
         title += f", average gain {legal.mean():.4f}"
     if not np.allclose(stats, tree.stats[node], rtol=1e-6, atol=1e-9 * np.abs(stats).max()):
@@ -108,53 +112,37 @@ def _rows_at(tree: FittedTree, node: int, data: Dataset, rows: NodeSamples) -> N
     if len(visits) == 0:
         raise InputError(f"No row reaches node {node}. Pass the table that the tree was fitted on.")
     places = np.searchsorted(starts, visits, side="right") - 1
-    fractions = portions[visits] * fractions_of(rows)[places]
+    fractions = portions[visits] * (rows.fractions[places] if len(rows.fractions) else 1.0)
     return NodeSamples(packed_rows[places], fractions if (fractions != 1).any() else np.empty(0))
 
 
 def _score_each(
-    builder: Builder,
-    data: Dataset,
-    weights: Array,
-    used_codes: dict[int, Array],
-    rows: NodeSamples,
-    stats: Array,
+    backend: MemoryBackend, data: Dataset, weights: Array, samples: NodeSamples, stats: Array
 ) -> tuple[Array, Array, list[str]]:
-    """Each column's gain, split cost and split in words. NaN where no split is legal."""
-    binned, settings, n = builder.binned, builder.fit.settings, len(rows.packed_rows)
-    selection = BY_C45 if settings.record.like_j48 else BY_RATIO  # these also give the split cost
-    params = builder.params._replace(selection=selection, averaged=np.ones(data.n_columns, bool))
-    histogram, candidates = count_rows(binned, rows, stats, 1), builder.workspace.candidates(n)
-    scratch, split = builder.workspace.scoring(n)
+    """Returns each column's gain, split cost and split in words. NaN means that none is legal."""
+    binned, fit, n_rows = backend.binned, backend.fit, len(samples.packed_rows)
+    # These two ways of selecting a column also give the split cost.
+    selection = BY_C45 if fit.settings.record.like_j48 else BY_RATIO
+    params = fit.params._replace(selection=selection, averaged=np.ones(data.n_columns, bool))
+    histogram, search = count_rows(binned, samples, stats, 1), backend.workspace.search(n_rows)
+    scratch, grown = search.scratch, backend.workspace.node_buffer(len(search.split.routes) + 4)
+    root = root_node(n_rows, len(samples.fractions) == 0, 0)
     gains, split_costs = np.full((2, data.n_columns), np.nan)
-    splits = ["none"] * data.n_columns
+    in_words = ["none"] * data.n_columns
     for j in range(data.n_columns):
-        scratch.draws[:] = np.arange(data.n_columns) != j  # only the first draw is tried
+        scratch.draws[:] = np.arange(data.n_columns) != j  # Only the first draw is tried.
         choose_split(
-            binned,
-            params,
-            histogram,
-            stats,
-            rows,
-            n_inexact(binned, rows),
-            0,
-            candidates,
-            scratch,
-            split,
+            binned, params, histogram, stats, samples, n_inexact(binned, samples), 0, search
         )
         if scratch.gains[j] == -math.inf:
             continue
         gains[j], split_costs[j] = max(scratch.gains[j], 0.0), scratch.split_costs[j]
-        split.node["column"] = j
-        root, children = (
-            TreeFragment.of_leaves(stats[None]),
-            builder.partition(shares_rows(binned, histogram, split), rows, split, 1).stats[:-1],
+        search.split.node["column"] = j
+        start_fragment(stats[None], grown)
+        add_split(binned, histogram, search.split, root, 0, grown)
+        batch = Batch(TreeFragment.of_leaves(stats[None]), as_root(samples, stats), root)
+        divide(backend, batch, splits := TreeFragment.of_buffer(grown))
+        in_words[j] = split_in_words(
+            Reader(freeze([batch.fragment, splits], data, weights, fit)), 0
         )
-        fragments = [
-            root,
-            TreeFragment.of_split(root, np.zeros(1, np.int64), stats, split, children),
-        ]
-        splits[j] = split_in_words(
-            Reader(freeze(fragments, data, weights, used_codes, settings)), 0
-        )
-    return gains, split_costs, splits
+    return gains, split_costs, in_words

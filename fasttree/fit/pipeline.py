@@ -1,24 +1,27 @@
 """A whole fit: weigh the rows, grow, and prune."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Array, Floats, Ints
 from fasttree.autotune.choices import Choices
 from fasttree.autotune.search import tune
 from fasttree.data.dataset import Dataset
 from fasttree.data.matching import read_truths
-from fasttree.data.schema import Feature
 from fasttree.data.target import read_weights
 from fasttree.display.report import Report
 from fasttree.errors import InputError
-from fasttree.fit.weights import weigh_classes, weigh_rows
+from fasttree.fit.tables import MemoryTable, TrainingTable
+from fasttree.fit.weights import class_weights_for
 from fasttree.grow.best_first import keep_best
-from fasttree.grow.grower import grow
+from fasttree.grow.freezing import freeze
 from fasttree.grow.settings import Settings
+from fasttree.progress import begin
 from fasttree.prune.cross_validation import prune_by_folds
 from fasttree.prune.folds import Dealer
 from fasttree.prune.held_out import HeldOut
@@ -31,7 +34,7 @@ from fasttree.scores.observations import (
     with_groups,
 )
 from fasttree.scores.repeats import COUNTS, ROWS, are_whole
-from fasttree.scores.scanning import find_identifiers, unique_keys, weights_are_counts
+from fasttree.scores.scanning import find_identifiers, unique_keys
 from fasttree.tree.complexity import prune_by_alpha
 from fasttree.tree.fitted import FittedTree
 
@@ -54,87 +57,127 @@ class Validation:
 
 
 def fit_tree(
-    data: Dataset,
-    weights: Array,
+    table: TrainingTable,
     settings: Settings,
     validation: Validation | None,
-    groups: Array | None,
+    groups: Ints | None,
     n_threads: int,
 ) -> Fit:
-    """`weights` is empty when every row counts once. `groups` has a code per row."""
-    record, seed = settings.record, settings.draw_seed()
-    if not record.regression:
-        data.target.require_classes()
-    takes_validation = record.self_tuning or settings.prune in ("pre", "post")
-    if validation is not None and not takes_validation:
+    """Fits a table in memory or in parts. `groups` has a code for each row."""
+    algorithm, seed = settings.record, settings.draw_seed()
+    if validation is not None and not (algorithm.self_tuning or settings.prune in ("pre", "post")):
         warnings.warn("X_val is not used unless prune is 'pre' or 'post'.", stacklevel=4)
-    holds_out = settings.prune == "cv" or (takes_validation and validation is None)
+        validation = None
+    needs_rows = algorithm.self_tuning or settings.prune in ("pre", "post")
+    holds_out = settings.prune == "cv" or (needs_rows and validation is None)
     if groups is not None and not holds_out:
         warnings.warn("groups is not used, since this fit holds no rows out.", stacklevel=4)
 
-    observations, class_weights = _weighed(data, weights, settings, holds_out, n_threads)
-    if len(weights) and are_whole(weights) and not record.regression:
-        settings = settings.with_whole_weights(class_weights, len(data.target.classes))
-    identifiers: dict[int, bool] = {}
-    if holds_out or record.self_tuning:
-        observations, identifiers = _grouped(
-            data, weights, observations, groups, settings, n_threads
-        )
-    hidden = sorted(j for j in identifiers if identifiers[j] and record.self_tuning)
-    visible = data.with_values_hidden(hidden)
+    reading, class_weights = "", None
+    is_balanced = isinstance(settings.class_weight, str)
+    if table.has_weights and (holds_out or algorithm.self_tuning or is_balanced):
+        reading = COUNTS if table.weights_are_counts(settings, n_threads) else ROWS
+    classes = [] if algorithm.regression else table.data.target.classes.tolist()
+    if settings.class_weight is not None:
+        sizes = table.class_sizes(reading == COUNTS)
+        class_weights = class_weights_for(classes, sizes, settings.class_weight)
+    observations = table.weighed(class_weights, reading, settings)
+    if table.has_whole_weights and classes:
+        settings = settings.with_whole_weights(class_weights, len(classes))
 
-    def grown(
-        own: Observations, settings: Settings = settings, n_threads: int = n_threads
-    ) -> FittedTree:
-        tree = keep_best(grow(visible, own, settings, seed, n_threads), settings.max_leaf_nodes)
-        tree = collapse(tree) if record.like_j48 else tree
-        if class_weights is not None or record.self_tuning:
-            has_counts = record.self_tuning and len(observations.counts) > 0
-            origin = replace(settings.origin(class_weights), hidden=hidden, has_counts=has_counts)
-            tree = tree.replace(origin=origin, features=_unhidden(tree.features, data, hidden))
-        return prune_by_alpha(tree, settings.ccp_alpha, settings.cp)
-
-    given = None
-    if validation is not None and takes_validation:
-        given = _held_out(validation, data, record.regression, class_weights, observations)
-    cv_table = choices = None
-    if record.self_tuning:
-        tree, choices = tune(
-            grown, data, observations, identifiers, settings, given, seed, n_threads
-        )
-    elif settings.prune == "cv":
-        tree, cv_table = prune_by_folds(grown, data, observations, settings, seed, n_threads)
-    elif takes_validation:
-        rest = observations
-        if given is None:
-            dealer = Dealer(data, observations, record.regression)
-            given = dealer.share(settings.validation_fraction, seed)
-            rest = dealer.rest(given)
-        tree = prune_on(grown(rest), given, settings.prune == "pre", n_threads)
+    if not (algorithm.self_tuning or settings.prune):
+        fit = Fit(_grow(table, class_weights, seed, observations, settings, n_threads))
     else:
-        tree = grown(observations)
+        assert isinstance(table, MemoryTable)
+        identifiers: dict[int, bool] = {}
+        if holds_out or algorithm.self_tuning:
+            observations, identifiers = _grouped(
+                table.data, table.weights, observations, groups, settings, n_threads
+            )
+        given = None
+        if validation is not None:
+            given = _held_out(
+                validation, table.data, algorithm.regression, class_weights, observations
+            )
+        if algorithm.self_tuning:
+            hidden = sorted(j for j in identifiers if identifiers[j])
+            visible = MemoryTable(table.data.with_values_hidden(hidden), table.weights)
+            grow = partial(_grow_hiding, table.data, hidden, visible, class_weights, seed)
+            tree, choices = tune(
+                grow, table.data, observations, identifiers, settings, given, seed, n_threads
+            )
+            fit = Fit(tree, choices=choices)
+        else:
+            grow = partial(
+                _grow, table, class_weights, seed, settings=settings, n_threads=n_threads
+            )
+            fit = _pruned(grow, table.data, observations, settings, given, seed, n_threads)
+    return replace(fit, tree=fit.tree.without_unused_values(), reading=observations.reading)
+
+
+def _grow(
+    table: TrainingTable,
+    class_weights: Floats | None,
+    seed: int,
+    observations: Observations,
+    settings: Settings,
+    n_threads: int,
+) -> FittedTree:
+    """Grows one tree, and prunes it as far as that takes no held-out rows."""
+    begin("Growing")
+    grower = table.grower(observations, settings, seed, n_threads)
+    fragments, n_threads = grower.grow(), grower.backend.n_threads
+    tree = freeze(fragments, table.data, observations.weights, grower.fit, n_threads)
+    tree = keep_best(tree, settings.max_leaf_nodes)
+    if settings.record.like_j48:
+        tree = collapse(tree)
+    if class_weights is not None:
+        tree = tree.replace(origin=settings.origin(class_weights))
+    return prune_by_alpha(tree, settings.ccp_alpha, settings.cp)
+
+
+def _grow_hiding(
+    data: Dataset,
+    hidden: list[int],
+    visible: MemoryTable,
+    class_weights: Floats | None,
+    seed: int,
+    observations: Observations,
+    settings: Settings,
+    n_threads: int,
+) -> FittedTree:
+    """Grows a tree on a table whose identifiers show only whether they are missing."""
+    tree = _grow(visible, class_weights, seed, observations, settings, n_threads)
+    features = list(tree.features)
+    for j in hidden:  # Each gets its own kind back, though none of its values.
+        features[j] = data.feature(j, np.empty(0, np.int64))
+    has_counts = len(observations.counts) > 0
+    origin = replace(settings.origin(class_weights), hidden=hidden, has_counts=has_counts)
+    return tree.replace(origin=origin, features=tuple(features))
+
+
+def _pruned(
+    grow: Callable[[Observations], FittedTree],
+    data: Dataset,
+    observations: Observations,
+    settings: Settings,
+    given: HeldOut | None,
+    seed: int,
+    n_threads: int,
+) -> Fit:
+    """Grows a classic tree, and prunes it in the way that `settings.prune` names."""
+    if settings.prune == "cv":
+        return Fit(*prune_by_folds(grow, data, observations, settings, seed, n_threads))
     if settings.prune == "pessimistic":
-        tree = prune_by_estimate(tree, data, observations.weights, settings, n_threads)
-        tree = keep_best(tree, settings.max_leaf_nodes)  # a raised subtree can gain branches
-    return Fit(tree.without_unused_values(), cv_table, choices, observations.reading)
-
-
-def _weighed(
-    data: Dataset, weights: Array, settings: Settings, holds_out: bool, n_threads: int
-) -> tuple[Observations, Array | None]:
-    """The rows with their class weights applied, and those class weights."""
-    record, reading = settings.record, ""
-    if len(weights) and (holds_out or record.self_tuning or isinstance(settings.class_weight, str)):
-        are_counts = weights_are_counts(
-            data, weights, record.regression, settings.repeats, n_threads
+        tree = prune_by_estimate(
+            grow(observations), data, observations.weights, settings, n_threads
         )
-        reading = COUNTS if are_counts else ROWS
-    class_weights = weigh_classes(data, weights, reading == COUNTS, settings.class_weight)
-    weighed = weigh_rows(data, weights, class_weights, settings)
-    if reading != COUNTS:
-        return Observations(weighed, reading=reading), class_weights
-    weighed = weighed if len(weighed) else np.ones(data.n_rows)
-    return Observations(weighed, weights, reading=reading), class_weights
+        return Fit(keep_best(tree, settings.max_leaf_nodes))  # A raised subtree can gain branches.
+    if given is None:
+        dealer = Dealer(data, observations, settings.record.regression)
+        given = dealer.share(settings.validation_fraction, seed)
+        observations = dealer.rest(given)
+    return Fit(prune_on(grow(observations), given, settings.prune == "pre", n_threads))
 
 
 def _grouped(
@@ -159,16 +202,6 @@ def _grouped(
     if settings.record.self_tuning:
         identifiers = identifiers_of_groups(grouped, data, regression, keep) | identifiers
     return grouped, dict(sorted(identifiers.items()))
-
-
-def _unhidden(
-    features: tuple[Feature, ...], data: Dataset, hidden: list[int]
-) -> tuple[Feature, ...]:
-    """Each hidden column gets its own kind back, though none of its values."""
-    result = list(features)
-    for j in hidden:
-        result[j] = data.feature(j, np.empty(0, np.int64))
-    return tuple(result)
 
 
 def _held_out(

@@ -27,16 +27,6 @@ def weigh_rows(
     return read_weights(weights, data.n_rows)
 
 
-def weigh_classes(
-    data: Dataset, weights: Array, are_counts: bool, class_weight: Any
-) -> Array | None:
-    if class_weight is None:
-        return None
-    counts = None if len(weights) == 0 else weights if are_counts else weights > 0
-    n_rows = np.bincount(data.target.labels, counts, len(data.target.classes))
-    return class_weights_for(data.target.classes.tolist(), n_rows, class_weight)
-
-
 def class_weights_for(classes: list[Any], n_rows: Array, class_weight: Any) -> Array:
     """The weight of each class, as in scikit-learn."""
     if isinstance(class_weight, str) and class_weight == "balanced":

@@ -9,7 +9,8 @@ import threading
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats, Records
+from fasttree.grow.fragments import TreeFragment
 from fasttree.tree.fitted import FittedTree
 from fasttree.tree.structure import gains_of, risks_of
 
@@ -28,19 +29,22 @@ class Frontier:
         self._best: list[float] = []
         self._lock = threading.Lock()
 
-    def record(self, stats: Array, priority: float) -> float:
-        """Takes the stats of a node and then its children. Returns the children's promise."""
-        risks = risks_of(stats, self._criterion)
-        priority = min(priority, gains_of(risks, np.minimum(np.arange(len(risks)) - 1, 0))[0])
-        with self._lock:
-            push = heapq.heappush if len(self._best) < self._n_splits else heapq.heappushpop
-            push(self._best, priority)
-        return priority
+    def record(self, splits: TreeFragment, priorities: Floats) -> Floats:
+        """Takes note of a batch's splits. Returns the priority of each node's children."""
+        priorities = priorities.copy()
+        for i in np.flatnonzero(splits.nodes["n_children"]).tolist():
+            first = splits.nodes["first_child"][i]
+            risks = risks_of(splits.stats[[i, first, first + 1]], self._criterion)
+            priorities[i] = min(priorities[i], gains_of(risks, np.array([-1, 0, 0]))[0])
+            with self._lock:
+                push = heapq.heappush if len(self._best) < self._n_splits else heapq.heappushpop
+                push(self._best, priorities[i])
+        return priorities
 
-    def rules_out(self, priority: float) -> bool:
+    def still_needed(self, nodes: Records) -> Records:
         with self._lock:
             floor = self._best[0] if len(self._best) == self._n_splits else -math.inf
-        return priority < floor * (1 - 1000 * _TIE)
+        return nodes[nodes["priority"] >= floor * (1 - 1000 * _TIE)]
 
 
 def keep_best(tree: FittedTree, max_leaves: int | None) -> FittedTree:

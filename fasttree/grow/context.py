@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Codes, Ints, Records, Stats
 from fasttree.data.description import Description
 from fasttree.errors import InputError
 from fasttree.grow.best_first import Frontier
 from fasttree.grow.settings import Settings
-from fasttree.kernels.core.records import Partition, SplitParams
+from fasttree.kernels.core.records import SplitParams
 from fasttree.tree.structure import weights_of
 
 # Sharing gaps among a node's branches may make this many rows: a floor, or a multiple of the table.
@@ -21,27 +21,38 @@ class FitContext:
     settings: Settings
     params: SplitParams
     names: list[str]
-    stats: Array  # of the root
-    n_codes: Array  # per column: the highest code in use, plus one
-    with_missing: Array  # the categorical columns that have gaps
-    is_binary: bool
+    n_rows: int  # Only the rows that have weight are counted.
+    stats: Stats  # These are the root's.
+    used_codes: dict[int, Codes]  # Each categorical column has the levels that occur.
+    n_codes: Ints  # Each column has its highest code in use, plus one.
+    with_missing: Ints  # These are the categorical columns that have missing values.
+    is_best_first: bool
 
     @staticmethod
     def of(
         data: Description,
-        used_codes: dict[int, Array],
-        with_missing: Array,
-        stats: Array,
+        used_codes: dict[int, Codes],
+        with_missing: Ints,
+        n_rows: int,
+        stats: Stats,
         settings: Settings,
     ) -> "FitContext":
         n_codes, n_levels = np.zeros((2, data.n_columns), np.int64)
         for j, codes in used_codes.items():
             n_codes[j], n_levels[j] = codes[-1] + 1 if len(codes) else 0, len(codes)
-        params = settings.params(
-            stats, float(weights_of(stats[None], settings.impurity)[0]), n_levels
-        )
+        weight = float(weights_of(stats[None], settings.impurity)[0])
         is_binary = not settings.record.multiway or n_levels.max() <= 2
-        return FitContext(settings, params, data.names, stats, n_codes, with_missing, is_binary)
+        return FitContext(
+            settings=settings,
+            params=settings.params(stats, weight, n_levels),
+            names=data.names,
+            n_rows=n_rows,
+            stats=stats,
+            used_codes=used_codes,
+            n_codes=n_codes,
+            with_missing=with_missing,
+            is_best_first=bool(settings.max_leaf_nodes and is_binary),
+        )
 
     @property
     def n_classes(self) -> int:
@@ -49,14 +60,18 @@ class FitContext:
 
     def frontier(self) -> Frontier | None:
         most = self.settings.max_leaf_nodes
-        return Frontier(most - 1, self.settings.impurity) if most and self.is_binary else None
+        return Frontier(most - 1, self.settings.impurity) if most and self.is_best_first else None
 
-    def check_sharing(self, children: Partition, column: int) -> None:
-        n_shared = int(children.starts[-1] - children.starts[-2])
-        n_growing = int(np.count_nonzero(children.grows)) if n_shared else 0
-        if n_shared * n_growing > max(_MOST_SHARED_ROWS, _MOST_SHARED_TABLES * self.stats[-1]):
+    def check_sharing(self, children: Records, splits: Records) -> None:
+        """Refuses a split whose shared rows would multiply beyond what memory can hold."""
+        if not self.params.share_missing or len(children) == 0:
+            return
+        n_copies = np.bincount(children["parent"], children["n_shared"])
+        if n_copies.max() > max(_MOST_SHARED_ROWS, _MOST_SHARED_TABLES * self.stats[-1]):
+            siblings = children[children["parent"] == n_copies.argmax()]
             raise InputError(
-                f"Splitting on column {self.names[column]!r} would share {n_shared} rows with "
-                f"gaps among {n_growing} branches, which makes too many rows to grow a tree on. "
+                f"Splitting on column {self.names[splits['column'][n_copies.argmax()]]!r} would "
+                f"share {siblings['n_shared'][0]} rows with gaps among {len(siblings)} branches, "
+                "which makes too many rows to grow a tree on. "
                 "Drop the column if it is an identifier, fill its gaps, or use CART."
             )

@@ -1,7 +1,8 @@
-"""A binned table, and the room that each thread reuses from node to node."""
+"""A binned table, with the buffers that each thread reuses from node to node."""
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,10 +11,9 @@ from fasttree.grow.context import FitContext
 from fasttree.kernels.core.cells import FLOAT32, STORAGE
 from fasttree.kernels.core.records import BinnedData, Scratch, SplitInfo
 from fasttree.kernels.grow import buffers
-from fasttree.kernels.grow.counted import Counting
 from fasttree.kernels.grow.node_buffer import NodeBuffer
 from fasttree.kernels.grow.presorted import ColumnPlan, PresortedNode
-from fasttree.kernels.split.candidates import CandidateBins
+from fasttree.kernels.split.best_split import SearchBuffers
 from fasttree.tuning import TUNING
 
 T = TypeVar("T")
@@ -21,14 +21,13 @@ T = TypeVar("T")
 
 class Workspace:
     def __init__(self, binned: BinnedData, fit: FitContext) -> None:
-        self.binned, self._n_classes, self._held = binned, fit.n_classes, threading.local()
-        self._most_groups = int(fit.n_codes.max()) + 1
-        self.plan = _plan(binned)
+        self.binned, self.plan = binned, _plan(binned)
+        self._n_classes, self._most_groups = fit.n_classes, int(fit.n_codes.max()) + 1
+        self._held = threading.local()
 
-    def candidates(self, n_rows: int) -> CandidateBins:
-        return self._at_least(
-            "opened", n_rows, lambda n: buffers.candidate_buffers(self.binned, n, self._n_classes)
-        )
+    def search(self, n_rows: int) -> SearchBuffers:
+        make = partial(buffers.candidate_buffers, self.binned, n_classes=self._n_classes)
+        return SearchBuffers(self._at_least("candidates", n_rows, make), *self.scoring(n_rows))
 
     def scoring(self, n_rows: int) -> tuple[Scratch, SplitInfo]:
         def make(n: int) -> tuple[Scratch, SplitInfo]:
@@ -38,26 +37,17 @@ class Workspace:
 
         return self._at_least("scoring", n_rows, make)
 
-    def counting(self, n_rows: int, small_rows: int) -> Counting:
-        n_groups = max(self._most_groups, 2)
-        return self._at_least(
-            "counting",
-            n_rows,
-            lambda n: buffers.counting_room(self.binned, n, small_rows, n_groups, self._n_classes),
-        )
-
     def presorted(self, n_rows: int, slack: int) -> PresortedNode:
-        """Shared rows have no bound worth allocating, so they get `slack` times the usual."""
-        return self._at_least(
-            f"local {slack}",
-            n_rows,
-            lambda n: buffers.presorted_buffers(self.plan, n, self._n_classes, 2 * slack),
-        )
+        def make(n: int) -> PresortedNode:
+            return buffers.presorted_buffers(self.plan, n, self._n_classes, 2 * slack)
 
-    def grown(self, n_nodes: int) -> NodeBuffer:
-        return self._at_least("forest", n_nodes, lambda n: buffers.node_buffer(n, self._n_classes))
+        return self._at_least(f"presorted {slack}", n_rows, make)
+
+    def node_buffer(self, n_nodes: int) -> NodeBuffer:
+        return self._at_least("nodes", n_nodes, lambda n: buffers.node_buffer(n, self._n_classes))
 
     def _at_least(self, name: str, size: int, make: Callable[[int], T]) -> T:
+        """Returns this thread's buffer of that name, which is made anew if it is too small."""
         held: dict[str, Any] = self._held.__dict__
         if name not in held or held[name][0] < size:
             held[name] = size, make(size)

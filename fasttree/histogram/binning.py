@@ -1,19 +1,14 @@
-"""Bins a Dataset, and counts any of its rows by bin and class."""
+"""Gives every cell of a table its bin."""
 
 import math
 from collections import deque
-from functools import reduce
-from operator import iadd
 
 import numpy as np
 
-from fasttree.arrays import MEAN, N_SUMS, Array
-from fasttree.data.dataset import Dataset
+from fasttree.arrays import Array
 from fasttree.kernels.core.cells import FLOAT32, STORAGE
 from fasttree.kernels.core.records import LOW, BinnedData, NodeSamples
-from fasttree.kernels.grow.partition import pack_rows, summarise
 from fasttree.kernels.histogram.binning import Guide, bin_rows, lay_guide, place_edges, read_rows
-from fasttree.kernels.histogram.nodes import count_weighted, count_whole
 from fasttree.threads import spans, thread_map, threads_for
 from fasttree.tuning import TUNING
 
@@ -22,6 +17,7 @@ _MOST_BINS = 2**14
 _SAMPLED_PER_BIN = 8  # rows, where there are thousands of bins
 _GRID_CELLS = 4096  # of a Guide, at least
 _BLOCK_ROWS = 512  # binned together: of a row-major table, they stay in cache
+_SPREAD_ROWS = 4096  # Spreads settle ties, so this size is a part of the result and is not tuned.
 _SAMPLED_TOGETHER = 256  # columns
 
 
@@ -61,7 +57,9 @@ def bin_table(
     bin_of[fits] = np.arange(_BYTE) // factors[fits, None] % n_values[fits, None]
     binned = BinnedData(
         layout=layout,
-        bins=np.empty((n_rows, len(bundle_sizes)), np.uint8 if max_bins < _BYTE else np.uint16),
+        bins=np.empty(
+            (n_rows, len(bundle_sizes)), np.uint8 if max_bins <= TUNING.max_bins else np.uint16
+        ),
         bundle_of=bundle_of,
         bin_of=bin_of,
         bundle_offsets=np.concatenate([[0], np.cumsum(bundle_sizes)]),
@@ -189,7 +187,7 @@ def spreads_of(layout: Array, samples: NodeSamples) -> Array:
     """Twice each column's standard deviation, in a sample of the rows with their counts."""
     ends = samples.fractions.cumsum()
     n_rows = int(ends[-1]) if len(ends) else len(samples.packed_rows)
-    places = np.arange(0, n_rows, n_rows // TUNING.sample_rows + 1)
+    places = np.arange(0, n_rows, n_rows // _SPREAD_ROWS + 1)
     places = np.searchsorted(ends, places, side="right") if len(ends) else places
     picked = np.sort(samples.packed_rows[places] & LOW)
     sample = np.empty((len(layout), len(picked)))
@@ -198,40 +196,3 @@ def spreads_of(layout: Array, samples: NodeSamples) -> Array:
     sample[~known], n = 0.0, np.maximum(known.sum(axis=1, keepdims=True), 1)
     deviations = (sample - sample.sum(axis=1, keepdims=True) / n) * known
     return 2 * np.sqrt((deviations**2 / n).sum(axis=1))
-
-
-def all_rows(
-    data: Dataset, weights: Array, regression: bool = False, counts: Array | None = None
-) -> tuple[NodeSamples, Array]:
-    """The rows that have weight, and their stats.
-
-    With `counts`, each row stands for so many rows, and `weights` is that of one of them.
-    """
-    labels = np.zeros(data.n_rows, np.uint8) if regression else data.target.labels
-    packed_rows = np.empty(data.n_rows, np.int64)
-    packed_rows = packed_rows[: pack_rows(labels, weights, packed_rows)]
-    rows = NodeSamples(packed_rows, np.empty(0) if counts is None else counts[packed_rows & LOW])
-    stats = np.zeros((N_SUMS if regression else len(data.target.classes)) + 1)
-    summarise(rows, weights, data.target.values if regression else np.empty(0), stats)
-    return rows, stats
-
-
-def count_rows(binned: BinnedData, samples: NodeSamples, stats: Array, n_threads: int) -> Array:
-    """A row of stats per slot. `stats` is the node's own. Tables of different rows add up."""
-    n_threads = threads_for(len(samples.packed_rows) * binned.bins.shape[1], n_threads)
-    if n_threads > 1:
-        parts = [
-            NodeSamples(samples.packed_rows[a:b], samples.fractions[a:b])
-            for a, b in spans(len(samples.packed_rows), n_threads)
-        ]
-        return reduce(
-            iadd, thread_map(lambda part: count_rows(binned, part, stats, 1), parts, n_threads)
-        )
-    histogram, n_counts = np.zeros((len(binned.edges), len(stats))), binned.bundle_offsets[-1]
-    if len(binned.targets) or len(binned.weights) or len(samples.fractions):
-        count_weighted(binned, samples, stats[MEAN], np.empty((n_counts, len(stats))), histogram)
-    else:
-        count_whole(
-            binned, samples.packed_rows, np.empty((len(stats) - 1, n_counts), np.uint32), histogram
-        )
-    return histogram

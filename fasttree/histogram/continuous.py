@@ -12,7 +12,8 @@ import numpy as np
 
 from fasttree.arrays import Array
 from fasttree.data.cells import Cells
-from fasttree.histogram.binning import count_rows, single_column_data, sorted_samples
+from fasttree.histogram.binning import single_column_data, sorted_samples
+from fasttree.histogram.counting import count_rows
 from fasttree.kernels.core.records import BinnedData, NodeSamples
 from fasttree.kernels.histogram.binning import bin_finely, count_finely
 from fasttree.threads import spans, thread_map, threads_for

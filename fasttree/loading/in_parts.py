@@ -25,8 +25,10 @@ from fasttree.loading.whole import choose_columns, is_known
 from fasttree.partitioned.parts import Parts, Stream
 from fasttree.progress import begin
 from fasttree.threads import thread_count
+from fasttree.tuning import TUNING
 
-_MOST_CELLS, _MOST_TEXT_BYTES, _PACKING = 100_000_000, 2 * 10**9, 4  # that are read whole
+_MOST_TEXT_BYTES = 2 * 10**9  # A larger text file is read in parts.
+_PACKING = 4  # Gzip is assumed to shrink text by this factor.
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def is_large(file: str, stream: bool | None) -> bool:
     if not is_parquet(path):
         return path.stat().st_size * (_PACKING if is_gzip(path) else 1) > _MOST_TEXT_BYTES
     table = Batches.of(path)
-    return table.n_rows * len(table.schema) > _MOST_CELLS
+    return table.n_rows * len(table.schema) > TUNING.whole_file_cells
 
 
 @contextmanager

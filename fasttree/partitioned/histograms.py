@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fasttree.arrays import Array
-from fasttree.histogram.binning import count_rows, single_column_data
+from fasttree.histogram.binning import single_column_data
+from fasttree.histogram.counting import count_rows
 from fasttree.kernels.core.cells import FLOAT64, STORAGE
 from fasttree.kernels.core.records import NodeSamples
 from fasttree.kernels.histogram.placing import place_cells

@@ -12,12 +12,11 @@ from typing import Any
 import numpy as np
 
 from fasttree.arrays import Array
-from fasttree.grow.partitioning import NO_ROWS
+from fasttree.grow.batches import NO_SAMPLES
 from fasttree.kernels.core.cells import FLOAT64, STORAGE, UINT32
-from fasttree.kernels.core.records import BinnedData, NodeSamples, Scratch, SplitInfo, SplitParams
+from fasttree.kernels.core.records import BinnedData, NodeSamples, SplitParams
 from fasttree.kernels.grow import buffers
-from fasttree.kernels.split.best_split import mark_promising
-from fasttree.kernels.split.candidates import CandidateBins
+from fasttree.kernels.split.best_split import SearchBuffers, mark_promising
 from fasttree.partitioned.histograms import ColumnHistogram, count_bins, place
 from fasttree.partitioned.parts import Parts
 from fasttree.partitioned.shards import Shard
@@ -48,7 +47,7 @@ class Question:
         n, fetched = len(self.slots), self.fetched
         layout, bundle_of = np.zeros((n, 4), np.int64), np.zeros(n, np.int64)
         layout[:, STORAGE] = np.where(self.is_numeric, FLOAT64, UINT32)
-        rows = NO_ROWS if fetched is None else fetched.all_rows()
+        rows = NO_SAMPLES if fetched is None else fetched.all_rows()
         bins = np.zeros((len(rows.packed_rows), max(len(self.candidates), 1)), np.uint32)
         for bundle, i in enumerate(self.candidates):
             assert fetched is not None
@@ -69,26 +68,20 @@ class Question:
         )
         return binned, np.concatenate([own.histogram for own in self.slots]), rows
 
-    def buffers(self, binned: BinnedData) -> tuple[CandidateBins, Scratch, SplitInfo]:
+    def buffers(self, binned: BinnedData) -> SearchBuffers:
         n_classes, sizes = len(self.stats) - 1, np.diff(binned.bin_offsets)
         n_items = len(binned.bins) + int(sizes.max()) * n_classes
         n_groups = int(sizes[~self.is_numeric].max(initial=0))
-        return (
-            buffers.candidate_buffers(binned, n_items, n_classes),
-            buffers.scratch_buffers(n_items, n_groups, n_classes, len(sizes)),
-            buffers.split_buffer(n_groups),
-        )
+        return buffers.search_buffers(binned, n_items, n_groups, n_classes)
 
     def promising(self, params: SplitParams) -> dict[int, Array]:
         """A mask of the slots, for each column that has any."""
         if not self.is_numeric.any():
             return {}
         binned, histogram, _ = self.binned()
-        candidates, scratch, split = self.buffers(binned)
-        mark_promising(
-            binned, params, histogram, self.stats, self.n_inexact, candidates, scratch, split
-        )
-        masks = np.split(candidates.wanted.view(bool), binned.bin_offsets[1:-1])
+        search = self.buffers(binned)
+        mark_promising(binned, params, histogram, self.stats, self.n_inexact, search)
+        masks = np.split(search.candidates.wanted.view(bool), binned.bin_offsets[1:-1])
         return {i: mask for i, mask in enumerate(masks) if mask.any()}
 
 

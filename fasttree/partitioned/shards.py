@@ -10,7 +10,6 @@ from fasttree.arrays import Array
 from fasttree.data.cells import Cells
 from fasttree.data.description import Description
 from fasttree.data.encode.categories import Levels
-from fasttree.grow.partitioning import fractions_of
 from fasttree.kernels.core.cells import N_LEVELS
 from fasttree.kernels.core.records import LOW, NodeSamples
 from fasttree.kernels.grow.partition import pack_rows
@@ -59,7 +58,7 @@ class Shard:
         fractions = [shard.fractions for shard in shards]
         if any(map(len, fractions)):
             fractions = [
-                fractions_of(NodeSamples(shard.labels, shard.fractions)) for shard in shards
+                shard.fractions if len(shard.fractions) else np.ones(len(shard)) for shard in shards
             ]
         return Shard(
             Cells(columns, layout[:, N_LEVELS].tolist()),

@@ -1,25 +1,22 @@
-"""A whole fit on a table in partitions."""
+"""A table on Dask, as the fit's pipeline takes it."""
 
 from functools import partial
 
 import numpy as np
 
-from fasttree.arrays import N_SUMS
+from fasttree.arrays import N_SUMS, Codes, Floats
 from fasttree.errors import InputError
-from fasttree.fit.weights import class_weights_for
-from fasttree.grow.best_first import keep_best
 from fasttree.grow.context import FitContext
-from fasttree.grow.fragments import freeze
+from fasttree.grow.grower import Grower, root_node
 from fasttree.grow.settings import Settings
-from fasttree.partitioned.backend import Grower, families_of
+from fasttree.partitioned.backend import DaskBackend, totals_of
 from fasttree.partitioned.on_dask import DaskParts
 from fasttree.partitioned.parts import Parts
 from fasttree.partitioned.scanning import class_order, weights_are_counts
 from fasttree.partitioned.shards import shards_of
 from fasttree.partitioned.summary import MISSING_ROWS, summarise_table
-from fasttree.partitioned.workers import first_division
-from fasttree.tree.complexity import prune_by_alpha
-from fasttree.tree.fitted import FittedTree
+from fasttree.partitioned.workers import root_partition
+from fasttree.scores.observations import Observations
 
 
 def check_settings(settings: Settings, has_validation_rows: bool) -> None:
@@ -35,36 +32,53 @@ def check_settings(settings: Settings, has_validation_rows: bool) -> None:
         )
 
 
-def fit_parts(parts: Parts, settings: Settings) -> FittedTree:
-    regression, class_weights = settings.record.regression, None
-    summary, data = summarise_table(parts, regression)
-    if settings.class_weight is not None:
-        order = class_order(summary, data)
-        n_rows = summary.class_rows[order, 1]
-        is_balanced = isinstance(settings.class_weight, str)
-        if is_balanced and weights_are_counts(parts, summary, data, False, settings.repeats):
-            n_rows = summary.columns[0].histogram.sum(axis=0)[order]
-        class_weights = class_weights_for(data.classes.tolist(), n_rows, settings.class_weight)
-        if not class_weights.all():  # it would change which levels are in use
-            raise InputError("A class weight of 0 cannot run on Dask. Filter those rows out.")
-    if summary.heaviest is not None and summary.has_whole_weights and not regression:
-        settings = settings.with_whole_weights(class_weights, len(data.classes))
-    shards = shards_of(parts, data, np.arange(data.n_columns), regression, class_weights)
-    assert isinstance(shards, DaskParts)
-    del parts  # with the caller's reference gone, the first encoding is dropped
+class DaskTable:
+    def __init__(self, parts: Parts, settings: Settings) -> None:
+        self._parts, self._regression = parts, settings.record.regression
+        self._summary, self.data = summarise_table(parts, self._regression)
+        self.has_weights = self._summary.heaviest is not None
+        self.has_whole_weights = self.has_weights and self._summary.has_whole_weights
 
-    division = shards.kept(partial(first_division, N_SUMS if regression else len(data.classes)))
-    (root,) = families_of(division, regression)
-    categorical = np.flatnonzero(~data.is_numeric).tolist()
-    used_codes = {j: np.arange(len(data.levels(j).values)) for j in categorical}
-    with_missing = np.array(
-        [j for j in categorical if summary.columns[j].histogram[-1, MISSING_ROWS]], np.int64
-    )
-    fit = FitContext.of(data, used_codes, with_missing, root.stats[0], settings)
-    is_weighted = summary.heaviest is not None or class_weights is not None
-    fragments = Grower(fit, shards, data.is_numeric, is_weighted).grow(
-        division, root, settings.draw_seed()
-    )
-    tree = freeze(fragments, data, np.empty(0), used_codes, settings)
-    tree = keep_best(tree.replace(origin=settings.origin(class_weights)), settings.max_leaf_nodes)
-    return prune_by_alpha(tree, settings.ccp_alpha, settings.cp).without_unused_values()
+    def weights_are_counts(self, settings: Settings, n_threads: int) -> bool:
+        return weights_are_counts(
+            self._parts, self._summary, self.data, self._regression, settings.repeats
+        )
+
+    def class_sizes(self, are_counts: bool) -> Floats:
+        summary = self._summary
+        sizes = summary.columns[0].histogram.sum(axis=0) if are_counts else summary.class_rows[:, 1]
+        return sizes[class_order(summary, self.data)]
+
+    def weighed(
+        self, class_weights: Floats | None, reading: str, settings: Settings
+    ) -> Observations:
+        if class_weights is not None and not class_weights.all():
+            # It would change which levels are in use.
+            raise InputError("A class weight of 0 cannot run on Dask. Filter those rows out.")
+        columns = np.arange(self.data.n_columns)
+        # The shards replace the parts, so that the workers can drop the first encoding.
+        self._parts = shards_of(self._parts, self.data, columns, self._regression, class_weights)
+        self.has_weights |= class_weights is not None
+        return Observations(np.empty(0), reading=reading)
+
+    def grower(
+        self, observations: Observations, settings: Settings, seed: int, n_threads: int
+    ) -> Grower:
+        data, shards = self.data, self._parts
+        assert isinstance(shards, DaskParts)
+        n_stats = 1 + (N_SUMS if self._regression else len(data.classes))
+        partition = shards.kept(partial(root_partition, n_stats))
+        totals = totals_of(partition, self._regression)
+        categorical = np.flatnonzero(~data.is_numeric).tolist()
+        used_codes: dict[int, Codes] = {
+            j: np.arange(len(data.levels(j).values)) for j in categorical
+        }
+        columns = self._summary.columns
+        with_missing = np.array(
+            [j for j in categorical if columns[j].histogram[-1, MISSING_ROWS]], np.int64
+        )
+        fit = FitContext.of(
+            data, used_codes, with_missing, int(totals.starts[-1]), totals.stats[0], settings
+        )
+        backend = DaskBackend(fit, shards, data.is_numeric, self.has_weights)
+        return Grower.from_root(backend, partition, root_node(fit.n_rows, True, seed))

@@ -7,7 +7,7 @@ import numpy as np
 from fasttree.arrays import Array
 from fasttree.data.dataset import Dataset
 from fasttree.grow.settings import Settings
-from fasttree.histogram.binning import all_rows
+from fasttree.histogram.counting import all_rows
 from fasttree.kernels.core.records import LEAF, SHARED
 from fasttree.kernels.core.sorting import N_BUCKET_KEYS, N_KEY_ROWS
 from fasttree.kernels.prune.pessimistic import (

@@ -2,7 +2,6 @@
 
 import threading
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -11,11 +10,13 @@ from fasttree.criteria import Criterion
 from fasttree.data.counts import Counts
 from fasttree.data.dataset import Dataset
 from fasttree.data.tally import Tally
-from fasttree.histogram.binning import all_rows, bin_table, count_rows, finer_bin_count
+from fasttree.histogram.binning import bin_table, finer_bin_count
 from fasttree.histogram.continuous import bin_continuous
+from fasttree.histogram.counting import all_rows, count_rows
 from fasttree.kernels.core.records import BinnedData, NodeSamples, SplitParams
-from fasttree.kernels.grow import buffers
+from fasttree.kernels.grow.buffers import search_buffers
 from fasttree.kernels.histogram.nodes import n_inexact
+from fasttree.kernels.split.best_split import SearchBuffers
 from fasttree.kernels.split.scanning import cut_column
 from fasttree.threads import thread_map, threads_for
 from fasttree.tuning import TUNING
@@ -34,26 +35,20 @@ class Cuts:
     tallies: dict[int, Tally] = field(default_factory=dict)
 
     def add(
-        self, j: int, binned: BinnedData, place: int, criterion: Criterion, node: Node, buffers: Any
+        self,
+        j: int,
+        binned: BinnedData,
+        place: int,
+        criterion: Criterion,
+        node: Node,
+        search: SearchBuffers,
     ) -> None:
-        """Column j is at `place` in the source. `buffers` is from `buffers_for`."""
+        """Column j is at `place` in the source."""
         histogram, stats, rows, inexact = node
         slots = histogram[binned.bin_offsets[place] : binned.bin_offsets[place + 1]]
-        branches, cut = np.zeros((3, len(stats))), buffers[-1].node
-        params, (candidates, scratch, split) = scan_params(criterion), buffers
-        if cut_column(
-            binned,
-            place,
-            params,
-            histogram,
-            stats,
-            rows,
-            inexact,
-            candidates,
-            scratch,
-            split,
-            branches,
-        ):
+        branches, cut = np.zeros((3, len(stats))), search.split.node
+        params = scan_params(criterion)
+        if cut_column(binned, place, params, histogram, stats, rows, inexact, search, branches):
             self.beside[j] = np.concatenate([cut["threshold"], cut["above"]])
         else:
             branches[0] = slots[:-1].sum(axis=0)
@@ -64,11 +59,6 @@ class Cuts:
 def scan_params(criterion: Criterion) -> SplitParams:
     """The best cut of the known rows is the best under either policy for gaps."""
     return SplitParams(criterion.code, criterion.is_regression, share_missing=True)
-
-
-def buffers_for(binned: BinnedData, n_items: int, n_classes: int) -> Any:
-    candidates = buffers.candidate_buffers(binned, n_items, n_classes)
-    return candidates, buffers.scratch_buffers(n_items, 0, n_classes, 0), buffers.split_buffer(0)
 
 
 def cut_columns(data: Dataset, criterion: Criterion, weights: Array, n_threads: int) -> Cuts:
@@ -128,8 +118,8 @@ class _Cutter:
         self, j: int, binned: BinnedData, place: int, histogram: Array, held: threading.local
     ) -> None:
         """Column j is at `place` in the source. `held` keeps a thread's room for like sources."""
-        if not hasattr(held, "rooms"):
-            held.buffers = buffers_for(binned, len(self.rows.packed_rows), self.n_classes)
+        if not hasattr(held, "buffers"):
+            held.buffers = search_buffers(binned, len(self.rows.packed_rows), 0, self.n_classes)
         j, node = int(j), (histogram, self.stats, self.rows, n_inexact(binned, self.rows))
         self.cuts.add(j, binned, place, self.criterion, node, held.buffers)
         bins = slice(binned.bin_offsets[place], binned.bin_offsets[place + 1] - 1)

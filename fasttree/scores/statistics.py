@@ -12,7 +12,7 @@ from fasttree.criteria import (
 from fasttree.data.counts import Counts, count_levels, sum_levels
 from fasttree.data.dataset import Dataset
 from fasttree.data.tally import Tally
-from fasttree.histogram.binning import all_rows
+from fasttree.histogram.counting import all_rows
 from fasttree.kernels.core.stats import TINY
 from fasttree.scores.identifiers import Numbering
 from fasttree.scores.numeric import cut_columns

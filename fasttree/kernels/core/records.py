@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Array, Ints, Records, Stats
 
 BY_GAIN, BY_RATIO, BY_C45 = range(3)  # how a node picks among its columns
 
@@ -32,6 +32,25 @@ NODE = np.dtype(_NODE_FIELDS, align=True)
 # While a tree grows, a cut lies between two values: `threshold` and `above`.
 GROWING_NODE = np.dtype([*_NODE_FIELDS, ("above", np.float64)], align=True)
 ROUTE = np.dtype([("level", np.int32), ("branch", np.int32)], align=True)
+
+# A pending node is a leaf that may still be split.
+PENDING_NODE = np.dtype(
+    [
+        ("position", np.int64),  # It is this node of its fragment, and this group of its Partition.
+        ("missing_group", np.int64),  # It shares the rows of this group with its siblings,
+        ("n_shared", np.int64),  # which are so many,
+        ("share", np.float64),  # and takes this fraction of each.
+        ("n_rows", np.int64),  # The shared rows are included.
+        ("depth", np.int64),
+        ("seed", np.int64),
+        ("parent", np.int64),  # This is a position in the same fragment.
+        ("histogram", np.int64),  # This is a position among the histograms of its batch.
+        ("priority", np.float64),  # Best-first growth takes the highest first.
+        ("is_whole", np.bool_),  # None of its rows is a fraction.
+        ("shares_rows", np.bool_),  # The split that was found for it leaves rows to be shared.
+    ],
+    align=True,
+)
 
 
 class SplitParams(NamedTuple):
@@ -90,23 +109,25 @@ class NodeSamples(NamedTuple):
 
 
 class Partition(NamedTuple):
-    """A node's rows, grouped by branch. The last group has gaps and is shared by all branches."""
+    """The rows of a tree fragment, in a group for each node.
 
-    rows: NodeSamples
-    starts: Array  # of each group, and the end
-    stats: Array  # per branch, with its share of the gaps; then the gaps alone
-    shares: Array  # per branch
-    grows: Array  # per branch: no rule stops it from being split
+    The children of a split have neighbouring groups. One more group follows them, for the rows that
+    a missing value sends down every branch.
+    """
+
+    samples: NodeSamples
+    starts: Ints  # Group g is samples[starts[g] : starts[g + 1]].
+    stats: Stats  # There is a row for each group.
 
 
-class Roots(NamedTuple):
-    """Small nodes whose subtrees are to be grown."""
+class NodeBatch(NamedTuple):
+    """Pending nodes together with their rows."""
 
-    rows: NodeSamples
-    fields: Array  # per root: the start and stop of its rows, its depth and its seed
-    stats: Array
-    shared: NodeSamples  # rows with gaps, of which each root has a share
-    shares: Array
+    nodes: Records  # The dtype is PENDING_NODE.
+    stats: Stats
+    samples: NodeSamples
+    starts: Ints  # Node i has samples[starts[i] : stops[i]].
+    stops: Ints
 
 
 class Items(NamedTuple):
@@ -141,6 +162,7 @@ class Scratch(NamedTuple):
 
 
 def split_work(call: Any) -> int:
-    """The work of a kernel that searches for splits: the cells and slots, for each class."""
+    """Estimates the steps of a kernel that searches for splits: each cell and bin, per class."""
     n_cells = len(call.binned.bins) * len(call.binned.layout)
-    return (n_cells + len(call.binned.edges)) * call.scratch.sums.shape[1]
+    stats = call.batch.stats if hasattr(call, "batch") else call.stats
+    return (n_cells + len(call.binned.edges)) * int(stats.shape[-1])

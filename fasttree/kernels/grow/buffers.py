@@ -12,15 +12,14 @@ from fasttree.kernels.core.records import (
     ROUTE,
     BinnedData,
     Items,
-    NodeSamples,
-    Partition,
     Scratch,
     SplitInfo,
 )
 from fasttree.kernels.core.sorting import N_BUCKET_KEYS, N_KEY_ROWS
-from fasttree.kernels.grow.counted import Counting
-from fasttree.kernels.grow.node_buffer import WAITING_FIELDS, NodeBuffer
+from fasttree.kernels.grow.node_buffer import NodeBuffer
 from fasttree.kernels.grow.presorted import ColumnPlan, PresortedNode
+from fasttree.kernels.grow.subtree import WAITING_NODE
+from fasttree.kernels.split.best_split import SearchBuffers
 from fasttree.kernels.split.candidates import CandidateBins
 from fasttree.kernels.split.narrowing import grid_size
 from fasttree.kernels.split.subsets import EXHAUSTIVE_LEVELS, N_SUBSETS
@@ -71,7 +70,6 @@ def candidate_buffers(binned: BinnedData, n_rows: int, n_classes: int) -> Candid
         is_open=_empty(n_edges, np.uint8),
         sifted=_empty(n_rows + 1, np.int32),
         marks=_empty(n_rows + 1, np.int32),
-        n_opened=np.zeros(1, np.int64),
         wanted=_empty(len(binned.edges), np.uint8),
         columns=_empty(len(binned.layout), np.int64),
         lump=_empty(n_classes + 1),
@@ -82,6 +80,15 @@ def candidate_buffers(binned: BinnedData, n_rows: int, n_classes: int) -> Candid
         grid_bounds=_empty(n_grid),
         grid_samples=_empty(n_grid),
         fewest_narrowed=TUNING.narrowed_items,
+    )
+
+
+def search_buffers(
+    binned: BinnedData, n_items: int, n_groups: int, n_classes: int
+) -> SearchBuffers:
+    scratch = scratch_buffers(n_items, n_groups, n_classes, len(binned.layout))
+    return SearchBuffers(
+        candidate_buffers(binned, n_items, n_classes), scratch, split_buffer(n_groups)
     )
 
 
@@ -103,33 +110,10 @@ def presorted_buffers(
         groups=np.empty(n_rows, np.int32),
         starts=np.empty((2, n_rows + 3), np.int64),
         shares=np.empty(n_rows + 1),
+        waiting=_empty(n_blocks * n_rows, WAITING_NODE),
         arena=arena,
         unsorted=arena.view(np.float64),
         saved=np.empty(len(arena)),
-    )
-
-
-def counting_room(
-    binned: BinnedData, n_rows: int, small_rows: int, n_groups: int, n_classes: int
-) -> Counting:
-    # The smaller child is grown first, so a table waits only each time the rows have halved.
-    n_tables, n_counts = (n_rows // max(small_rows, 1)).bit_length() + 2, binned.bundle_offsets[-1]
-    rows = NodeSamples(_empty(0, np.int64), _empty(0))
-    return Counting(
-        packed_rows=_empty((2, n_rows), np.int64),
-        histograms=_empty((n_tables, len(binned.edges), n_classes + 1)),
-        counts=_empty((n_classes, n_counts), np.uint32),
-        sums=_empty((n_counts, n_classes + 1)),
-        by_code=_empty(max(n_groups, 256), np.int32),
-        groups=_empty(n_rows, np.int32),
-        children=Partition(
-            rows,
-            _empty(n_groups + 2, np.int64),
-            _empty((0, 0)),
-            _empty(n_groups),
-            _empty(n_groups, bool),
-        ),
-        small=_empty((n_rows, 8), np.int64),
     )
 
 
@@ -139,5 +123,4 @@ def node_buffer(n_nodes: int, n_classes: int) -> NodeBuffer:
         stats=_empty((n_nodes, n_classes + 1)),
         routes=_empty(4 * n_nodes, ROUTE),
         used=np.zeros(2, np.int64),
-        waiting=_empty((n_nodes, WAITING_FIELDS), np.int64),
     )

@@ -1,42 +1,45 @@
-"""The nodes that a kernel grows."""
+"""The buffer into which kernels write a fragment of a tree."""
 
 from typing import NamedTuple
 
-from fasttree.arrays import Array
+from fasttree.arrays import Ints, Records, Stats
 from fasttree.kernels.core.records import LEAF, SplitInfo
 from fasttree.kernels.runtime.arrays import copy
-from fasttree.kernels.runtime.jit import inline
+from fasttree.kernels.runtime.jit import inline, kernel
 
-WAITING_FIELDS = 13  # what a kernel keeps of a node that waits is its own affair
+N_NODES, N_ROUTES = range(2)
 
 
 class NodeBuffer(NamedTuple):
-    """Room for the result. The roots come first."""
+    nodes: Records
+    stats: Stats
+    routes: Records
+    used: Ints  # It holds N_NODES and N_ROUTES.
 
-    nodes: Array
-    stats: Array
-    routes: Array
-    used: Array  # nodes and routes
-    waiting: Array  # a row per node
+
+@kernel(lambda call: call.stats.size)
+def start_fragment(stats: Stats, grown: NodeBuffer) -> None:
+    """Empties the buffer, and adds a leaf for each row of stats."""
+    grown.used[N_NODES] = grown.used[N_ROUTES] = 0
+    for root in range(len(stats)):
+        copy(grown.stats[root], stats[root])
+        add_leaf(grown)
 
 
 @inline
-def make_leaf(nodes: Array, place: int) -> None:
-    node = nodes[place]
+def add_leaf(grown: NodeBuffer) -> None:
+    node = grown.nodes[grown.used[N_NODES]]
     node["column"], node["n_children"], node["n_routes"] = LEAF, 0, 0
+    grown.used[N_NODES] += 1
 
 
 @inline
-def store_split(split: SplitInfo, place: int, grown: NodeBuffer) -> None:
-    """The children, whose stats the caller writes, take the next places as leaves."""
-    chosen = split.node[0]
-    grown.nodes[place] = chosen
-    grown.nodes[place]["first_child"], grown.nodes[place]["first_route"] = (
-        grown.used[0],
-        grown.used[1],
-    )
-    for branch in range(chosen["n_children"]):
-        make_leaf(grown.nodes, grown.used[0] + branch)
-    copy(grown.routes[grown.used[1] :], split.routes[: chosen["n_routes"]])
-    grown.used[0] += chosen["n_children"]
-    grown.used[1] += chosen["n_routes"]
+def store_split(split: SplitInfo, position: int, grown: NodeBuffer) -> None:
+    """Turns a leaf into a split, and adds its children as leaves. The caller writes their stats."""
+    grown.nodes[position] = split.node[0]
+    node = grown.nodes[position]
+    node["first_child"], node["first_route"] = grown.used[N_NODES], grown.used[N_ROUTES]
+    for _ in range(node["n_children"]):
+        add_leaf(grown)
+    copy(grown.routes[grown.used[N_ROUTES] :], split.routes[: node["n_routes"]])
+    grown.used[N_ROUTES] += node["n_routes"]

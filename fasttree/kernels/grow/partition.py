@@ -1,26 +1,27 @@
 """Divides a large node's rows among its branches."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Array, Int32s, Records
 from fasttree.kernels.core.cells import N_LEVELS, column_at, is_numeric, read_cell
-from fasttree.kernels.core.limits import may_split
 from fasttree.kernels.core.records import (
+    LEAF,
     LOW,
     BinnedData,
+    NodeBatch,
     NodeSamples,
     Partition,
-    SplitInfo,
-    SplitParams,
 )
-from fasttree.kernels.core.stats import TINY, add_target, settle_mean, share_missing_rows
+from fasttree.kernels.core.stats import TINY, add_target, settle_mean
 from fasttree.kernels.histogram.nodes import (
     fraction_of,
     has_own_bins,
     prefetch_bundle,
     prefetch_cell,
+    samples_of,
 )
 from fasttree.kernels.runtime.intrinsics import at
 from fasttree.kernels.runtime.jit import helper, inline, kernel
@@ -65,63 +66,86 @@ def summarise(samples: NodeSamples, weights: Array, targets: Array, stats: Array
     stats[len(stats) - 1] = n_rows
 
 
-@kernel(lambda call: len(call.samples.packed_rows))
-def partition(
+@kernel(lambda call: len(call.groups) * len(call.batch.nodes))
+def partition_nodes(
     binned: BinnedData,
-    split: SplitInfo,
+    batch: NodeBatch,
+    splits: Records,
+    routes: Records,
+    by_code: Int32s,
+    groups: Int32s,
+    result: Partition,
+) -> None:
+    """Divides the rows of each node that has a split. The result's starts and stats must be zeros.
+
+    `groups` is a buffer with an integer for each row of a node, and `by_code` one with an integer
+    for each value of a bundle. If that also has one per level, a wide column is divided faster.
+    """
+    n_placed = 0
+    for i in range(len(batch.nodes)):
+        if splits[i]["column"] == LEAF:
+            continue
+        samples, first = samples_of(batch, i), splits[i]["first_child"]
+        stop = first + splits[i]["n_children"] + 1
+        divided = NodeSamples(
+            result.samples.packed_rows[n_placed : n_placed + len(samples.packed_rows)],
+            result.samples.fractions[n_placed : n_placed + len(samples.fractions)],
+        )
+        children = Partition(divided, result.starts[first : stop + 1], result.stats[first:stop])
+        children.starts[0] = 0  # The starts count from this node's first row until it is divided.
+        shares_rows = batch.nodes[i]["shares_rows"]
+        _partition(binned, splits[i], routes, shares_rows, samples, by_code, groups, children)
+        for group in range(len(children.starts)):
+            children.starts[group] += n_placed
+        n_placed += len(samples.packed_rows)
+
+
+@helper
+def _partition(
+    binned: BinnedData,
+    node: Any,
+    routes: Records,
     shares_rows: bool,
     samples: NodeSamples,
-    by_code: Array,
-    groups: Array,
+    by_code: Int32s,
+    groups: Int32s,
     children: Partition,
 ) -> None:
-    """Writes the rows, starts and stats of `children`, over zeros. Rows stay in rising or falling
-    order. `shares_rows` says that some have a gap that is to be shared.
-
-    `groups` is room for an integer per row, and `by_code` for one per byte value. If that has
-    one per level too, a wide column is divided faster.
-    """
-    shared, starts, stats = int(split.node[0]["n_children"]), children.starts, children.stats
-    j = split.node[0]["column"]
+    """Divides one node's rows. Within a group they stay in rising or falling order."""
+    shared, starts, stats, j = (
+        int(node["n_children"]),
+        children.starts,
+        children.stats,
+        node["column"],
+    )
     is_wide = not (is_numeric(binned.layout, j) or has_own_bins(binned, j))
     n_levels = binned.layout[j, N_LEVELS]
     if is_wide and n_levels < min(len(by_code), _LEVELS_PER_ROW * len(samples.packed_rows)):
-        _group_by_level(binned, split, by_code[: n_levels + 1], samples.packed_rows, groups)
+        _group_by_level(binned, node, routes, by_code[: n_levels + 1], samples.packed_rows, groups)
         _divide(samples, groups, children)
     else:
-        _route_bundle_values(binned, split, by_code)
+        _route_bundle_values(binned, node, routes, by_code)
         if shared == 2 and not shares_rows and len(samples.fractions) == 0:
-            _divide_in_two(binned, split, by_code, samples.packed_rows, children)
+            _divide_in_two(binned, node, routes, by_code, samples.packed_rows, children)
         else:
             for i in range(len(samples.packed_rows)):
                 groups[i] = _group_of(
-                    binned, split, by_code, binned.bundle_of[j], samples.packed_rows, i
+                    binned, node, routes, by_code, binned.bundle_of[j], samples.packed_rows, i
                 )
             _divide(samples, groups, children)
     for group in range(shared + 1):
         own = slice(starts[group], starts[group + 1])
         summarise(
-            NodeSamples(children.rows.packed_rows[own], children.rows.fractions[own]),
+            NodeSamples(children.samples.packed_rows[own], children.samples.fractions[own]),
             binned.weights,
             binned.targets,
             stats[group],
         )
 
 
-@kernel(lambda call: call.children.stats.size)
-def settle_family(params: SplitParams, child_depth: int, children: Partition) -> None:
-    """Once the starts and stats cover all rows: shares out the gaps, and writes which grow."""
-    starts, stats, shared = children.starts, children.stats, len(children.stats) - 1
-    if starts[shared + 1] > starts[shared]:
-        share_missing_rows(stats, children.shares)
-    for branch in range(shared):
-        children.grows[branch] = may_split(params, stats[branch], child_depth)
-
-
 @inline
-def _route_bundle_values(binned: BinnedData, split: SplitInfo, by_value: Array) -> None:
+def _route_bundle_values(binned: BinnedData, node: Any, routes: Records, by_value: Array) -> None:
     """The group that each value of the column's byte leads to, or _BY_VALUE."""
-    node = split.node[0]
     j, threshold = int(node["column"]), node["threshold"]
     first, missing_bin, bundle = (
         binned.bin_offsets[j],
@@ -138,51 +162,67 @@ def _route_bundle_values(binned: BinnedData, split: SplitInfo, by_value: Array) 
             above = bin > first and binned.edges[bin - 1] >= threshold
             by_value[value] = 0 if binned.edges[bin] <= threshold else 1 if above else _BY_VALUE
         elif binned.is_single_valued[bin]:
-            by_value[value] = max(branch_of(node, split.routes, float(bin - first)), 0)
+            by_value[value] = max(branch_of(node, routes, float(bin - first)), 0)
         else:
             by_value[value] = _BY_VALUE
 
 
 @inline
 def _group_of(
-    binned: BinnedData, split: SplitInfo, by_value: Array, bundle: int, packed_rows: Array, i: int
+    binned: BinnedData,
+    node: Any,
+    routes: Records,
+    by_value: Array,
+    bundle: int,
+    packed_rows: Array,
+    i: int,
 ) -> int:
     prefetch_bundle(binned, bundle, packed_rows, i)
     group = np.int64(by_value[binned.bins[packed_rows[i] & LOW, at(bundle)]])
     if group != _BY_VALUE:
         return int(group)
-    value = read_cell(column_at(binned.layout, split.node[0]["column"]), packed_rows[i] & LOW)
-    return max(branch_of(split.node[0], split.routes, value), 0)
+    value = read_cell(column_at(binned.layout, node["column"]), packed_rows[i] & LOW)
+    return max(branch_of(node, routes, value), 0)
 
 
 @inline
 def _divide_in_two(
-    binned: BinnedData, split: SplitInfo, by_value: Array, packed_rows: Array, children: Partition
+    binned: BinnedData,
+    node: Any,
+    routes: Records,
+    by_value: Array,
+    packed_rows: Array,
+    children: Partition,
 ) -> None:
     """One pass without a branch: each row is written at both ends, and one end moves on."""
     divided, bundle, n_right = (
-        children.rows.packed_rows,
-        binned.bundle_of[split.node[0]["column"]],
+        children.samples.packed_rows,
+        binned.bundle_of[node["column"]],
         0,
     )
     for i in range(len(packed_rows)):
         divided[at(i - n_right)] = divided[at(len(packed_rows) - 1 - n_right)] = packed_rows[i]
-        n_right += _group_of(binned, split, by_value, bundle, packed_rows, i) & 1
+        n_right += _group_of(binned, node, routes, by_value, bundle, packed_rows, i) & 1
     children.starts[1] = len(packed_rows) - n_right
     children.starts[2] = children.starts[3] = len(packed_rows)
 
 
 @inline
 def _group_by_level(
-    binned: BinnedData, split: SplitInfo, by_level: Array, packed_rows: Array, groups: Array
+    binned: BinnedData,
+    node: Any,
+    routes: Records,
+    by_level: Array,
+    packed_rows: Array,
+    groups: Array,
 ) -> None:
     """For a column too wide for bins. Looking up is faster than searching the routes."""
-    node, missing_bin = split.node[0], len(by_level) - 1
+    missing_bin = len(by_level) - 1
     column, missing_branch = column_at(binned.layout, node["column"]), node["missing_branch"]
     for level in range(missing_bin):
         by_level[level] = max(missing_branch, 0) if node["n_routes"] else 0
     by_level[missing_bin] = missing_branch if missing_branch >= 0 else node["n_children"]
-    for route in split.routes[: node["n_routes"]]:
+    for route in routes[node["first_route"] :][: node["n_routes"]]:
         by_level[route["level"]] = route["branch"]
     for i in range(len(packed_rows)):
         prefetch_cell(column, packed_rows, i)
@@ -202,6 +242,6 @@ def _divide(samples: NodeSamples, groups: Array, children: Partition) -> None:
     for i in range(len(packed_rows)):
         place = starts[at(groups[i] + 1)]
         starts[at(groups[i] + 1)] = place + 1
-        children.rows.packed_rows[at(place)] = packed_rows[i]
+        children.samples.packed_rows[at(place)] = packed_rows[i]
         if len(samples.fractions):
-            children.rows.fractions[at(place)] = samples.fractions[i]
+            children.samples.fractions[at(place)] = samples.fractions[i]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fasttree.arrays import Array
 from fasttree.kernels.core.cells import column_at, is_numeric, read_cell
 from fasttree.kernels.core.criteria import NodeContext
-from fasttree.kernels.core.records import LOW, BinnedData, Items, Roots
+from fasttree.kernels.core.records import LOW, BinnedData, Items, NodeSamples
 from fasttree.kernels.core.sorting import sort_entries
 from fasttree.kernels.core.stats import TINY, add_item, weight_of
 from fasttree.kernels.histogram.nodes import fraction_of, prefetch_bins, weight_of_row
@@ -41,6 +41,7 @@ class PresortedNode(NamedTuple):
     groups: Array  # per item: the branch that it takes
     starts: Array  # two rows, per branch
     shares: Array  # per branch
+    waiting: Array  # This is the stack of nodes that are still to be split.
     arena: Array
     unsorted: Array  # the arena as floats, which holds a column's values until they are sorted
     saved: Array  # beside the arena: the fractions that shared rows had before they were shared
@@ -71,29 +72,18 @@ def set_fraction(binned: BinnedData, presorted: PresortedNode, item: int, fracti
 def load(
     binned: BinnedData,
     plan: ColumnPlan,
-    roots: Roots,
-    root: int,
+    samples: NodeSamples,
     presorted: PresortedNode,
     keys: Array,
-) -> int:
-    """Copies a root's rows to the first block of the arena, and returns their number."""
-    n = 0
-    for shared in range(2):
-        rows, share = (roots.shared, roots.shares[root]) if shared else (roots.rows, 1.0)
-        for i in range(
-            0 if shared else roots.fields[root, 0],
-            len(rows.packed_rows) if shared else roots.fields[root, 1],
-        ):
-            packed_row = rows.packed_rows[i]
-            presorted.rows[n], presorted.items.labels[n], presorted.arena[n] = (
-                packed_row & LOW,
-                packed_row >> 32,
-                n,
-            )
-            set_fraction(binned, presorted, n, fraction_of(rows, i) * share)
-            presorted.targets[n] = binned.targets[packed_row & LOW] if len(binned.targets) else 0.0
-            presorted.items.deviations[n] = 0.0
-            n += 1
+) -> None:
+    """Copies a node's rows to the first block of the arena, and sorts the listed columns."""
+    n = len(samples.packed_rows)
+    for item in range(n):
+        row, label = samples.packed_rows[item] & LOW, samples.packed_rows[item] >> 32
+        presorted.rows[item], presorted.items.labels[item], presorted.arena[item] = row, label, item
+        set_fraction(binned, presorted, item, fraction_of(samples, item))
+        presorted.targets[item] = binned.targets[row] if len(binned.targets) else 0.0
+        presorted.items.deviations[item] = 0.0
     _read_columns(binned, plan, presorted.rows[:n], presorted.unsorted)
     for number in range(len(plan.listed)):
         own = list_at(Span(0, n, 0, n), number + 1)
@@ -109,7 +99,6 @@ def load(
             presorted.counters[item, number] = (
                 bin * presorted.histogram.shape[1] + presorted.items.labels[item]
             )
-    return n
 
 
 @inline

@@ -1,5 +1,9 @@
 """Grows the whole subtree of a small node, in cache and without returning to Python."""
 
+from typing import Any
+
+import numpy as np
+
 from fasttree.arrays import Array
 from fasttree.kernels.core.cells import column_at, is_numeric, read_cell
 from fasttree.kernels.core.criteria import NO_GAIN, NodeContext, node_context, tolerance
@@ -10,7 +14,7 @@ from fasttree.kernels.core.records import (
     LOW,
     MISSING_RANK,
     BinnedData,
-    Roots,
+    NodeBatch,
     Scratch,
     SplitInfo,
     SplitParams,
@@ -18,7 +22,13 @@ from fasttree.kernels.core.records import (
 )
 from fasttree.kernels.core.sorting import SPARE_KEYS
 from fasttree.kernels.core.stats import add_target, settle_mean, share_missing_rows, weight_of
-from fasttree.kernels.grow.node_buffer import NodeBuffer, make_leaf, store_split
+from fasttree.kernels.grow.node_buffer import (
+    N_NODES,
+    N_ROUTES,
+    NodeBuffer,
+    start_fragment,
+    store_split,
+)
 from fasttree.kernels.grow.presorted import (
     ColumnPlan,
     PresortedNode,
@@ -31,7 +41,8 @@ from fasttree.kernels.grow.presorted import (
     regroup,
     set_fraction,
 )
-from fasttree.kernels.runtime.arrays import clear, copy
+from fasttree.kernels.histogram.nodes import n_inexact, samples_of
+from fasttree.kernels.runtime.arrays import clear
 from fasttree.kernels.runtime.jit import helper, inline, kernel
 from fasttree.kernels.split.bounds import floor_under
 from fasttree.kernels.split.columns import (
@@ -47,10 +58,20 @@ from fasttree.kernels.split.sweeps import prepare_deviations, sweeps_deviations
 from fasttree.kernels.split.thresholds import score_cuts
 from fasttree.kernels.tree.routing import branch_of
 
-# What is kept of a node while it waits. Its rows are START:STOP of the block at BASE, and also
-# SHARED_START:SHARED_STOP, whose fractions are at SAVED. The arena is free from FREE on.
-NODE, PARENT, DEPTH, INEXACT, BASE, LENGTH, START, STOP = range(8)
-SHARED_START, SHARED_STOP, SAVED, FREE, SEED = range(8, 13)
+# This is what the kernel keeps of a node that waits to be split.
+WAITING_NODE = np.dtype(
+    [
+        (name, np.int64)
+        for name in (
+            *("position", "parent", "depth", "seed"),
+            "inexact",  # It is not 0 if some row has a weight or is a fraction.
+            *("base", "length", "start", "stop"),  # These are the Span of its own rows.
+            *("shared_start", "shared_stop"),  # It has a share of these rows of the same block,
+            "saved",  # whose fractions are at this position of PresortedNode.saved.
+            "free",  # The arena is unused from here on.
+        )
+    ]
+)
 
 
 @kernel(split_work)
@@ -58,42 +79,51 @@ def grow_subtrees(
     binned: BinnedData,
     plan: ColumnPlan,
     params: SplitParams,
-    roots: Roots,
+    batch: NodeBatch,
     presorted: PresortedNode,
     scratch: Scratch,
     split: SplitInfo,
     grown: NodeBuffer,
 ) -> bool:
-    """Grows a subtree for each root. Returns False if the room ran out."""
+    """Grows the subtree of each node of the batch. Returns False if a buffer was too small."""
     n_lists = len(plan.listed) + 1
-    inexact = len(roots.shared.packed_rows) + len(binned.weights) + len(roots.rows.fractions)
-    grown.used[0], grown.used[1] = len(roots.stats), 0
-    for root in range(len(roots.stats)):
-        copy(grown.stats[root], roots.stats[root])
-        make_leaf(grown.nodes, root)
-        n = load(binned, plan, roots, root, presorted, scratch.keys)
-        first = grown.waiting[0]
-        clear(first)
-        first[NODE], first[DEPTH], first[SEED] = root, roots.fields[root, 2], roots.fields[root, 3]
-        first[INEXACT], first[LENGTH], first[STOP], first[FREE] = inexact, n, n, n * n_lists
+    start_fragment(batch.stats, grown)
+    for root in range(len(batch.nodes)):
+        samples, first = samples_of(batch, root), presorted.waiting[0]
+        n = len(samples.packed_rows)
+        load(binned, plan, samples, presorted, scratch.keys)
+        first["position"], first["inexact"] = root, n_inexact(binned, samples)
+        first["depth"], first["seed"] = batch.nodes[root]["depth"], batch.nodes[root]["seed"]
+        first["base"] = first["start"] = first["shared_start"] = first["shared_stop"] = 0
+        first["length"], first["stop"], first["free"] = n, n, n * n_lists
         n_waiting = 1
         while n_waiting:
             n_waiting -= 1
-            task = grown.waiting[n_waiting]
-            n = task[STOP] - task[START] + task[SHARED_STOP] - task[SHARED_START]
-            full = grown.used[0] + n + 2 > len(grown.nodes)
-            full = full or grown.used[1] + n > len(grown.routes)
-            if full or task[FREE] + n * (n_lists + 1) > len(presorted.arena):
+            task = presorted.waiting[n_waiting]
+            n = task["stop"] - task["start"] + task["shared_stop"] - task["shared_start"]
+            full = grown.used[N_NODES] + n + 2 > len(grown.nodes)
+            full = full or grown.used[N_ROUTES] + n > len(grown.routes)
+            full = full or n_waiting + n > len(presorted.waiting)
+            if full or task["free"] + n * (n_lists + 1) > len(presorted.arena):
                 return False
             span = _take_rows(binned, task, n_lists, grown.stats, presorted)
-            stats = grown.stats[task[NODE]]
-            context = node_context(params, stats, n if task[INEXACT] else 0, False)
+            stats = grown.stats[task["position"]]
+            context = node_context(params, stats, n if task["inexact"] else 0, False)
             if (
-                _choose(binned, plan, params, context, task[SEED], span, presorted, scratch, split)
+                _choose(
+                    binned, plan, params, context, task["seed"], span, presorted, scratch, split
+                )
                 != LEAF
             ):
                 _divide(
-                    binned, plan, context.is_regression, split, span, task[NODE], presorted, grown
+                    binned,
+                    plan,
+                    context.is_regression,
+                    split,
+                    span,
+                    task["position"],
+                    presorted,
+                    grown,
                 )
                 n_waiting = _queue_children(
                     params, span, n_lists, n_waiting, presorted, scratch, grown
@@ -103,19 +133,19 @@ def grow_subtrees(
 
 @inline
 def _take_rows(
-    binned: BinnedData, task: Array, n_lists: int, stats: Array, presorted: PresortedNode
+    binned: BinnedData, task: Any, n_lists: int, stats: Array, presorted: PresortedNode
 ) -> Span:
     """A waiting node's rows. Those that it shares with its siblings are copied only now."""
-    own = Span(task[BASE], task[LENGTH], task[START], task[STOP])
-    if task[SHARED_START] == task[SHARED_STOP]:
+    own = Span(task["base"], task["length"], task["start"], task["stop"])
+    if task["shared_start"] == task["shared_stop"]:
         return own
-    shared = Span(task[BASE], task[LENGTH], task[SHARED_START], task[SHARED_STOP])
-    share = weight_of(stats[task[NODE]]) / weight_of(stats[task[PARENT]])
+    shared = Span(task["base"], task["length"], task["shared_start"], task["shared_stop"])
+    share = weight_of(stats[task["position"]]) / weight_of(stats[task["parent"]])
     packed_rows = presorted.arena[list_at(shared, 0)]
     for i in range(len(packed_rows)):
-        set_fraction(binned, presorted, packed_rows[i], presorted.saved[task[SAVED] + i] * share)
-    span = merge(own, shared, n_lists, task[FREE], presorted.arena)
-    task[FREE] += span.length * n_lists
+        set_fraction(binned, presorted, packed_rows[i], presorted.saved[task["saved"] + i] * share)
+    span = merge(own, shared, n_lists, task["free"], presorted.arena)
+    task["free"] += span.length * n_lists
     return span
 
 
@@ -221,7 +251,7 @@ def _divide(
 ) -> None:
     """Stores the chosen split and its children. Writes local.groups and local.starts."""
     chosen, items, starts = split.node[0], presorted.items, presorted.starts[0]
-    j, shared, first_child = chosen["column"], int(chosen["n_children"]), grown.used[0]
+    j, shared, first_child = chosen["column"], int(chosen["n_children"]), grown.used[N_NODES]
     stats = grown.stats[first_child : first_child + shared + 1]
     for group in range(shared + 1):
         clear(stats[group])
@@ -294,24 +324,36 @@ def _queue_children(
     grown: NodeBuffer,
 ) -> int:
     """Replaces the node just divided, forest.waiting[n_waiting], by its children that may split."""
-    done, starts, before = grown.waiting[n_waiting], presorted.starts[0], n_waiting
-    parent, depth, inexact, free = done[NODE], done[DEPTH] + 1, done[INEXACT], done[FREE]
-    shared, seed = int(grown.nodes[parent]["n_children"]), done[SEED]
+    done, starts, before = presorted.waiting[n_waiting], presorted.starts[0], n_waiting
+    parent, depth, inexact, free = (
+        done["position"],
+        done["depth"] + 1,
+        done["inexact"],
+        done["free"],
+    )
+    shared, seed = int(grown.nodes[parent]["n_children"]), done["seed"]
     n_shared = starts[shared + 1] - starts[shared]
     kept = 0
     for branch in range(shared):
         child = grown.nodes[parent]["first_child"] + branch
         if may_split(params, grown.stats[child], depth):
-            task = grown.waiting[n_waiting]
-            task[NODE], task[PARENT], task[DEPTH] = child, parent, depth
-            task[INEXACT], task[SAVED], task[FREE] = inexact + n_shared, free, free + n_shared
-            task[BASE], task[LENGTH], task[SEED] = span.base, span.length, child_seed(seed, branch)
-            task[START], task[STOP] = span.start + starts[branch], span.start + starts[branch + 1]
-            task[SHARED_START], task[SHARED_STOP] = span.stop - n_shared, span.stop
+            task = presorted.waiting[n_waiting]
+            task["position"], task["parent"], task["depth"] = child, parent, depth
+            task["inexact"], task["saved"], task["free"] = inexact + n_shared, free, free + n_shared
+            task["base"], task["length"], task["seed"] = (
+                span.base,
+                span.length,
+                child_seed(seed, branch),
+            )
+            task["start"], task["stop"] = (
+                span.start + starts[branch],
+                span.start + starts[branch + 1],
+            )
+            task["shared_start"], task["shared_stop"] = span.stop - n_shared, span.stop
             n_waiting, kept = n_waiting + 1, branch
     if n_waiting == before + 1 and n_shared == 0:
         keep_group(span, n_lists, kept, presorted)
-        done[START], done[STOP] = span.start, span.start + starts[kept + 1] - starts[kept]
+        done["start"], done["stop"] = span.start, span.start + starts[kept + 1] - starts[kept]
     elif n_waiting > before:
         regroup(span, n_lists, shared + 1, presorted, scratch.keys[SPARE_KEYS])
         packed_rows = presorted.arena[list_at(span, 0)][starts[shared] :]

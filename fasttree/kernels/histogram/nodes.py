@@ -2,10 +2,10 @@
 
 import math
 
-from fasttree.arrays import Array
+from fasttree.arrays import MEAN, Array, Floats, Histogram, Ints, Stats, UInt32s
 from fasttree.kernels.core.cells import Column, column_at, is_numeric, read_cell
 from fasttree.kernels.core.criteria import NodeContext
-from fasttree.kernels.core.records import LOW, BinnedData, NodeSamples
+from fasttree.kernels.core.records import LOW, BinnedData, NodeBatch, NodeSamples
 from fasttree.kernels.core.stats import TINY, add_item, weight_of
 from fasttree.kernels.runtime.arrays import address_of, clear
 from fasttree.kernels.runtime.intrinsics import add_four, at, prefetch
@@ -13,6 +13,13 @@ from fasttree.kernels.runtime.jit import helper, inline, kernel
 
 _AHEAD = 16  # rows between asking for a row's bins and using them
 _FAR_AHEAD = 64  # the same, in a loop that does next to nothing with a row
+
+
+@inline
+def samples_of(batch: NodeBatch, i: int) -> NodeSamples:
+    start, stop = batch.starts[i], batch.stops[i]
+    fractions = batch.samples.fractions[start : start if batch.nodes[i]["is_whole"] else stop]
+    return NodeSamples(batch.samples.packed_rows[start:stop], fractions)
 
 
 @inline
@@ -56,8 +63,46 @@ def prefetch_cell(column: Column, packed_rows: Array, i: int) -> None:
     )
 
 
+@kernel(lambda call: call.binned.bins.size + call.histograms.size)
+def count_nodes(
+    binned: BinnedData, batch: NodeBatch, counts: UInt32s, sums: Stats, histograms: Histogram
+) -> None:
+    """Writes each node's histogram, at the position that the node names."""
+    for i in range(len(batch.nodes)):
+        histogram = histograms[batch.nodes[i]["histogram"]]
+        count_samples(binned, samples_of(batch, i), batch.stats[i, MEAN], counts, sums, histogram)
+
+
 @kernel(lambda call: call.binned.bins.size + call.histogram.size)
-def count_whole(binned: BinnedData, packed_rows: Array, counts: Array, histogram: Array) -> None:
+def count_samples(
+    binned: BinnedData,
+    samples: NodeSamples,
+    mean: float,
+    counts: UInt32s,
+    sums: Stats,
+    histogram: Histogram,
+) -> None:
+    """Writes the histogram of the rows. `counts` and `sums` come from `counting_buffers`."""
+    for bin in range(len(histogram)):
+        for k in range(histogram.shape[1]):
+            histogram[bin, k] = 0.0
+    if len(binned.weights) or len(binned.targets) or len(samples.fractions):
+        _count_weighted(binned, samples, mean, sums, histogram)
+    else:
+        _count_whole(binned, samples.packed_rows, counts, histogram)
+
+
+@kernel(lambda call: call.children.size)
+def subtract_histograms(parents: Floats, positions: Ints, children: Floats) -> None:
+    """Fills the second half of `children` with the siblings of the first. Histograms are flat."""
+    for i in range(len(positions)):
+        parent, counted, sibling = parents[positions[i]], children[i], children[len(positions) + i]
+        for k in range(len(parent)):
+            sibling[k] = parent[k] - counted[k]
+
+
+@helper
+def _count_whole(binned: BinnedData, packed_rows: Array, counts: Array, histogram: Array) -> None:
     """Adds rows of weight 1 to the table. `counts` is room for 32 bits per class and byte value."""
     bundle_offsets = binned.bundle_offsets
     for k in range(len(counts)):
@@ -73,8 +118,8 @@ def count_whole(binned: BinnedData, packed_rows: Array, counts: Array, histogram
         histogram[bin, len(counts)] = weight_of(histogram[bin])
 
 
-@kernel(lambda call: call.binned.bins.size + call.histogram.size)
-def count_weighted(
+@helper
+def _count_weighted(
     binned: BinnedData, samples: NodeSamples, mean: float, sums: Array, histogram: Array
 ) -> None:
     """Adds rows with weights, fractions or a numeric target, which is taken as from `mean`.

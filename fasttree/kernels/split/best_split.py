@@ -1,6 +1,7 @@
 """Chooses the split of a large node from its table of counts."""
 
 import math
+from typing import NamedTuple
 
 from fasttree.arrays import Array
 from fasttree.kernels.core.cells import N_LEVELS, is_numeric
@@ -36,6 +37,14 @@ from fasttree.kernels.split.subsets import group_entries, group_histogram, score
 TOO_MANY = -3  # in place of a column: the search would open more rows than Opened.most_rows
 
 
+class SearchBuffers(NamedTuple):
+    """The memory that the search of one node works in. The result is left in `split`."""
+
+    candidates: CandidateBins
+    scratch: Scratch
+    split: SplitInfo
+
+
 @kernel(split_work)
 def choose_split(
     binned: BinnedData,
@@ -45,18 +54,16 @@ def choose_split(
     samples: NodeSamples,
     n_inexact: int,
     seed: int,
-    candidates: CandidateBins,
-    scratch: Scratch,
-    split: SplitInfo,
+    search: SearchBuffers,
 ) -> int:
     """Writes the best split to `split` and returns its column, LEAF or TOO_MANY.
 
     `rows` need have only those in the bins that `mark_promising` marks.
     """
+    candidates, scratch, split = search
     gains, by_gain = scratch.gains, params.selection == BY_GAIN
     context = node_context(params, stats, n_inexact, params.selection != BY_C45)
     column = written = LEAF
-    candidates.n_opened[0] = 0
     assured, n_sifted = NO_GAIN, UNSIFTED
     for draw in range(draw_columns(seed, params.max_features, scratch.draws)):
         # First what the counts alone can tell, to learn how much a bin must promise to be opened.
@@ -77,17 +84,7 @@ def choose_split(
                     gains[j] = NO_GAIN
                 elif (numeric or not binned.is_single_valued[first]) == (from_rows == 1):
                     gains[j], scratch.split_costs[j] = _score(
-                        binned,
-                        j,
-                        params,
-                        context,
-                        histogram,
-                        samples,
-                        n_sifted,
-                        assured,
-                        candidates,
-                        scratch,
-                        split,
+                        binned, j, params, context, histogram, samples, n_sifted, assured, search
                     )
                     if numeric and len(params.scales):
                         cut = split.node[0]
@@ -109,19 +106,7 @@ def choose_split(
         if column != NO_COLUMN:
             break
     if column >= 0 and column != written:
-        _score(
-            binned,
-            column,
-            params,
-            context,
-            histogram,
-            samples,
-            n_sifted,
-            assured,
-            candidates,
-            scratch,
-            split,
-        )
+        _score(binned, column, params, context, histogram, samples, n_sifted, assured, search)
     split.node[0]["column"] = column = max(column, LEAF)
     return column
 
@@ -156,14 +141,13 @@ def mark_promising(
     histogram: Array,
     stats: Array,
     n_inexact: int,
-    candidates: CandidateBins,
-    scratch: Scratch,
-    split: SplitInfo,
+    search: SearchBuffers,
 ) -> None:
     """Writes opened.wanted: every bin that `choose_split` or `cut_column` may open.
 
     Each level of a categorical column must have a slot of its own.
     """
+    candidates, scratch, split = search
     context, assured, n_columns = (
         node_context(params, stats, n_inexact, True),
         NO_GAIN,
@@ -203,11 +187,10 @@ def _score(
     samples: NodeSamples,
     n_sifted: int,
     assured: float,
-    candidates: CandidateBins,
-    scratch: Scratch,
-    split: SplitInfo,
+    search: SearchBuffers,
 ) -> tuple[float, float]:
     """Column j's gain and split cost. If the gain comes near `assured`, its split is written."""
+    candidates, scratch, split = search
     first, stop = binned.bin_offsets[j], binned.bin_offsets[j + 1]
     floor, numeric = floor_under(context, assured), is_numeric(binned.layout, j)
     if not numeric and binned.is_single_valued[first]:
@@ -237,7 +220,6 @@ def _score(
             n_sifted if numeric else UNSIFTED,
             candidates,
         )
-        candidates.n_opened[0] += n if numeric else 0
         if numeric and not every_row:
             n = narrow(n, params, context, worth_opening, candidates)
         values, entries, items = candidates.values[:n], candidates.entries[:n], candidates.items

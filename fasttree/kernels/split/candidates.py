@@ -38,7 +38,6 @@ class CandidateBins(NamedTuple):
     is_open: Array  # per bin
     sifted: Array  # positions among the rows
     marks: Array  # per candidate: a bit for each column in which it may be wanted
-    n_opened: Array  # one number: the items made for the node in hand
     wanted: Array  # per slot
     columns: Array  # room for a list of them
     lump: Array  # stats

@@ -4,12 +4,13 @@ import math
 
 from fasttree.arrays import Array
 from fasttree.kernels.core.criteria import NO_GAIN, node_context
-from fasttree.kernels.core.records import BinnedData, NodeSamples, Scratch, SplitInfo, SplitParams
+from fasttree.kernels.core.records import BinnedData, NodeSamples, SplitParams
 from fasttree.kernels.core.sorting import sort_entries
 from fasttree.kernels.core.stats import add_item
 from fasttree.kernels.runtime.jit import kernel
+from fasttree.kernels.split.best_split import SearchBuffers
 from fasttree.kernels.split.bounds import bound_bins, floor_under
-from fasttree.kernels.split.candidates import UNSIFTED, CandidateBins, cut_opened, open_bins
+from fasttree.kernels.split.candidates import UNSIFTED, cut_opened, open_bins
 
 
 @kernel(lambda call: (len(call.samples.packed_rows) + len(call.histogram)) * len(call.stats))
@@ -21,15 +22,14 @@ def cut_column(
     stats: Array,
     samples: NodeSamples,
     n_inexact: int,
-    candidates: CandidateBins,
-    scratch: Scratch,
-    split: SplitInfo,
+    search: SearchBuffers,
     branches: Array,
 ) -> bool:
     """Writes the cut to `split`, and adds the stats below and above it to `branches`.
 
     Returns False, and writes nothing, if the column has fewer than two values.
     """
+    candidates, scratch, split = search
     first, stop = binned.bin_offsets[j], binned.bin_offsets[j + 1]
     context, size = node_context(params, stats, n_inexact, True), len(stats) - 1
     bounds = candidates.bounds[first:stop]

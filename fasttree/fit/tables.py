@@ -1,0 +1,70 @@
+"""What a fit needs from its table, and how a table in memory provides it."""
+
+from typing import Protocol
+
+import numpy as np
+
+from fasttree.arrays import Floats
+from fasttree.data.dataset import Dataset
+from fasttree.data.description import Description
+from fasttree.fit.weights import weigh_rows
+from fasttree.grow.grower import Grower, root_node
+from fasttree.grow.memory import memory_backend
+from fasttree.grow.settings import Settings
+from fasttree.scores.observations import Observations
+from fasttree.scores.repeats import COUNTS, are_whole
+from fasttree.scores.scanning import weights_are_counts
+
+
+class TrainingTable(Protocol):
+    has_weights: bool
+    has_whole_weights: bool
+
+    @property
+    def data(self) -> Description: ...
+
+    def weights_are_counts(self, settings: Settings, n_threads: int) -> bool: ...
+
+    def class_sizes(self, are_counts: bool) -> Floats:
+        """Returns the number of observations in each class."""
+
+    def weighed(
+        self, class_weights: Floats | None, reading: str, settings: Settings
+    ) -> Observations:
+        """Applies the class weights. A table in parts keeps the result on its workers."""
+
+    def grower(
+        self, observations: Observations, settings: Settings, seed: int, n_threads: int
+    ) -> Grower: ...
+
+
+class MemoryTable:
+    def __init__(self, data: Dataset, weights: Floats) -> None:
+        """`weights` is empty when every row counts once."""
+        self.data, self.weights = data, weights
+        self.has_weights = len(weights) > 0
+        self.has_whole_weights = self.has_weights and are_whole(weights)
+
+    def weights_are_counts(self, settings: Settings, n_threads: int) -> bool:
+        regression = settings.record.regression
+        return weights_are_counts(self.data, self.weights, regression, settings.repeats, n_threads)
+
+    def class_sizes(self, are_counts: bool) -> Floats:
+        counts = (self.weights if are_counts else self.weights > 0) if self.has_weights else None
+        target = self.data.target
+        return np.bincount(target.labels, counts, len(target.classes)).astype(np.float64)
+
+    def weighed(
+        self, class_weights: Floats | None, reading: str, settings: Settings
+    ) -> Observations:
+        weights = weigh_rows(self.data, self.weights, class_weights, settings)
+        if reading == COUNTS:
+            return Observations(weights, self.weights, reading=reading)
+        return Observations(weights, reading=reading)
+
+    def grower(
+        self, observations: Observations, settings: Settings, seed: int, n_threads: int
+    ) -> Grower:
+        backend, partition = memory_backend(self.data, observations, settings, n_threads)
+        root = root_node(backend.fit.n_rows, len(partition.samples.fractions) == 0, seed)
+        return Grower.from_root(backend, partition, root)

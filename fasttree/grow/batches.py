@@ -1,0 +1,98 @@
+"""Batches of nodes that wait to be grown, and what a back end must do with them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from fasttree.arrays import Floats, Histogram, Mask, Records, Stats
+from fasttree.grow.context import FitContext
+from fasttree.grow.fragments import TreeFragment
+from fasttree.kernels.core.records import NodeBatch, NodeSamples, Partition
+from fasttree.kernels.grow.batches import gather_samples
+
+NO_SAMPLES = NodeSamples(np.empty(0, np.int64), np.empty(0))
+
+
+@dataclass
+class Batch:
+    """Leaves of one fragment that take their next step together."""
+
+    fragment: TreeFragment
+    partition: Any  # The back end knows by this where the fragment's rows are.
+    nodes: Records  # The dtype is PENDING_NODE.
+    is_small: bool = False
+    is_fine: bool = False  # Its nodes are counted in the finer bins.
+    histograms: Histogram | None = None
+
+    @cached_property
+    def stats(self) -> Stats:
+        return self.fragment.stats.take(self.nodes["position"], axis=0)
+
+    @cached_property
+    def with_rows(self) -> NodeBatch:
+        """Gives the batch as kernels take it, provided that its partition is in memory."""
+        return select_rows(self.partition, self.nodes, self.stats)
+
+
+class Backend(Protocol):
+    """Holds the rows of a table, and takes the steps that have to read them."""
+
+    fit: FitContext
+    n_threads: int  # So many batches may run at once.
+    has_whole_counts: bool  # There are no weights, and the target is a class.
+
+    def are_small(self, nodes: Records) -> Mask:
+        """Tells which nodes are better finished in one go than split a level at a time."""
+
+    def loads(self, batch: Batch) -> Floats:
+        """Returns the share of one batch that each of these nodes would fill."""
+
+    def n_bins(self, is_fine: bool) -> int:
+        """Returns the number of bins in a histogram, over all columns."""
+
+    def count(self, batch: Batch, n_rows: int) -> None:
+        """Writes the batch's histograms. It may use the threads that `n_rows` rows deserve."""
+
+    def find_splits(self, batch: Batch) -> TreeFragment | None:
+        """Returns the nodes with their best splits, or None if they need finer bins first."""
+
+    def partition(self, batch: Batch, splits: TreeFragment) -> tuple[Any, Partition]:
+        """Divides the rows. Returns where they are, and the groups' starts and stats in total."""
+
+    def finish(self, batch: Batch) -> list[TreeFragment]:
+        """Grows the whole subtrees of small nodes, and grafts them onto the batch's fragment."""
+
+
+def select_rows(
+    partition: Partition, nodes: Records, stats: Stats, copy: bool = False
+) -> NodeBatch:
+    """Finds the nodes' rows. They are copied, node after node, if asked or if some are shared."""
+    starts, stops = partition.starts[nodes["position"]], partition.starts[nodes["position"] + 1]
+    if not copy and not nodes["n_shared"].any():
+        return NodeBatch(nodes, stats, partition.samples, starts, stops)
+    missing = nodes["missing_group"]
+    sizes = stops - starts + partition.starts[missing + 1] - partition.starts[missing]
+    stops = sizes.cumsum()
+    n_fractions = 0 if nodes["is_whole"].all() else stops[-1]
+    samples = NodeSamples(np.empty(stops[-1], np.int64), np.empty(n_fractions))
+    batch = NodeBatch(nodes, stats, samples, stops - sizes, stops)
+    gather_samples(partition, batch)
+    return batch
+
+
+def as_root(samples: NodeSamples, stats: Stats) -> Partition:
+    """Makes all rows one group, followed by an empty group of shared rows."""
+    n_rows = len(samples.packed_rows)
+    return Partition(samples, np.array([0, n_rows, n_rows]), stats[None])
+
+
+def runs_of(loads: Floats) -> list[slice]:
+    """Cuts a list into runs whose loads add up to about 1."""
+    ends = loads.cumsum()
+    if ends[-1] <= 1:
+        return [slice(None)]
+    numbers = (ends - loads / 2).astype(np.int64)
+    cuts = ((numbers[1:] != numbers[:-1]).nonzero()[0] + 1).tolist()
+    return list(map(slice, [0, *cuts], [*cuts, None]))

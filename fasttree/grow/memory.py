@@ -1,0 +1,212 @@
+"""The grower's back end for a table that is in memory."""
+
+import threading
+from dataclasses import replace
+
+import numpy as np
+
+from fasttree.arrays import Floats, Layout, Mask, Records
+from fasttree.data.dataset import Dataset
+from fasttree.grow.batches import Batch, as_root
+from fasttree.grow.context import FitContext
+from fasttree.grow.fragments import TreeFragment
+from fasttree.grow.settings import Settings
+from fasttree.grow.workspace import Workspace
+from fasttree.histogram.binning import bin_table, finer_bin_count, spreads_of
+from fasttree.histogram.counting import all_rows, count_rows, counting_buffers
+from fasttree.kernels.core.cells import FLOAT32, N_LEVELS, STORAGE
+from fasttree.kernels.core.records import BY_C45, BinnedData, NodeBatch, NodeSamples, Partition
+from fasttree.kernels.grow.batches import find_splits
+from fasttree.kernels.grow.partition import partition_nodes
+from fasttree.kernels.grow.subtree import grow_subtrees
+from fasttree.kernels.histogram.nodes import count_nodes, samples_of
+from fasttree.kernels.split.candidates import NO_LIMIT
+from fasttree.scores.observations import Observations
+from fasttree.threads import threads_for
+from fasttree.tuning import TUNING
+
+_SMALL_BATCH_NODES = 32  # A batch of small nodes has about the rows of so many of the largest.
+_LEAST_SHARE = 4  # A node with less of the table must open more rows to repay binning all of it.
+
+
+class MemoryBackend:
+    def __init__(
+        self,
+        fit: FitContext,
+        layout: Layout,
+        n_rows: int,
+        weights: Floats,
+        targets: Floats,
+        n_threads: int,
+    ) -> None:
+        """Bins the table. `weights` and `targets` are as in BinnedData."""
+        self.fit, self.has_whole_counts = fit, len(weights) == len(targets) == 0
+        self._n_rows = min(n_rows, fit.n_rows)  # Rows of weight 0 take no part.
+        self._n_numeric = int(np.count_nonzero(layout[:, STORAGE] >= FLOAT32))
+        n_cells = self._n_rows * len(layout)
+        self._small_rows = self._most_small_rows(n_cells)
+        is_large = self._n_rows > self._small_rows
+        # Growing reads each cell once per level, so threads pay sooner than in a single pass.
+        self.n_threads = threads_for(8 * n_cells, n_threads if is_large else 1)
+        max_bins = TUNING.max_bins if is_large else 1
+        binned = bin_table(
+            layout, n_rows, fit.n_codes, fit.with_missing, weights, max_bins, n_threads
+        )
+        self.binned = binned._replace(targets=targets)
+        self.workspace = Workspace(self.binned, fit)
+        self._n_finer_bins = finer_bin_count(n_rows, max(self._n_numeric, 1) * fit.n_classes)
+        self._fine_workspace: Workspace | None = None
+        self._lock = threading.Lock()
+
+    def _most_small_rows(self, n_cells: int) -> int:
+        """Returns the size up to which a node is better sorted once than counted at each level."""
+        n_rows, usual = self._n_rows, TUNING.small_node_rows
+        # A histogram grows with the classes, and so do the rows that justify one.
+        most = usual * min(max(self.fit.n_classes // 4, 1), 20)
+        if self.fit.params.selection == BY_C45 and self._n_numeric:
+            # C4.5 sorts every node anyway. Only threads, memory and Ctrl-C speak for large nodes.
+            most = max(min(n_rows * 2 // 3, 80 * usual), usual)
+        # A single split does not repay the binning.
+        return (
+            max(most, n_rows) if n_rows <= 2 * most and threads_for(8 * n_cells, 2) == 1 else most
+        )
+
+    def are_small(self, nodes: Records) -> Mask:
+        return nodes["n_rows"] <= self._small_rows
+
+    def loads(self, batch: Batch) -> Floats:
+        n_rows = batch.nodes["n_rows"]
+        # There must be enough batches to keep every thread busy, and to hear Ctrl-C.
+        most_rows = max(min(TUNING.batch_rows, self._n_rows // (4 * self.n_threads - 3)), 1)
+        if batch.is_small:
+            return n_rows / max(min(_SMALL_BATCH_NODES * TUNING.small_node_rows, most_rows), 1)
+        if self.fit.is_best_first:  # Each split may show that the next node is not needed.
+            return np.ones(len(n_rows))
+        n_counters = self.n_bins(batch.is_fine) * len(self.fit.stats)
+        return np.maximum(n_rows / most_rows, n_counters / TUNING.batch_counters)
+
+    def n_bins(self, is_fine: bool) -> int:
+        return len(self._workspace(is_fine).binned.edges)
+
+    def count(self, batch: Batch, n_rows: int) -> None:
+        binned, rows = self._workspace(batch.is_fine).binned, batch.with_rows
+        assert batch.histograms is not None
+        # Near the root, the other threads have nothing else to do.
+        n_threads = min(round(self.n_threads * n_rows / self._n_rows), self.n_threads)
+        if n_threads > 1 and len(batch.nodes) == 1:
+            batch.histograms[0] = count_rows(binned, samples_of(rows, 0), rows.stats[0], n_threads)
+        else:
+            buffers = counting_buffers(binned, len(self.fit.stats))
+            count_nodes(binned, rows, *buffers, batch.histograms)
+
+    def find_splits(self, batch: Batch) -> TreeFragment | None:
+        workspace, n_rows = self._workspace(batch.is_fine), int(batch.nodes["n_rows"].max())
+        search = workspace.search(n_rows)
+        if batch.is_fine:  # Narrowing would count on a grid that is no finer than these bins.
+            search = search._replace(
+                candidates=search.candidates._replace(fewest_narrowed=NO_LIMIT)
+            )
+        elif (most := self._most_opened(n_rows)) != NO_LIMIT:
+            search = search._replace(candidates=search.candidates._replace(most_rows=most))
+        grown = workspace.node_buffer(len(batch.nodes) * (len(search.split.routes) + 4))
+        assert batch.histograms is not None
+        if find_splits(
+            workspace.binned, self.fit.params, batch.with_rows, batch.histograms, search, grown
+        ):
+            return TreeFragment.of_buffer(grown)
+        return None
+
+    def partition(self, batch: Batch, splits: TreeFragment) -> tuple[Partition, Partition]:
+        result = partition_batch(self.binned, batch.with_rows, splits.nodes, splits.routes)
+        return result, result
+
+    def finish(self, batch: Batch) -> list[TreeFragment]:
+        workspace, sizes = self.workspace, batch.nodes["n_rows"]
+        n_rows = int(sizes.max())
+        # Shared rows have no bound that is worth allocating, so the buffers grow when they must.
+        slack = 4 if self.fit.params.share_missing else 1
+        job = self.binned, workspace.plan, self.fit.params, batch.with_rows
+        while True:
+            grown = workspace.node_buffer(slack * (3 * int(sizes.sum()) + 2))
+            if grow_subtrees(
+                *job, workspace.presorted(n_rows, slack), *workspace.scoring(n_rows), grown
+            ):
+                return [TreeFragment.of_buffer(grown, (batch.fragment, batch.nodes["position"]))]
+            slack *= 4
+
+    def _most_opened(self, n_rows: int) -> int:
+        """Returns how many rows a node may sort, over all columns, before finer bins pay."""
+        are_finer = self._n_finer_bins >= 2 * TUNING.max_bins
+        # They do not pay for one node alone, and C4.5 opens every bin anyway.
+        if n_rows // 2 < TUNING.fine_rows or not are_finer or self.fit.params.selection == BY_C45:
+            return NO_LIMIT
+        if self._fine_workspace is None:
+            n_rows = max(n_rows, len(self.binned.bins) // _LEAST_SHARE)
+        return int(TUNING.opened_share * n_rows * self._n_numeric)
+
+    def _workspace(self, is_fine: bool) -> Workspace:
+        if not is_fine:
+            return self.workspace
+        with self._lock:
+            if self._fine_workspace is None:
+                binned = finer_bins(self.binned, self.fit, self._n_finer_bins, self.n_threads)
+                self._fine_workspace = Workspace(binned, self.fit)
+            return self._fine_workspace
+
+
+def finer_bins(coarse: BinnedData, fit: FitContext, n_bins: int, n_threads: int) -> BinnedData:
+    """Bins the table again, with thousands of bins to a column.
+
+    Where the signal is weak, the bounds of 255 bins are wider than the best gain, so most rows
+    would be sorted at every node. Bins of about the square root of the rows are narrow enough.
+    """
+    binned = bin_table(
+        coarse.layout,
+        len(coarse.bins),
+        fit.n_codes,
+        fit.with_missing,
+        coarse.weights,
+        n_bins,
+        n_threads,
+    )
+    return binned._replace(targets=coarse.targets)
+
+
+def partition_batch(
+    binned: BinnedData, batch: NodeBatch, splits: Records, routes: Records
+) -> Partition:
+    """Divides the rows of a batch by the splits of the fragment that starts with its nodes."""
+    sizes = batch.stops - batch.starts
+    n_rows = sizes.sum()
+    fractions = np.ones(n_rows) if len(batch.samples.fractions) else batch.samples.fractions
+    result = Partition(
+        NodeSamples(np.empty(n_rows, np.int64), fractions),
+        np.zeros(len(splits) + 1, np.int64),
+        np.zeros((len(splits), batch.stats.shape[1])),
+    )
+    by_code = np.empty(max(binned.layout[:, N_LEVELS].max() + 1, 256), np.int32)
+    partition_nodes(binned, batch, splits, routes, by_code, np.empty(sizes.max(), np.int32), result)
+    return result
+
+
+def memory_backend(
+    data: Dataset, observations: Observations, settings: Settings, n_threads: int
+) -> tuple[MemoryBackend, Partition]:
+    """Sets up the back end for a whole table. Also returns the rows that have weight."""
+    algorithm, weights, counts = settings.record, observations.weights, None
+    # The classic trees count rows as their authors do, whatever the weights stand for.
+    if algorithm.self_tuning and len(observations.counts):
+        weights, counts = weights / np.maximum(observations.counts, 1), observations.counts
+    samples, stats = all_rows(data, weights, algorithm.regression, counts)
+    used_codes, with_missing = data.used_codes(weights, n_threads)
+    fit = FitContext.of(data, used_codes, with_missing, len(samples.packed_rows), stats, settings)
+    if algorithm.self_tuning:
+        fit = replace(
+            fit, params=fit.params._replace(scales=spreads_of(data.cells.layout, samples))
+        )
+    # Rows of weight 0 are not among the samples, so weights of 1 need not be summed.
+    if not ((weights != 0) & (weights != 1)).any():
+        weights = np.empty(0)
+    targets = data.target.values if algorithm.regression else np.empty(0)
+    backend = MemoryBackend(fit, data.cells.layout, data.n_rows, weights, targets, n_threads)
+    return backend, as_root(samples, stats)
