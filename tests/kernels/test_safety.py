@@ -15,8 +15,8 @@ from tests.conftest import ROOT
 
 
 def test_the_reference_tests_pass_with_the_jit_off():
-    files = ["tests/scores/test_against_reference.py", "tests/learn/test_against_reference.py"]
-    files += [f"tests/cluster/test_same_answers.py::test_{name}" for name in ("scans", "trees")]
+    files = ["tests/scores/test_against_reference.py", "tests/grow/test_against_reference.py"]
+    files += [f"tests/partitioned/test_same_answers.py::test_{name}" for name in ("scans", "trees")]
     command = [
         sys.executable,
         "-m",

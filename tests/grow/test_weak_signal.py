@@ -6,8 +6,8 @@ import pytest
 import fasttree as ft
 from bench import workloads
 from fasttree.grow import finer_bins
-from tests.learn.sorting import assert_same_as_sorting_every_row
-from tests.learn.test_exactness import awkward
+from tests.grow.sorting import assert_same_as_sorting_every_row
+from tests.grow.test_exactness import awkward
 from tests.strategies import tuned
 
 N_ROWS = 60_000

@@ -5,8 +5,8 @@ import pytest
 
 import fasttree as ft
 from bench import workloads
-from tests.learn.sorting import assert_same_as_sorting_every_row
-from tests.learn.test_exactness import awkward
+from tests.grow.sorting import assert_same_as_sorting_every_row
+from tests.grow.test_exactness import awkward
 from tests.strategies import tuned
 
 N_ROWS = 40_000

@@ -13,7 +13,7 @@ import fasttree as ft
 from bench import workloads
 from fasttree.cli.main import main
 from fasttree.partitioned.backend import Grower
-from tests.cluster.test_same_answers import assert_same_scan, assert_same_tree
+from tests.partitioned.test_same_answers import assert_same_scan, assert_same_tree
 from tests.strategies import tuned
 
 
