@@ -10,7 +10,7 @@ import polars as pl
 from click.testing import CliRunner
 
 import fasttree as ft
-from bench import workloads
+import workloads
 from bench.race import Race, rows
 from fasttree.cli.main import main
 

@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 import fasttree as ft
-from bench import peers, scans, workloads
+import workloads
+from bench import peers, scans
 from bench.race import CHECKED_ROWS, Race, rows
 
 Array = Any

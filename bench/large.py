@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 import fasttree as ft
-from bench import workloads
+import workloads
 from bench.race import rows
 from fasttree.io.batches import Batches
 

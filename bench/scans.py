@@ -10,7 +10,7 @@ import pyarrow as pa
 from scipy.special import xlogy
 
 import fasttree as ft
-from bench import workloads
+import workloads
 from bench.race import Race, rows
 
 Array = Any

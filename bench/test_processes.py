@@ -11,8 +11,8 @@ import polars as pl
 import pytest
 
 import fasttree
-from bench import workloads
-from bench.test_races import RACES
+import workloads
+from bench.all_races import RACES
 
 ROOT = Path(__file__).parent.parent
 MELONS = str(ROOT / "examples" / "watermelon.csv")
@@ -24,7 +24,7 @@ ENVIRONMENT = os.environ | {
 PEAK = """
 import re, sys, numpy as np
 from pathlib import Path
-from bench.test_races import RACES
+from bench.all_races import RACES
 from fasttree.tuning import TUNING
 TUNING.interpreted_seconds = 0.0
 def status(field):

@@ -8,35 +8,9 @@ from typing import Any
 
 import pytest
 
-from bench import files, fits, scans
-from bench.race import CHECKED_ROWS, Race, Runner, SelfTimed
+from bench.all_races import RACES
+from bench.race import Race, Runner, SelfTimed
 
-
-def tenfold(race: Race) -> Race:
-    """G1: the same work on ten times the rows, against the usual size."""
-
-    def check(large: Any, small: Any, usual: Any, tenfold: Any) -> None:
-        if callable(large):
-            X, y = usual[0][:CHECKED_ROWS], usual[1][:CHECKED_ROWS]
-            assert (small(X) == y).mean() > 0.6
-            assert (large(tenfold[0][: len(y)]) == tenfold[1][: len(y)]).mean() > 0.6
-        else:
-            scans.same_gains(large, None, *tenfold)
-
-    return Race(
-        f"G1-{race.id}",
-        f"{race.id} with ten times the rows",
-        lambda scale: (race.table(scale), race.table(10 * scale)),
-        lambda usual, large: race.ours(*large),
-        {race.id: lambda usual, large: race.ours(*usual)},
-        check,
-        13,
-        at_most=True,
-    )
-
-
-RACES = {race.id: race for race in [*scans.RACES, *fits.RACES, *files.RACES]}
-RACES |= {f"G1-{name}": tenfold(RACES[name]) for name in ("S1", "F1", "F3")}
 _QUICK_SECONDS = 4.0  # a peer that takes longer is run once
 _TURNS, _TURN_SECONDS = 7, 0.5
 

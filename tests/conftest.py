@@ -4,6 +4,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -13,11 +14,15 @@ from hypothesis import HealthCheck, settings
 
 from fasttree.tuning import TUNING
 
+pytest.register_assert_rewrite("tests.commands", "tests.comparing", "tests.export.engines")
+
 # Small tables are here to test the compiled code. tests/kernels/ has the tests of the other way.
 TUNING.interpreted_seconds = 0.0
 
 ROOT = Path(__file__).parent.parent
-REAL = ROOT.parent / "shared" / "cases" / "real"
+# The folder of the public data sets. Without the variable, it is a path that is no folder.
+REAL = Path(os.environ.get("FASTTREE_DATA") or os.devnull).absolute()
+NO_DATA = "set FASTTREE_DATA to the folder of the public data sets"
 
 # The first example waits for the compiler, so there are no deadlines.
 settings.register_profile(
@@ -30,9 +35,9 @@ settings.load_profile("fasttree")
 
 
 def real_sets(task="classification"):
-    """The public data sets beside the checkout, as test parameters."""
-    if not REAL.is_dir():
-        return [pytest.param(None, marks=pytest.mark.skip(reason="the real data sets are absent"))]
+    """The public data sets in the folder that FASTTREE_DATA names, as test parameters."""
+    if not os.environ.get("FASTTREE_DATA"):
+        return [pytest.param(None, marks=pytest.mark.skip(reason=NO_DATA))]
     index = json.loads((REAL / "index.json").read_text("utf-8"))
     return [
         pytest.param(info | {"name": name}, id=name)
@@ -48,11 +53,10 @@ def read_real(info):
 
 @pytest.fixture(scope="session")
 def server():
-    """A connection to a PostgreSQL of the tests' own, or None if it is not installed."""
+    """A connection to a PostgreSQL of the tests' own. It skips the test if none is installed."""
     programs = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     if not programs:
-        yield None
-        return
+        pytest.skip("needs Debian's package postgresql")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     user = "postgres" if os.geteuid() == 0 else None  # it will not run as root
@@ -87,3 +91,13 @@ def server():
                 yield own
         finally:
             run("pg_ctl", "-m", "immediate", "stop")
+
+
+@pytest.fixture(params=["embedded", "postgresql"])
+def forms(request):
+    """The engines that run a deployed tree. PostgreSQL may be absent, so it is its own case."""
+    from tests.export import engines
+
+    if request.param == "embedded":
+        return engines.sqlite, engines.duck, engines.python, engines.check_onnx
+    return (partial(engines.postgres, database=request.getfixturevalue("server")),)

@@ -1,22 +1,18 @@
 """The figures and trees of the watermelon book and of Quinlan's weather tables."""
 
-import json
 import re
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 
 import fasttree as ft
-
-FOLDER = Path(__file__).parent / "book"
-BOOK = json.loads((FOLDER / "book.json").read_text("utf-8"))
+from tests.samples import BOOK, BOOK_FOLDER
 
 
 def table_named(name):
     if name in ("play_tennis", "golf_numeric"):
-        return pl.read_csv(FOLDER / f"{name}.csv", schema_overrides={"windy": pl.String}).drop(
+        return pl.read_csv(BOOK_FOLDER / f"{name}.csv", schema_overrides={"windy": pl.String}).drop(
             "day"
         )
     if name == "table 4.2 training":

@@ -9,7 +9,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 import fasttree as ft
-from bench import workloads
+import workloads
 
 learners = pytest.mark.parametrize("learner", [ft.ID3Classifier, ft.CARTClassifier])
 

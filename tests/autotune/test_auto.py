@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import make_friedman1
 
 import fasttree as ft
-from bench import workloads
+import workloads
 from fasttree.autotune.trials import ALPHAS, Trial, leaf_from, measures_of, shrunk
 from fasttree.prune.held_out import HeldOut
 from tests.conftest import read_real, real_sets

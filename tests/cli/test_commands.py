@@ -5,10 +5,7 @@ import sys
 import pytest
 
 from tests.commands import run
-from tests.conftest import ROOT
-from tests.test_book import BOOK
-
-MELONS = ROOT / "examples" / "watermelon.csv"
+from tests.samples import BOOK, MELONS
 
 
 @pytest.fixture

@@ -84,9 +84,9 @@ def test_fit_in_temporary_files(tmp_path, kind):
 def test_a_folder_and_a_large_file_are_streamed_unasked(tmp_path, monkeypatch):
     path = save(messy(), tmp_path, "parquet")
     expected = run("scan", path).stdout
-    monkeypatch.setattr("fasttree.loading.in_parts._MOST_CELLS", 100)
     monkeypatch.setattr("fasttree.loading.whole.read_grid", None)
-    assert run("scan", path).stdout == run("scan", tmp_path).stdout == expected
+    with tuned(whole_file_cells=100):
+        assert run("scan", path).stdout == run("scan", tmp_path).stdout == expected != ""
 
 
 def test_errors_far_into_the_file(tmp_path):

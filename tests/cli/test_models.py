@@ -12,8 +12,8 @@ import polars as pl
 import pytest
 
 import fasttree as ft
-from tests.cli.test_commands import MELONS
 from tests.commands import run, write
+from tests.samples import MELONS
 
 
 @pytest.fixture(autouse=True)

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fasttree as ft
-from bench import workloads
+import workloads
 
 CLASSIFIERS = [ft.ID3Classifier, ft.C45Classifier, ft.CARTClassifier]
 classifiers = pytest.mark.parametrize("learner", CLASSIFIERS)

@@ -114,18 +114,23 @@ def check_onnx(tree, frame):
         check(run, tree, frame[whole])
 
 
-def check(engine, tree, frame, *connection):
-    predictions, shares = engine(tree, frame, *connection)
+def check(engine, tree, frame):
+    predictions, shares = engine(tree, frame)
     assert predictions == tree.predict(frame).tolist()
     if not tree.is_regression:
         np.testing.assert_allclose(shares, tree.predict_proba(frame), rtol=0, atol=1e-13)
 
 
-def check_all(tree, frame, server, but=()):
-    for engine in (sqlite, duck, python):
-        if engine not in but:
+def taking_raw_cells(forms):
+    """ONNX's inputs have types, so it cannot be given a table as it was written."""
+    return [engine for engine in forms if engine is not check_onnx]
+
+
+def check_all(tree, frame, forms, but=()):
+    chosen = [engine for engine in forms if engine not in but]
+    assert chosen
+    for engine in chosen:
+        if engine is check_onnx:
+            check_onnx(tree, frame)
+        else:
             check(engine, tree, frame)
-    if server is not None:
-        check(postgres, tree, frame, server)
-    if check_onnx not in but:
-        check_onnx(tree, frame)

@@ -27,14 +27,8 @@ CLASSIFIERS = [ft.ID3Classifier, ft.C45Classifier, ft.CARTClassifier, ft.TreeCla
 REGRESSORS = [ft.CARTRegressor, ft.TreeRegressor]
 
 
-def test_postgresql_is_tested_too(server):
-    if server is None:
-        pytest.skip("needs Debian's package postgresql")
-    assert server.execute("SELECT 1").fetchall() == [(1,)]
-
-
 @pytest.mark.parametrize("info", real_sets() + real_sets("regression"))
-def test_real_sets(info, server):
+def test_real_sets(info, forms):
     frame = read_real(info).sample(fraction=1, shuffle=True, seed=0)[:1200]
     frame = frame.rename(lambda name: name.replace("maxis", "minor"))  # vehicle also has Maxis
     X = frame.drop(info["target"])
@@ -44,7 +38,7 @@ def test_real_sets(info, server):
     )
     for learner in REGRESSORS if info["task"] == "regression" else CLASSIFIERS:
         tree = learner().fit(frame[: len(frame) * 2 // 3], info["target"]).tree_
-        check_all(tree, pl.concat([X, holed]), server)
+        check_all(tree, pl.concat([X, holed]), forms)
 
 
 @settings(max_examples=settings().max_examples // 3)
@@ -54,7 +48,7 @@ def test_real_sets(info, server):
     st.permutations(AWKWARD),
     st.data(),
 )
-def test_random_tables(server, case, learner, words, data):
+def test_random_tables(forms, case, learner, words, data):
     def renamed(value):
         if not isinstance(value, str):
             return value
@@ -86,15 +80,15 @@ def test_random_tables(server, case, learner, words, data):
                 column.name, [pool[i] for i in rng.integers(len(pool), size=60)], column.dtype
             )
         )
-    check_all(model.tree_, pl.concat([X, pl.DataFrame(probes)]), server)
+    check_all(model.tree_, pl.concat([X, pl.DataFrame(probes)]), forms)
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_every_kind_of_column(kind, server):
+def test_every_kind_of_column(kind, forms):
     columns, y = table()
     del columns["price"]
     frame = pl.DataFrame(columns)
-    check_all(KINDS[kind](frame[:80], y[:80]).tree_, frame, server)
+    check_all(KINDS[kind](frame[:80], y[:80]).tree_, frame, forms)
 
 
 @pytest.mark.parametrize("categorical", ["auto", "all"])
@@ -114,33 +108,33 @@ def test_every_kind_of_column(kind, server):
         ["x,y", "x", "y", 'it\'s "q"', "<b>"],
     ],
 )
-def test_values_that_lie_close_stay_apart(values, categorical, server):
+def test_values_that_lie_close_stay_apart(values, categorical, forms):
     frame = pl.DataFrame({"x": pl.Series(values).extend_constant(None, 1)})
     labels = [str(value) for value in values]
     for learner in (ft.CARTClassifier, ft.ID3Classifier):
         tree = learner(categorical=categorical).fit(frame[:-1], labels).tree_
         assert tree.predict(frame[:-1]).tolist() == labels
-        check_all(tree, frame, server)
+        check_all(tree, frame, forms)
 
 
-def test_what_a_form_cannot_hold_is_refused(server):
+def test_what_a_form_cannot_hold_is_refused(forms):
     columns, y = table()
     for column in (columns["price"], [dt.timedelta(int(k)) for k in y]):
         frame = pl.DataFrame({"x": column})
         tree = ft.CARTClassifier().fit(frame, y).tree_
         with pytest.raises(ft.InputError, match=r"'x' has .* sqlite cannot compare"):
             tree.to_sql()
-        check_all(tree, frame, server, but=(engines.sqlite, engines.check_onnx))
+        check_all(tree, frame, forms, but=(engines.sqlite, engines.check_onnx))
     with pytest.raises(ft.InputError, match="no ONNX type holds"):
         ft.CARTClassifier().fit({"x": columns["price"]}, y).to_onnx()
     with pytest.raises(ft.InputError, match="'a' and 'A' for one"):
         ft.CARTClassifier().fit({"a": [0, 0, 1, 1], "A": [0, 1, 0, 1]}, [0, 1, 1, 0]).to_sql()
 
 
-def test_no_form_shows_an_infinity_for_is_missing(server):
+def test_no_form_shows_an_infinity_for_is_missing(forms):
     frame = pl.DataFrame({"x": [1, 2, None, math.nan]}, strict=False)
     tree = ft.CARTClassifier().fit(frame, list("AABB")).tree_
-    check_all(tree, frame, server)
+    check_all(tree, frame, forms)
     forms = [tree.to_text(), tree.to_rules(), tree.to_svg(), tree.to_dot(), tree.to_html()]
     for form in [*forms, tree.to_sql(), tree.to_dict(), tree.to_python().replace("tzinfo", "")]:
         assert "inf" not in str(form).lower()
@@ -154,7 +148,7 @@ def test_a_gap_blends_the_branches_in_sql():
 
 @pytest.mark.parametrize("learner", [ft.CARTClassifier, ft.ID3Classifier])
 @pytest.mark.parametrize("shape", ["deep", "bushy", "wide", "many classes"])
-def test_trees_past_the_limits_of_parsers(learner, shape, server):
+def test_trees_past_the_limits_of_parsers(learner, shape, forms):
     i = np.arange(4096 if shape == "bushy" else 1500)
     X, y = {"x": i * 1.0}, i % 2
     if shape == "bushy":
@@ -165,7 +159,7 @@ def test_trees_past_the_limits_of_parsers(learner, shape, server):
         y = i // 10
     frame = pl.DataFrame(X)
     gaps = pl.DataFrame([column.scatter(0, None) for column in frame[:1]])
-    check_all(learner().fit(frame, y).tree_, pl.concat([frame[::7], gaps]), server)
+    check_all(learner().fit(frame, y).tree_, pl.concat([frame[::7], gaps]), forms)
 
 
 def test_sqlite_on_a_table_of_imported_text():
@@ -207,15 +201,16 @@ def test_onnx_takes_one_matrix_if_the_tree_was_fitted_on_one():
     assert session.run(["prediction"], {"X": X})[0].tolist() == model.predict(X).tolist()
 
 
-def test_words_that_a_loader_took_for_booleans(server):
+def test_words_that_a_loader_took_for_booleans(forms):
     tree = ft.CARTClassifier().fit({"x": ["Yes", "no", "no"]}, list("PQQ")).tree_
     frame = pl.DataFrame({"x": [True, False, None]})
-    assert engines.duck(tree, frame)[0] == list("PQQ")
-    assert server is None or engines.postgres(tree, frame, server)[0] == list("PQQ")
-    check_all(tree, pl.DataFrame({"x": ["Yes", "true", "no"]}), server)
+    for engine in forms:
+        if engine not in (engines.sqlite, engines.python, engines.check_onnx):
+            assert engine(tree, frame)[0] == list("PQQ")
+    check_all(tree, pl.DataFrame({"x": ["Yes", "true", "no"]}), forms)
 
 
-def test_the_gap_marks_of_a_file_stay_gaps(server):
+def test_the_gap_marks_of_a_file_stay_gaps(forms):
     known = pl.DataFrame(
         {"age": [None, 10, 20, 60, 70, 15], "town": ["a", "a", "a", "a", "a", None]}
     )
@@ -225,9 +220,7 @@ def test_the_gap_marks_of_a_file_stay_gaps(server):
         (ft.ID3Classifier, known[:, 1:].fill_null("b")),
     ):
         tree = learner().fit(X, list("QPPQQP")).tree_.replace(cleaning=Cleaning(("-999",)))
-        runs = [engines.sqlite, engines.duck, engines.python]
-        runs += [lambda *both: engines.postgres(*both, server)] * (server is not None)
-        for run in runs:
+        for run in engines.taking_raw_cells(forms):
             predictions, shares = run(tree, marked)
             assert predictions == tree.predict(known).tolist()
             np.testing.assert_allclose(shares, tree.predict_proba(known))
@@ -238,7 +231,7 @@ def test_onnx_refuses_a_category_that_looks_like_a_gap():
         ft.CARTClassifier().fit({"garage": ["None", "Attached"]}, [0, 1]).to_onnx()
 
 
-def test_whether_a_sparse_text_is_there(server, tmp_path):
+def test_whether_a_sparse_text_is_there(forms, tmp_path):
     frame = pl.DataFrame(
         {"note": [None if i % 5 else f"note {i}" for i in range(600)], "x": np.arange(600) % 7}
     )
@@ -252,4 +245,4 @@ def test_whether_a_sparse_text_is_there(server, tmp_path):
     ]
     assert list(tree.to_dict()["children"]) == ["known", "missing"]
     assert tree.why(frame[:300], y[:300]).to_dicts()[0]["split"] == "is known"
-    check_all(tree, frame, server)
+    check_all(tree, frame, forms)

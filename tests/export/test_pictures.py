@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 import fasttree as ft
-from bench import workloads
+import workloads
 from fasttree.display.values import show
 from tests.conftest import ROOT, read_real, real_sets
 from tests.strategies import AWKWARD

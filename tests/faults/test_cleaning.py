@@ -4,6 +4,7 @@ import csv
 import datetime as dt
 import sqlite3
 from contextlib import closing
+from functools import partial
 from unicodedata import normalize
 
 import dask.dataframe as dd
@@ -77,9 +78,8 @@ def onnx_runners(tree):
     return session.get_inputs(), (session, ReferenceEvaluator(model))
 
 
-@pytest.mark.filterwarnings("ignore::fasttree.Notice")
-@pytest.mark.parametrize("seed", range(24))
-def test_every_form_scores_a_messy_table_alike(seed, server):
+def fit_messy_table(seed):
+    """The tree, the table as written and as read_table gives it, and whether its dates are ISO."""
     raw, delimiter, has_iso_dates = messy_table(seed)
     save(raw[:300], "train.csv", delimiter)
     save(raw, "all.csv", delimiter)
@@ -88,29 +88,39 @@ def test_every_form_scores_a_messy_table_alike(seed, server):
         "fit", "train.csv", "--algorithm", algorithm, "--missing-value=-999", "-o", "model.json"
     )
     assert fitted.exit_code == 0, fitted.stderr
-    tree, expected = ft.load("model.json"), predictions("model.json", "all.csv")
+    clean = ft.read_table("all.csv", missing_value=["-999"])
+    return ft.load("model.json"), raw, clean, has_iso_dates
+
+
+def check_database(engine, tree, raw, clean, has_iso_dates):
+    engines.check(engine, tree, clean)
+    if has_iso_dates or 2 not in tree.tested_columns:
+        engines.check(engine, tree, raw)
+    else:
+        engines.check(engine, tree, raw.with_columns(clean["day"]))
+        with pytest.raises(REFUSALS, match="day needs ISO dates"):
+            engine(tree, raw)
+
+
+@pytest.mark.filterwarnings("ignore::fasttree.Notice")
+@pytest.mark.parametrize("seed", range(24))
+def test_postgresql_scores_a_messy_table_alike(seed, server):
+    check_database(partial(engines.postgres, database=server), *fit_messy_table(seed))
+
+
+@pytest.mark.filterwarnings("ignore::fasttree.Notice")
+@pytest.mark.parametrize("seed", range(24))
+def test_every_embedded_form_scores_a_messy_table_alike(seed):
+    tree, raw, clean, has_iso_dates = fit_messy_table(seed)
+    expected = predictions("model.json", "all.csv")
 
     # The fit saw the table as read_table gives it.
-    clean = ft.read_table("all.csv", missing_value=["-999"])
     assert tree.predict(clean).tolist() == expected
     assert tree.predict(raw).tolist() == tree.predict(raw.to_pandas()).tolist() == expected
     assert [tree.predict(raw[i]).item() for i in range(0, 400, 20)] == expected[::20]
     engines.check(engines.python, tree, raw)
-
-    databases = [
-        (engines.sqlite,),
-        (engines.duck,),
-        *[(engines.postgres, server)] * (server is not None),
-    ]
-    tests_dates = 2 in tree.tested_columns
-    for engine, *connection in databases:
-        engines.check(engine, tree, clean, *connection)
-        if has_iso_dates or not tests_dates:
-            engines.check(engine, tree, raw, *connection)
-        else:
-            engines.check(engine, tree, raw.with_columns(clean["day"]), *connection)
-            with pytest.raises(REFUSALS, match="day needs ISO dates"):
-                engine(tree, raw, *connection)
+    for engine in (engines.sqlite, engines.duck):
+        check_database(engine, tree, raw, clean, has_iso_dates)
 
     # ONNX's inputs have types, so only text can come raw. It refuses a gap that ID3 would share.
     mixed = clean.with_columns(raw["home"])
@@ -159,25 +169,27 @@ def test_a_neighbour_in_another_style_is_refused(training, row, neighbour, optio
 
 
 @pytest.mark.parametrize("text", ["lots", "1,5,5", "12 kg", "1.5,000"])
-def test_text_that_is_no_number_fails_everywhere(text, server):
+def test_text_that_is_no_number_fails_everywhere(text, forms):
     run("fit", write("a.csv", "x,y\n1.5,P\n9.5,Q\n"), "-o", "model.json")
     tree, frame = ft.load("model.json"), pl.DataFrame({"x": [text]})
-    forms = [ft.Tree.predict, engines.python, engines.sqlite, engines.duck]
-    for form in forms + [lambda *both: engines.postgres(*both, server)] * (server is not None):
+    for form in [ft.Tree.predict, *engines.taking_raw_cells(forms)]:
         with pytest.raises(REFUSALS, match="numbers"):
             form(tree, frame)
+
+
+def test_sqlite_refuses_a_formatted_number_that_the_fit_did_not_see():
     with pytest.raises(sqlite3.OperationalError, match="needs numbers"):
         engines.sqlite(
             ft.CARTClassifier().fit([[1], [9]], list("PQ")), pl.DataFrame({"x0": ["$84,000"]})
         )
 
 
-def test_codes_and_levels_that_differ_in_case_stay_apart(server):
+def test_codes_and_levels_that_differ_in_case_stay_apart(forms):
     frame = pl.DataFrame({"c": ["Rent", "RENT", "aa", "AA", "Own"]})
     tree = ft.ID3Classifier().fit(frame, list("PQRST")).tree_
     probes = pl.DataFrame({"c": ["Rent", "RENT ", "rent", "Aa", " aa", "oWN", "", "Österreich"]})
     assert tree.apply(probes).tolist() == [4, 3, 0, 0, 5, 2, 0, 0]
-    engines.check_all(tree, probes, server)
+    engines.check_all(tree, probes, forms)
 
 
 def test_the_first_level_is_in_its_set_in_every_onnx_runtime():
@@ -222,8 +234,6 @@ def scored(database, column, values, y):
     ],
 )
 def test_postgresql_compares_what_its_driver_returns(column, values, server):
-    if server is None:
-        pytest.skip("needs Debian's package postgresql")
     with server.transaction(force_rollback=True):
         server.execute(
             "CREATE COLLATION blind "
@@ -253,31 +263,35 @@ def test_sqlite_reads_every_way_to_write_a_zone(zone):
     assert engines.sqlite(tree, pl.DataFrame({"at": texts}))[0] == list("PQPQ")
 
 
-def test_a_column_named_true(server):
+def test_a_column_named_true(forms):
     frame = pl.DataFrame({"true": [True, False, None], "false": [True, True, False]})
-    engines.check_all(ft.CARTClassifier().fit(frame, [False, True, False]).tree_, frame, server)
+    engines.check_all(ft.CARTClassifier().fit(frame, [False, True, False]).tree_, frame, forms)
 
 
-def test_outputs_of_a_query_have_distinct_names(server):
+def names_of_outputs(database, dialect):
     labels = ["é" * 30 + "1", "é" * 30 + "2", "a", "A"]
-    tree = ft.CARTClassifier().fit({"x": [0, 1, 2, 3]}, labels)
-    with closing(sqlite3.connect(":memory:")) as lite, duckdb.connect() as duck:
-        for dialect, database in {"sqlite": lite, "duckdb": duck, "postgres": server}.items():
-            if database is not None:
-                query = tree.to_sql(dialect, keep=["prediction"])
-                cursor = database.execute(f"WITH t AS (SELECT 1 AS x, 2 AS prediction) {query}")
-                names = {
-                    column[0] if dialect == "postgres" else column[0].lower()
-                    for column in cursor.description
-                }
-                assert len(names) == 6
+    query = (
+        ft.CARTClassifier().fit({"x": [0, 1, 2, 3]}, labels).to_sql(dialect, keep=["prediction"])
+    )
+    cursor = database.execute(f"WITH t AS (SELECT 1 AS x, 2 AS prediction) {query}")
+    return [column[0] for column in cursor.description]
 
 
-def test_booleans_that_dask_took_for_text(server):
+@pytest.mark.parametrize(("dialect", "driver"), [("sqlite", sqlite3), ("duckdb", duckdb)])
+def test_outputs_of_a_query_have_names_that_differ_beyond_case(dialect, driver):
+    with closing(driver.connect(":memory:")) as database:
+        assert len({name.lower() for name in names_of_outputs(database, dialect)}) == 6
+
+
+def test_outputs_of_a_postgresql_query_have_distinct_names(server):
+    assert len(set(names_of_outputs(server, "postgres"))) == 6
+
+
+def test_booleans_that_dask_took_for_text(forms):
     frame = pd.DataFrame({"flag": [True, False, None, True] * 5, "y": list("PQRP") * 5})
     model = ft.CARTClassifier().fit(dd.from_pandas(frame, npartitions=2), "y")
     assert model.predict(frame).tolist() == frame["y"].tolist()
-    engines.check_all(model.tree_, pl.from_pandas(frame), server, but=[engines.check_onnx])
+    engines.check_all(model.tree_, pl.from_pandas(frame), forms, but=[engines.check_onnx])
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,7 @@ import pytest
 import fasttree as ft
 from tests.commands import run, write
 from tests.conftest import ROOT
-
-BOOK = json.loads((ROOT / "tests" / "book" / "book.json").read_text("utf-8"))
+from tests.samples import BOOK
 
 
 def test_a_tree_that_tests_a_date_is_scored_on_the_latest_period():

@@ -6,8 +6,9 @@ from scipy.special import xlogy
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fasttree as ft
-from bench import workloads
+import workloads
 from fasttree.kernels.core.records import LEAF
+from tests.samples import awkward
 
 
 def costs(counts, criterion):
@@ -63,17 +64,6 @@ def inner_nodes(tree, X):
             )
             yield rows, left
             waiting += [(node["first_child"], rows[left]), (node["first_child"] + 1, rows[~left])]
-
-
-def awkward(X, rng):
-    X = X.astype(float)
-    X[:, 0] = X[:, 0].round(1)
-    X[:, 1] **= 40
-    X[:, 2] = np.where(rng.random(len(X)) < 0.9, 0.0, X[:, 2])
-    X[:, 3] = 1.7e9 + X[:, 3]
-    X[:, 4] = np.where(np.abs(X[:, 4]) > 2, X[:, 4] * np.inf, X[:, 4])
-    X[rng.random(X.shape) < [0.1, 0, 0.5, 0, 0.01, 0.2, 0, 0]] = np.nan
-    return X
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import fasttree as ft
-from bench import workloads
-from tests.grow.sorting import assert_same_as_sorting_every_row
-from tests.grow.test_exactness import awkward
+import workloads
+from tests.comparing import assert_same_as_sorting_every_row
+from tests.samples import awkward
 from tests.strategies import tuned
 
 N_ROWS = 40_000
@@ -30,6 +30,6 @@ def test_the_tree_is_that_of_sorting_every_row(learner, n_classes, weighted, max
     twin = np.exp(X[:, 0].astype(float))
     data = ft.Dataset(np.column_stack([awkward(X, rng), twin]), y)
     weights = rng.random(N_ROWS) if weighted else None
-    with tuned(max_bins=max_bins, narrowed_items=32, fine_rows=N_ROWS + 1, sorted_cells=0):
+    with tuned(max_bins=max_bins, narrowed_items=32, fine_rows=N_ROWS + 1):
         tree = learner.fit(data, sample_weight=weights).tree_
     assert_same_as_sorting_every_row(tree, learner, data, weights)

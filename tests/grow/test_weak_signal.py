@@ -1,13 +1,15 @@
 """Large nodes in which no cut stands out go over to finer bins, which must change no result."""
 
+from functools import wraps
+
 import numpy as np
 import pytest
 
 import fasttree as ft
-from bench import workloads
-from fasttree.grow import finer_bins
-from tests.grow.sorting import assert_same_as_sorting_every_row
-from tests.grow.test_exactness import awkward
+import workloads
+from fasttree.grow import memory
+from tests.comparing import assert_same_as_sorting_every_row
+from tests.samples import awkward
 from tests.strategies import tuned
 
 N_ROWS = 60_000
@@ -15,15 +17,16 @@ N_ROWS = 60_000
 
 @pytest.fixture
 def made(monkeypatch):
-    """The numbers of finer bins that fits have asked for."""
-    numbers, bin_table = [], finer_bins.bin_table
+    """The finer bins that fits have made."""
+    results, finer_bins = [], memory.finer_bins
 
-    def noting(*arguments):
-        numbers.append(arguments[5])
-        return bin_table(*arguments)
+    @wraps(finer_bins)
+    def spy(*arguments, **options):
+        results.append(finer_bins(*arguments, **options))
+        return results[-1]
 
-    monkeypatch.setattr(finer_bins, "bin_table", noting)
-    return numbers
+    monkeypatch.setattr(memory, "finer_bins", spy)
+    return results
 
 
 @pytest.mark.parametrize(
@@ -43,10 +46,10 @@ def test_the_tree_is_that_of_sorting_every_row(made, learner, n_classes, weighte
     columns |= {"few": rng.integers(0, 3, N_ROWS), "twin": np.exp(X[:, 7].astype(float))}
     data = ft.Dataset(columns, rng.permutation(y), ["few"])
     weights = rng.random(N_ROWS) if weighted else None
-    with tuned(fine_rows=4000, opened_share=0, counted_rows=0):
+    with tuned(fine_rows=4000, opened_share=0):
         tree = learner.fit(data, sample_weight=weights).tree_
     assert len(made) == 1
-    assert made[0] > 256
+    assert made[0].bins.max() > 256
     assert_same_as_sorting_every_row(tree, learner, data, weights)
 
 

@@ -4,6 +4,7 @@ import math
 import os
 import subprocess
 import sys
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
@@ -11,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fasttree as ft
-from bench import workloads
+import workloads
+from fasttree.kernels.runtime import jit
 from fasttree.kernels.runtime.interpreting import INTERPRETER, Interpreter, OutOfTime
-from fasttree.kernels.runtime.jit import Kernel
 from tests.conftest import ROOT
 from tests.strategies import cases, tuned
 
@@ -101,22 +102,30 @@ def test_a_call_that_runs_out_of_time_starts_again_compiled(monkeypatch, learner
     X, y = workloads.numeric(120, 8)
 
     def fit(n_allowed):
-        looks = []
+        interpreter, looks = Interpreter(), []
 
         def check_time():
-            looks.append(INTERPRETER.is_running)
-            if INTERPRETER.is_running and len(looks) > n_allowed:
+            looks.append(interpreter.is_running)
+            if interpreter.is_running and len(looks) > n_allowed:
                 raise OutOfTime
 
-        monkeypatch.setattr(INTERPRETER, "check_time", check_time)
-        return learner.fit(X, y).to_dict(), len(looks)
+        monkeypatch.setattr(interpreter, "check_time", check_time)
+        monkeypatch.setattr(jit, "INTERPRETER", interpreter)
+        return learner.fit(X, y).to_dict(), looks
+
+    def run_as_if_not_compiled(kernel, arguments, run=jit.Kernel.run):
+        compiled = Mock(wraps=kernel.compiled, overloads={})
+        with patch.object(kernel, "compiled", compiled):
+            return run(kernel, arguments)
 
     with tuned(small_node_rows=4, max_bins=8):
         expected = learner.fit(X, y).to_dict()
-        monkeypatch.setattr(INTERPRETER, "_seconds_spent", 0.0)
-        monkeypatch.setattr(Kernel, "_is_worth_interpreting", lambda *_: True)
-        with tuned(interpreted_seconds=math.inf):
-            assert fit(share * fit(math.inf)[1])[0] == expected
+        monkeypatch.setattr(jit.Kernel, "run", run_as_if_not_compiled)
+        with tuned(interpreted_seconds=math.inf, interpreted_work=math.inf):
+            n_allowed = int(share * len(fit(math.inf)[1]))
+            tree, looks = fit(n_allowed)
+    assert any(looks[n_allowed:])
+    assert tree == expected
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import fasttree as ft
-from bench import workloads
+import workloads
 from fasttree.threads import drain, thread_count
 from tests.conftest import ROOT
 

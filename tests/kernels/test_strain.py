@@ -10,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import pytest
 
 import fasttree as ft
-from bench import workloads
+import workloads
 from tests.conftest import ROOT
 
 # Compiles one small kernel, which calls helpers in other files.

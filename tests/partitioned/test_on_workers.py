@@ -2,6 +2,7 @@
 
 import os
 import signal
+from itertools import count
 
 import dask.dataframe as dd
 import pandas as pd
@@ -10,10 +11,10 @@ from click.testing import CliRunner
 from distributed import Client, LocalCluster
 
 import fasttree as ft
-from bench import workloads
+import workloads
 from fasttree.cli.main import main
-from fasttree.partitioned.backend import Grower
-from tests.partitioned.test_same_answers import assert_same_scan, assert_same_tree
+from fasttree.partitioned.backend import DaskBackend
+from tests.comparing import assert_same_scan, assert_same_tree
 from tests.strategies import tuned
 
 
@@ -62,17 +63,17 @@ def test_the_command_line(client, frame, tmp_path):
 
 
 def test_a_worker_that_ends_in_the_middle_of_a_fit(client, frame, monkeypatch):
-    choose, ended = Grower._choose, []
+    find_splits, levels, ended = DaskBackend.find_splits, count(1), []
 
-    def end_a_worker_first(self, nodes, *parts):
-        if len(nodes) > 2 and not ended:
+    def end_a_worker_first(self, batch):
+        if next(levels) == 3:
             held = client.has_what()
             busiest = max(held, key=lambda worker: len(held[worker]))
             ended.append(client.run(os.getpid)[busiest])
             os.kill(ended[0], signal.SIGKILL)
-        return choose(self, nodes, *parts)
+        return find_splits(self, batch)
 
-    monkeypatch.setattr(Grower, "_choose", end_a_worker_first)
+    monkeypatch.setattr(DaskBackend, "find_splits", end_a_worker_first)
     with tuned(part_cells=10_000):
         tree = ft.CARTClassifier().fit(dd.from_pandas(frame, 6), "y").tree_
     assert ended

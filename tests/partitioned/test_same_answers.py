@@ -13,8 +13,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fasttree as ft
-from bench import workloads
+import workloads
 from fasttree.partitioned.parts import Stream
+from tests.comparing import assert_same_scan, assert_same_tree
 from tests.saving.models import table
 from tests.strategies import cases, tuned, tunings
 
@@ -57,31 +58,6 @@ def frame_of(case):
     """Of objects, so that a part with only gaps has no type."""
     columns = case.columns | {"y": case.labels} | ({"w": case.weights} if case.weights else {})
     return pd.DataFrame(columns, dtype=object)
-
-
-def assert_same_scan(ours, theirs):
-    assert list(ours) == list(theirs)
-    for field in theirs:
-        if theirs[field].dtype == float and field != "threshold":
-            np.testing.assert_allclose(
-                ours[field], theirs[field], rtol=1e-9, atol=1e-11, err_msg=field
-            )
-        else:
-            assert list(map(str, ours[field])) == list(map(str, theirs[field]))
-
-
-def assert_same_tree(ours, theirs):
-    assert ours.nodes.tobytes() == theirs.nodes.tobytes()
-    assert ours.routes.tobytes() == theirs.routes.tobytes()
-    np.testing.assert_allclose(ours.stats, theirs.stats, rtol=1e-9, atol=1e-10)
-    assert (ours.classes.tolist(), ours.preference.tolist()) == (
-        theirs.classes.tolist(),
-        theirs.preference.tolist(),
-    )
-    for mine, other in zip(ours.features, theirs.features, strict=True):
-        assert (mine.name, mine.time_type) == (other.name, other.time_type)
-        assert np.array_equal(mine.levels, other.levels)
-        assert np.array_equal(mine.cuts, other.cuts)
 
 
 @given(

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import fasttree as ft
-from bench import workloads
+import workloads
 from fasttree.prune.cross_validation import losses_by_alpha
 from fasttree.prune.folds import Dealer
 from fasttree.prune.held_out import HeldOut

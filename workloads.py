@@ -1,4 +1,4 @@
-"""The tables on which the speed figures are measured.
+"""Generated tables, for the benchmarks and the tests.
 
 Labels depend on the columns through interactions and carry noise, so a fully
 grown tree is large and deep, as on real data.
