@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats, Layout
 from fasttree.kernels.runtime.intrinsics import (
     read_float32,
     read_float64,
@@ -39,20 +39,20 @@ class Column(NamedTuple):
 
 
 @inline
-def column_at(layout: Array, j: int) -> Column:
+def column_at(layout: Layout, j: int) -> Column:
     return Column(layout[j, ADDRESS], layout[j, STRIDE], layout[j, STORAGE], layout[j, N_LEVELS])
 
 
 @inline
-def is_numeric(layout: Array, j: int) -> bool:
+def is_numeric(layout: Layout, j: int) -> bool:
     return layout[j, STORAGE] >= FLOAT32
 
 
 @inline
 def read_cell(column: Column, row: int) -> float:
-    """The number or the level's code, or NaN for a gap.
+    """Returns the number or the level's code, or NaN for a missing value.
 
-    Any code past the last level is a gap, so no bytes can make a code that is out of range.
+    Any code past the last level is missing, so no bytes can make a code that is out of range.
     """
     address = column.address + row * column.stride
     if column.storage == FLOAT32:
@@ -69,8 +69,8 @@ def read_cell(column: Column, row: int) -> float:
 
 
 @inline
-def read_block(column: Column, first_row: int, values: Array) -> None:
-    """read_cell for neighbouring rows. float32 gets a loop that does not ask for the type."""
+def read_block(column: Column, first_row: int, values: Floats) -> None:
+    """Reads the cells of consecutive rows. float32 gets a loop that does not ask for the type."""
     address = column.address + first_row * column.stride
     if column.storage == FLOAT32:
         for i in range(len(values)):

@@ -2,23 +2,23 @@
 
 import math
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats, Ints
 from fasttree.kernels.core.records import LOW, MISSING_RANK
 from fasttree.kernels.runtime.arrays import copy
 from fasttree.kernels.runtime.intrinsics import at, bit_length, float_bits
 from fasttree.kernels.runtime.jit import helper, inline
 
-# The rows of Scratch.keys. Each has room for every key, and for N_BUCKET_KEYS at least.
+# The rows of Scratch.keys. Each can hold every key, and N_BUCKET_KEYS at least.
 KEYS, ORDER, SPARE_KEYS, SPARE_ORDER, BUCKETS, PENDING = range(6)
 N_KEY_ROWS = 6
 _DIGIT_BITS = 11
 N_BUCKET_KEYS = 2**_DIGIT_BITS + 2
-_FEW = 16  # runs this short are left to insertion
+_FEW = 16  # Runs this short are left to insertion sort.
 
 
 @helper
-def sort_keys(buffers: Array, n: int) -> None:
-    """Sorts room[KEYS, :n], and room[ORDER, :n] with it. Equal keys keep their order."""
+def sort_keys(buffers: Ints, n: int) -> None:
+    """Sorts buffers[KEYS, :n], and buffers[ORDER, :n] with it. Equal keys keep their order."""
     keys, order, pending = buffers[KEYS], buffers[ORDER], buffers[PENDING]
     pending[0], pending[1] = 0, n
     n_pending = 2 if n > _FEW else 0
@@ -42,8 +42,8 @@ def sort_keys(buffers: Array, n: int) -> None:
 
 
 @inline
-def _distribute(keys: Array, order: Array, buffers: Array) -> int:
-    """Groups keys by their leading digit. Leaves each bucket's end in room[BUCKETS]."""
+def _distribute(keys: Ints, order: Ints, buffers: Ints) -> int:
+    """Groups keys by leading digit, into buckets that end at buffers[BUCKETS]. Returns how many."""
     ends, spare_keys, spare_order = buffers[BUCKETS], buffers[SPARE_KEYS], buffers[SPARE_ORDER]
     low = high = keys[0]
     for i in range(len(keys)):
@@ -71,14 +71,14 @@ def _distribute(keys: Array, order: Array, buffers: Array) -> int:
 
 @inline
 def _ordered_bits(value: float) -> int:
-    """An integer that sorts as the number does. -0.0 and 0.0 both give 0."""
+    """Returns an integer that sorts as the number does. -0.0 and 0.0 both give 0."""
     magnitude = float_bits(abs(value))
     return -magnitude if value < 0.0 else magnitude
 
 
 @helper
-def sort_entries(values: Array, numeric: bool, buffers: Array, entries: Array) -> None:
-    """Writes an entry per value, in order. A category's rank is its code.
+def sort_entries(values: Floats, numeric: bool, buffers: Ints, entries: Ints) -> None:
+    """Writes rank << 32 | position for each value, in order. A category's rank is its code.
 
     Values are first ordered by their place on a fine, even grid, which needs no comparisons.
     Only those that share a place are then sorted exactly.
@@ -111,15 +111,11 @@ def sort_entries(values: Array, numeric: bool, buffers: Array, entries: Array) -
 
 
 @inline
-def _order_on_grid(values: Array, low: float, high: float, entries: Array, buffers: Array) -> None:
-    """Two counting sorts, on the low and then the high digit of each place."""
+def _order_on_grid(values: Floats, low: float, high: float, entries: Ints, buffers: Ints) -> None:
+    """Orders entries by their place on the grid, with a counting sort on each of its two digits."""
     bits = min((bit_length(len(entries)) + 7) // 2, _DIGIT_BITS)
-    n_digits, lows, highs, spare = (
-        1 << bits,
-        buffers[BUCKETS],
-        buffers[PENDING],
-        buffers[SPARE_KEYS],
-    )
+    n_digits = 1 << bits
+    lows, highs, spare = buffers[BUCKETS], buffers[PENDING], buffers[SPARE_KEYS]
     scale = min((n_digits * n_digits - 1) / (high - low), 1e300)
     for digit in range(n_digits):
         lows[digit] = highs[digit] = 0
@@ -143,13 +139,11 @@ def _order_on_grid(values: Array, low: float, high: float, entries: Array, buffe
 
 
 @inline
-def _sort_run(values: Array, entries: Array, buffers: Array) -> None:
+def _sort_run(values: Floats, entries: Ints, buffers: Ints) -> None:
     if len(entries) > _FEW:
         for i in range(len(entries)):
-            buffers[KEYS, i], buffers[ORDER, i] = (
-                _ordered_bits(values[entries[i] & LOW]),
-                entries[i],
-            )
+            buffers[KEYS, i] = _ordered_bits(values[entries[i] & LOW])
+            buffers[ORDER, i] = entries[i]
         sort_keys(buffers, len(entries))
         copy(entries, buffers[ORDER][: len(entries)])
         return

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Codes, Floats, Histogram, Int32s, Ints, Layout
 from fasttree.kernels.core.cells import UINT8, column_at, is_numeric, read_block, read_cell
 from fasttree.kernels.core.records import LOW, BinnedData
 from fasttree.kernels.core.stats import weight_of
@@ -22,14 +22,14 @@ class Guide(NamedTuple):
     A column whose scale is 0 has no grid, and all its bins are searched.
     """
 
-    low: Array
-    scale: Array
-    width: Array
-    first_bin: Array
+    low: Floats
+    scale: Floats
+    width: Ints
+    first_bin: Codes
 
 
 @kernel(lambda call: call.values.size)
-def read_rows(layout: Array, rows: Array, values: Array) -> None:
+def read_rows(layout: Layout, rows: Ints, values: Floats) -> None:
     """Writes values[column, i] for rows[i]."""
     for j in range(len(layout)):
         column = column_at(layout, j)
@@ -38,11 +38,11 @@ def read_rows(layout: Array, rows: Array, values: Array) -> None:
 
 
 @kernel(lambda call: call.samples.size)
-def place_edges(samples: Array, edges: Array, n_bins: Array) -> None:
+def place_edges(samples: Floats, edges: Floats, n_bins: Ints) -> None:
     """Writes each column's edges, from its sorted sample, and their number. The last is infinite.
 
     Bins hold about as many rows each. A frequent value gets a bin to itself, by an edge just
-    below it; such a bin never needs opening.
+    below it; the search for a split never has to look inside such a bin.
     """
     for j in range(len(samples)):
         sample, most = samples[j], edges.shape[1] - 1
@@ -67,9 +67,9 @@ def place_edges(samples: Array, edges: Array, n_bins: Array) -> None:
 
 
 @inline
-def _add_edge(edges: Array, n_edges: int, edge: float) -> int:
-    has_room = n_edges < len(edges) - 1
-    if has_room and edge < math.inf and (n_edges == 0 or edge > edges[n_edges - 1]):
+def _add_edge(edges: Floats, n_edges: int, edge: float) -> int:
+    has_space = n_edges < len(edges) - 1
+    if has_space and edge < math.inf and (n_edges == 0 or edge > edges[n_edges - 1]):
         edges[n_edges] = edge
         return n_edges + 1
     return n_edges
@@ -78,7 +78,7 @@ def _add_edge(edges: Array, n_edges: int, edge: float) -> int:
 @inline
 def _grid_cell(value: float, low: float, scale: float, n_cells: int) -> int:
     place = (value - low) * scale
-    place = place if place > 0.0 else 0.0  # NaN too
+    place = place if place > 0.0 else 0.0  # This also turns NaN into 0.
     return np.int32(place if place < n_cells - 1.0 else n_cells - 1.0)  # type: ignore[return-value]
 
 
@@ -110,16 +110,16 @@ def lay_guide(binned: BinnedData, guide: Guide) -> None:
 def bin_rows(
     binned: BinnedData,
     guide: Guide,
-    packing: Array,
+    packing: Ints,
     start: int,
     stop: int,
-    values: Array,
-    places: Array,
+    values: Floats,
+    places: Int32s,
 ) -> None:
-    """Writes source.bins[start:stop], a block of len(values) rows at a time.
+    """Writes binned.bins[start:stop], a block of len(values) rows at a time.
 
-    `packing` has a row per column, in the order of their bytes: the column, its highest bin, and
-    what its bin is multiplied by. `places` is room for two rows of integers.
+    `packing` has a row per column, in the order of their bundles: the column, its highest bin, and
+    what its bin is multiplied by. `places` is a buffer of two rows.
     """
     packed = places[1]
     for first in range(start, stop, len(values)):
@@ -127,22 +127,13 @@ def bin_rows(
         n = len(bins)
         clear(packed)
         for number in range(len(packing)):
-            j, highest, factor = (
-                packing[number, 0],
-                packing[number, 1],
-                np.int32(packing[number, 2]),
-            )
+            j, highest = packing[number, 0], packing[number, 1]
+            factor = np.int32(packing[number, 2])
             column, bundle = column_at(binned.layout, j), binned.bundle_of[j]
             if is_numeric(binned.layout, j):
                 read_block(column, first, values[:n])
-                _search(
-                    values[:n],
-                    binned.edges[binned.bin_offsets[j] :][:highest],
-                    guide,
-                    j,
-                    places[0],
-                    bins[:, bundle],
-                )
+                edges = binned.edges[binned.bin_offsets[j] :][:highest]
+                _search(values[:n], edges, guide, j, places[0], bins[:, bundle])
                 continue
             if column.storage == UINT8 and column.stride == 1 and has_own_bins(binned, j):
                 codes = bytes_at(column.address + first, n)
@@ -152,9 +143,8 @@ def bin_rows(
                 read_block(column, first, values[:n])
                 last = float(highest if has_own_bins(binned, j) else 0)
                 for i in range(n):
-                    packed[i] += factor * np.int32(
-                        highest if math.isnan(values[i]) else min(values[i], last)
-                    )
+                    code = highest if math.isnan(values[i]) else min(values[i], last)
+                    packed[i] += factor * np.int32(code)
             if number + 1 == len(packing) or binned.bundle_of[packing[number + 1, 0]] != bundle:
                 for i in range(n):
                     bins[i, at(bundle)] = packed[i]
@@ -162,8 +152,10 @@ def bin_rows(
 
 
 @inline
-def _search(values: Array, edges: Array, guide: Guide, j: int, places: Array, bins: Array) -> None:
-    """A binary search that takes each step for all values together, so that nothing branches."""
+def _search(
+    values: Floats, edges: Floats, guide: Guide, j: int, places: Int32s, bins: Codes
+) -> None:
+    """Writes each value's bin. The binary searches take each step together, so nothing branches."""
     low, scale, width, first_bin = guide.low[j], guide.scale[j], guide.width[j], guide.first_bin[j]
     for i in range(len(values)):
         places[i] = _grid_cell(values[i], low, scale, len(first_bin))
@@ -182,50 +174,51 @@ def _search(values: Array, edges: Array, guide: Guide, j: int, places: Array, bi
 
 @kernel(lambda call: call.bins.size)
 def bin_finely(
-    layout: Array, scales: Array, n_bins: int, start: int, stop: int, values: Array, bins: Array
+    layout: Layout, scales: Floats, n_bins: int, start: int, stop: int, values: Floats, bins: Codes
 ) -> None:
-    """Writes bins[column, start:stop] without a search; a gap gets the slot after the last bin.
+    """Writes bins[column, start:stop] without a search; a missing value gets bin `n_bins`.
 
     `scales` has a row per column: a centre and a spread for `_squashed`, and the values at which
     the bins are to start and end.
     """
     for first in range(start, stop, len(values)):
         for j in range(len(layout)):
-            column, own = column_at(layout, j), bins[j, first : min(first + len(values), stop)]
+            column, block = column_at(layout, j), bins[j, first : min(first + len(values), stop)]
             centre, spread, least, greatest = scales[j, 0], scales[j, 1], scales[j, 2], scales[j, 3]
             low = _squashed(least - centre, spread)
             scale = n_bins / max(_squashed(greatest - centre, spread) - low, 1.0)
-            read_block(column, first, values[: len(own)])
-            for i in range(len(own)):
+            read_block(column, first, values[: len(block)])
+            for i in range(len(block)):
                 place = _grid_cell(_squashed(values[i] - centre, spread), low, scale, n_bins)
-                own[i] = n_bins if math.isnan(values[i]) else place
+                block[i] = n_bins if math.isnan(values[i]) else place
 
 
 @inline
 def _squashed(offset: float, spread: float) -> float:
-    """Grows evenly up to the spread, and then as a logarithm, so that even steps of it hold about
-    as many rows whatever the tails. A float's leading bits do just that.
+    """Maps an offset evenly up to the spread, and then as a logarithm, so that equal steps hold
+    about as many rows whatever the tails. A float's leading bits do just that.
     """
     steps = np.int32(float_bits(abs(offset) + spread) - float_bits(spread) >> 32)
     return math.copysign(float(steps), offset)
 
 
 @kernel(lambda call: len(call.packed_rows) + call.histogram.size)
-def count_finely(binned: BinnedData, packed_rows: Array, counts: Array, histogram: Array) -> None:
-    """For one finely binned column: writes as each bin's edge some value that is in it, if any.
+def count_finely(
+    binned: BinnedData, packed_rows: Ints, counts: Int32s, histogram: Histogram
+) -> None:
+    """Writes the unweighted histogram of one finely binned column, and edges for its bins.
 
-    It also writes the table, as if no row had a weight. `counts` is zeros, in the table's shape.
+    A bin's edge is some value that is in it, if any. `counts` is zeros, in the histogram's shape.
     """
     bins, example = binned.bins, counts.shape[1] - 1
     for packed_row in packed_rows:
-        own = counts[bins[packed_row & LOW, 0]]
-        own[at(packed_row >> 32)] += 1
-        own[at(example)] = packed_row & LOW
+        bin_counts = counts[bins[packed_row & LOW, 0]]
+        bin_counts[at(packed_row >> 32)] += 1
+        bin_counts[at(example)] = packed_row & LOW
     column = column_at(binned.layout, 0)
     for bin in range(len(histogram)):
-        prefetch(
-            column.address + counts[min(bin + 32, len(histogram) - 1), example] * column.stride
-        )
+        ahead = counts[min(bin + 32, len(histogram) - 1), example]
+        prefetch(column.address + ahead * column.stride)
         binned.edges[bin] = read_cell(column, int(counts[bin, example]))
     for bin in range(len(histogram)):
         for k in range(example):

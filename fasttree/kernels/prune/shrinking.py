@@ -1,26 +1,26 @@
-"""Passes up and down a frozen tree, for tuning it."""
+"""Passes down and up a frozen tree, which the self-tuning tree uses to score its candidates."""
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats, Ints
 from fasttree.kernels.runtime.jit import kernel
 
 
-@kernel(lambda call: call.own.size)
-def shrink(parents: Array, rows: Array, own: Array, strength: float, estimates: Array) -> None:
-    """Hierarchical shrinkage (Agarwal and others, 2022): a split of n rows moves the estimate by
-    n / (n + strength) of what it moves the training rows' shares or mean.
+@kernel(lambda call: call.raw.size)
+def shrink(parents: Ints, n_rows: Floats, raw: Floats, strength: float, estimates: Floats) -> None:
+    """Writes the estimates of hierarchical shrinkage (Agarwal and others, 2022): a split of n rows
+    moves them by n / (n + strength) of what it moves the `raw` class shares or mean.
     """
-    for k in range(own.shape[1]):
-        estimates[0, k] = own[0, k]
-    for place in range(1, len(parents)):
-        parent = parents[place]
-        trust = rows[parent] / (rows[parent] + strength)
-        for k in range(own.shape[1]):
-            estimates[place, k] = estimates[parent, k] + trust * (own[place, k] - own[parent, k])
+    for k in range(raw.shape[1]):
+        estimates[0, k] = raw[0, k]
+    for node in range(1, len(parents)):
+        parent = parents[node]
+        trust = n_rows[parent] / (n_rows[parent] + strength)
+        for k in range(raw.shape[1]):
+            estimates[node, k] = estimates[parent, k] + trust * (raw[node, k] - raw[parent, k])
 
 
 @kernel(lambda call: call.totals.size)
-def sum_upwards(parents: Array, totals: Array) -> None:
+def sum_upwards(parents: Ints, totals: Floats) -> None:
     """Adds each node's row to its parent's, from the leaves up."""
-    for place in range(len(parents) - 1, 0, -1):
+    for node in range(len(parents) - 1, 0, -1):
         for k in range(totals.shape[1]):
-            totals[parents[place], k] += totals[place, k]
+            totals[parents[node], k] += totals[node, k]

@@ -1,29 +1,29 @@
-"""Whole-array steps as plain loops: numba's own slice assignment may allocate."""
+"""Whole-array operations as plain loops, since numba's slice assignment may allocate."""
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray
 from fasttree.kernels.runtime.jit import inline
 
 
 @inline
-def clear(values: Array) -> None:
+def clear(values: AnyArray) -> None:
     for k in range(len(values)):
         values[k] = 0
 
 
 @inline
-def copy(target: Array, values: Array) -> None:
+def copy(target: AnyArray, values: AnyArray) -> None:
     for k in range(len(values)):
         target[k] = values[k]
 
 
 @inline
-def add(target: Array, values: Array) -> None:
+def add(target: AnyArray, values: AnyArray) -> None:
     for k in range(len(values)):
         target[k] += values[k]
 
 
 @inline
-def address_of(array: Array) -> int:
+def address_of(array: AnyArray) -> int:
     return np.int64(array.ctypes.data)  # type: ignore[return-value]

@@ -30,7 +30,7 @@ _SOURCES = _digest(
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
     def has_any(self) -> bool:
-        """For any processor or signature: this is asked before either is known."""
+        """Tells whether the kernel is cached for any processor or signature."""
         return any(Path(self.cache_path).glob(f"{self._py_func.__name__}.{_SOURCES}.*.kernel"))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -47,7 +47,7 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         if not self._impl.check_cachable(result):
             return
         path, content = self._path(signature, result.codegen), dumps(self._impl.reduce(result))
-        with suppress(OSError):  # a full disk costs the next process time, and nothing more
+        with suppress(OSError):  # A full disk only costs the next process time.
             for other in path.parent.glob(f"{self._py_func.__name__}.*.kernel"):
                 if _SOURCES not in other.name:
                     other.unlink()
@@ -55,11 +55,8 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
                 file.write(_digest(content) + content)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        """The code generator's part is the processor's name and features."""
+        """Names the file by the sources, the argument types, the processor and the versions."""
         versions = numba.__version__, sys.implementation.cache_tag, numba.config.BOUNDSCHECK
-        key = _digest(
-            str(([str(kind) for kind in signature], codegen.magic_tuple(), versions)).encode()
-        )
-        return (
-            Path(self.cache_path) / f"{self._py_func.__name__}.{_SOURCES}.{key.hex()[:24]}.kernel"
-        )
+        parts = [str(kind) for kind in signature], codegen.magic_tuple(), versions
+        key = _digest(str(parts).encode()).hex()[:24]
+        return Path(self.cache_path) / f"{self._py_func.__name__}.{_SOURCES}.{key}.kernel"

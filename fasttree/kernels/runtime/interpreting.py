@@ -27,7 +27,7 @@ class Interpreter:
 
     @property
     def is_running(self) -> bool:
-        """In this thread. A kernel that an interpreted one calls is interpreted too."""
+        """Tells whether this thread is interpreting a kernel, and so must interpret its callees."""
         return getattr(self._thread, "is_running", False)
 
     @property
@@ -35,6 +35,7 @@ class Interpreter:
         return self._seconds_spent < TUNING.interpreted_seconds
 
     def accepts(self, work: int) -> bool:
+        """Tells whether to interpret a call of so many steps. One large call ends it for good."""
         if work > TUNING.interpreted_work:
             self._seconds_spent = math.inf
         return self.has_time
@@ -46,7 +47,7 @@ class Interpreter:
     def run(
         self, function: Callable[..., Any], arguments: tuple[Any, ...], is_cached: bool = False
     ) -> Any:
-        """Raises OutOfTime, with the arguments as they were, if the time runs out meanwhile."""
+        """Calls the function. If time runs out, it restores the arguments and raises OutOfTime."""
         before = [(array, array.copy()) for array in _writable_arrays(arguments)]
         start, self._thread.is_running = time.perf_counter(), True
         self._thread.deadline = start + self.seconds_left(is_cached)

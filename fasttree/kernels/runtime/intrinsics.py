@@ -1,6 +1,6 @@
 """Machine operations that numba lacks, as generic LLVM IR that lowers to any CPU.
 
-Each is written as its Python twin, which says what it does and runs when the JIT is off.
+Each has a Python twin, which says what it does and runs whenever a kernel is interpreted.
 """
 
 import ctypes
@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin as lower
 from numba.extending import type_callable
 
-from fasttree.arrays import Array
+from fasttree.arrays import Bytes
 from fasttree.kernels.runtime.jit import F
 
 _BYTE, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
@@ -73,15 +73,14 @@ def _emit_bytes_at(context: Any, builder: Any, address: Any, length: Any) -> Any
 
 
 @_lowered(_BYTES(types.int64, types.int64), _emit_bytes_at)
-def bytes_at(address: int, length: int) -> Array:
+def bytes_at(address: int, length: int) -> Bytes:
     return np.asarray((ctypes.c_uint8 * int(length)).from_address(int(address)))
 
 
 def _emit_match64(context: Any, builder: Any, codes: Any, word: Any, value: Any) -> Any:
     vector = ir.VectorType(_BYTE, 64)
-    data = builder.bitcast(
-        context.make_array(_BYTES)(context, builder, codes).data, vector.as_pointer()
-    )
+    array = context.make_array(_BYTES)(context, builder, codes)
+    data = builder.bitcast(array.data, vector.as_pointer())
     block = builder.load(builder.gep(data, [word], source_etype=vector), typ=vector, align=1)
     seed = builder.insert_element(vector(None), builder.trunc(value, _BYTE), _INT32(0))
     everywhere = builder.shuffle_vector(seed, seed, ir.VectorType(_INT32, 64)(None))
@@ -89,8 +88,8 @@ def _emit_match64(context: Any, builder: Any, codes: Any, word: Any, value: Any)
 
 
 @_lowered(types.int64(_BYTES, types.int64, types.int64), _emit_match64)
-def match64(codes: Array, word: int, value: int) -> int:
-    """Bit i is set where codes[64 * word + i] == value."""
+def match64(codes: Bytes, word: int, value: int) -> int:
+    """Returns a word in which bit i is set where codes[64 * word + i] == value."""
     bits = np.packbits(codes[64 * word : 64 * word + 64] == value, bitorder="little")
     return int(bits.view("<i8")[0])
 
@@ -106,7 +105,7 @@ def _emit_bit_length(context: Any, builder: Any, word: Any) -> Any:
 
 @_lowered(types.int64(types.int64), _emit_bit_length)
 def bit_length(word: int) -> int:
-    """For a word that is not negative."""
+    """Returns the number of bits in a word, which must not be negative."""
     return int(word).bit_length()
 
 
@@ -128,11 +127,7 @@ def prefetch(address: int) -> None:
     """Asks for a cache line ahead of its use. Any address is safe."""
 
 
-def _emit_unsigned(context: Any, builder: Any, index: Any) -> Any:
-    return index
-
-
-@_lowered(types.uint64(types.int64), _emit_unsigned)
+@_lowered(types.uint64(types.int64), lambda context, builder, index: index)
 def at(index: int) -> int:
     """Marks an index as not negative, which spares numba's test for counting from the end."""
     return int(index)
@@ -143,16 +138,15 @@ def _emit_transpose16(context: Any, builder: Any, *arguments: Any) -> Any:
     vector = ir.VectorType(_BYTE, 16)
 
     def line(first: Any, stride: Any, i: int) -> Any:
-        return builder.inttoptr(
-            builder.add(first, builder.mul(stride, _INT64(i))), vector.as_pointer()
-        )
+        address = builder.add(first, builder.mul(stride, _INT64(i)))
+        return builder.inttoptr(address, vector.as_pointer())
 
     lines = [builder.load(line(source, source_stride, i), typ=vector, align=1) for i in range(16)]
     halves = [
         ir.VectorType(_INT32, 16)([half + i // 2 + 16 * (i % 2) for i in range(16)])
         for half in (0, 8)
     ]
-    for _ in range(4):  # each round interleaves line i with line i + 8
+    for _ in range(4):  # Each round interleaves line i with line i + 8.
         lines = [
             builder.shuffle_vector(lines[i], lines[i + 8], half)
             for i in range(8)
@@ -173,7 +167,7 @@ def transpose16(source: int, source_stride: int, target: int, target_stride: int
 
 @_lowered(types.int64(types.int64, types.int64), lambda context, builder, a, b: builder.mul(a, b))
 def multiply(first: int, second: int) -> int:
-    """Wrapping around, for hashes."""
+    """Multiplies with wraparound at 64 bits, as hashing needs."""
     return (int(first) * int(second) + 2**63) % 2**64 - 2**63
 
 
@@ -182,9 +176,8 @@ def _emit_add_four(context: Any, builder: Any, address: Any, *amounts: Any) -> A
     pointer, addend = builder.inttoptr(address, vector.as_pointer()), vector(None)
     for i, amount in enumerate(amounts):
         addend = builder.insert_element(addend, amount, _INT32(i))
-    builder.store(
-        builder.fadd(builder.load(pointer, typ=vector, align=8), addend), pointer, align=8
-    )
+    total = builder.fadd(builder.load(pointer, typ=vector, align=8), addend)
+    builder.store(total, pointer, align=8)
     return context.get_dummy_value()
 
 
@@ -206,9 +199,9 @@ def _emit_utf8_of(context: Any, builder: Any, text: Any, length: Any) -> Any:
 
 @_lowered(types.int64(types.int64, types.int64), _emit_utf8_of)
 def utf8_of(text: int, length: int) -> int:
-    """From the addresses of a str and of room for a length: that of its UTF-8, or 0 if it has none.
+    """Returns the address of a str's UTF-8, or 0 if it has none. Both arguments are addresses.
 
-    This is Python's stable C interface, so the caller must hold the GIL.
+    The size is written to `length`. This calls Python's C interface, so it needs the GIL.
     """
     prototype = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
     try:

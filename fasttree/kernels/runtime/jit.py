@@ -1,4 +1,4 @@
-"""Compiler settings, in one place."""
+"""The decorators that compile kernels and their helpers, with the compiler settings."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -28,7 +28,7 @@ class Kernel:
         self._disk: KernelCache | None = None
         options = _OPTIONS | {"nogil": not holds_gil, "pipeline_class": KernelCompiler}
         self.compiled: Any = numba.njit(**options)(function)
-        with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        with suppress(RuntimeError):  # With no writable folder, each process compiles for itself.
             self.compiled._cache = self._disk = KernelCache(function)
 
     def run(self, arguments: tuple[Any, ...]) -> Any:
@@ -52,21 +52,21 @@ class Kernel:
 
 
 def kernel(work: Callable[[Any], int], holds_gil: bool = False) -> Callable[[F], F]:
-    """A function that Python calls. It is compiled when first needed, and releases the GIL.
+    """Marks a function that Python calls. It is compiled when first needed, and releases the GIL.
 
-    `work` takes a call's arguments as attributes, and says about how many steps it has.
+    `work` takes a call's arguments as attributes, and says about how many steps the call has.
     """
 
     def decorate(function: F) -> F:
         if JIT_IS_OFF:
             return function
-        own = Kernel(function, work, holds_gil)
+        dispatcher = Kernel(function, work, holds_gil)
 
-        @wraps(function)  # compiled code can call only a plain function
+        @wraps(function)  # Compiled code can call only a plain function.
         def run(*arguments: Any) -> Any:
-            return own.run(arguments)
+            return dispatcher.run(arguments)
 
-        run.compiled = own.compiled  # type: ignore[attr-defined]
+        run.compiled = dispatcher.compiled  # type: ignore[attr-defined]
         register_helper(function, always_inline=False, called_as=run)
         return cast(F, run)
 
@@ -74,7 +74,7 @@ def kernel(work: Callable[[Any], int], holds_gil: bool = False) -> Callable[[F],
 
 
 def helper(function: F) -> F:
-    """A function that kernels call. Here an interpreted kernel looks at the clock."""
+    """Marks a function that kernels call. When interpreted, each call checks the time limit."""
 
     @wraps(function)
     def run(*arguments: Any) -> Any:
@@ -86,6 +86,6 @@ def helper(function: F) -> F:
 
 
 def inline(function: F) -> F:
-    """A helper that is small or in a hot loop, and is always copied into its caller."""
+    """Marks a helper that is small or in a hot loop, and is always copied into its caller."""
     register_helper(function, always_inline=True, called_as=function)
     return function

@@ -1,8 +1,8 @@
-"""The score of a branch per level."""
+"""Scores the split of a categorical column into a branch per level."""
 
 import math
 
-from fasttree.arrays import Array
+from fasttree.arrays import Histogram, Stats
 from fasttree.kernels.core.criteria import NO_GAIN, NodeContext, cost, log_cost, x_log_x
 from fasttree.kernels.core.limits import C45_EPSILON, is_enough
 from fasttree.kernels.core.records import BY_C45, BY_GAIN, SplitParams
@@ -13,30 +13,29 @@ from fasttree.kernels.runtime.jit import inline
 
 @inline
 def score_branches(
-    histogram: Array, n_levels: int, params: SplitParams, context: NodeContext, known: Array
+    histogram: Histogram, n_levels: int, params: SplitParams, context: NodeContext, known: Stats
 ) -> tuple[float, float]:
-    """The gain, and the split cost if a ratio is wanted.
+    """Returns the gain, and the split cost if a ratio is wanted. `known` is a buffer for stats.
 
-    `histogram` has stats per level, and then perhaps those of the gaps.
-    Some may be empty: most are in a small node, and adding zeros is faster than telling
-    which. `known` is room for stats.
+    `histogram` has stats per level, and then perhaps those of the missing values. In a small node
+    most levels are empty, and adding their zeros is faster than skipping them.
     """
-    if histogram.shape[1] == 3 and context.logs:  # with a constant width, the inner loops unroll
+    if histogram.shape[1] == 3 and context.logs:  # With a constant width, the inner loops unroll.
         return _score(histogram, 3, n_levels, params, context, known[:3])
     return _score(histogram, histogram.shape[1], n_levels, params, context, known)
 
 
 @inline
 def _score(
-    histogram: Array,
+    histogram: Histogram,
     width: int,
     n_levels: int,
     params: SplitParams,
     context: NodeContext,
-    known: Array,
+    known: Stats,
 ) -> tuple[float, float]:
     clear(known)
-    branches, n_branches, n_heavy, n_light = 0.0, 0, 0, 0
+    branch_costs, n_branches, n_heavy, n_light = 0.0, 0, 0, 0
     for level in range(n_levels):
         stats = histogram[level][:width]
         occurs = int(stats[width - 1] > 0.0)
@@ -44,10 +43,10 @@ def _score(
         n_light += occurs & int(not is_enough(params, stats))
         n_heavy += occurs & int(weight_of(stats) > params.c45_weight - C45_EPSILON)
         add(known, stats)
-        branches += cost(context, stats)
+        branch_costs += cost(context, stats)
     if n_light or not 2 <= n_branches <= params.max_branches:
         return NO_GAIN, 0.0
-    gain = cost(context, known) - branches
+    gain = cost(context, known) - branch_costs
     if params.selection == BY_GAIN:
         return gain, 0.0
     if params.selection == BY_C45:

@@ -1,12 +1,12 @@
-"""The best split of one categorical column: a branch per level, or two subsets.
+"""Finds the best split of one categorical column: a branch per level, or two subsets.
 
-A column arrives as *groups*: the stats of each level that occurs in the node, in level order,
-and last those of the gaps.
+A column arrives as *groups*: the stats of each level that occurs in the node, in level order, and
+last those of the missing values.
 """
 
 import math
 
-from fasttree.arrays import SUM, WEIGHT, Array
+from fasttree.arrays import SUM, WEIGHT, Histogram, Ints, Records, Stats
 from fasttree.kernels.core.criteria import (
     NO_GAIN,
     NodeContext,
@@ -34,15 +34,15 @@ from fasttree.kernels.runtime.jit import helper, inline
 from fasttree.kernels.split.multiway import score_branches
 
 EXHAUSTIVE_LEVELS = 12
-N_SUBSETS = 2 ** (EXHAUSTIVE_LEVELS + 1)  # the gaps are one more group
+N_SUBSETS = 2 ** (EXHAUSTIVE_LEVELS + 1)  # The missing values are one more group.
 _FREE_LEVELS = 5
-_ORDERINGS = 8  # beyond the exhaustive search, levels are sorted by this many classes in turn
-_SHARE_STEPS = 2.0**32  # shares are rounded for sorting, so that noise cannot reorder equal ones
+_ORDERINGS = 8  # Beyond the exhaustive search, levels are sorted by this many classes in turn.
+_SHARE_STEPS = 2.0**32  # Shares are rounded for sorting, so that noise cannot reorder equal ones.
 
 
 @inline
-def group_histogram(histogram: Array, scratch: Scratch) -> int:
-    """Makes groups of one column's slots, and returns their number."""
+def group_histogram(histogram: Histogram, scratch: Scratch) -> int:
+    """Makes groups of one column's bins, and returns their number."""
     n_groups = 0
     for bin in range(len(histogram)):
         if histogram[bin, histogram.shape[1] - 1] > 0.0:
@@ -53,7 +53,7 @@ def group_histogram(histogram: Array, scratch: Scratch) -> int:
 
 
 @inline
-def group_entries(entries: Array, items: Items, is_regression: bool, scratch: Scratch) -> int:
+def group_entries(entries: Ints, items: Items, is_regression: bool, scratch: Scratch) -> int:
     """Makes groups of one column's sorted entries, and returns their number."""
     groups, n_groups = scratch.groups, 0
     for entry in entries:
@@ -61,15 +61,10 @@ def group_entries(entries: Array, items: Items, is_regression: bool, scratch: Sc
             scratch.levels[n_groups] = entry >> 32
             clear(groups[n_groups])
             n_groups += 1
-        item = entry & LOW
-        add_item(
-            groups[n_groups - 1],
-            is_regression,
-            items.labels[item],
-            items.weights[item],
-            items.deviations[item],
-        )
-        groups[n_groups - 1, groups.shape[1] - 1] += items.sizes[item]
+        item, stats = entry & LOW, groups[n_groups - 1]
+        label, weight = items.labels[item], items.weights[item]
+        add_item(stats, is_regression, label, weight, items.deviations[item])
+        stats[len(stats) - 1] += items.sizes[item]
     return n_groups
 
 
@@ -82,7 +77,7 @@ def score_groups(
     scratch: Scratch,
     split: SplitInfo,
 ) -> tuple[float, float]:
-    """The best gain, and its split cost if a ratio is wanted.
+    """Returns the best gain, and its split cost if a ratio is wanted.
 
     If the gain exceeds `to_beat`, the split is written to `split`.
     """
@@ -90,16 +85,16 @@ def score_groups(
         return NO_GAIN, 0.0
     n_levels = n_groups - 1 if scratch.levels[n_groups - 1] == MISSING_RANK else n_groups
     node, routes, split_cost = split.node[0], split.routes, 0.0
-    by_missing = False  # the test parts all values, unseen ones too, from the gaps
+    by_missing = False  # The split parts all values, unseen ones too, from the missing ones.
+    groups, known = scratch.groups[:n_groups], scratch.sums[0]
     if params.multiway:
-        groups, known = scratch.groups[:n_groups], scratch.sums[0]
         gain, split_cost = score_branches(groups, n_levels, params, context, known)
     else:
-        charge = _charge(scratch.groups[:n_groups], context) if params.charges_subsets else 0.0
-        gain = _best_subset(n_groups, n_levels, params, context, to_beat + charge, scratch, routes)
-        gain -= charge
-        if charge > 0.0 and n_levels < n_groups:
-            parted = _gain_of_missing(scratch.groups[:n_groups], params, context, scratch.sums[0])
+        penalty = _subset_penalty(groups, context) if params.charges_subsets else 0.0
+        gain = _best_subset(n_groups, n_levels, params, context, to_beat + penalty, scratch, routes)
+        gain -= penalty
+        if penalty > 0.0 and n_levels < n_groups:
+            parted = _gain_of_missing(groups, params, context, known)
             by_missing, gain = parted >= gain, max(gain, parted)
             for group in range(n_groups if by_missing and gain > to_beat else 0):
                 routes[group]["branch"] = 1 if group == n_levels else 0
@@ -107,7 +102,7 @@ def score_groups(
         return gain, 0.0
 
     if params.selection != BY_GAIN and not params.multiway:
-        split_cost = _split_cost(scratch.groups[:n_groups], routes)
+        split_cost = _split_cost(groups, routes)
     for group in range(n_levels):
         routes[group]["level"] = scratch.levels[group]
         if params.multiway:
@@ -123,7 +118,7 @@ def score_groups(
 
 
 @inline
-def _split_cost(groups: Array, routes: Array) -> float:
+def _split_cost(groups: Stats, routes: Records) -> float:
     left = right = 0.0
     for group in range(len(groups)):
         weight = weight_of(groups[group])
@@ -133,10 +128,10 @@ def _split_cost(groups: Array, routes: Array) -> float:
 
 
 @inline
-def _charge(groups: Array, context: NodeContext) -> float:
-    """A bit for each level's side, which is as much as an identifier can gain by its rows.
+def _subset_penalty(groups: Stats, context: NodeContext) -> float:
+    """Returns a penalty of one bit per level, which is as much as an identifier can gain.
 
-    The first few are free: a numeric column also gets to pick among many cuts.
+    The first few levels are free, since a numeric column also gets to pick among many thresholds.
     """
     n_rows = 0.0
     for group in range(len(groups)):
@@ -146,7 +141,7 @@ def _charge(groups: Array, context: NodeContext) -> float:
 
 @inline
 def _gain_of_missing(
-    groups: Array, params: SplitParams, context: NodeContext, known: Array
+    groups: Stats, params: SplitParams, context: NodeContext, known: Stats
 ) -> float:
     missing = groups[len(groups) - 1]
     clear(known)
@@ -167,12 +162,12 @@ def _best_subset(
     context: NodeContext,
     to_beat: float,
     scratch: Scratch,
-    routes: Array,
+    routes: Records,
 ) -> float:
-    """If the gain exceeds `to_beat`, writes each group's branch. The first group goes left."""
+    """Returns the best gain. Above `to_beat`, it writes the branches; group 0 goes left."""
     groups = scratch.groups[:n_groups]
     if n_levels <= EXHAUSTIVE_LEVELS:
-        # With two classes no subset beats the best cut of the sorted levels: a cheap way out.
+        # With two classes no subset beats the best split of the sorted levels: a cheap bound.
         if context.two_classes and n_groups > 3:
             ceiling, _ = _best_in_order(groups, context.majority, params, False, context, scratch)
             if ceiling < to_beat - tolerance(context, to_beat):
@@ -211,8 +206,8 @@ def _rounded_share(part: float, whole: float) -> int:
 
 
 @inline
-def _take_heaviest(stats: Array, weight: float) -> int:
-    """The heaviest class that is left in `stats`, or -1. It is taken out."""
+def _take_heaviest(stats: Stats, weight: float) -> int:
+    """Returns the heaviest class that is left in `stats`, or -1, and sets its weight to 0."""
     heaviest, most = -1, -1
     for k in range(len(stats) - 1):
         if stats[k] > 0.0 and _rounded_share(stats[k], weight) > most:
@@ -224,9 +219,9 @@ def _take_heaviest(stats: Array, weight: float) -> int:
 
 @inline
 def _best_of_all(
-    groups: Array, params: SplitParams, context: NodeContext, scratch: Scratch
+    groups: Stats, params: SplitParams, context: NodeContext, scratch: Scratch
 ) -> tuple[float, int]:
-    """The best gain, and the lowest left side that has it: bit g stands for group g."""
+    """Tries every subset. Returns the best gain and its lowest left side, with a bit per group."""
     sums, costs, size = scratch.sums, scratch.costs[0], groups.shape[1] - 1
     clear(sums[0])
     for group in range(len(groups)):
@@ -248,7 +243,7 @@ def _best_of_all(
 
 @helper
 def _best_in_order(
-    groups: Array,
+    groups: Stats,
     label: int,
     params: SplitParams,
     limited: bool,
@@ -257,7 +252,7 @@ def _best_in_order(
 ) -> tuple[float, int]:
     """Sorts the groups by their share of one class or their mean, into scratch.keys[ORDER].
 
-    Returns the best gain and the fewest groups before a cut that has it. The limits on leaves
+    Returns the best gain and the fewest groups before a split that has it. The limits on leaves
     apply only if `limited`.
     """
     n = len(groups)

@@ -1,12 +1,12 @@
-"""Finds the best cut in a run of sorted entries.
+"""Finds the best split of a run of sorted entries.
 
-Every sweep returns the best gain of cutting after one of entries[first:stop], and the lowest cut
-that has it. When the gain is clearly below `to_beat`, the cut is -1 and the gain may be NO_GAIN.
+Every sweep returns the best gain of splitting after one of entries[first:stop], and the lowest
+position with it. If the gain is clearly below `to_beat`, it may be NO_GAIN, at position -1.
 """
 
 import math
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats, Int32s, Ints
 from fasttree.kernels.core.criteria import (
     NO_GAIN,
     NodeContext,
@@ -24,7 +24,7 @@ _LEFT, _RIGHT, _FACTORS = range(3)  # the rows of Scratch.costs
 
 @inline
 def sweep(
-    entries: Array,
+    entries: Ints,
     first: int,
     stop: int,
     items: Items,
@@ -36,9 +36,8 @@ def sweep(
     if first >= stop:
         return NO_GAIN, -1
     if sweeps_deviations(params, context):
-        return _sweep_deviations(
-            entries, first, stop, items.deviations, context, to_beat, scratch.costs[_FACTORS]
-        )
+        factors = scratch.costs[_FACTORS]
+        return _sweep_deviations(entries, first, stop, items.deviations, context, to_beat, factors)
     if context.plain_rows and context.two_classes and context.logs:
         return _sweep_counts(entries, first, stop, items.labels, context, to_beat)
     return _sweep_any(entries, first, stop, items, context, to_beat, scratch)
@@ -51,14 +50,14 @@ def sweeps_deviations(params: SplitParams, context: NodeContext) -> bool:
 
 @helper
 def prepare_deviations(
-    packed_rows: Array, items: Items, context: NodeContext, scratch: Scratch
+    packed_rows: Ints, items: Items, context: NodeContext, scratch: Scratch
 ) -> None:
-    """Makes the items' deviations add up to zero. A cut's gain is then the square of their running
-    sum, times a factor of its position that serves every column. Classes keep to whole numbers.
+    """Makes the items' deviations add up to zero. A split's gain is then the square of their
+    running sum, times a factor for its position that serves every column.
     """
     n, total = float(len(packed_rows)), 0.0
     for item in packed_rows:
-        if not context.is_regression:
+        if not context.is_regression:  # Scaling by n keeps the deviations of classes whole.
             items.deviations[at(item)] = n * (items.labels[at(item)] != context.majority)
         total += items.deviations[at(item)]
     for item in packed_rows:
@@ -70,15 +69,15 @@ def prepare_deviations(
 
 @inline
 def _sweep_deviations(
-    entries: Array,
+    entries: Ints,
     first: int,
     stop: int,
-    deviations: Array,
+    deviations: Floats,
     context: NodeContext,
     to_beat: float,
-    factors: Array,
+    factors: Floats,
 ) -> tuple[float, int]:
-    running, best, cut = 0.0, NO_GAIN, -1
+    running, best, position = 0.0, NO_GAIN, -1
     bar = to_beat - tolerance(context, to_beat)
     for i in range(first):
         running += deviations[entries[i] & LOW]
@@ -86,37 +85,37 @@ def _sweep_deviations(
         running += deviations[entries[at(i)] & LOW]
         gain = running * running * factors[at(i)]
         if gain > bar and entries[at(i)] >> 32 != entries[at(i + 1)] >> 32:
-            best, cut, bar = gain, i, gain + tolerance(context, gain)
-    return best, cut
+            best, position, bar = gain, i, gain + tolerance(context, gain)
+    return best, position
 
 
 @inline
 def _sweep_counts(
-    entries: Array, first: int, stop: int, labels: Array, context: NodeContext, to_beat: float
+    entries: Ints, first: int, stop: int, labels: Int32s, context: NodeContext, to_beat: float
 ) -> tuple[float, int]:
-    """Entropy of two classes, by looking whole numbers up."""
+    """Sweeps by the entropy of two classes, looking up x log x for the whole-number counts."""
     n, logs, majority = len(entries), context.logs, context.majority
-    has_all = n == context.weight  # no gap is left out
+    has_all = n == context.weight  # No row with a missing value is left out.
     n_minor, left = int(context.minor) if has_all else 0, 0
     for i in range(0 if has_all else n):
         n_minor += 1 if labels[entries[i] & LOW] != majority else 0
     for i in range(first):
         left += 1 if labels[entries[i] & LOW] != majority else 0
     whole = x_log_x(logs, n) - x_log_x(logs, n_minor) - x_log_x(logs, n - n_minor)
-    best, cut, bar = NO_GAIN, -1, to_beat - tolerance(context, to_beat)
+    best, position, bar = NO_GAIN, -1, to_beat - tolerance(context, to_beat)
     for i in range(first, stop):
         left += 1 if labels[entries[at(i)] & LOW] != majority else 0
         n_left, n_right, right = i + 1, n - i - 1, n_minor - left
         gain = whole - (x_log_x(logs, n_left) - x_log_x(logs, left) - x_log_x(logs, n_left - left))
         gain -= x_log_x(logs, n_right) - x_log_x(logs, right) - x_log_x(logs, n_right - right)
         if gain > bar and entries[at(i)] >> 32 != entries[at(i + 1)] >> 32:
-            best, cut, bar = gain, i, gain + tolerance(context, gain)
-    return best, cut
+            best, position, bar = gain, i, gain + tolerance(context, gain)
+    return best, position
 
 
 @helper
 def _sweep_any(
-    entries: Array,
+    entries: Ints,
     first: int,
     stop: int,
     items: Items,
@@ -129,8 +128,8 @@ def _sweep_any(
     running_costs(entries, items, context, True, scratch.sums[0], right)
     least = math.inf
     for i in range(first, stop):
-        is_cut = entries[at(i)] >> 32 != entries[at(i + 1)] >> 32
-        left[at(i)] = left[at(i)] + right[at(i + 1)] if is_cut else math.inf
+        can_split = entries[at(i)] >> 32 != entries[at(i + 1)] >> 32
+        left[at(i)] = left[at(i)] + right[at(i + 1)] if can_split else math.inf
         least = min(least, left[at(i)])
     gain = right[0] - least
     if least < math.inf and gain >= to_beat - tolerance(context, to_beat):

@@ -1,8 +1,8 @@
-"""The best cut of one sorted numeric column."""
+"""Finds the best threshold of one sorted numeric column."""
 
 import math
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats, Ints
 from fasttree.kernels.core.criteria import NO_GAIN, NodeContext, log_cost, tolerance
 from fasttree.kernels.core.limits import C45_EPSILON
 from fasttree.kernels.core.records import (
@@ -28,7 +28,7 @@ _C45_SIDE_SHARE, _C45_HEAVIEST_SIDE = 0.1, 25.0
 
 @inline
 def score_cuts(
-    entries: Array,
+    entries: Ints,
     items: Items,
     params: SplitParams,
     context: NodeContext,
@@ -36,11 +36,11 @@ def score_cuts(
     scratch: Scratch,
     split: SplitInfo,
 ) -> tuple[float, float]:
-    """The best gain, and its split cost if a ratio is wanted.
+    """Returns the best gain, and its split cost if a ratio is wanted.
 
-    If the gain exceeds `to_beat`, the cut is written to `split`. Ties go to the lowest cut, and
-    then send gaps to the right. Gaps sort last, so the cut that parts them from all the numbers
-    counts as the highest.
+    If the gain exceeds `to_beat`, the split is written to `split`. Ties go to the lowest threshold,
+    and then send missing values to the right. Those sort last, so the split that parts them from
+    all the numbers counts as the highest.
     """
     n_known = len(entries)
     while n_known > 0 and entries[n_known - 1] >> 32 == MISSING_RANK:
@@ -49,8 +49,8 @@ def score_cuts(
     if n_known == 0:
         return NO_GAIN, 0.0
     swept = entries[: n_known if params.share_missing else len(entries)]
-    first, stop = _legal_cuts(swept, 0, items, params, context)
-    gain, cut = sweep(swept, first, stop, items, params, context, to_beat, scratch)
+    first, stop = _legal_range(swept, 0, items, params, context)
+    gain, best = sweep(swept, first, stop, items, params, context, to_beat, scratch)
     missing_branch = SHARED if params.share_missing else 1 if n_missing else UNDECIDED
 
     if n_missing and not params.share_missing:
@@ -58,57 +58,51 @@ def score_cuts(
         copy(missing_first, entries[n_known:])
         copy(missing_first[n_missing:], entries[:n_known])
         margin = tolerance(context, max(gain, to_beat))
-        first, stop = _legal_cuts(missing_first, n_missing, items, params, context)
-        other, other_cut = sweep(
+        first, stop = _legal_range(missing_first, n_missing, items, params, context)
+        other_gain, other_best = sweep(
             missing_first, first, stop, items, params, context, to_beat - margin, scratch
         )
-        lower = other_cut - n_missing < cut and other >= gain - margin
-        if other_cut >= 0 and (cut < 0 or lower or other > gain + margin):
-            cut, missing_branch = other_cut - n_missing, 0
-        gain = max(gain, other)
+        lower = other_best - n_missing < best and other_gain >= gain - margin
+        if other_best >= 0 and (best < 0 or lower or other_gain > gain + margin):
+            best, missing_branch = other_best - n_missing, 0
+        gain = max(gain, other_gain)
     if gain <= to_beat:
         return gain, 0.0
 
     node = split.node[0]
-    split.cut[0], split.cut[1] = entries[cut], entries[cut + 1]
+    split.cut[0], split.cut[1] = entries[best], entries[best + 1]
     node["missing_branch"], node["n_children"], node["n_routes"] = missing_branch, 2, 0
     if params.selection == BY_GAIN:
         return gain, 0.0
-    if params.selection == BY_C45:  # it charges for the number of cuts that were tried
-        n_cuts = 0
+    if params.selection == BY_C45:  # C4.5 charges for the number of thresholds that were tried.
+        n_tried = 0
         for i in range(first, stop):
-            n_cuts += 1 if entries[at(i)] >> 32 != entries[at(i + 1)] >> 32 else 0
-        gain -= math.log(n_cuts)
+            n_tried += 1 if entries[at(i)] >> 32 != entries[at(i + 1)] >> 32 else 0
+        gain -= math.log(n_tried)
         if gain < C45_EPSILON * math.log(2.0) * context.weight:
             return NO_GAIN, 0.0
-    left, right = (
-        _total(entries[: cut + 1], items.weights, context),
-        _total(swept[cut + 1 :], items.weights, context),
-    )
+    left = _total_weight(entries[: best + 1], items.weights, context)
+    right = _total_weight(swept[best + 1 :], items.weights, context)
     missing = max(context.weight - left - right, 0.0) if n_missing else 0.0
-    split_cost = (
-        log_cost(left, right + missing)
-        + log_cost(right, left + missing)
-        + log_cost(missing, left + right)
-    )
-    return gain, split_cost
+    split_cost = log_cost(left, right + missing) + log_cost(right, left + missing)
+    return gain, split_cost + log_cost(missing, left + right)
 
 
 @inline
-def _total(entries: Array, amounts: Array, context: NodeContext) -> float:
+def _total_weight(entries: Ints, weights: Floats, context: NodeContext) -> float:
     if context.plain_rows:
         return float(len(entries))
     total = 0.0
     for entry in entries:
-        total += amounts[entry & LOW]
+        total += weights[entry & LOW]
     return total
 
 
 @inline
-def _legal_cuts(
-    entries: Array, first: int, items: Items, params: SplitParams, context: NodeContext
+def _legal_range(
+    entries: Ints, first: int, items: Items, params: SplitParams, context: NodeContext
 ) -> tuple[int, int]:
-    """The range of entries, from `first` on, after which a cut leaves enough on both sides."""
+    """Returns the range of entries, from `first` on, after which a split is within the limits."""
     n = len(entries)
     if entries[first] >> 32 == entries[n - 1] >> 32:
         return 0, 0
@@ -116,27 +110,25 @@ def _legal_cuts(
     if least == 0.0 and params.min_leaf_rows == 0.0 and params.selection != BY_C45:
         return first, n - 1
     if params.selection == BY_C45:
-        least = _C45_SIDE_SHARE * _total(entries, items.weights, context) / params.n_classes
+        least = _C45_SIDE_SHARE * _total_weight(entries, items.weights, context) / params.n_classes
         if least < params.c45_weight + C45_EPSILON:
             least = params.c45_weight
         elif least > _C45_HEAVIEST_SIDE + C45_EPSILON:
             least = _C45_HEAVIEST_SIDE
-        # It also counts rows, whole. Every row is an item of its own then.
+        # C4.5 also holds the number of rows to this limit. With it, every item is one row.
         if n < 2 * least - C45_EPSILON:
             return 0, 0
         least -= C45_EPSILON
-    low, high = (
-        _too_few(entries, items, params.min_leaf_rows, least, False),
-        _too_few(entries, items, params.min_leaf_rows, least, True),
-    )
+    low = _too_few(entries, items, params.min_leaf_rows, least, False)
+    high = _too_few(entries, items, params.min_leaf_rows, least, True)
     return max(first, low), n - 1 - high
 
 
 @inline
 def _too_few(
-    entries: Array, items: Items, min_rows: float, min_weight: float, backward: bool
+    entries: Ints, items: Items, min_rows: float, min_weight: float, backward: bool
 ) -> int:
-    """How many entries from one end are still too few for a leaf."""
+    """Returns how many entries from one end are still too few for a leaf."""
     n_rows = weight = 0.0
     for step in range(len(entries)):
         item = entries[at(len(entries) - 1 - step if backward else step)] & LOW

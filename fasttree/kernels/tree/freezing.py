@@ -1,10 +1,10 @@
-"""Turns grown pieces into one tree: a fixed order of nodes, and thresholds to show."""
+"""Turns grown fragments into one tree, with its nodes in a fixed order and short thresholds."""
 
 import math
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats, Ints, Records
 from fasttree.kernels.core.records import LEAF
 from fasttree.kernels.runtime.jit import helper, kernel
 
@@ -13,13 +13,13 @@ _POWERS = np.array([float(10**n) for n in range(309)])
 
 @kernel(lambda call: len(call.nodes) + len(call.routes))
 def copy_in_order(
-    nodes: Array,
-    routes: Array,
-    grafts: Array,
-    order: Array,
-    stack: Array,
-    new_nodes: Array,
-    new_routes: Array,
+    nodes: Records,
+    routes: Records,
+    grafts: Ints,
+    order: Ints,
+    stack: Ints,
+    new_nodes: Records,
+    new_routes: Records,
 ) -> tuple[int, int]:
     """Copies what the root reaches: depth first, with siblings together. Writes order[new] = old.
 
@@ -31,9 +31,8 @@ def copy_in_order(
         n_waiting -= 1
         old, new = nodes[order[stack[n_waiting]]], new_nodes[stack[n_waiting]]
         new["column"], new["threshold"] = old["column"], 0.0
-        new["missing_branch"] = new["first_child"] = new["n_children"] = new["first_route"] = new[
-            "n_routes"
-        ] = 0
+        new["missing_branch"] = new["first_child"] = new["n_children"] = 0
+        new["first_route"] = new["n_routes"] = 0
         if old["column"] == LEAF:
             continue
         n_children = int(old["n_children"])
@@ -53,15 +52,15 @@ def copy_in_order(
 
 
 @kernel(lambda call: len(call.parents))
-def measure_depths(parents: Array, depths: Array) -> None:
+def measure_depths(parents: Ints, depths: Ints) -> None:
     depths[0] = 0
-    for place in range(1, len(parents)):
-        depths[place] = depths[parents[place]] + 1
+    for node in range(1, len(parents)):
+        depths[node] = depths[parents[node]] + 1
 
 
 @kernel(lambda call: 16 * len(call.below))
 def clean_midpoints(
-    below: Array, above: Array, from_float32: bool, stray: float, thresholds: Array
+    below: Floats, above: Floats, from_float32: bool, stray: float, thresholds: Floats
 ) -> None:
     """Writes a threshold with below <= threshold < above for each pair.
 
@@ -70,24 +69,23 @@ def clean_midpoints(
     """
     for i in range(len(below)):
         low, high = below[i], above[i]
-        if low == -math.inf:  # no midpoint, but any finite number below `high` will do
+        if low == -math.inf:  # There is no midpoint, but any finite number below `high` will do.
             thresholds[i] = -1.0 if high > -1.0 else 2.0 * high
             continue
         middle = low / 2 + high / 2
         if from_float32:
             # If both were typed as short decimals, it is their midpoint that is meant.
-            typed = (
-                _short(low, abs(low) * 2.0**-24, 6) / 2 + _short(high, abs(high) * 2.0**-24, 6) / 2
-            )
+            typed = _shortest_decimal(low, abs(low) * 2.0**-24, 6) / 2
+            typed += _shortest_decimal(high, abs(high) * 2.0**-24, 6) / 2
             middle = typed if low <= typed < high else middle
         rounding = min(max(abs(low), abs(high)) * 2.0**-52, high / 8 - low / 8)
-        short = _short(middle, max(rounding, high * stray - low * stray), 16)
+        short = _shortest_decimal(middle, max(rounding, high * stray - low * stray), 16)
         thresholds[i] = short if low <= short < high else middle if low <= middle < high else low
 
 
 @helper
-def _short(value: float, reach: float, most_digits: int) -> float:
-    """The decimal of fewest digits within `reach` of the value, or NaN if it needs more."""
+def _shortest_decimal(value: float, reach: float, most_digits: int) -> float:
+    """Returns the shortest decimal within `reach` of the value, or NaN if that is too long."""
     if not abs(value) < math.inf:
         return math.nan
     if abs(value) <= reach:

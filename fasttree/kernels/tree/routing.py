@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats, Ints, Layout, Mask, Records
 from fasttree.kernels.core.cells import column_at, read_cell
 from fasttree.kernels.core.records import LEAF, SHARED
 from fasttree.kernels.runtime.arrays import address_of, copy
@@ -14,10 +14,10 @@ NO_BRANCH = -3
 
 
 @inline
-def branch_of(node: Any, routes: Array, value: float) -> int:
-    """The branch that a cell takes: SHARED for all of them, or NO_BRANCH.
+def branch_of(node: Any, routes: Records, value: float) -> int:
+    """Returns the branch that a cell takes, SHARED for all of them, or NO_BRANCH.
 
-    A level without a route goes where gaps go, unless gaps are shared.
+    A level without a route goes where missing values go, unless those are shared.
     """
     missing_branch = int(node["missing_branch"])
     if math.isnan(value):
@@ -36,48 +36,53 @@ def branch_of(node: Any, routes: Array, value: float) -> int:
 
 @kernel(lambda call: len(call.ends) * math.isqrt(len(call.nodes)))
 def descend(
-    layout: Array, nodes: Array, routes: Array, start: int, rows: Array, moving: Array, ends: Array
+    layout: Layout,
+    nodes: Records,
+    routes: Records,
+    start: int,
+    rows: Ints,
+    moving: Ints,
+    ends: Ints,
 ) -> None:
-    """Writes the node at which each row stops, or ~node where a gap is shared.
+    """Writes the node at which each row stops, or ~node where a missing value shares it out.
 
     If `rows` is empty, they are those from `start` on. A block of len(moving) rows steps down
     together, so that one row's wait for memory overlaps the others'.
     """
     for first in range(0, len(ends), len(moving)):
-        places = ends[first : first + len(moving)]
-        n_moving = len(places)
+        current = ends[first : first + len(moving)]
+        n_moving = len(current)
         for i in range(n_moving):
-            places[i], moving[i] = 0, i
+            current[i], moving[i] = 0, i
         while n_moving:
             n_before, n_moving = n_moving, 0
             for turn in range(n_before):
                 i = moving[turn]
-                node = nodes[at(places[at(i)])]
+                node = nodes[at(current[at(i)])]
                 if node["column"] == LEAF:
                     continue
                 row = rows[first + i] if len(rows) else start + first + i
-                branch = branch_of(
-                    node, routes, read_cell(column_at(layout, at(node["column"])), row)
-                )
+                value = read_cell(column_at(layout, at(node["column"])), row)
+                branch = branch_of(node, routes, value)
                 if branch >= 0:
-                    places[at(i)] = child = node["first_child"] + branch
+                    current[at(i)] = child = node["first_child"] + branch
                     prefetch(address_of(nodes) + child * nodes.itemsize)
                     moving[at(n_moving)] = i
                     n_moving += 1
                 elif branch == SHARED:
-                    places[at(i)] = ~places[at(i)]
+                    current[at(i)] = ~current[at(i)]
 
 
 class Walk(NamedTuple):
-    """A tree, a table, and room to follow one row. Each array of room has a place per node."""
+    """A tree, a table, and three buffers for following one row, each with an element per node."""
 
-    layout: Array
-    nodes: Array
-    routes: Array
-    node_weights: Array
-    reached: Array
-    portions: Array
-    stops: Array  # the row goes no further than this reached node
+    layout: Layout
+    nodes: Records
+    routes: Records
+    node_weights: Floats
+    reached: Ints
+    portions: Floats
+    stops: Mask  # whether the row goes no further than this reached node
 
 
 @helper
@@ -105,7 +110,7 @@ def follow(walk: Walk, row: int, start: int, portion: float) -> int:
 
 @helper
 def add_shares(
-    walk: Walk, row: int, start: int, portion: float, class_shares: Array, blended: Array
+    walk: Walk, row: int, start: int, portion: float, class_shares: Floats, blended: Floats
 ) -> None:
     """Adds the class shares of each node where the row stops, by the portion that gets there."""
     for i in range(follow(walk, row, start, portion)):
@@ -115,17 +120,17 @@ def add_shares(
 
 
 @kernel(lambda call: math.isqrt(len(call.walk.nodes)) * call.blended.size)
-def blend(walk: Walk, rows: Array, class_shares: Array, blended: Array) -> None:
+def blend(walk: Walk, rows: Ints, class_shares: Floats, blended: Floats) -> None:
     """Adds the class shares of rows[i] to blended[i]."""
     for i in range(len(rows)):
         add_shares(walk, rows[i], 0, 1.0, class_shares, blended[i])
 
 
 @kernel(lambda call: math.isqrt(len(call.walk.nodes)) * len(call.rows))
-def trace(walk: Walk, rows: Array, ends: Array, reached: Array, portions: Array) -> None:
+def trace(walk: Walk, rows: Ints, ends: Ints, reached: Ints, portions: Floats) -> None:
     """Lists the nodes that each row reaches, one row after another; row i's end at ends[i].
 
-    Only `ends` is written where the lists have no room, so empty ones serve to measure them.
+    Only `ends` is written where the lists are too short, so empty ones serve to measure them.
     """
     n_listed = 0
     for i in range(len(rows)):
