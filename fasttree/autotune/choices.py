@@ -1,5 +1,6 @@
 """What a self-tuning tree chose, and how well it should do."""
 
+import math
 from dataclasses import dataclass
 
 from fasttree.criteria import is_regression
@@ -22,13 +23,15 @@ class Choices:
     """The report of a self-tuning tree.
 
     Attributes:
-        criterion: That it was grown by: "gini", "gain_ratio" or "squared_error".
-        pruned_by: "error", or the impurity.
+        n_leaves: The number of leaves in the chosen tree.
+        criterion: What the tree was grown by: "gini", "gain_ratio" or "squared_error".
+        min_samples_leaf: The fewest rows that a leaf was allowed.
+        pruned_by: What the tree was pruned by: "error", or the name of the impurity.
         shrinkage: How strongly, in rows, each prediction is drawn towards its parent's.
         ignored: The identifiers, whose values are left out. A node may test for a missing one.
-        doubtful: Those that look like identifiers, but tell so much that the tree uses them.
+        doubtful: The columns that look like identifiers, but tell so much that the tree uses them.
         score: The accuracy, or R², on held-out rows.
-        baseline: The same for a single leaf.
+        baseline: The same score for a single leaf.
         validation: How rows were held out.
         repeats: What one observation is: "counts", "rows", "copies" or "groups". It is "" for a
             table without weights, copies or groups.
@@ -49,9 +52,8 @@ class Choices:
     latest: LatestPeriod | None
 
     def __str__(self) -> str:
-        measure, answer = (
-            ("R²", "mean") if is_regression(self.criterion) else ("accuracy", "majority")
-        )
+        regression = is_regression(self.criterion)
+        measure, answer = ("R²", "mean") if regression else ("accuracy", "majority")
         lines = [
             f"Chose {counted(self.n_leaves, 'leaf', 'leaves')}: grown by {self.criterion}, "
             f"pruned by {self.pruned_by}, shrinkage {self.shrinkage:g}.",
@@ -76,4 +78,4 @@ class Choices:
                 f"It splits on {', '.join(map(show, self.doubtful))}, which differs in nearly "
                 "every row, as a year or a rank may. Drop it if it only names the rows."
             )
-        return "\n".join(lines[:1] if self.score != self.score else lines)
+        return "\n".join(lines[:1] if math.isnan(self.score) else lines)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Floats
 from fasttree.autotune.choices import LatestPeriod
 from fasttree.data.dataset import Dataset
 from fasttree.display.values import python_values
@@ -26,7 +26,7 @@ def score_latest_period(
     data: Dataset,
     observations: Observations,
 ) -> LatestPeriod | None:
-    """By the most important of the dates that the tree tests; None if it tests none."""
+    """Holds out the latest rows by the tree's most important date. Without one, returns None."""
     dates = [
         j
         for j in tree.tested_columns
@@ -48,15 +48,14 @@ def score_latest_period(
 
     answers = earlier.node_answers[earlier.walker(data, 1).ends(latest)[0]]
     truths, weights = target_of(data, tree.is_regression)[latest], observations.weights_of(latest)
-    score, baseline = (
-        _score(truths, own, weights, tree.is_regression)
-        for own in (answers, np.full(len(latest), earlier.node_answers[0]))
-    )
+    score = _score(truths, answers, weights, tree.is_regression)
+    root_answers = np.full(len(latest), earlier.node_answers[0])
+    baseline = _score(truths, root_answers, weights, tree.is_regression)
     first_day = python_values(data.axis(j).exact_values(np.array([start])), data.axis(j).clock)[0]
     return LatestPeriod(data.names[j], first_day, score, baseline)
 
 
-def _score(truths: Array, answers: Array, weights: Array, regression: bool) -> float:
+def _score(truths: AnyArray, answers: AnyArray, weights: Floats, regression: bool) -> float:
     if not regression:
         return float(np.average(truths == answers, weights=weights))
     r2 = judge_values(truths, answers, 0.0, weights)["r2"]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats, Ints
 from fasttree.autotune.choices import Choices
 from fasttree.autotune.period import score_latest_period
 from fasttree.autotune.trials import (
@@ -30,18 +30,18 @@ from fasttree.tree.complexity import error_in_words
 from fasttree.tree.fitted import FittedTree
 from fasttree.tree.origin import Curve
 
-Grower = Callable[[Observations, Settings, int], FittedTree]  # the last is a number of threads
+Grower = Callable[[Observations, Settings, int], FittedTree]  # The int is a number of threads.
 
-_TINY_ROWS = 10  # with fewer, held-out rows cannot tell one tree from another
-_TESTED_ROWS = 30  # with fewer, a tree need only beat a single leaf, however narrowly
-_STURDY_LEAF = 7  # rows: in such leaves an outlier of the target does little harm
+_TINY_ROWS = 10  # With fewer, held-out rows cannot tell one tree from another.
+_TESTED_ROWS = 30  # With fewer, a tree need only beat a single leaf, however narrowly.
+_STURDY_LEAF = 7  # In a leaf of this many rows, an outlier of the target does little harm.
 _TINY_ALPHA = 1.0
-_FOLDS = ((1_000, 10, 3), (5_000, 10, 1), (50_000, 5, 1))  # up to these rows: folds, and deals
-_HELD_SHARE = 0.2  # beyond them
-_FEW_GROUPS = 100  # a share of so few would be a matter of luck, so they get folds at any size
-_RATIO_CELLS = 2_000_000  # a ratio needs every column's best cut, which is slow in a larger table
+_FOLDS = ((1_000, 10, 3), (5_000, 10, 1), (50_000, 5, 1))  # most rows, folds, repetitions
+_HELD_SHARE = 0.2  # A larger table holds out this share of its rows, once.
+_FEW_GROUPS = 100  # A share of so few would be a matter of luck, so they get folds at any size.
+_RATIO_CELLS = 2_000_000  # Gain ratio needs every column's best split, which is slow beyond this.
 _CLEAR = 1.28  # standard errors by which a tree must beat a single leaf: one-sided, at 10%
-_AS_GOOD = 0.002  # a loss this much above the least, as a share of it, goes with a smaller tree
+_AS_GOOD = 0.002  # A smaller tree wins if its loss is within this share of the least.
 
 
 def tune(
@@ -54,14 +54,15 @@ def tune(
     seed: int,
     n_threads: int,
 ) -> tuple[FittedTree, Choices]:
-    """`identifiers` has the columns that look like one, and whether each is left out."""
+    """Returns the best tree and a report. `given` has the user's validation rows, if any.
+
+    `identifiers` maps each column that looks like one to whether it is left out.
+    """
     n_rows = observations.size(data.n_rows)
     is_tiny = n_rows < _TINY_ROWS and given is None
     candidates = _candidates(settings, n_rows, data.n_columns)[: 1 if is_tiny else None]
     dealer = Dealer(data, observations, settings.record.regression)
-    folds, validation = (
-        ([given], "on the validation rows") if given else _folds(dealer, n_rows, seed)
-    )
+    folds, how_held = ([given], "on the validation rows") if given else _folds(dealer, n_rows, seed)
 
     def run(job: tuple[Settings, HeldOut]) -> Trial:
         candidate, held_out = job
@@ -70,15 +71,15 @@ def tune(
 
     outer = threads_for(64 * data.n_rows * data.n_columns, min(n_threads, max(len(folds), 1)))
     inner = n_threads // outer
-    trials = [thread_map(run, [(own, fold) for fold in folds], outer) for own in candidates]
-    losses = np.array([sum(trial.losses for trial in own) for own in trials])
+    trials = [thread_map(run, [(each, fold) for fold in folds], outer) for each in candidates]
+    losses = np.array([sum(trial.losses for trial in by_fold) for by_fold in trials])
     grown, measure, alpha, strength = 0, 0, int(np.searchsorted(ALPHAS, _TINY_ALPHA)), 0
     if not is_tiny:
         is_tested = (given.counts.sum() if given else n_rows) >= _TESTED_ROWS
         grown, measure, alpha, strength = _pick(losses, trials, is_tested)
 
-    def finished(tree: FittedTree, starts: Array) -> FittedTree:
-        tree = tree.pruned(starts <= alpha)
+    def finished(tree: FittedTree, leaf_alphas: Ints) -> FittedTree:
+        tree = tree.pruned(leaf_alphas <= alpha)
         return tree.replace(estimates=shrunk(tree, shrinkage) if shrinkage else None)
 
     def refit(rest: Observations) -> FittedTree:
@@ -87,13 +88,13 @@ def tune(
 
     tree = grow(observations, candidates[grown], n_threads)
     pruned_by, shrinkage = measures_of(tree)[measure], strengths_of(tree)[strength]
-    starts, score, baseline = leaf_from(tree, pruned_by), math.nan, math.nan
+    leaf_alphas, score, baseline = leaf_from(tree, pruned_by), math.nan, math.nan
     if folds:
         errors = np.maximum(losses[grown, measure, :, strength, ERROR], 0.0)
         errors /= sum(fold.known_weights(tree).sum() for fold in folds)
-        tree = with_curve(tree, _curve(tree, starts, errors))
+        tree = with_curve(tree, _curve(tree, leaf_alphas, errors))
         score, baseline = _scores(tree, folds, float(errors[alpha]))
-    tree = finished(tree, starts)
+    tree = finished(tree, leaf_alphas)
 
     tested = [j for j in identifiers if j in tree.tested_columns]
     return tree, Choices(
@@ -104,9 +105,9 @@ def tune(
         shrinkage=shrinkage,
         ignored=tuple(data.names[j] for j in identifiers if identifiers[j]),
         doubtful=tuple(data.names[j] for j in tested if not identifiers[j]),
-        score=float(score if tree.n_leaves > 1 else baseline),  # a single leaf is the baseline
+        score=float(score if tree.n_leaves > 1 else baseline),  # A single leaf is the baseline.
         baseline=float(baseline),
-        validation=validation,
+        validation=how_held,
         repeats=observations.reading,
         latest=score_latest_period(tree, refit, data, observations),
     )
@@ -129,39 +130,35 @@ def _folds(dealer: Dealer, n_rows: int, seed: int) -> tuple[list[HeldOut], str]:
         held_out = dealer.share(_HELD_SHARE, seed)
         unit = "rows" if (held_out.counts == 1).all() else "observations"
         return [held_out], f"on {held_out.counts.sum():.0f} held-out {unit}"
-    _, n_folds, n_deals = next((own for own in _FOLDS if n_rows <= own[0]), _FOLDS[-1])
-    folds = [fold for deal in range(n_deals) for fold in dealer.folds(n_folds, seed + deal)]
+    _, n_folds, n_repeats = next((plan for plan in _FOLDS if n_rows <= plan[0]), _FOLDS[-1])
+    folds = [fold for i in range(n_repeats) for fold in dealer.folds(n_folds, seed + i)]
     return folds, f"by {min(n_folds, dealer.n_units)}-fold cross-validation"
 
 
-def _pick(losses: Array, trials: list[list[Trial]], is_tested: bool) -> tuple[int, int, int, int]:
-    """Positions: of the criterion, the measure, the price and the strength.
+def _pick(losses: Floats, trials: list[list[Trial]], is_tested: bool) -> tuple[int, int, int, int]:
+    """Returns the positions of the best candidate, pruning measure, alpha and shrinkage strength.
 
     The error is what users judge by, and the squared loss is steadier, so their sum decides.
     """
     total = losses.sum(axis=-1)
-    if trials[0][0].tree.node_rows[0] < _TESTED_ROWS:  # stronger shrinkage would flatten it all
+    if trials[0][0].tree.node_rows[0] < _TESTED_ROWS:  # Stronger shrinkage would flatten the tree.
         total = total[..., :1]
     grown, measure, _, strength = map(int, np.unravel_index(total.argmin(), total.shape))
     by_alpha = total[grown, measure, :, strength]
     least = by_alpha.min()
     alpha = int(np.flatnonzero(by_alpha <= least + _AS_GOOD * abs(least))[-1])
-    savings = np.concatenate(
-        [
-            trial.savings(measure, alpha, strengths_of(trial.tree)[strength])
-            for trial in trials[grown]
-        ]
-    )
+    shrinkage = strengths_of(trials[grown][0].tree)[strength]
+    savings = np.concatenate([trial.savings(measure, alpha, shrinkage) for trial in trials[grown]])
     savings, n_units = by_unit([trial.held_out for trial in trials[grown]], savings)
-    if trials[grown][0].tree.is_regression:  # or one outlier could hide any signal
+    if trials[grown][0].tree.is_regression:  # Unclipped, one outlier could hide any signal.
         savings = savings.clip(*_quantiles(savings, n_units, np.array([0.01, 0.99])))
     mean = np.average(savings, weights=n_units)
     error = math.sqrt(np.average((savings - mean) ** 2, weights=n_units) / n_units.sum())
     return grown, measure, alpha if mean > _CLEAR * error * is_tested else len(ALPHAS) - 1, strength
 
 
-def _quantiles(values: Array, counts: Array, shares: Array) -> Array:
-    """As np.quantile gives them for the values repeated by their counts."""
+def _quantiles(values: Floats, counts: Floats, shares: Floats) -> Floats:
+    """Returns what np.quantile would for the values repeated by their counts."""
     order = np.argsort(values)
     ends = counts[order].cumsum()
     places = shares * (ends[-1] - 1)
@@ -173,11 +170,11 @@ def _quantiles(values: Array, counts: Array, shares: Array) -> Array:
 
 
 def _scores(tree: FittedTree, folds: list[HeldOut], error: float) -> tuple[float, float]:
-    """The accuracy or R² for that mean error, and that of always giving the root's answer."""
+    """Returns the accuracy or R² for that mean error, and that of always answering as the root."""
     truths = np.concatenate([fold.truths for fold in folds])
     weights = np.concatenate([fold.weights for fold in folds])
     if not tree.is_regression:
-        known = np.average(truths >= 0, weights=weights)  # the rest are of new classes
+        known = np.average(truths >= 0, weights=weights)  # The other rows are of new classes.
         return (1 - error) * known, np.average(truths == tree.node_answers[0], weights=weights)
     variance, baseline = (
         np.average((truths - centre) ** 2, weights=weights)
@@ -186,7 +183,7 @@ def _scores(tree: FittedTree, folds: list[HeldOut], error: float) -> tuple[float
     return 1 - error / (variance or 1.0), round(1 - baseline / (variance or 1.0), 12) + 0.0
 
 
-def _curve(tree: FittedTree, starts: Array, errors: Array) -> Curve:
-    sizes = over_leaves(tree, starts, np.ones(tree.n_nodes)).astype(np.int64)
+def _curve(tree: FittedTree, leaf_alphas: Ints, errors: Floats) -> Curve:
+    sizes = over_leaves(tree, leaf_alphas, np.ones(tree.n_nodes)).astype(np.int64)
     least = {size: float(errors[sizes == size].min()) for size in np.unique(sizes).tolist()}
     return Curve(error_in_words(tree), list(least), list(least.values()))

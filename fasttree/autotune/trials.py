@@ -1,88 +1,89 @@
-"""What one tree loses on held-out rows, pruned at every price and shrunk by every strength."""
+"""Scores one tree on held-out rows, pruned at every alpha and shrunk by every strength."""
 
 import numpy as np
 
-from fasttree.arrays import MEAN, Array
+from fasttree.arrays import MEAN, AnyArray, Floats, Ints
 from fasttree.kernels.prune.shrinking import shrink, sum_upwards
 from fasttree.prune.held_out import HeldOut
 from fasttree.tree.complexity import pruning_path
 from fasttree.tree.fitted import FittedTree
 from fasttree.tree.structure import risks_of
 
-# Of a leaf, in units of one row's share of the root's risk. So they suit a tree of any rows.
+# The costs of a leaf, in units of one row's share of the root's risk, so they suit any table size.
 ALPHAS = np.concatenate([[0.0], 0.5 * 1.25 ** np.arange(-80, 100), [np.inf]])
-ERROR, SQUARED = range(2)  # losses: the error, and Brier's score. In regression, both are squared
+ERROR, SQUARED = range(2)  # The losses are the error and Brier's score, or squared error twice.
 
 
 def strengths_of(tree: FittedTree) -> tuple[float, ...]:
-    """Of shrinkage. Classes always get some, since no probability should be 0 on a few rows."""
+    """Returns the shrinkages to try. Classes always get some, so that no probability is 0."""
     return (0.0 if tree.is_regression else 1.0, 3.0, 8.0, 20.0)
 
 
 def measures_of(tree: FittedTree) -> list[str]:
-    """What it can be pruned by. Impurity also keeps splits that only sharpen a probability."""
+    """Returns the risks to prune by. Impurity also keeps splits that only sharpen a probability."""
     return [tree.criterion] if tree.is_regression else ["error", tree.criterion]
 
 
-def leaf_from(tree: FittedTree, measure: str) -> Array:
-    """Per node, the position of the first price at which it is a leaf, or gone."""
+def leaf_from(tree: FittedTree, measure: str) -> Ints:
+    """Returns for each node the position of the first alpha at which it is a leaf, or gone."""
     unit = risks_of(tree.stats[:1], measure)[0] / tree.node_weights[0] / tree.node_rows[0]
     return np.searchsorted(ALPHAS[:-1] * unit * (1 + 1e-9), pruning_path(tree, measure).node_alphas)
 
 
-def over_leaves(tree: FittedTree, starts: Array, amounts: Array) -> Array:
-    """At each price, the sum of the leaves' amounts. `starts` is from `leaf_from`."""
-    n, stops = len(ALPHAS), np.append(len(ALPHAS), starts[tree.parents[1:]])
-    own = np.flatnonzero(starts < stops)
-    changes = np.bincount(starts[own], amounts[own], n + 1) - np.bincount(
-        stops[own], amounts[own], n + 1
-    )
+def over_leaves(tree: FittedTree, leaf_alphas: Ints, amounts: Floats) -> Floats:
+    """Sums the amounts of the leaves at each alpha. `leaf_alphas` comes from `leaf_from`."""
+    n, stops = len(ALPHAS), np.append(len(ALPHAS), leaf_alphas[tree.parents[1:]])
+    leaves = np.flatnonzero(leaf_alphas < stops)
+    changes = np.bincount(leaf_alphas[leaves], amounts[leaves], n + 1)
+    changes = changes - np.bincount(stops[leaves], amounts[leaves], n + 1)
     return changes[:n].cumsum()
 
 
-def shrunk(tree: FittedTree, strength: float) -> Array:
-    own = tree.stats[:, [MEAN]] if tree.is_regression else tree.class_shares
-    estimates = np.empty(own.shape)
-    shrink(tree.parents, tree.node_rows.copy(), np.array(own, order="C"), strength, estimates)
+def shrunk(tree: FittedTree, strength: float) -> Floats:
+    """Returns each node's mean or class shares, drawn towards those of its ancestors."""
+    raw = tree.stats[:, [MEAN]] if tree.is_regression else tree.class_shares
+    estimates = np.empty(raw.shape)
+    shrink(tree.parents, tree.node_rows.copy(), np.array(raw, order="C"), strength, estimates)
     return estimates if tree.is_regression else np.maximum(estimates, 0.0)
 
 
 class Trial:
-    """`losses` is by measure, price, strength and kind of loss."""
+    """One tree's held-out `losses`, indexed by measure, alpha, strength and kind of loss."""
 
     def __init__(self, tree: FittedTree, held_out: HeldOut, n_threads: int) -> None:
         self.tree, self.held_out = tree, held_out
         self._ends = tree.walker(held_out.table, n_threads).ends(held_out.rows)[0]
-        self._starts = [leaf_from(tree, measure) for measure in measures_of(tree)]
+        self._leaf_alphas = [leaf_from(tree, measure) for measure in measures_of(tree)]
         totals = self._totals()
-        self.losses = np.empty((len(self._starts), len(ALPHAS), len(strengths_of(tree)), 2))
+        self.losses = np.empty((len(self._leaf_alphas), len(ALPHAS), len(strengths_of(tree)), 2))
         for s, strength in enumerate(strengths_of(tree)):
             for kind, as_leaves in enumerate(self._as_leaves(totals, shrunk(tree, strength))):
-                for m, starts in enumerate(self._starts):
-                    self.losses[m, :, s, kind] = over_leaves(tree, starts, as_leaves)
+                for m, leaf_alphas in enumerate(self._leaf_alphas):
+                    self.losses[m, :, s, kind] = over_leaves(tree, leaf_alphas, as_leaves)
 
-    def savings(self, measure: int, alpha: int, strength: float) -> Array:
-        """Per row, how much lower its weighted squared loss is than with a single leaf."""
-        tree, truths, places = self.tree, self.held_out.truths, self._ends.copy()
-        climbs = np.append(False, self._starts[measure][tree.parents[1:]] <= alpha)
-        while len(rising := np.flatnonzero(climbs[places])):
-            places[rising] = tree.parents[places[rising]]
+    def savings(self, measure: int, alpha: int, strength: float) -> Floats:
+        """Returns how much lower each row's weighted squared loss is than with a single leaf."""
+        tree, truths, nodes = self.tree, self.held_out.truths, self._ends.copy()
+        climbs = np.append(False, self._leaf_alphas[measure][tree.parents[1:]] <= alpha)
+        while len(rising := np.flatnonzero(climbs[nodes])):
+            nodes[rising] = tree.parents[nodes[rising]]
         estimates = shrunk(tree, strength)
 
-        def loss(at: Array) -> Array:
+        def loss(at: Ints) -> Floats:
             if tree.is_regression:
                 return (estimates[at, 0] - truths) ** 2
             return (estimates**2).sum(axis=1)[at] - 2 * estimates[at, truths.astype(np.int64)]
 
-        return self.held_out.known_weights(tree) * (loss(np.zeros_like(places)) - loss(places))
+        return self.held_out.known_weights(tree) * (loss(np.zeros_like(nodes)) - loss(nodes))
 
-    def _totals(self) -> Array:
-        """Of the rows that pass each node: class weights, or the sums of deviations to powers."""
+    def _totals(self) -> Floats:
+        """Sums the rows that pass each node: class weights, or deviations to the powers 0 to 2."""
         tree, truths = self.tree, self.held_out.truths
         weights = self.held_out.known_weights(tree)
         if tree.is_regression:
             powers = [weights * (truths - tree.stats[0, MEAN]) ** power for power in range(3)]
-            totals = np.column_stack([np.bincount(self._ends, own, tree.n_nodes) for own in powers])
+            sums = [np.bincount(self._ends, amounts, tree.n_nodes) for amounts in powers]
+            totals: AnyArray = np.column_stack(sums)
         else:
             k = len(tree.classes)
             cells = self._ends * k + np.maximum(truths, 0).astype(np.int64)
@@ -90,7 +91,8 @@ class Trial:
         sum_upwards(tree.parents, totals)
         return totals
 
-    def _as_leaves(self, totals: Array, estimates: Array) -> tuple[Array, Array]:
+    def _as_leaves(self, totals: Floats, estimates: Floats) -> tuple[Floats, Floats]:
+        """Returns the error and the squared loss that each node would have as a leaf."""
         if self.tree.is_regression:
             shift = estimates[:, 0] - self.tree.stats[0, MEAN]
             squares = totals[:, 2] - 2 * shift * totals[:, 1] + shift**2 * totals[:, 0]

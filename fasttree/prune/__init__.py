@@ -1,1 +1,1 @@
-"""Each way of pruning takes a Tree and returns a smaller one."""
+"""The ways of pruning. Each takes a FittedTree and returns a smaller one."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats
 from fasttree.data.dataset import Dataset
 from fasttree.display.report import Report
 from fasttree.grow.settings import Settings
@@ -37,7 +37,7 @@ def prune_by_folds(
     """Returns the chosen subtree, and a table of them all."""
     tree = grow(observations)
     path = pruning_path(tree, error_measure(tree))
-    # Of the subtrees that come at one price, only the smallest is ever the best.
+    # Of the subtrees that come at one alpha, only the smallest is ever the best.
     last = np.append(path.alphas[1:] > path.alphas[:-1] * (1 + 2 * ALPHA_TIE), True)
     alphas = path.alphas[last]
     roots = np.sqrt(alphas)
@@ -58,7 +58,7 @@ def prune_by_folds(
         chosen = np.flatnonzero(errors <= errors[chosen] + spreads[chosen] + rounding)[-1]
 
     scores = {
-        "cp": _inside(alphas / (path.risks[-1] or 1.0), settings.cp),
+        "cp": _typical_cps(alphas / (path.risks[-1] or 1.0), settings.cp),
         "train_error": path.risks[last],
         "cv_error": errors,
         "cv_std": spreads,
@@ -78,43 +78,34 @@ def with_curve(tree: FittedTree, curve: Curve) -> FittedTree:
     return tree.replace(origin=replace(tree.origin, curve=curve))
 
 
-def _inside(lowest: Array, floor: float) -> Array:
-    """For each subtree, a short decimal well inside the range of `cp` that gives it."""
+def _typical_cps(lowest: Floats, floor: float) -> Floats:
+    """Returns for each subtree a short decimal well inside the range of `cp` that gives it."""
     lowest = np.maximum(lowest, floor)
     highest = np.append(lowest[1:], 4 * lowest[-1] or 1.0)
     middles = np.where(lowest > 0, np.sqrt(lowest * highest), highest / 2)
-    return np.array(
-        [
-            next(
-                (
-                    short
-                    for digits in range(17)
-                    if low * 1.000001 < (short := float(f"{middle:.{digits}e}")) < high / 1.000001
-                ),
-                middle,
-            )
-            for low, middle, high in zip(lowest, middles, highest, strict=True)
-        ]
-    )
+    return np.array(list(map(_rounded_between, middles, lowest, highest)))
 
 
-def losses_by_alpha(tree: FittedTree, held_out: HeldOut, alphas: Array, n_threads: int) -> Array:
-    """The summed loss, and the summed squared loss, of the tree pruned at each rising price."""
+def _rounded_between(value: float, low: float, high: float) -> float:
+    roundings = (float(f"{value:.{digits}e}") for digits in range(17))
+    return next((short for short in roundings if low * 1.000001 < short < high / 1.000001), value)
+
+
+def losses_by_alpha(tree: FittedTree, held_out: HeldOut, alphas: Floats, n_threads: int) -> Floats:
+    """Returns the summed loss and squared loss of the tree pruned at each of the rising alphas."""
     walker, losses, shared = held_out.judge(tree, n_threads)
     n = len(alphas)
-    leaf_from = np.searchsorted(
-        alphas * (1 + ALPHA_TIE), pruning_path(tree, error_measure(tree)).node_alphas
-    )
+    path = pruning_path(tree, error_measure(tree))
+    leaf_from = np.searchsorted(alphas * (1 + ALPHA_TIE), path.node_alphas)
     gone_from = np.append(n, leaf_from[tree.parents[1:]])
     sums = np.empty((2, n))
     for power in range(2):
         as_leaf, stopped = losses[AS_LEAF + power], losses[STOPPED + power]
-        changes = np.bincount(leaf_from, as_leaf - stopped, n + 1) - np.bincount(
-            gone_from, as_leaf, n + 1
-        )
+        changes = np.bincount(leaf_from, as_leaf - stopped, n + 1)
+        changes -= np.bincount(gone_from, as_leaf, n + 1)
         sums[power] = stopped.sum() + changes[:n].cumsum()
     if len(shared.rows):
-        wrong, room = np.zeros(n), np.empty((n + 1, len(tree.classes)))
-        sum_shared_losses(walker.walk(), shared, leaf_from, gone_from, room, wrong)
+        wrong, buffer = np.zeros(n), np.empty((n + 1, len(tree.classes)))
+        sum_shared_losses(walker.walk(), shared, leaf_from, gone_from, buffer, wrong)
         sums += wrong
     return sums

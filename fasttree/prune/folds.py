@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Floats, Ints
 from fasttree.data.dataset import Dataset
 from fasttree.errors import InputError
 from fasttree.prune.held_out import HeldOut
@@ -11,11 +11,11 @@ from fasttree.scores.repeats import target_of
 
 # Up to this total, counts are dealt one by one, exactly as the repeated rows would be.
 _MOST_DEALT = 1 << 21
-_FEW_COPIES = 0.8  # units to a row
+_FEW_COPIES = 0.8  # With more groups than this per row, most groups are single rows.
 
 
 class Dealer:
-    """Deals *units*: groups if there are any, and otherwise single observations."""
+    """Assigns *units* to folds: groups if there are any, and otherwise single observations."""
 
     def __init__(self, data: Dataset, observations: Observations, regression: bool) -> None:
         self._data, self._observations, self._regression = data, observations, regression
@@ -45,7 +45,7 @@ class Dealer:
         return [self._held_out(units) for units in folds if len(units)]
 
     def share(self, fraction: float, seed: int) -> HeldOut:
-        """An evenly spread share of the units. Every class keeps one back."""
+        """Holds out an evenly spread share of the units. Every class keeps one for training."""
         if self._draws:
             return self._drawn(np.array([fraction, 1 - fraction]), seed)[0]
         units = self._shuffled(self._row_of, seed)
@@ -53,19 +53,18 @@ class Dealer:
         places = ((np.arange(n) + 0.5) * len(units) / n).astype(np.int64)
         if not self._regression:
             labels = self._data.target.labels[self._row_of[units]]
-            used_up = np.bincount(labels[places], minlength=int(labels[-1]) + 1) == np.bincount(
-                labels
-            )
+            n_held = np.bincount(labels[places], minlength=int(labels[-1]) + 1)
+            used_up = n_held == np.bincount(labels)
             is_first = np.searchsorted(labels, labels[places]) == places
             places = places[~(used_up[labels[places]] & is_first)]
         return self._held_out(np.sort(units[places]))
 
     def rest(self, held_out: HeldOut) -> Observations:
-        """What is left to grow a tree on."""
+        """Returns the observations that are left to grow a tree on."""
         return self._observations.without(held_out.rows, held_out.counts, self._data.n_rows)
 
-    def _shuffled(self, rows: Array, seed: int) -> Array:
-        """Positions in `rows`, in random order within each class: any even pick is stratified."""
+    def _shuffled(self, rows: Ints, seed: int) -> Ints:
+        """Returns positions in `rows`, shuffled within each class, to stratify the folds."""
         if len(rows) < 2:
             raise InputError(
                 "Holding rows out needs 2 at least, but there is 1 sample. Set prune=None."
@@ -75,7 +74,7 @@ class Dealer:
             return order
         return order[np.argsort(self._data.target.labels[rows[order]], kind="stable")]
 
-    def _held_out(self, units: Array) -> HeldOut:
+    def _held_out(self, units: Ints) -> HeldOut:
         rows, observations = self._row_of[units], self._observations
         if not self._has_groups:
             return self._taken(rows, np.ones(len(rows)), units)
@@ -84,19 +83,19 @@ class Dealer:
         rows = self._rows[is_held[observations.groups[self._rows]]]
         return self._taken(rows, observations.counts_of(rows), observations.groups[rows])
 
-    def _drawn(self, shares: Array, seed: int) -> list[HeldOut]:
+    def _drawn(self, shares: Floats, seed: int) -> list[HeldOut]:
         counts = self._observations.counts[self._rows].astype(np.int64)
         drawn = np.random.default_rng(seed).multinomial(counts, shares).T
         return [self._taken(self._rows[n > 0], n[n > 0] * 1.0, None) for n in drawn]
 
-    def _taken(self, rows: Array, counts: Array, units: Array | None) -> HeldOut:
+    def _taken(self, rows: Ints, counts: Floats, units: Ints | None) -> HeldOut:
         observations = self._observations
         weights = observations.weights_of(rows) * counts / observations.counts_of(rows)
         truths = target_of(self._data, self._regression)[rows].astype(np.float64)
         return HeldOut(self._data, rows, truths, weights, counts, units)
 
 
-def by_unit(folds: list[HeldOut], amounts: Array) -> tuple[Array, Array]:
+def by_unit(folds: list[HeldOut], amounts: Floats) -> tuple[AnyArray, Floats]:
     """Sums an amount per held-out row over each unit. Also returns how many units have each sum."""
     if folds[0].units is None:
         counts = np.concatenate([fold.counts for fold in folds])

@@ -9,7 +9,7 @@ from fasttree.tree.fitted import FittedTree
 
 
 def prune_on(tree: FittedTree, held_out: HeldOut, top_down: bool, n_threads: int) -> FittedTree:
-    """Top down is pre-pruning: no split depends on those below it, so it may come after growth."""
+    """Prunes by held-out rows. Top down, it equals pre-pruning: no split depends on those below."""
     walker, losses, shared = held_out.judge(tree, n_threads)
     reached, portions, starts = walker.visits(shared.rows)
     order = np.argsort(reached, kind="stable")

@@ -1,1 +1,1 @@
-"""The scan, and the single-column metrics."""
+"""Scores a table's columns against its target, and finds its identifiers and repeated rows."""

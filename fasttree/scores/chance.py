@@ -1,7 +1,8 @@
-"""What each column would gain if the target were shuffled.
+"""Estimates what each column would gain if the target were shuffled.
 
 A branch of few rows looks purer than the table even by chance. Its *shortfall* is by how much, on
-average; a column gains the mean of its branches' shortfalls. A cut is also the best of many.
+average; a column gains the mean of its branches' shortfalls. A numeric column gains more than that,
+since its threshold is the best of many.
 """
 
 import math
@@ -9,57 +10,57 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats
 from fasttree.data.tally import Tally
 from fasttree.scores.formulas import Branches
 from fasttree.scores.statistics import ScanStatistics
 
-_EXACT_BELOW, _TERMS = 30, 90  # below this expected count, sum that many hypergeometric terms
+_EXACT_BELOW, _TERMS = 30, 90  # Below this expected count, so many exact terms are summed.
 _PAIRS_AT_ONCE = 1 << 14
-# Two cuts this far apart in log odds count as one and a half. Fitted to shuffled tables.
+# Two thresholds this far apart in log odds count as one and a half. This was fitted to shuffles.
 _HALF_APART = 0.28
 
 
 class Chance:
     def __init__(
-        self, statistics: ScanStatistics, branches: Branches, weights: Array, missing: str
+        self, statistics: ScanStatistics, branches: Branches, weights: Floats, missing: str
     ) -> None:
-        """`weights` is per branch."""
+        """Takes the weight of each branch as `weights`, and the policy for missing values."""
         self._statistics, self._branches, self._scales = statistics, branches, missing == "scale"
-        total = weights[branches.owner == branches.owner[0]].sum()
+        total = weights[branches.column == branches.column[0]].sum()
         # Uneven weights leave fewer rows in effect: Kish's sample size.
         self._n, self._shares = max(total**2 / statistics.all_squares, 1.0), weights / total
         self._sizes = self._shares * self._n
         if (squares := statistics.squares) is not None:
-            own = slice(len(squares.weight))  # the categorical columns come first
-            self._sizes[own] = weights[own] ** 2 / squares.weight
+            categorical = slice(len(squares.weight))  # These columns come first.
+            self._sizes[categorical] = weights[categorical] ** 2 / squares.weight
 
-    def of_entropy(self, class_weights: Array) -> Array:
-        """In nats."""
+    def of_entropy(self, class_weights: Floats) -> Floats:
+        """Returns each column's expected information gain, in nats."""
         sizes = np.rint(class_weights / class_weights.sum() * self._n)
 
-        def shortfall(n_rows: Array) -> Array:
+        def shortfall(n_rows: Floats) -> Floats:
             return _entropy_shortfall(n_rows, sizes[sizes > 0])
 
         halved = shortfall(np.array([self._n / 2]))[0] if self._statistics.tallies else 0.0
         return self._gains(shortfall, 2 * self._n * halved)
 
-    def of_gini(self, class_weights: Array) -> Array:
+    def of_gini(self, class_weights: Floats) -> Floats:
         shares = class_weights / class_weights.sum()
         gini, second, third = (shares * (1 - shares)).sum(), (shares**2).sum(), (shares**3).sum()
         return self.of_variance(
             gini, min(gini**2 / max(second - 2 * third + second**2, 1e-300), len(shares))
         )
 
-    def of_variance(self, variance: float, freedom: float = 1.0) -> Array:
+    def of_variance(self, variance: float, freedom: float = 1.0) -> Floats:
         n = self._n
         return self._gains(lambda sizes: variance * (n / sizes - 1) / max(n - 1, 1.0), freedom)
 
-    def _gains(self, shortfall: Callable[[Array], Array], freedom: float) -> Array:
-        """`freedom` is the degrees of freedom of one cut's gain."""
+    def _gains(self, shortfall: Callable[[Floats], Floats], freedom: float) -> Floats:
+        """Returns each column's expected gain. A split's gain has `freedom` degrees of freedom."""
         branches, n = self._branches, self._n
 
-        def part(shares: Array, sizes: Array) -> Array:
+        def part(shares: Floats, sizes: Floats) -> Floats:
             return shares * shortfall(np.clip(sizes, 1.0, n))
 
         parts = part(self._shares, self._sizes)
@@ -67,35 +68,35 @@ class Chance:
         whole = part(known, known * n)
         within = branches.per_column(parts * branches.is_known) - whole
         tallies = self._statistics.tallies
-        if cut := [j for j, own in tallies.items() if own.counts is None or len(own.counts) > 2]:
-            n_cuts = np.array([_independent_cuts(tallies[j], known[j] * n) for j in cut])
-            halved = part(known[cut], known[cut] * n / 2) - whole[cut]
-            within[cut] = halved * _best_over_mean(n_cuts, max(freedom, 1.0))
+        if numeric := [j for j, t in tallies.items() if t.counts is None or len(t.counts) > 2]:
+            n_draws = np.array([_independent_thresholds(tallies[j], known[j] * n) for j in numeric])
+            halved = part(known[numeric], known[numeric] * n / 2) - whole[numeric]
+            within[numeric] = halved * _best_over_mean(n_draws, max(freedom, 1.0))
         if self._scales:
             return np.maximum(within, 0.0)
         return np.maximum(within + whole + branches.per_column(parts * ~branches.is_known), 0.0)
 
 
-def _entropy_shortfall(n_rows: Array, class_sizes: Array) -> Array:
-    """Exact for whole numbers of rows, and interpolated between them."""
+def _entropy_shortfall(n_rows: Floats, class_sizes: Floats) -> Floats:
+    """Returns the shortfall of branches of these sizes, interpolating between whole numbers."""
     n, (sizes, repeats) = class_sizes.sum(), np.unique(class_sizes, return_counts=True)
     if len(sizes) == 0:
         return np.zeros(len(n_rows))
     n_rows = np.clip(n_rows, 1.0, n)
     low, high = np.floor(n_rows + 1e-9).astype(np.int64), np.ceil(n_rows - 1e-9).astype(np.int64)
-    is_dense = high.max() - low.min() < len(n_rows) // 4  # then a lookup beats sorting
+    is_dense = high.max() - low.min() < len(n_rows) // 4  # Then a lookup beats sorting.
     whole = np.arange(low.min(), high.max() + 1.0) if is_dense else np.union1d(low, high) * 1.0
     parts = np.array_split(whole, min(len(whole) * len(sizes) // _PAIRS_AT_ONCE + 1, len(whole)))
-    totals = [_expected_excess(own[:, None], sizes, n) @ repeats for own in parts]
+    totals = [_expected_excess(part[:, None], sizes, n) @ repeats for part in parts]
     below, above = (
-        np.concatenate(totals)[own - low.min() if is_dense else np.searchsorted(whole, own)]
-        for own in (low, high)
+        np.concatenate(totals)[end - low.min() if is_dense else np.searchsorted(whole, end)]
+        for end in (low, high)
     )
     return (below + (above - below) * (n_rows - low)) / n_rows
 
 
-def _expected_excess(drawn: Array, size: Array, n: float) -> Array:
-    """The mean of k log(k / its mean), where k of the rows drawn from n are of one class."""
+def _expected_excess(drawn: Floats, size: Floats, n: float) -> Floats:
+    """Returns the mean of k log(k / its mean), for the k drawn rows that are in a class."""
     drawn, size = np.broadcast_arrays(drawn, size)
     share = size / n
     mean = drawn * share
@@ -106,26 +107,25 @@ def _expected_excess(drawn: Array, size: Array, n: float) -> Array:
     few = mean < _EXACT_BELOW
     drawn, size, mean = drawn[few, None], size[few, None], mean[few, None]
     k = np.maximum(drawn + size - n, 0) + np.arange(_TERMS)
-    steps = (
-        np.maximum(drawn - k, 0) * np.maximum(size - k, 0) / ((k + 1) * (n - drawn - size + k + 1))
-    )
+    steps = np.maximum(drawn - k, 0) * np.maximum(size - k, 0)
+    steps = steps / ((k + 1) * (n - drawn - size + k + 1))
     odds = np.ones(k.shape)
     odds[:, 1:] = steps[:, :-1].cumprod(axis=1)
     excess[few] = (odds * k * np.log(np.maximum(k, 1) / mean)).sum(axis=1) / odds.sum(axis=1)
     return excess
 
 
-def _independent_cuts(tally: Tally, n_rows: float) -> float:
-    """As how many independent ones a column's cuts count. Near ones nearly agree."""
-    if tally.counts is None:  # the sum below, for a step of one row, as an integral
+def _independent_thresholds(tally: Tally, n_rows: float) -> float:
+    """Returns how many independent thresholds a column's are worth, as near ones nearly agree."""
+    if tally.counts is None:  # This is the sum below as an integral, for steps of one row.
         return max(2 * math.log(max(n_rows, 1.0) * _HALF_APART + 1) / _HALF_APART - 2, 1.0)
     below = tally.counts.cumsum()
     apart = np.diff(np.log(below[:-1] / (below[-1] - below[:-1])))
     return 1 + float((apart / (apart + _HALF_APART)).sum())
 
 
-def _best_over_mean(n_draws: Array, freedom: float) -> Array:
-    """The expected largest of so many chi-squared draws, over their mean."""
+def _best_over_mean(n_draws: Floats, freedom: float) -> Floats:
+    """Returns the expected largest of so many chi-squared draws, divided by their mean."""
     centre = math.sqrt(freedom)
     edges = np.linspace(max(centre - 6, 0), centre + 7, 261)
     roots = (edges[1:] + edges[:-1]) / 2

@@ -1,17 +1,19 @@
-"""How well a tree's answers match the truth, beside always giving the root's answer."""
+"""Measures how well a tree predicts, beside a baseline that always gives the root's answer."""
 
 from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Codes, Floats
 from fasttree.display.values import aligned, counted, show, show_amount
 
 _LARGEST_MATRIX = 30  # classes
 
 
-def judge_values(truths: Array, answers: Array, baseline: float, weights: Array) -> dict[str, Any]:
-    def mean(values: Array) -> float:
+def judge_values(
+    truths: Floats, answers: Floats, baseline: float, weights: Floats
+) -> dict[str, Any]:
+    def mean(values: Floats) -> float:
         return float(np.average(values, weights=weights))
 
     squared, spread = mean((answers - truths) ** 2), mean((truths - mean(truths)) ** 2)
@@ -27,9 +29,9 @@ def judge_values(truths: Array, answers: Array, baseline: float, weights: Array)
 
 
 def judge_classes(
-    truths: Array, answers: Array, baseline: int, classes: list[Any], weights: Array
+    truths: Codes, answers: Codes, baseline: int, classes: list[Any], weights: Floats
 ) -> dict[str, Any]:
-    """Truths and answers are positions in `classes`. A figure of no rows is None."""
+    """Scores predictions that are positions in `classes`. A share of no rows is None."""
     n = len(classes)
     confusion = np.bincount(truths * n + answers, weights, n * n).reshape(n, n)
     right, actual, predicted = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
@@ -57,7 +59,7 @@ def judge_classes(
 
 
 def headline(result: dict[str, Any]) -> str:
-    """The first line of `describe`."""
+    """Returns the first line of `describe`."""
     return describe(result).partition("\n")[0]
 
 
@@ -67,12 +69,10 @@ def describe(result: dict[str, Any]) -> str:
 
     rows = counted(result["rows"], "row")
     if "r2" in result:
+        prefixes = {"the tree": "", f"always {result['baseline']:.6g}": "baseline_"}
         errors = [
             [name, figure(result[prefix + "rmse"], ".5g"), figure(result[prefix + "mae"], ".5g")]
-            for name, prefix in (
-                ("the tree", ""),
-                (f"always {result['baseline']:.6g}", "baseline_"),
-            )
+            for name, prefix in prefixes.items()
         ]
         return f"R² {figure(result['r2'])} on {rows}\n\n{aligned(['', 'RMSE', 'MAE'], errors, [0])}"
 

@@ -1,4 +1,4 @@
-"""Every score of every column, from the columns' class-count tables."""
+"""Computes every score of every column from the columns' histograms."""
 
 import math
 from collections.abc import Sequence
@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import SQUARES, WEIGHT, Array
+from fasttree.arrays import SQUARES, WEIGHT, AnyArray, Floats, Ints, Stats
 from fasttree.data.counts import MISSING, Counts, begins_run
 from fasttree.errors import InputError
 
 MISSING_POLICIES = ("category", "scale")
-_NOISE = 1e-14  # a gain below this share of the impurity is rounding
+_NOISE = 1e-14  # A gain below this share of the impurity is rounding.
 
 
 def nats_per_unit(base: Any) -> float:
@@ -22,21 +22,21 @@ def nats_per_unit(base: Any) -> float:
 
 
 class _Runs:
-    """Runs of equal numbers in `groups`."""
+    """Sums values over the runs of equal numbers in `groups`."""
 
-    def __init__(self, groups: Array, n_groups: int) -> None:
+    def __init__(self, groups: Ints, n_groups: int) -> None:
         self._starts, self._n_groups = np.flatnonzero(begins_run(groups)), n_groups
         self._present = groups[self._starts]
 
-    def sums(self, values: Array) -> Array:
-        """reduceat adds pairwise, which stays accurate over a million."""
+    def sums(self, values: Floats) -> Floats:
+        # reduceat adds pairwise, which stays accurate over a million values.
         totals = np.zeros(self._n_groups)
         totals[self._present] = np.add.reduceat(values, self._starts)
         return totals
 
 
-def impurities(groups: Array, weights: Array, n_groups: int) -> tuple[Array, Array, Array]:
-    """The weight, entropy in nats and Gini impurity of groups of positive weights."""
+def impurities(groups: Ints, weights: Floats, n_groups: int) -> tuple[Floats, Floats, Floats]:
+    """Returns each group's weight, entropy in nats and Gini impurity. Weights must be positive."""
     runs = _Runs(groups, n_groups)
     totals = runs.sums(weights)
     shares = weights / totals[groups]
@@ -45,61 +45,59 @@ def impurities(groups: Array, weights: Array, n_groups: int) -> tuple[Array, Arr
 
 
 class Branches:
-    """The levels of all columns, in the order of their counts."""
+    """The branches of all columns, one for each level, in the order of their counts."""
 
     def __init__(self, counts: Counts, n_columns: int) -> None:
         column, level = counts.column, counts.level
         self.is_first = begins_run(column, level)
         self.counts, self.n_columns, starts = counts, n_columns, np.flatnonzero(self.is_first)
-        self.owner, self.level = column[starts], level[starts]
-        self.is_known, self._columns = self.level != MISSING, _Runs(self.owner, n_columns)
+        self.column, self.level = column[starts], level[starts]
+        self.is_known, self._columns = self.level != MISSING, _Runs(self.column, n_columns)
 
-    def per_column(self, values: Array) -> Array:
+    def per_column(self, values: Floats) -> Floats:
         return self._columns.sums(values)
 
 
-def score_means(branches: Branches, moments: Array, missing: str) -> tuple[dict[str, Array], Array]:
-    """For a numeric target. Also returns each branch's weight."""
+def score_means(
+    branches: Branches, moments: Stats, missing: str
+) -> tuple[dict[str, Floats], Floats]:
+    """Returns each column's scores for a numeric target, and each branch's weight."""
     weight, total = branches.counts.weight.reshape(-1, 2).T
     counted = branches.is_known if missing == "scale" else np.ones(len(weight), bool)
-    means = branches.per_column(total * counted) / np.maximum(
-        branches.per_column(weight * counted), 1e-300
-    )
-    fall = branches.per_column(counted * weight * (total / weight - means[branches.owner]) ** 2)
+    counted_weight = np.maximum(branches.per_column(weight * counted), 1e-300)
+    means = branches.per_column(total * counted) / counted_weight
+    fall = branches.per_column(counted * weight * (total / weight - means[branches.column]) ** 2)
     variance = moments[SQUARES] / moments[WEIGHT]
-    gain = _cleaned(fall / moments[WEIGHT], variance)
-    return {
-        "conditional_variance": variance - gain,
-        "gain": gain,
-        "explained": gain / (variance or 1.0),
-    }, weight
+    gain = _without_rounding(fall / moments[WEIGHT], variance)
+    explained = gain / (variance or 1.0)
+    return {"conditional_variance": variance - gain, "gain": gain, "explained": explained}, weight
 
 
-def _cleaned(fall: Array, parent: float) -> Array:
+def _without_rounding(fall: Floats, parent: float) -> Floats:
     return np.where(fall > _NOISE * parent, np.minimum(fall, parent), 0.0)
 
 
 def score_classes(
-    branches: Branches, class_weights: Array, missing: str, base: float
-) -> tuple[dict[str, Array], Array]:
-    """Also returns each branch's weight."""
+    branches: Branches, class_weights: Floats, missing: str, base: float
+) -> tuple[dict[str, Floats], Floats]:
+    """Returns each column's scores for a target of classes, and each branch's weight."""
     counts, n_columns = branches.counts, branches.n_columns
-    owner, is_known = branches.owner, branches.is_known
-    weight, *of_branches = impurities(np.cumsum(branches.is_first) - 1, counts.weight, len(owner))
-    total, split_info, _ = impurities(owner, weight, n_columns)
+    column, is_known = branches.column, branches.is_known
+    weight, *of_branches = impurities(np.cumsum(branches.is_first) - 1, counts.weight, len(column))
+    total, split_info, _ = impurities(column, weight, n_columns)
     of_parent = impurity_of(class_weights, math.e)
 
-    before: Sequence[Array | float] = of_parent
-    share = weight / total[owner]
+    before: Sequence[Floats | float] = of_parent
+    share = weight / total[column]
     if missing == "scale":
-        # The fall in impurity among the known rows, times their share of all rows.
-        known_weight, *of_known = _known_rows(counts, len(class_weights), n_columns)
+        # The gain is the fall in impurity among the known rows, times their share of all rows.
+        known_weight, *of_known = _impurities_of_known(counts, len(class_weights), n_columns)
         before, share = [known_weight / total * impurity for impurity in of_known], share * is_known
     falls = [
         start - branches.per_column(share * impurity)
         for start, impurity in zip(before, of_branches, strict=True)
     ]
-    gain, gini_gain = map(_cleaned, falls, of_parent)
+    gain, gini_gain = map(_without_rounding, falls, of_parent)
     unit = nats_per_unit(base)
     return {
         "conditional_entropy": (of_parent[0] - gain) / unit,
@@ -110,23 +108,23 @@ def score_classes(
     }, weight
 
 
-def class_weights_in(counts: Counts, n_classes: int) -> Array:
-    first = counts.column == counts.column[0]  # any column's table holds every row
+def class_weights_in(counts: Counts, n_classes: int) -> AnyArray:
+    first = counts.column == counts.column[0]  # Any column's histogram holds every row.
     return np.bincount(counts.label[first], counts.weight[first], n_classes)
 
 
-def _known_rows(counts: Counts, n_classes: int, n_columns: int) -> tuple[Array, Array, Array]:
+def _impurities_of_known(
+    counts: Counts, n_classes: int, n_columns: int
+) -> tuple[Floats, Floats, Floats]:
     known = counts.level != MISSING
-    pairs, cell = np.unique(
-        counts.column[known] * n_classes + counts.label[known], return_inverse=True
-    )
-    return impurities(
-        pairs // n_classes, np.bincount(cell, counts.weight[known]).astype(float), n_columns
-    )
+    keys = counts.column[known] * n_classes + counts.label[known]
+    pairs, cell = np.unique(keys, return_inverse=True)
+    weights = np.bincount(cell, counts.weight[known]).astype(float)
+    return impurities(pairs // n_classes, weights, n_columns)
 
 
-def impurity_of(weights: Array, base: float) -> tuple[float, float]:
-    """The entropy and Gini impurity of one set of class weights."""
+def impurity_of(weights: AnyArray, base: float) -> tuple[float, float]:
+    """Returns the entropy and Gini impurity of one set of class weights."""
     present = weights[weights > 0]
     _, entropy, gini = impurities(np.zeros(len(present), np.int64), present, 1)
     return float(entropy[0]) / nats_per_unit(base), float(gini[0])

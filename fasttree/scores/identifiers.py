@@ -1,20 +1,20 @@
-"""The one rule for identifiers: columns that name the rows, and do not describe them."""
+"""Finds identifiers: columns that name the rows, and do not describe them."""
 
 import re
 from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Codes, Floats, Ints, Mask
 from fasttree.data.counts import begins_run
 from fasttree.data.description import Description
 from fasttree.data.encode.numbers import WHOLE_IN_FLOAT64, Axis
 
-FEWEST_ROWS = 10  # with fewer, any column could look like an identifier, so only its name counts
-TELLING = 0.1  # of the target's impurity, beyond chance
+FEWEST_ROWS = 10  # With fewer, any column could look like an identifier, so only its name counts.
+TELLING = 0.1  # A column is informative if it gains this share of the impurity beyond chance.
 
 _FEWEST_NAMED = 3
-_FEWEST_THINNED, _THINNING = 30, 1.5  # a run of numbers is still one if a third were filtered out
+_FEWEST_THINNED, _THINNING = 30, 1.5  # A run of numbers may have had a third filtered out.
 _IDENTIFIER_NAME = re.compile(r"(?i:id|index|no\.?|row|#|.*[_ .]id)|.*[a-z](Id|ID)|.*编号|序号")
 _COUNTER_NAME = re.compile(r"X|(?i:n|nr\.?|num|column 1|unnamed: 0|)")
 _NUMBER_NAME = re.compile(r"(?i:(.*[_ .])?(number|num|no|nr|key))|.*[a-z](Number|Num|No|Nr|Key)")
@@ -30,30 +30,26 @@ class Numbering:
     The arrays have an entry per class. A numeric target is one class.
     """
 
-    lowest: Array
-    highest: Array
-    n_rows: Array
-    is_unique: bool  # no number repeats in another class either
+    lowest: Floats
+    highest: Floats
+    n_rows: Ints
+    is_unique: bool  # No number repeats in another class either.
 
     @staticmethod
-    def of(column: Array, labels: Array, n_classes: int, weights: Array) -> "Numbering | None":
-        """None for any other column, which its first few rows usually show."""
+    def of(column: AnyArray, labels: Codes, n_classes: int, weights: Floats) -> "Numbering | None":
+        """Returns None for any other kind of column, which its first few rows usually show."""
         top = column[:8].tolist()
         if len(weights) == 0 and any(value % 1 > 0 for value in top):
             return None
         n = 256
         while True:
-            known = np.flatnonzero(
-                ~np.isnan(column[:n]) & (weights[:n] > 0 if len(weights) else True)
-            )
+            has_weight = weights[:n] > 0 if len(weights) else True
+            known = np.flatnonzero(~np.isnan(column[:n]) & has_weight)
             values, classes = column[known], labels[known]
             if not ((values == np.floor(values)) & (np.abs(values) < WHOLE_IN_FLOAT64)).all():
                 return None
-            is_unique = bool(begins_run(np.sort(values)).all())
-            if (
-                not is_unique
-                and not begins_run(np.sort(values * np.float64(n_classes) + classes)).all()
-            ):
+            is_unique = _are_distinct(values)
+            if not (is_unique or _are_distinct(values * np.float64(n_classes) + classes)):
                 return None
             if n >= len(column):
                 break
@@ -65,26 +61,28 @@ class Numbering:
 
     @property
     def orders_classes(self) -> bool:
-        """Whether each class has a range of its own, as in a file that is sorted by class."""
+        """Tells whether the classes' ranges are disjoint, as in a file that is sorted by class."""
         present = np.flatnonzero(self.n_rows)
         present = present[np.argsort(self.lowest[present])]
         return len(present) > 1 and all(self.highest[present[:-1]] < self.lowest[present[1:]])
 
     def merged(self, other: "Numbering") -> "Numbering":
-        """Of two parts of a table. A number that both have shows only in too narrow an extent."""
-        lowest, highest = (
-            np.minimum(self.lowest, other.lowest),
-            np.maximum(self.highest, other.highest),
-        )
+        """Joins two parts of a table. A number in both shows only if the extent is too narrow."""
+        lowest = np.minimum(self.lowest, other.lowest)
+        highest = np.maximum(self.highest, other.highest)
         n_rows = self.n_rows + other.n_rows
-        has_room = highest.max() - lowest.min() + 1 >= n_rows.sum()
-        return Numbering(lowest, highest, n_rows, self.is_unique and other.is_unique and has_room)
+        fits = highest.max() - lowest.min() + 1 >= n_rows.sum()
+        return Numbering(lowest, highest, n_rows, self.is_unique and other.is_unique and fits)
+
+
+def _are_distinct(values: Floats) -> bool:
+    return bool(begins_run(np.sort(values)).all())
 
 
 def numbers_the_rows(
     name: str, axis: Axis, numbering: Numbering, is_weighted: bool
 ) -> tuple[bool, bool]:
-    """Whether a numeric column looks like an identifier, and whether it surely is one."""
+    """Tells whether a numeric column looks like an identifier, and whether it surely is one."""
     lowest, highest = numbering.lowest.min(), numbering.highest.max()
     n, is_unique = int(numbering.n_rows.sum()), numbering.is_unique
     if n < _FEWEST_NAMED or axis.time_type is not None:
@@ -116,38 +114,37 @@ def _is_run(lowest: float, highest: float, n: int) -> bool:
 
 
 def _counts_from_start(lowest: float, highest: float, n: int) -> bool:
-    """From 0 or 1. A run that has lost rows may have lost its first few."""
+    """Tells whether a run starts at 0 or 1. One that has lost rows may have lost its first few."""
     has_lost_rows = highest - lowest + 1 > n
     return _is_run(lowest, highest, n) and bool(0 <= lowest <= (10 if has_lost_rows else 1))
 
 
-def names_the_rows(n_levels: Array, n_known: Array) -> Array:
-    """Whether a categorical column looks like an identifier: it has under two rows to a level."""
+def names_the_rows(n_levels: Ints, n_known: AnyArray) -> Mask:
+    """Tells whether a categorical column looks like an identifier: under two rows to a level."""
     return (2 * n_levels > n_known) & (n_known >= FEWEST_ROWS)
 
 
 def flag_identifiers(
     data: Description,
-    n_levels: Array,
-    n_known: Array,
+    n_levels: Ints,
+    n_known: AnyArray,
     numberings: dict[int, Numbering],
     is_weighted: bool,
-) -> tuple[Array, Array]:
-    """Masks of the columns that look like identifiers, and of those that surely are.
+) -> tuple[Mask, Mask]:
+    """Returns masks of the columns that look like identifiers, and of those that surely are.
 
     The others are identifiers only if their values say little about the target.
     """
     flagged = names_the_rows(n_levels, n_known) & ~data.is_numeric
     is_sure = np.zeros(data.n_columns, bool)
     for j, numbering in numberings.items():
-        flagged[j], is_sure[j] = numbers_the_rows(
-            data.names[j], data.axis(j), numbering, is_weighted
-        )
+        name, axis = data.names[j], data.axis(j)
+        flagged[j], is_sure[j] = numbers_the_rows(name, axis, numbering, is_weighted)
     return flagged, is_sure
 
 
-def describing_columns(data: Description, numberings: dict[int, Numbering]) -> Array:
-    """All but those that number the rows, which would make any two rows differ."""
+def describing_columns(data: Description, numberings: dict[int, Numbering]) -> Ints:
+    """Returns all columns but those that number the rows, which make any two rows differ."""
     numbered = [
         j
         for j, numbering in numberings.items()

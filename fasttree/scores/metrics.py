@@ -1,7 +1,7 @@
 """The textbook's formulas, for one column at a time.
 
 In the functions of two columns, each distinct value of `x` is a branch, unless `x` is
-floating-point: then it is cut in two at its best threshold. `categorical=True` or `False`
+floating-point: then it is split in two at its best threshold. `categorical=True` or `False`
 overrides that. `missing` and `sample_weight` are as in `scan`.
 """
 
@@ -28,23 +28,23 @@ from fasttree.threads import thread_count
 
 
 def entropy(y: Any, *, sample_weight: Any = None, base: float = 2) -> float:
-    """The entropy of the classes in `y`: in bits, unless `base` says otherwise."""
+    """Returns the entropy of the classes in `y`, in bits unless `base` says otherwise."""
     return _target_impurity(y, sample_weight, base)[0]
 
 
 def gini(y: Any, *, sample_weight: Any = None) -> float:
-    """The chance that two rows drawn from `y` are of different classes."""
+    """Returns the chance that two rows drawn from `y` are of different classes."""
     return _target_impurity(y, sample_weight, 2)[1]
 
 
 def split_info(
     x: Any, *, missing: str = "category", sample_weight: Any = None, base: float = 2
 ) -> float:
-    """The entropy of the distinct values of `x`. Gaps are one more value under either policy."""
+    """Returns the entropy of the values of `x`. Missing is one more value under either policy."""
     check_choice("missing", missing, MISSING_POLICIES)
     codes, _ = encode_categories(_read(x, "x"))
     weights = read_weights(sample_weight, len(codes))
-    if codes.itemsize > 2:  # a gap is the highest code of its type
+    if codes.itemsize > 2:  # A missing value has the highest code of its type.
         codes = np.unique(codes, return_inverse=True)[1]
     return impurity_of(np.bincount(codes, weights if len(weights) else None), base)[0]
 
@@ -58,7 +58,7 @@ def conditional_entropy(
     sample_weight: Any = None,
     base: float = 2,
 ) -> float:
-    """The entropy that is left in `y` once `x` is known."""
+    """Returns the entropy that is left in `y` once `x` is known."""
     return _score("conditional_entropy", x, y, categorical, missing, sample_weight, base)
 
 
@@ -71,7 +71,7 @@ def information_gain(
     sample_weight: Any = None,
     base: float = 2,
 ) -> float:
-    """How much knowing `x` lowers the entropy of `y`."""
+    """Returns how much knowing `x` lowers the entropy of `y`."""
     return _score("gain", x, y, categorical, missing, sample_weight, base)
 
 
@@ -84,7 +84,7 @@ def gain_ratio(
     sample_weight: Any = None,
     base: float = 2,
 ) -> float:
-    """The information gain over the split information, or 0 if `x` is constant."""
+    """Returns the information gain over the split information, or 0 if `x` is constant."""
     return _score("gain_ratio", x, y, categorical, missing, sample_weight, base)
 
 
@@ -96,7 +96,7 @@ def gini_index(
     missing: str = "category",
     sample_weight: Any = None,
 ) -> float:
-    """The mean Gini impurity of `y` in the branches of `x`. A cut is chosen by this score."""
+    """Returns the mean Gini impurity of `y` in the branches of `x`. A threshold minimises it."""
     return _score("gini_index", x, y, categorical, missing, sample_weight, 2)
 
 

@@ -1,4 +1,4 @@
-"""The training rows as observations: how many each row stands for, and which belong together."""
+"""Says how many observations each training row stands for, and which rows belong together."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Codes, Floats, Ints
 from fasttree.data.adapters.frames import read_column
 from fasttree.data.adapters.tables import as_column
 from fasttree.data.dataset import Dataset
@@ -25,36 +25,32 @@ READINGS = {
 }
 
 
-def _none() -> Array:
-    return np.empty(0)
-
-
 @dataclass(frozen=True)
 class Observations:
     """Each array has an entry per row, or is empty where every row is one plain observation."""
 
-    weights: Array  # in all, with class weights; 0 for a row that takes no part
-    counts: Array = field(default_factory=_none)  # the observations that share that weight
-    groups: Array = field(default_factory=_none)  # the first row of the row's group
+    weights: Floats  # with class weights multiplied in; 0 for a row that takes no part
+    counts: Floats = field(default_factory=lambda: np.empty(0))  # observations per row
+    groups: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # its group's first row
     reading: str = ""  # a key of READINGS, if there was anything to decide
 
-    def rows(self, n_rows: int) -> Array:
-        """Those that have weight."""
+    def rows(self, n_rows: int) -> Ints:
+        """Returns the positions of the rows whose weight is not 0."""
         return np.flatnonzero(self.weights) if len(self.weights) else np.arange(n_rows)
 
     def size(self, n_rows: int) -> int:
-        """The rows that the table would have with its counts written out."""
+        """Returns how many rows the table would have with its counts written out."""
         rows = self.rows(n_rows)
         return int(self.counts[rows].sum()) if len(self.counts) else len(rows)
 
-    def counts_of(self, rows: Array) -> Array:
+    def counts_of(self, rows: Ints) -> Floats:
         return self.counts[rows] if len(self.counts) else np.ones(len(rows))
 
-    def weights_of(self, rows: Array) -> Array:
+    def weights_of(self, rows: Ints) -> Floats:
         return self.weights[rows] if len(self.weights) else np.ones(len(rows))
 
-    def without(self, rows: Array, taken: Array, n_rows: int) -> "Observations":
-        """With so many observations taken from each of these rows."""
+    def without(self, rows: Ints, taken: Floats, n_rows: int) -> "Observations":
+        """Returns a copy with taken[i] observations removed from rows[i]."""
         weights = self.weights.copy() if len(self.weights) else np.ones(n_rows)
         if len(self.counts) == 0:
             weights[rows] = 0.0
@@ -63,8 +59,8 @@ class Observations:
         return replace(self, weights=weights * counts / np.maximum(self.counts, 1), counts=counts)
 
 
-def read_groups(groups: Any, n_rows: int) -> Array:
-    """A code per row. A row whose group is missing is a group of its own."""
+def read_groups(groups: Any, n_rows: int) -> Ints:
+    """Returns a group code per row. A row whose group is missing is a group of its own."""
     column = read_column(as_column(groups, "groups"), "groups")
     check_length("groups", len(column), n_rows)
     codes, levels = encode_categories(column)
@@ -72,7 +68,7 @@ def read_groups(groups: Any, n_rows: int) -> Array:
     return np.where(codes < n_levels, codes, n_levels + np.arange(n_rows))
 
 
-def with_groups(observations: Observations, codes: Array) -> Observations:
+def with_groups(observations: Observations, codes: Codes) -> Observations:
     rows = observations.rows(len(codes))
     _, first, group = np.unique(codes[rows], return_index=True, return_inverse=True)
     if len(first) < 2:
@@ -105,7 +101,7 @@ def with_copies(
 def identifiers_of_groups(
     observations: Observations, data: Dataset, regression: bool, keep: Collection[str]
 ) -> dict[int, bool]:
-    """As `find_identifiers`, for the columns that name the groups: a customer's number, say."""
+    """Does as `find_identifiers` for the columns that name groups, such as a customer's number."""
     if len(groups := observations.groups) == 0:
         return {}
     is_first = np.zeros(data.n_rows)

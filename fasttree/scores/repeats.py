@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Floats, Ints, Layout, Mask
 from fasttree.data.cells import Cells
 from fasttree.data.counts import begins_run
 from fasttree.data.dataset import Dataset
@@ -24,18 +24,18 @@ from fasttree.threads import spans, thread_map, threads_for
 COUNTS, ROWS, COPIES = "counts", "rows", "copies"
 
 _BLOCK_ROWS = 512
-_CACHED_HASHES = 1 << 16  # up to so many, a search among them beats sorting the rows
-_LARGEST_COUNT = 2.0**52  # beyond it, every float is whole
-_TARGET_BITS = 24  # the low bits of a key hash the target, and the others the row of X
+_CACHED_HASHES = 1 << 16  # Up to so many, a search among them beats sorting the rows.
+_LARGEST_COUNT = 2.0**52  # Beyond this, every float is whole.
+_TARGET_BITS = 24  # The low bits of a key hash the target, and the others the row of X.
 _SKETCH_KEYS = 1 << 16
 _CLEAR = 3.0  # standard deviations
 _SHORT_ROWS, _FEW_VALUES = 50, 10  # of a table that may simply list every combination
 _NEARLY_ALWAYS = 0.9  # of the way from agreeing by chance to agreeing always
 _ROWS_TO_A_CATEGORY = 20
-_FEWEST_DISTINCT = 10  # with fewer different rows, holding some out would leave nothing to learn
+_FEWEST_DISTINCT = 10  # With fewer different rows, holding some out would leave nothing to learn.
 
 
-def row_hashes(layout: Array, n_rows: int, n_threads: int) -> Array:
+def row_hashes(layout: Layout, n_rows: int, n_threads: int) -> Ints:
     hashes = np.zeros(n_rows, np.int64)
     n_threads = threads_for(n_rows * len(layout), n_threads)
     thread_map(
@@ -46,9 +46,9 @@ def row_hashes(layout: Array, n_rows: int, n_threads: int) -> Array:
     return hashes
 
 
-def are_whole(weights: Array) -> bool:
-    """Whether these weights could be counts. An empty array stands for weights of 1."""
-    parts = weights[:64], weights  # the first few usually settle it
+def are_whole(weights: Floats) -> bool:
+    """Tells whether these weights could be counts. An empty array stands for weights of 1."""
+    parts = weights[:64], weights  # The first few usually settle it.
     return all(((part == np.floor(part)) & (part < _LARGEST_COUNT)).all() for part in parts)
 
 
@@ -64,14 +64,16 @@ class RowSketch:
     are lowest. The sketches of a table's parts merge into that of the whole.
     """
 
-    keys: Array  # rising
-    n_rows: Array  # per key
-    ceiling: int  # no key from here on is kept
-    short_table: Array | None  # every cell, with the target as the last column, if they are few
+    keys: Ints  # in ascending order
+    n_rows: AnyArray  # per key
+    ceiling: int  # Only keys below this are kept.
+    short_table: Floats | None  # every cell, with the target as the last column, if they are few
 
     @staticmethod
-    def of(cells: Cells, columns: Array, target: Array, rows: Array, n_threads: int) -> "RowSketch":
-        """`target` has each row's label or value. Only `rows` have weight."""
+    def of(
+        cells: Cells, columns: Ints, target: AnyArray, rows: Ints, n_threads: int
+    ) -> "RowSketch":
+        """Sketches these rows and columns. `target` has the label or value of every row."""
         targets = Cells([target.astype(np.float64)], 0)
         of_x, of_y = (
             row_hashes(layout, len(target), n_threads)[rows]
@@ -84,7 +86,7 @@ class RowSketch:
         return RowSketch._trimmed(*np.unique(keys, return_counts=True), 2**63 - 1, table)
 
     @staticmethod
-    def _trimmed(keys: Array, n_rows: Array, ceiling: int, table: Array | None) -> "RowSketch":
+    def _trimmed(keys: Ints, n_rows: AnyArray, ceiling: int, table: Floats | None) -> "RowSketch":
         if len(keys) > _SKETCH_KEYS:
             ceiling = min(ceiling, int(keys[_SKETCH_KEYS]) >> _TARGET_BITS << _TARGET_BITS)
         return RowSketch(keys[keys < ceiling], n_rows[keys < ceiling], ceiling, table)
@@ -104,16 +106,16 @@ class RowSketch:
             return False
         by_x = np.bincount(np.cumsum(begins_run(self.keys >> _TARGET_BITS)), self.n_rows)
         targets = np.unique(self.keys & (1 << _TARGET_BITS) - 1, return_inverse=True)[1]
-        chance = _pairs(np.bincount(targets, self.n_rows)) / (n * (n - 1) / 2)
-        expected = chance * _pairs(by_x)
-        shortfall = expected - _pairs(self.n_rows)
+        chance = _n_pairs(np.bincount(targets, self.n_rows)) / (n * (n - 1) / 2)
+        expected = chance * _n_pairs(by_x)
+        shortfall = expected - _n_pairs(self.n_rows)
         # A small table proves nothing by statistics, but a sample is hardly ever this even.
         is_even = self.n_rows.min() == self.n_rows.max() and shortfall >= n / 8
         is_clear = shortfall > _CLEAR * math.sqrt(expected * (1 - chance))
         return bool(is_even or is_clear or self._lists_every_combination())
 
     def _lists_every_combination(self) -> bool:
-        """Whether a short table lists at least half of all combinations of X, each once.
+        """Tells whether a short table lists at least half of all combinations of X, each once.
 
         So does a survey with one respondent to a stratum. But its target follows no single
         column, and no two of its rows agree in X.
@@ -131,24 +133,24 @@ class RowSketch:
         return len(n_values) == 1 or math.prod(n_values) < n_rows or one_column_settles_y
 
 
-def _pairs(sizes: Array) -> float:
+def _n_pairs(sizes: AnyArray) -> float:
     return float(sizes @ (sizes - 1.0)) / 2
 
 
-def target_of(data: Dataset, regression: bool) -> Array:
+def target_of(data: Dataset, regression: bool) -> AnyArray:
     return data.target.values if regression else data.target.labels
 
 
 def find_copies(
-    data: Dataset, columns: Array, counts: Array, regression: bool, repeats: str, n_threads: int
-) -> Array | None:
-    """For each row, the first row that it is a copy of; None if the table has no copies.
+    data: Dataset, columns: Ints, counts: Floats, regression: bool, repeats: str, n_threads: int
+) -> Ints | None:
+    """Returns for each row the first row that it is a copy of, or None if there are no copies.
 
     Rows are compared in `columns`. `counts` says how often each occurs, which may be 0.
     """
     rows = np.flatnonzero(counts)
-    hashes, counts = row_hashes(data.cells.layout[columns], data.n_rows, n_threads), counts[rows]
-    hashes = hashes[rows]
+    hashes = row_hashes(data.cells.layout[columns], data.n_rows, n_threads)[rows]
+    counts = counts[rows]
     distinct = (in_order := np.sort(hashes))[begins_run(in_order)]
     if len(distinct) == len(rows) and counts.max() == 1:
         return None
@@ -177,7 +179,7 @@ def find_copies(
             and is_copied.any()
             and not _follow_a_category(distinct_cells, is_numeric, sizes)
             and (
-                has_fractions.any()  # measurements do not repeat by nature
+                has_fractions.any()  # Measurements do not repeat by nature.
                 or _are_no_coincidence(distinct_cells, sizes, is_common, len(measured))
             )
             and _agree_in_y(pattern, sizes, is_copied, target_of(data, regression)[rows], counts)
@@ -189,20 +191,22 @@ def find_copies(
 
 
 def _agree_in_y(
-    pattern: Array, sizes: Array, is_copied: Array, target: Array, counts: Array
+    pattern: Ints, sizes: AnyArray, is_copied: Mask, target: AnyArray, counts: Floats
 ) -> bool:
-    """Whether a row's twins nearly always share its target."""
+    """Tells whether rows that are equal in X nearly always share their target."""
     values, label = np.unique(target, return_inverse=True)
     chance = ((np.bincount(label, counts) / counts.sum()) ** 2).sum()
-    own = is_copied[pattern]
-    cells, cell = np.unique(pattern[own] * len(values) + label[own], return_inverse=True)
-    alike = np.bincount(cell, counts[own])
+    copies = is_copied[pattern]
+    cells, cell = np.unique(pattern[copies] * len(values) + label[copies], return_inverse=True)
+    alike = np.bincount(cell, counts[copies])
     agreeing = (alike * (alike - 1) / (sizes[cells // len(values)] - 1)).sum()
     return bool(agreeing / alike.sum() >= chance + _NEARLY_ALWAYS * (1 - chance))
 
 
-def _follow_a_category(distinct_cells: list[Array], is_numeric: list[bool], sizes: Array) -> bool:
-    """Whether the rows repeat because one category, such as a city, settles every other column."""
+def _follow_a_category(
+    distinct_cells: list[AnyArray], is_numeric: list[bool], sizes: AnyArray
+) -> bool:
+    """Tells whether rows repeat because one category, such as a city, settles all other columns."""
     return sizes.mean() >= _ROWS_TO_A_CATEGORY and any(
         not numeric and len(np.unique(values)) == len(sizes)
         for values, numeric in zip(distinct_cells, is_numeric, strict=True)
@@ -210,18 +214,18 @@ def _follow_a_category(distinct_cells: list[Array], is_numeric: list[bool], size
 
 
 def _are_no_coincidence(
-    distinct_cells: list[Array], sizes: Array, is_common: Array, n_measured: int
+    distinct_cells: list[AnyArray], sizes: AnyArray, is_common: Mask, n_measured: int
 ) -> bool:
-    """Rows of coarse columns repeat by nature, and a tree should learn each combination."""
+    """Tells whether rows repeat more often than those of coarse columns do by nature."""
     # Coarse columns that depend on each other also repeat beyond chance, but as few rows, many
     # times each.
     n, rare = sizes.sum(), sizes[~is_common]
     if n_measured < 2 and (rare.sum() ** 2 / (rare @ rare)) ** 2 < rare.sum():
         return False
-    by_chance, observed = 1.0, _pairs(sizes) / (n * (n - 1) / 2)
+    by_chance, observed = 1.0, _n_pairs(sizes) / (n * (n - 1) / 2)
     for values in distinct_cells:
         position = np.unique(values, return_inverse=True)[1]
-        by_chance *= _pairs(np.bincount(position, sizes)) / (n * (n - 1) / 2)
+        by_chance *= _n_pairs(np.bincount(position, sizes)) / (n * (n - 1) / 2)
         if observed > 2 * by_chance:
             return True
     return False

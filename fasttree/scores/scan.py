@@ -1,4 +1,4 @@
-"""Scores every column of a Dataset against its target."""
+"""The result of a scan: every column's scores against the target, and their ranking."""
 
 import math
 from collections.abc import Collection
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import MEAN, SQUARES, WEIGHT, Array
+from fasttree.arrays import MEAN, SQUARES, WEIGHT, AnyArray, Floats, Ints, Mask
 from fasttree.criteria import is_regression
 from fasttree.data.adapters.arrays import object_array
 from fasttree.data.counts import MISSING, begins_run
@@ -31,7 +31,7 @@ from fasttree.scores.identifiers import TELLING, flag_identifiers
 from fasttree.scores.repeats import COUNTS, ROWS
 from fasttree.scores.statistics import ScanStatistics
 
-_RANK_TIE = 1e-11  # scores this close, as a share of the target's impurity, rank in column order
+_RANK_TIE = 1e-11  # Scores this close, as a share of the target's impurity, rank in column order.
 _READINGS = {"": "", COUNTS: " (the weights are counts)", ROWS: " (the weights are not counts)"}
 
 
@@ -43,10 +43,10 @@ class Scan(Report):
 
     Attributes:
         target: The name of the target.
-        classes: Its values, sorted. A numeric target has none.
-        entropy: Its entropy, or NaN.
-        gini: Its Gini impurity, or NaN.
-        variance: That of a numeric target, or NaN.
+        classes: The target's values, sorted. A numeric target has none.
+        entropy: The entropy of the classes, or NaN for a numeric target.
+        gini: The Gini impurity of the classes, or NaN for a numeric target.
+        variance: The variance of a numeric target, or NaN for classes.
         repeats: "counts" if the weights were read as counts, "rows" if not, or "" without weights.
         left_out: For each column, whether it is an identifier that a self-tuning tree leaves out.
     """
@@ -66,9 +66,9 @@ class Scan(Report):
         self.classes = np.empty(0) if regression else data.classes
         branches = Branches(statistics.counts, data.n_columns)
         score = self._of_means if regression else self._of_classes
-        scores, about = score(branches, missing)
+        scores, summary = score(branches, missing)
 
-        levels = np.bincount(branches.owner[branches.is_known], minlength=data.n_columns)
+        levels = np.bincount(branches.column[branches.is_known], minlength=data.n_columns)
         n_missing = _missing_rows(statistics, data.n_columns)
         is_weighted = statistics.all_squares != statistics.n_rows or statistics.repeats == COUNTS
         identifier, self.left_out = flag_identifiers(
@@ -92,75 +92,74 @@ class Scan(Report):
         # In a table that is sorted by class a row's number gains everything, and predicts nothing.
         self.numbers_rows = self.left_out & data.is_numeric
         self._merit = scores.get("adjusted_gini", scores["adjusted_gain"]) * ~self.numbers_rows
-        whole = {"entropy": self.entropy, "gini": self.gini}.get(
-            statistics.criterion, self.variance
-        )
-        order = ranking(-self._merit, whole)
+        impurity = {"entropy": self.entropy, "gini": self.gini}
+        order = ranking(-self._merit, impurity.get(statistics.criterion, self.variance))
         order = order[np.argsort(self.numbers_rows[order], kind="stable")]
         rows = counted(statistics.n_rows, "row") + _READINGS[statistics.repeats]
-        super().__init__(fields, set(scores), order, f"{show(self.target)}: {rows}, {about}")
+        super().__init__(fields, set(scores), order, f"{show(self.target)}: {rows}, {summary}")
 
-    def says_little(self, gains: Array) -> Array:
+    def says_little(self, gains: Floats) -> Mask:
+        """Tells for each gain whether it is only a small share of the target's impurity."""
         return gains < TELLING * (self.entropy if len(self.classes) else self.variance)
 
-    def without(self, hidden: Array) -> "Scan":
-        """A copy that leaves the columns in this mask out of its ranking."""
+    def without(self, hidden: Mask) -> "Scan":
+        """Returns a copy that leaves the columns in this mask out of its ranking."""
         scan = copy(self)
         scan._order = self._order[~hidden[self._order]]
         return scan
 
-    def _of_classes(self, branches: Branches, missing: str) -> tuple[dict[str, Array], str]:
+    def _of_classes(self, branches: Branches, missing: str) -> tuple[dict[str, Floats], str]:
         class_weights = class_weights_in(branches.counts, len(self.classes))
         self.entropy, self.gini = impurity_of(class_weights, self._base)
         scores, weights = score_classes(branches, class_weights, missing, self._base)
         chance = Chance(self._statistics, branches, weights, missing)
         by_chance = chance.of_entropy(class_weights) / nats_per_unit(self._base)
-        adjusted = {"adjusted_gain": _beyond(scores["gain"], by_chance, self.entropy)}
+        adjusted = {"adjusted_gain": _beyond_chance(scores["gain"], by_chance, self.entropy)}
         if self._statistics.criterion == "gini":
             fall = self.gini - scores["gini_index"]
-            adjusted["adjusted_gini"] = _beyond(fall, chance.of_gini(class_weights), self.gini)
+            by_chance = chance.of_gini(class_weights)
+            adjusted["adjusted_gini"] = _beyond_chance(fall, by_chance, self.gini)
         classes = counted(len(self.classes), "class", "classes")
         return adjusted | scores, f"{classes}, entropy {self.entropy:.4f}, Gini {self.gini:.4f}"
 
-    def _of_means(self, branches: Branches, missing: str) -> tuple[dict[str, Array], str]:
+    def _of_means(self, branches: Branches, missing: str) -> tuple[dict[str, Floats], str]:
         moments = self._statistics.moments
         self.variance = float(moments[SQUARES] / moments[WEIGHT])
         scores, weights = score_means(branches, moments, missing)
         by_chance = Chance(self._statistics, branches, weights, missing).of_variance(self.variance)
-        adjusted = {"adjusted_gain": _beyond(scores["gain"], by_chance, self.variance)}
+        adjusted = {"adjusted_gain": _beyond_chance(scores["gain"], by_chance, self.variance)}
         return adjusted | scores, f"mean {moments[MEAN]:.6g}, variance {self.variance:.6g}"
 
     def counts(self, column: str | int) -> Report:
-        """One column's values by classes, with each value's total, entropy and Gini impurity.
+        """Returns the class counts of a column's values, with their totals, entropy and Gini.
 
-        A numeric column has the two sides of its best cut. Gaps come last, as the value None.
+        A numeric column has the two sides of its best threshold. Missing values come last, as None.
         For a numeric target, each value has its total and its mean.
         """
         j, counts = find_column(column, self._names), self._statistics.counts
-        own = counts.column == j
-        level, label, weight = counts.level[own], counts.label[own], counts.weight[own]
+        cells = counts.column == j
+        level, label, weight = counts.level[cells], counts.label[cells], counts.weight[cells]
         is_new = begins_run(level)
         branch, levels = np.cumsum(is_new) - 1, level[is_new]
         values = self._values(j, levels[levels != MISSING]) + [None] * int(levels[-1] == MISSING)
-        fields = {"value": object_array(values)}
+        fields: dict[str, AnyArray] = {"value": object_array(values)}
         if is_regression(self._statistics.criterion):
             means = self._statistics.moments[MEAN] + weight[1::2] / weight[::2]
-            return Report(
-                fields | {"total": weight[::2], "mean": means}, {"mean"}, np.arange(len(levels))
-            )
+            fields |= {"total": weight[::2], "mean": means}
+            return Report(fields, {"mean"}, np.arange(len(levels)))
 
-        table = np.zeros((len(self.classes), len(levels)))
-        table[label, branch] = weight
+        histogram = np.zeros((len(self.classes), len(levels)))
+        histogram[label, branch] = weight
         total, entropy, gini = impurities(branch, weight, len(levels))
         last = {"total": total, "entropy": entropy / nats_per_unit(self._base), "gini": gini}
-        for value, weights in zip(python_values(self.classes), table, strict=True):
+        for value, weights in zip(python_values(self.classes), histogram, strict=True):
             name = str(value)
             while name in fields or name in last:
                 name = f"class {name}"
             fields[name] = weights
         return Report(fields | last, {"entropy", "gini"}, np.arange(len(levels)))
 
-    def _values(self, j: int, levels: Array) -> list[Any]:
+    def _values(self, j: int, levels: Ints) -> list[Any]:
         encoding = self._encodings[j]
         if isinstance(encoding, Levels):
             return python_values(encoding.values[levels], encoding.clock)
@@ -170,7 +169,7 @@ class Scan(Report):
         return [f"<= {threshold}", f"> {threshold}"]
 
     def _brief(self) -> list[str]:
-        """What fits on a terminal."""
+        """Returns the fields that are worth their width on a terminal."""
         left_out = {"conditional_entropy", "conditional_variance", "split_info", "kind"}
         left_out |= {field for field in ("missing", "identifier") if not self[field].any()}
         left_out |= {"threshold"} if (self["kind"] == "categorical").all() else set()
@@ -181,35 +180,35 @@ class Scan(Report):
         return (merit / (merit[0] if merit[0] > 0 else 1.0)).tolist()
 
 
-def _missing_rows(statistics: ScanStatistics, n_columns: int) -> Array:
+def _missing_rows(statistics: ScanStatistics, n_columns: int) -> Ints:
     counts, n_missing = statistics.counts, np.zeros(n_columns, np.int64)
     if statistics.repeats != COUNTS:
         n_missing[list(counts.n_missing)] = list(counts.n_missing.values())
         return n_missing
-    own = counts.level == MISSING
+    cells = counts.level == MISSING
     if is_regression(statistics.criterion):
-        own &= counts.label == WEIGHT
-    return np.rint(np.bincount(counts.column[own], counts.weight[own], n_columns)).astype(np.int64)
+        cells &= counts.label == WEIGHT
+    weights = np.bincount(counts.column[cells], counts.weight[cells], n_columns)
+    return np.rint(weights).astype(np.int64)
 
 
-def _beyond(gain: Array, chance: Array, whole: float) -> Array:
+def _beyond_chance(gain: Floats, chance: Floats, whole: float) -> Floats:
     adjusted = gain - np.minimum(chance, whole)
     return np.where(np.abs(adjusted) > 1e-13 * whole, adjusted, 0.0)
 
 
-def _thresholds(data: Description, cuts: dict[int, Array]) -> Array:
-    """Floats, with NaN where there is no cut; objects if some threshold is not a float."""
+def _thresholds(data: Description, cuts: dict[int, Floats]) -> AnyArray:
+    """Returns each column's threshold or NaN, as objects if some threshold is not a float."""
     plain = all(data.axis(j).is_plain for j in cuts)
     thresholds = np.full(data.n_columns, np.nan, float if plain else object)
-    for j, cut in cuts.items():
-        thresholds[j] = python_values(
-            thresholds_between(data.axis(j), cut[:1], cut[1:]), data.axis(j).clock
-        )[0]
+    for j, beside in cuts.items():
+        threshold = thresholds_between(data.axis(j), beside[:1], beside[1:])
+        thresholds[j] = python_values(threshold, data.axis(j).clock)[0]
     return thresholds
 
 
-def ranking(impurity: Array, of_target: float) -> Array:
-    """Lowest first. A run of values that differ by rounding alone stays in column order."""
+def ranking(impurity: Floats, of_target: float) -> Ints:
+    """Returns the order, lowest first. Values that differ only by rounding stay in column order."""
     order = np.argsort(impurity)
     run = np.cumsum(np.diff(impurity[order], prepend=0.0) > _RANK_TIE * of_target)
     return np.sort(run * len(order) + order) % len(order)

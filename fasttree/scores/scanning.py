@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats
 from fasttree.criteria import default_criterion, is_regression
 from fasttree.data.dataset import Dataset
 from fasttree.data.tally import Tally
@@ -21,9 +21,9 @@ from fasttree.scores.statistics import ScanStatistics, gather
 
 
 def statistics_for_scan(
-    data: Dataset, weights: Array, criterion: str, repeats: str, n_threads: int
+    data: Dataset, weights: Floats, criterion: str, repeats: str, n_threads: int
 ) -> ScanStatistics:
-    """With what the judging of chance and of identifiers needs."""
+    """Gathers the statistics, with all that is needed to estimate chance and find identifiers."""
     regression = is_regression(criterion)
     numberings = _numberings(data, weights, regression)
     statistics = replace(gather(data, weights, criterion, n_threads), numberings=numberings)
@@ -36,20 +36,20 @@ def statistics_for_scan(
 
 
 def weights_are_counts(
-    data: Dataset, weights: Array, regression: bool, repeats: str, n_threads: int
+    data: Dataset, weights: Floats, regression: bool, repeats: str, n_threads: int
 ) -> bool:
     if len(weights) == 0 or not may_be_counts(are_whole(weights), repeats):
         return False
     if repeats == COUNTS:
         return True
-    if weights.max() == 1:  # they only leave rows out
+    if weights.max() == 1:  # Such weights only leave rows out.
         return False
     columns = describing_columns(data, _numberings(data, weights, regression))
     target, rows = target_of(data, regression), np.flatnonzero(weights)
     return RowSketch.of(data.cells, columns, target, rows, n_threads).is_frequency_table()
 
 
-def _numberings(data: Dataset, weights: Array, regression: bool) -> dict[int, Numbering]:
+def _numberings(data: Dataset, weights: Floats, regression: bool) -> dict[int, Numbering]:
     if not data.is_numeric.any():
         return {}
     labels = np.zeros(data.n_rows, np.uint8) if regression else data.target.labels
@@ -61,20 +61,20 @@ def _numberings(data: Dataset, weights: Array, regression: bool) -> dict[int, Nu
     }
 
 
-def unique_keys(data: Dataset, weights: Array) -> list[int]:
-    """The columns of whole numbers or times that never repeat, as a join adds them to copies."""
+def unique_keys(data: Dataset, weights: Floats) -> list[int]:
+    """Returns the columns of whole numbers or times that never repeat, such as a join adds."""
     return list(_numberings(data, weights, regression=True))
 
 
 def find_identifiers(
     data: Dataset,
-    weights: Array,
+    weights: Floats,
     regression: bool,
     are_counts: bool,
     keep: Collection[str],
     n_threads: int,
 ) -> dict[int, bool]:
-    """The columns that the scan flags, and whether each is left out. Only those are scanned."""
+    """Maps each column that a scan would flag to whether it is left out. It scans only suspects."""
     n_rows = weights.sum() if are_counts else data.rows_with(weights)
     is_weighted = len(weights) > 0 and bool(((weights != 0) & (weights != 1)).any())
     suspects = [
@@ -89,14 +89,12 @@ def find_identifiers(
             known = data.cells.column(j) < len(data.levels(j).values)
             counted = weights if are_counts else weights > 0
             n_known = known @ counted.astype(float) if len(weights) else np.count_nonzero(known)
-        suspects += [j] * bool(names_the_rows(np.array(len(codes)), np.array(n_known)))
+        if names_the_rows(np.array(len(codes)), np.array(n_known)):
+            suspects.append(j)
     if not suspects:
         return {}
     part = data.select(suspects := sorted(suspects))
-    criterion, repeats = (
-        default_criterion(regression),
-        COUNTS if are_counts else ROWS,
-    )
+    criterion, repeats = default_criterion(regression), COUNTS if are_counts else ROWS
     scan = Scan(part, statistics_for_scan(part, weights, criterion, repeats, n_threads), keep=keep)
     # Without its only column of numbers, a tree would have nothing to learn from.
     is_alone = data.n_columns == 1 and data.is_numeric[0]

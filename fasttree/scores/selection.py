@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats, Ints, Mask
 from fasttree.data.cells import Cells
 from fasttree.data.counts import Counts, count_levels
 from fasttree.data.dataset import Dataset
@@ -17,13 +17,13 @@ from fasttree.scores.scan import Scan, ranking
 from fasttree.scores.statistics import ScanStatistics
 
 _TIE = 1e-11  # bits
-_MANY_LEVELS = 32  # with more, plain information is so much chance that it is taken off
+_MANY_LEVELS = 32  # With more, so much of a gain is chance that the adjusted gain is used.
 
 
 def pick(
     data: Dataset, statistics: ScanStatistics, scan: Scan, method: str, k: int, n_threads: int
-) -> Array:
-    """Positions, in the order picked. Identifiers wait until no other column is left.
+) -> Ints:
+    """Returns k column positions, in the order picked. Identifiers wait until no other is left.
 
     "mrmr" takes the most gain less the mean information shared with a picked column. "cmim" takes
     the column whose least gain, alone or given any one picked column, is the greatest.
@@ -39,15 +39,15 @@ def pick(
 
     cells, everything = _as_categories(data, statistics), np.arange(data.n_columns)
 
-    def count(values: Array) -> tuple[Counts, Array]:
-        """With these values for classes. Also returns the distinct ones."""
+    def count(values: Ints) -> tuple[Counts, Ints]:
+        """Counts every column against these values as classes. Also returns the distinct values."""
         distinct, labels = np.unique(values, return_inverse=True)
         labels = labels.astype(code_type(len(distinct)))
         counts = count_levels(cells, everything, labels, len(distinct), np.empty(0), n_threads)
         return counts, distinct
 
-    def information(counts: Counts, adjusts: Array) -> Array:
-        """What each column says about the classes."""
+    def information(counts: Counts, adjusts: Mask) -> Floats:
+        """Returns each column's gain in bits, less that by chance where `adjusts` is set."""
         branches, totals = Branches(counts, data.n_columns), class_weights_in(counts, 1)
         scores, weights = score_classes(branches, totals, "category", 2)
         if not adjusts.any():
@@ -76,7 +76,7 @@ def pick(
 
 
 def _as_categories(data: Dataset, statistics: ScanStatistics) -> Cells:
-    """A numeric column becomes the two sides of its best cut."""
+    """Returns the cells with each numeric column reduced to the sides of its best threshold."""
     if not data.is_numeric.any():
         return data.cells
     columns = [data.cells.column(j) for j in range(data.n_columns)]
