@@ -14,7 +14,6 @@ from fasttree.cli.options import (
     task_option,
 )
 from fasttree.cli.working import in_background, notify
-from fasttree.criteria import is_regression
 from fasttree.progress import begin
 
 
@@ -73,6 +72,7 @@ def scan(
 
     def scanned() -> Any:
         from fasttree.api import scan
+        from fasttree.criteria import is_regression
         from fasttree.loading.in_parts import is_large, open_large
         from fasttree.loading.task import as_dataset, suggests_regression
         from fasttree.loading.whole import read_training
