@@ -32,6 +32,15 @@ class Case:
     numeric: list
     labels: list
     weights: list | None
+    is_float32: bool = False
+
+    @property
+    def table(self):
+        """The columns as a fit gets them. A float32 holds each of their numbers exactly."""
+        return {
+            name: np.array(values, np.float32) if numeric and self.is_float32 else values
+            for (name, values), numeric in zip(self.columns.items(), self.numeric, strict=True)
+        }
 
     @property
     def categorical(self):
@@ -56,7 +65,7 @@ class Case:
             return values and [values[i] for i in order]
 
         columns = {name: mixed(values) for name, values in self.columns.items()}
-        return Case(columns, self.numeric, mixed(self.labels), mixed(self.weights))
+        return Case(columns, self.numeric, mixed(self.labels), mixed(self.weights), self.is_float32)
 
 
 def _skewed(rng, n_values, n_rows, skew):
@@ -65,13 +74,13 @@ def _skewed(rng, n_values, n_rows, skew):
 
 
 @st.composite
-def cases(draw, max_rows=70, max_levels=6, gaps=True):
+def cases(draw, max_rows=70, max_levels=6, gaps=True, max_columns=4):
     """Hypothesis picks a table's character; a seeded generator fills it in."""
     n_rows = draw(st.integers(1, 12) | st.integers(max_rows // 3, max_rows))
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     skews = st.sampled_from([1.0, 1.0, 0.7, 0.2])
     columns, numeric, signal = {}, [], np.zeros(n_rows, int)
-    for j in range(draw(st.integers(1, 4))):
+    for j in range(draw(st.integers(1, max_columns))):
         if j and draw(st.integers(0, 5)) == 0:  # a twin, so that whole columns tie
             columns[f"c{j}"] = columns[f"c{j - 1}"]
             numeric.append(numeric[-1])
@@ -104,7 +113,7 @@ def cases(draw, max_rows=70, max_levels=6, gaps=True):
         st.sampled_from([None, None, [0.1], [0, 1, 2], [0.1, 0.2, 0.3, 0.7], [0.01, 1, 30]])
     )
     weights = palette and [1.0, *rng.choice(palette, n_rows - 1).tolist()]
-    return Case(columns, numeric, labels.tolist(), weights)
+    return Case(columns, numeric, labels.tolist(), weights, draw(st.booleans()))
 
 
 tunings = st.fixed_dictionaries(
@@ -124,6 +133,20 @@ tunings = st.fixed_dictionaries(
         "fetched_cells": st.sampled_from([0, 20, 1 << 22]),
         "table_cells": st.sampled_from([1, 1 << 22]),
     }
+)
+
+
+# With these, nearly every node is large, and its few bins are too coarse to settle the split.
+large_node_tunings = st.builds(
+    dict.__or__,
+    tunings,
+    st.fixed_dictionaries(
+        {
+            "small_node_rows": st.sampled_from([0, 4]),
+            "max_bins": st.sampled_from([2, 4, 8]),
+            "fine_rows": st.sampled_from([1, 20]),
+        }
+    ),
 )
 
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fasttree as ft
 from fasttree.kernels.core.records import LEAF, SHARED
 from tests.reference import c45, pruning, scores, trees
-from tests.strategies import cases, tuned, tunings
+from tests.strategies import cases, large_node_tunings, tuned, tunings
 
 LEARNERS = {"id3": ft.ID3Classifier, "cart": ft.CARTClassifier}
 KINDS = [("id3", c) for c in ("entropy", "gain_ratio", "gini")] + [
@@ -35,7 +35,7 @@ def make(case, options, **further):
 
 def fit(case, options, tuning, **further):
     with tuned(**tuning):
-        return make(case, options, **further).fit(case.columns, case.labels, case.weights).tree_
+        return make(case, options, **further).fit(case.table, case.labels, case.weights).tree_
 
 
 def classes_of(tree):
@@ -112,12 +112,19 @@ def test_c45(case, tuning, leaf, confidence, prune, raising):
     model = ft.C45Classifier(min_samples_leaf=leaf, confidence=confidence, subtree_raising=raising)
     model.set_params(prune="pessimistic" if prune else None, categorical=case.categorical, n_jobs=3)
     with tuned(**tuning):
-        model.fit(case.columns, case.labels, case.weights)
+        model.fit(case.table, case.labels, case.weights)
     assert_same(model.tree_, 0, c45.fit(case.rows, case.numeric, leaf, confidence, prune, raising))
 
 
-@given(cases(), options(), st.sampled_from(["pre", "post"]), st.integers(0, 99))
-def test_validation_pruning(case, options, prune, seed):
+@settings(max_examples=settings().max_examples // 3)
+@given(cases(max_rows=300, max_columns=7, max_levels=9), options(), large_node_tunings)
+def test_trees_of_large_nodes(case, options, tuning):
+    options = options._replace(max_depth=options.max_depth or 4)
+    assert_same(fit(case, options, tuning), 0, trees.grow(case.rows, case.numeric, options))
+
+
+@given(cases(), options(), tunings, st.sampled_from(["pre", "post"]), st.integers(0, 99))
+def test_validation_pruning(case, options, tuning, prune, seed):
     # The table's own rows, a third of them with another row's label.
     rng = np.random.default_rng(seed)
     y = np.where(
@@ -127,7 +134,9 @@ def test_validation_pruning(case, options, prune, seed):
         name: [value and value * (1 + 1e-9) if numeric else value for value in values]
         for (name, values), numeric in zip(case.columns.items(), case.numeric, strict=True)
     }
-    tree = make(case, options, prune=prune).fit(case.columns, case.labels, case.weights, X, y).tree_
+    with tuned(**tuning):
+        model = make(case, options, prune=prune).fit(case.table, case.labels, case.weights, X, y)
+    tree = model.tree_
     expected = trees.grow(case.rows, case.numeric, options)
     rows = list(map(scores.Row, zip(*X.values(), strict=True), y))
     (pruning.pre_prune if prune == "pre" else pruning.post_prune)(expected, rows, classes_of(tree))
@@ -137,18 +146,17 @@ def test_validation_pruning(case, options, prune, seed):
 @given(
     cases(),
     options(),
+    tunings,
     st.sampled_from(["ccp_alpha", "cp"]),
     st.sampled_from([0.00314, 0.0171, 0.0793]),
 )
-def test_cost_complexity_pruning(case, options, option, price):
-    tree, expected = (
-        fit(case, options, {}, **{option: price}),
-        trees.grow(case.rows, case.numeric, options),
-    )
+def test_cost_complexity_pruning(case, options, tuning, option, alpha):
+    tree = fit(case, options, tuning, **{option: alpha})
+    expected = trees.grow(case.rows, case.numeric, options)
     measure = options.criterion if option == "ccp_alpha" or tree.is_regression else "error"
     if option == "cp":
-        price *= pruning.risk(expected, measure) / scores.weight(case.rows)
-    pruning.prune_weakest_links(expected, price, measure)
+        alpha *= pruning.risk(expected, measure) / scores.weight(case.rows)
+    pruning.prune_weakest_links(expected, alpha, measure)
     assert_same(tree, 0, expected)
 
 

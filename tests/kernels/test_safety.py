@@ -15,7 +15,10 @@ from tests.conftest import ROOT
 
 
 def test_the_reference_tests_pass_with_the_jit_off():
-    files = ["tests/scores/test_against_reference.py", "tests/grow/test_against_reference.py"]
+    """tests/grow/test_paths.py does the same for the other tests of growing."""
+    files = ["tests/scores/test_against_reference.py"]
+    growing = "test_row_order_threads_and_thresholds_change_nothing"
+    files += [f"tests/grow/test_against_reference.py::{growing}"]
     files += [f"tests/partitioned/test_same_answers.py::test_{name}" for name in ("scans", "trees")]
     command = [
         sys.executable,

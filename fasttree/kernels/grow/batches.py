@@ -83,7 +83,7 @@ def list_children(
     for i in range(len(parents)):
         if splits[i]["column"] == LEAF:
             continue
-        parent, first = parents[i], splits[i]["first_child"]
+        parent, first = parents[i], int(splits[i]["first_child"])
         missing = first + splits[i]["n_children"]
         n_shared = starts[missing + 1] - starts[missing]
         if n_shared:

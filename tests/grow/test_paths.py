@@ -1,0 +1,58 @@
+"""Hypothesis meets the reference on every path that a large node can take.
+
+The comparisons run with the JIT off. Then every call can be recorded, and NumPy checks the bounds
+that kernels do not.
+"""
+
+import ast
+import json
+import os
+import subprocess
+import sys
+
+from tests.conftest import ROOT
+
+GROWING = [
+    "grow/grower.py",
+    "grow/batches.py",
+    "grow/memory.py",
+    "kernels/grow/*.py",
+    "kernels/split/*.py",
+    "kernels/histogram/nodes.py",
+]
+# The scan and Dask use these, and have comparisons of their own.
+NOT_IN_A_FIT_IN_MEMORY = {"cut_column", "mark_promising", "search_buffers"}
+# Only the self-tuning tree uses these, and it has no plain reference.
+SELF_TUNING = {"margin_between", "_subset_penalty", "_gain_of_missing", "_split_cost"}
+
+
+def functions_in(pattern):
+    """Those of a Protocol have nothing but a docstring, and are left out."""
+    return {
+        f"{path}:{node.name}"
+        for path in (ROOT / "fasttree").glob(pattern)
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.FunctionDef)
+        and node.body[bool(ast.get_docstring(node)) :]
+        and node.name not in NOT_IN_A_FIT_IN_MEMORY | SELF_TUNING
+    }
+
+
+def test_every_step_of_growing_is_compared_with_the_reference(tmp_path):
+    command = [sys.executable, "-m", "pytest", "-q", "tests/grow/test_against_reference.py"]
+    command += ["-p", "no:cacheprovider", "-p", "tests.recording", "--hypothesis-seed=0"]
+    # The first does not meet the reference, and trying all subsets of 12 levels takes too long.
+    command += ["-k", "not row_order and not (many_level and 12)"]
+    variables = {"NUMBA_DISABLE_JIT": "1", "FASTTREE_EXAMPLES": "150"}
+    variables["FASTTREE_CALLS"] = str(tmp_path / "calls.json")
+    result = subprocess.run(
+        command, cwd=ROOT, env=os.environ | variables, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stdout
+
+    calls = json.loads((tmp_path / "calls.json").read_text())
+    expected = set().union(*map(functions_in, GROWING))
+    assert len(expected) > 80
+    assert expected - set().union(*calls.values()) == set()
+    for test in ("test_c45", "test_validation_pruning", "test_cost_complexity_pruning"):
+        assert functions_in("kernels/grow/batches.py") <= set(calls[test])
