@@ -1,1 +1,1 @@
-"""Turns any table into integer codes and floats that kernels can read, with their meanings."""
+"""Turns any table into codes and floats that kernels can read, and records what they stand for."""

@@ -5,18 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Layout
 from fasttree.kernels.core.cells import ADDRESS, N_LEVELS, STORAGE, STORAGE_OF, STRIDE
 
 
 class Cells:
-    """One matrix or a list of columns, with each column's number of levels (0 if numeric)."""
+    """Holds one matrix or a list of columns. A column's `n_levels` is 0 if it is numeric."""
 
-    def __init__(self, arrays: Array | Sequence[Array], n_levels: int | Sequence[int]) -> None:
-        # Views of our own: the caller can reshape or retype theirs in place.
+    def __init__(
+        self, arrays: AnyArray | Sequence[AnyArray], n_levels: int | Sequence[int]
+    ) -> None:
+        # New views are kept, because the caller can reshape or retype the arrays in place.
         if isinstance(arrays, np.ndarray):
-            self._arrays: Array | list[Array] = arrays.view()
-            self.layout = np.empty((arrays.shape[1], 4), np.int64)
+            self._arrays: AnyArray | list[AnyArray] = arrays.view()
+            self.layout: Layout = np.empty((arrays.shape[1], 4), np.int64)
             first = arrays.__array_interface__["data"][0]
             self.layout[:, ADDRESS] = first + np.arange(arrays.shape[1]) * arrays.strides[1]
             self.layout[:, STRIDE] = arrays.strides[0]
@@ -29,7 +31,7 @@ class Cells:
                 row[STRIDE], row[STORAGE] = array.strides[0], STORAGE_OF[array.dtype]
         self.layout[:, N_LEVELS] = n_levels
 
-    def column(self, j: int) -> Array:
+    def column(self, j: int) -> AnyArray:
         arrays = self._arrays
         view = arrays[:, j] if isinstance(arrays, np.ndarray) else arrays[j].view()
         view.flags.writeable = False
@@ -40,5 +42,5 @@ class Cells:
         return bool(highest != highest or 0 < self.layout[j, N_LEVELS] <= highest)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Addresses mean nothing in a copy or in another process."""
+        """Pickles the arrays without the layout, whose addresses would be wrong in a copy."""
         return Cells, (self._arrays, self.layout[:, N_LEVELS].tolist())

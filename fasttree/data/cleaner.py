@@ -1,4 +1,4 @@
-"""Cleans a new column as the fit cleaned its own."""
+"""Cleans a column of new rows in the way that the training column was cleaned."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Ints
 from fasttree.data.adapters.arrays import from_numpy, object_array
 from fasttree.data.adapters.frames import read_column, with_levels
 from fasttree.data.cleaning import Cleaning, Spellings
@@ -15,7 +15,7 @@ from fasttree.data.values import Coded, Plain, Values, with_missing
 
 
 class ColumnCleaner:
-    """Works on a column's different values, and leaves a column of the wrong kind as it is."""
+    """Cleans a column's distinct values. A column of the wrong kind is returned unchanged."""
 
     def __init__(self, feature: Feature, cleaning: Cleaning) -> None:
         self.feature, self.cleaning, self._holds = feature, cleaning, feature.holds
@@ -43,7 +43,7 @@ class ColumnCleaner:
             if column.known.dtype.kind != "b" or not (truths := self.spellings.truths()):
                 return column
             codes = with_missing(column.known.astype(np.int8), column.missing, -1)
-            return Coded(codes, object_array([truths.get(own, str(own)) for own in (False, True)]))
+            return Coded(codes, object_array([truths.get(b, str(b)) for b in (False, True)]))
         values = column.levels.tolist()
         if all(map(self._is_level, values)):
             return column
@@ -63,26 +63,19 @@ class ColumnCleaner:
         from fasttree.data.spelling.parsing import parse_as_fitted
 
         name, cleaning = self.feature.name, self.cleaning
-        texts = [
-            value if own else None for value, own in zip(values, is_text & is_used, strict=True)
-        ]
-        parsed = parse_as_fitted(
-            pl.Series(name, texts, pl.String),
-            self._holds,
-            cleaning.missing_values,
-            cleaning.styles[name],
-        )
+        is_read = is_text & is_used
+        to_read = [value if read else None for value, read in zip(values, is_read, strict=True)]
+        texts = pl.Series(name, to_read, pl.String)
+        parsed = parse_as_fitted(texts, self._holds, cleaning.missing_values, cleaning.styles[name])
         if is_text.all():
             return with_levels(_signed(column), read_column(parsed, name), False)
-        return self._recoded(
-            column, list(np.where(is_text, object_array(parsed.to_list()), column.levels))
-        )
+        mixed = np.where(is_text, object_array(parsed.to_list()), column.levels)
+        return self._recoded(column, list(mixed))
 
     def _recoded(self, column: Coded, values: list[Any]) -> Coded:
-        """With a new value for each level. Several may have the same."""
-        return with_levels(
-            _signed(column), from_numpy(object_array(values), self.feature.name), False
-        )
+        """Gives each level a new value. Levels that get the same value are merged."""
+        levels = from_numpy(object_array(values), self.feature.name)
+        return with_levels(_signed(column), levels, False)
 
     def _without_missing_dates(self, column: Values) -> Values:
         values = column.levels if isinstance(column, Coded) else column.known
@@ -97,10 +90,8 @@ class ColumnCleaner:
 
     def _without_missing_numbers(self, column: Values) -> Values:
         if isinstance(column, Coded):
-            marks = self._missing_numbers
-            return self._recoded(
-                column, [None if v in marks else v for v in column.levels.tolist()]
-            )
+            levels = [None if v in self._missing_numbers else v for v in column.levels.tolist()]
+            return self._recoded(column, levels)
         if column.known.dtype.kind not in "iufO":
             return column
         dtype = column.known.dtype if column.known.dtype.kind == "f" else np.float64
@@ -108,7 +99,7 @@ class ColumnCleaner:
         return Plain(column.known[~is_missing], with_missing(is_missing, column.missing, True))
 
 
-def _signed(column: Coded) -> Array:
-    """The codes, with -1 for every missing value."""
+def _signed(column: Coded) -> Ints:
+    """Returns the column's codes, with -1 for every missing value."""
     codes = column.codes.astype(np.int64)
     return np.where(codes < len(column.levels), codes, -1)

@@ -1,4 +1,4 @@
-"""What a fit did to its table's text. A tree does the same to every table that it is given."""
+"""Records how a fit cleaned its table's text, so that a tree can clean new tables the same way."""
 
 import re
 from collections import defaultdict
@@ -8,24 +8,24 @@ from unicodedata import normalize
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Times
 from fasttree.data.schema import Feature
 from fasttree.data.spelling.marks import MISSING_MARKS, SPACES
 from fasttree.data.spelling.words import words_among
 
 TRUTHS = {True: ("true", "t", "yes", "y"), False: ("false", "f", "no", "n")}
-_FULL_WIDTH = 0xFEE0  # from an ASCII character to its wide twin
+_FULL_WIDTH = 0xFEE0  # This is the distance from an ASCII character to its full-width form.
 
 
 @dataclass(frozen=True)
 class Cleaning:
-    """A part of every model.
+    """The rules by which a model reads text. They are saved with it.
 
     Attributes:
         missing_values: Further texts that stand for a missing value, in any column.
         styles: For each column that the fit read from text: its decimal mark or order of dates,
             or "" if nothing showed one. Only these columns take numbers and dates as text.
-        spellings: By column, the spellings that the fit took for another.
+        spellings: For each column, the spellings that the fit merged, and the level of each.
     """
 
     missing_values: tuple[str, ...] = ()
@@ -33,18 +33,16 @@ class Cleaning:
     spellings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     def missing_numbers(self, feature: Feature) -> list[float]:
-        """The missing values that this column can hold as numbers, such as -999."""
-        if feature.holds != "numbers":
-            return []
-        return missing_numbers(self.missing_values)
+        """Lists the missing values that this column can hold as numbers, such as -999."""
+        return missing_numbers(self.missing_values if feature.holds == "numbers" else ())
 
-    def missing_dates(self, feature: Feature) -> Array:
-        """The missing values that this column can hold as dates, such as 9999-12-31."""
+    def missing_dates(self, feature: Feature) -> Times:
+        """Lists the missing values that this column can hold as dates, such as 9999-12-31."""
         return missing_dates(self.missing_values if feature.holds == "dates" else ())
 
 
 def missing_numbers(missing_values: Iterable[str]) -> list[float]:
-    """A comma is a decimal mark, unless three digits follow it."""
+    """Parses the texts that are numbers. A comma is a decimal mark unless three digits follow."""
     return [
         float(text.replace(",", "."))
         for text in missing_values
@@ -52,8 +50,8 @@ def missing_numbers(missing_values: Iterable[str]) -> list[float]:
     ]
 
 
-def missing_dates(missing_values: Iterable[str]) -> Array:
-    """Those that spell one date, whether the day or the month comes first."""
+def missing_dates(missing_values: Iterable[str]) -> Times:
+    """Parses the texts that can mean only one date, whether the day or the month comes first."""
     texts = [text for text in missing_values if re.search(r"\w[-/. ]\w+[-/., ]+\d", text)]
     if not texts:
         return np.empty(0, "M8[us]")
@@ -69,7 +67,7 @@ def missing_dates(missing_values: Iterable[str]) -> Array:
 
 
 class Spellings:
-    """The texts that stand for a column's levels. None stands for a missing value.
+    """Maps texts to the levels of a column, or to None if they stand for a missing value.
 
     A text that is no level loses its outer spaces, and is looked up in `trimmed`. Then it is
     translated by `letters`, to lower case and normal width, and looked up in `lowered`. Every
@@ -95,19 +93,19 @@ class Spellings:
             for word in group
             for form in _forms(word) | {word.upper(), normalize("NFKC", word)}
         ]
-        if cleaning.styles.get(name):  # numbers that were kept as text still had their marks
+        if cleaning.styles.get(name):  # Among numbers that were kept as text, NA is still missing.
             pairs += [(mark, None) for mark in MISSING_MARKS]
         self.letters = {
             variant: letter
             for letter in sorted({letter for key, _ in pairs for letter in key})
             for variant in _variants(letter)
         }
-        self._table = str.maketrans(self.letters)
+        self._translation = str.maketrans(self.letters)
         keys = {key for key, _ in pairs}
         pairs += [
             (key, level)
             for text, level in self.trimmed.items()
-            if (key := text.translate(self._table)) in keys
+            if (key := text.translate(self._translation)) in keys
         ]
         # A key without cased letters, such as a Chinese word, is found in `trimmed` already.
         cased = set(self.letters.values())
@@ -118,16 +116,16 @@ class Spellings:
         }
 
     def read(self, text: str) -> str | None:
-        """The level that a text stands for; None if it is missing; or else the text, trimmed."""
+        """Returns the text's level, or None if it is missing. An unknown text is only trimmed."""
         if text in self.levels:
             return text
         text = text.strip(SPACES)
         if text in self.trimmed:
             return self.trimmed[text]
-        return self.lowered.get(text.translate(self._table), text)
+        return self.lowered.get(text.translate(self._translation), text)
 
     def truths(self) -> dict[bool, str]:
-        """The levels that stand for booleans, since many loaders take yes and no for those."""
+        """Finds the levels that mean True and False, since loaders often convert yes and no."""
         return {
             truth: min(found)
             for truth, words in TRUTHS.items()
@@ -136,12 +134,12 @@ class Spellings:
 
 
 def _forms(text: str) -> set[str]:
-    """An accent may be a part of its letter, or follow it."""
+    """Lists a text's Unicode forms: an accent may be a part of its letter, or follow it."""
     return {text} if text.isascii() else {text, normalize("NFC", text), normalize("NFD", text)}
 
 
 def _unambiguous(pairs: Iterable[tuple[str, str | None]]) -> dict[str, str | None]:
-    """The keys that have one meaning only, in order."""
+    """Makes a sorted dict of the keys that are paired with only one meaning."""
     meanings = defaultdict(set)
     for key, meaning in pairs:
         meanings[key].add(meaning)
@@ -153,7 +151,7 @@ def _lowered(text: str) -> str:
 
 
 def _lowered_letter(letter: str) -> str:
-    """Only a letter that has one twin in each case is changed."""
+    """Narrows a full-width letter, and lowers it if upper-casing would bring it back."""
     if "!" <= (narrow := chr(max(ord(letter) - _FULL_WIDTH, 0))) <= "~":
         letter = narrow
     lower = letter.lower()
@@ -161,11 +159,8 @@ def _lowered_letter(letter: str) -> str:
 
 
 def _variants(letter: str) -> list[str]:
-    """The other letters that `_lowered_letter` turns into this one."""
+    """Lists the other letters that `_lowered_letter` turns into this one."""
     cases = dict.fromkeys([letter, letter.upper()])
-    wide = [chr(ord(own) + _FULL_WIDTH) for own in cases if len(own) == 1 and "!" <= own <= "~"]
-    return [
-        own
-        for own in (*cases, *wide)
-        if own != letter and len(own) == 1 and _lowered_letter(own) == letter
-    ]
+    wide = [chr(ord(case) + _FULL_WIDTH) for case in cases if len(case) == 1 and "!" <= case <= "~"]
+    others = [other for other in (*cases, *wide) if other != letter and len(other) == 1]
+    return [other for other in others if _lowered_letter(other) == letter]

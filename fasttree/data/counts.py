@@ -6,20 +6,20 @@ from functools import reduce
 
 import numpy as np
 
-from fasttree.arrays import N_SUMS, WEIGHT, Array
+from fasttree.arrays import N_SUMS, WEIGHT, AnyArray, Codes, Floats, Histogram, Ints, Layout, Mask
 from fasttree.data.cells import Cells
 from fasttree.kernels.core.cells import N_LEVELS, STORAGE, STRIDE, UINT8
 from fasttree.kernels.histogram.levels import count_bytes, count_column, sum_column
 from fasttree.threads import spans, thread_map, threads_for
 from fasttree.tuning import TUNING
 
-MISSING = -1  # as a level
+MISSING = -1  # This level stands for the missing values.
 _BYTE = 256
-_COLUMNS_AT_ONCE = 512  # they share the class masks, and a turn at Python's lock
+_COLUMNS_AT_ONCE = 512  # So many columns share one kernel call, and its masks of the classes.
 
 
-def begins_run(*keys: Array) -> Array:
-    """True at the first position, and wherever some key differs from the one before."""
+def begins_run(*keys: AnyArray) -> Mask:
+    """Marks the first position, and every position where some key differs from the one before."""
     is_first = np.zeros(len(keys[0]), bool)
     is_first[:1] = True
     for key in keys:
@@ -29,32 +29,32 @@ def begins_run(*keys: Array) -> Array:
 
 @dataclass(frozen=True)
 class Counts:
-    """Class-count tables of any number of columns, as a list of their non-empty cells.
+    """Holds the histograms of any number of columns, as a list of their non-empty cells.
 
-    A column's cells are together, ordered by level (gaps last) and then by class. For a
+    A column's cells are together, ordered by level (missing values last) and then by class. For a
     numeric target, each level has the two cells WEIGHT and SUM in place of classes.
     """
 
-    column: Array
-    level: Array
-    label: Array
-    weight: Array
-    n_missing: dict[int, int]  # rows, for the columns that have gaps
+    column: Ints
+    level: Ints
+    label: Ints
+    weight: Floats
+    n_missing: dict[int, int]  # It counts, by column, the rows that have a missing value.
 
     @staticmethod
-    def of_table(j: int, table: Array, regression: bool = False) -> "Counts":
-        """From a row of stats per level, and a last one for the gaps."""
+    def of_table(j: int, table: Histogram, regression: bool = False) -> "Counts":
+        """Converts column j's histogram: a row of stats per level, then one for missing values."""
         level, label = np.nonzero(table[:, [WEIGHT, WEIGHT]] if regression else table[:, :-1])
         weight = table[level, label]
         level[level == len(table) - 1] = MISSING
         return Counts(np.full(len(level), j), level, label, weight, {j: int(table[-1, -1])})
 
-    def merged(self, class_of: Array) -> "Counts":
-        """With neighbouring classes made one: `class_of` has the new class of each, in order."""
+    def merged(self, class_of: Ints) -> "Counts":
+        """Merges neighbouring classes. `class_of` has each one's new class, and never falls."""
         label = class_of[self.label]
         is_first = begins_run(self.column, self.level, label)
         first = np.flatnonzero(is_first)
-        weight = np.bincount(np.cumsum(is_first) - 1, self.weight)
+        weight: AnyArray = np.bincount(np.cumsum(is_first) - 1, self.weight)
         return Counts(self.column[first], self.level[first], label[first], weight, self.n_missing)
 
     @staticmethod
@@ -67,9 +67,9 @@ class Counts:
 
 
 def count_levels(
-    cells: Cells, columns: Array, labels: Array, n_classes: int, weights: Array, n_threads: int
+    cells: Cells, columns: Ints, labels: Codes, n_classes: int, weights: Floats, n_threads: int
 ) -> Counts:
-    """`labels` must be below `n_classes`. `weights` is empty when every row counts once."""
+    """Counts the classes in each level of the columns. Empty `weights` count every row once."""
     n_threads = threads_for(len(columns) * len(labels), n_threads)
     as_bytes = cells.layout[columns, STORAGE] == UINT8
     if len(weights) or labels.dtype != np.uint8:
@@ -79,53 +79,50 @@ def count_levels(
         n_levels = int(cells.layout[j, N_LEVELS])
         if (n_levels + 1) * n_classes > max(TUNING.table_cells, len(labels)):
             return _count_sparse(j, cells.column(j), n_levels, labels, n_classes, weights)
-        table = np.zeros((n_levels + 1, n_classes + 1))
-        count_column(cells.layout, j, labels, weights, table)
-        return Counts.of_table(j, table)
+        histogram = np.zeros((n_levels + 1, n_classes + 1))
+        count_column(cells.layout, j, labels, weights, histogram)
+        return Counts.of_table(j, histogram)
 
     parts = _count_byte_columns(cells.layout, columns[as_bytes], labels, n_classes, n_threads)
     return Counts.joined(parts + thread_map(count_one, columns[~as_bytes].tolist(), n_threads))
 
 
 def sum_levels(
-    cells: Cells, columns: Array, deviations: Array, weights: Array, n_threads: int
+    cells: Cells, columns: Ints, deviations: Floats, weights: Floats, n_threads: int
 ) -> Counts:
-    """As `count_levels`, for a numeric target."""
+    """Sums the weights and the target's deviations in each level of the columns."""
 
     def sum_one(j: int) -> Counts:
-        table = np.zeros((cells.layout[j, N_LEVELS] + 1, N_SUMS + 1))
-        sum_column(cells.layout, j, deviations, weights, table)
-        return Counts.of_table(j, table, regression=True)
+        histogram = np.zeros((cells.layout[j, N_LEVELS] + 1, N_SUMS + 1))
+        sum_column(cells.layout, j, deviations, weights, histogram)
+        return Counts.of_table(j, histogram, regression=True)
 
     n_threads = threads_for(len(columns) * len(deviations), n_threads)
     return Counts.joined(thread_map(sum_one, columns.tolist(), n_threads))
 
 
 def _count_byte_columns(
-    layout: Array, columns: Array, labels: Array, n_classes: int, n_threads: int
+    layout: Layout, columns: Ints, labels: Codes, n_classes: int, n_threads: int
 ) -> list[Counts]:
-    """Threads take a group of columns each or, when groups are few, a range of rows each."""
+    """Counts one-byte codes. Threads take a group of columns each or, if groups are few, rows."""
     width = max(min(_COLUMNS_AT_ONCE, TUNING.table_cells // (_BYTE * n_classes)), 1)
     groups = [columns[start : start + width] for start in range(0, len(columns), width)]
     row_threads = 1 if len(groups) >= 4 * n_threads else n_threads
 
-    def count_group(group: Array) -> Counts:
+    def count_group(group: Ints) -> Counts:
         part = layout[group]
         # Strided columns share cache lines, so a block of all of them must fit in the cache.
         # A length that is no power of two keeps their copies from evicting each other.
         is_strided = (part[:, STRIDE] != 1).any()
         block = TUNING.block_rows // 4096 * 64 + 64 if is_strided else TUNING.block_rows
 
-        def count_rows(span: tuple[int, int]) -> tuple[Array, int]:
+        def count_rows(span: tuple[int, int]) -> tuple[Ints, int]:
             counts = np.empty((len(group), _BYTE, n_classes), np.int64)
-            buffer, masks = (
-                np.empty((16 if is_strided else 1, block), np.uint8),
-                np.empty((n_classes, block // 64 + 1), np.int64),
-            )
-            rows = labels[span[0] : span[1]]
-            return counts, count_bytes(
-                part, rows, span[0], TUNING.vector_work, buffer, masks, counts
-            )
+            buffer = np.empty((16 if is_strided else 1, block), np.uint8)
+            masks = np.empty((n_classes, block // 64 + 1), np.int64)
+            start, rows = span[0], labels[span[0] : span[1]]
+            highest = count_bytes(part, rows, start, TUNING.vector_work, buffer, masks, counts)
+            return counts, highest
 
         results = thread_map(count_rows, spans(len(labels), row_threads), row_threads)
         n_codes = max(highest for _, highest in results) + 1
@@ -137,50 +134,49 @@ def _count_byte_columns(
     return thread_map(count_group, groups, n_threads // row_threads)
 
 
-def _byte_counts(columns: Array, counts: Array, n_levels: Array) -> Counts:
-    tables, n_missing = counts, np.zeros(len(columns), np.int64)
+def _byte_counts(columns: Ints, counts: Ints, n_levels: Ints) -> Counts:
+    """Converts counts[column, byte, class]. Bytes past a column's levels are missing values."""
+    histograms, n_missing = counts, np.zeros(len(columns), np.int64)
     if counts.shape[1] > n_levels.min():
         is_missing = (np.arange(counts.shape[1]) >= n_levels[:, None])[:, :, None]
         missing = (counts * is_missing).sum(axis=1, keepdims=True)
-        tables, n_missing = (
-            np.concatenate([counts * ~is_missing, missing], axis=1),
-            missing.sum(axis=(1, 2)),
-        )
-    is_filled = tables != 0
+        histograms = np.concatenate([counts * ~is_missing, missing], axis=1)
+        n_missing = missing.sum(axis=(1, 2))
+    is_filled = histograms != 0
     column, level, label = np.nonzero(is_filled)
-    weight = tables[is_filled].astype(np.float64)
+    weight = histograms[is_filled].astype(np.float64)
     level[level == counts.shape[1]] = MISSING
-    holed = np.flatnonzero(n_missing)
-    by_column = dict(zip(columns[holed].tolist(), n_missing[holed].tolist(), strict=True))
+    incomplete = np.flatnonzero(n_missing)
+    by_column = dict(zip(columns[incomplete].tolist(), n_missing[incomplete].tolist(), strict=True))
     return Counts(columns[column], level, label, weight, by_column)
 
 
 def _count_sparse(
-    j: int, codes: Array, n_levels: int, labels: Array, n_classes: int, weights: Array
+    j: int, codes: Codes, n_levels: int, labels: Codes, n_classes: int, weights: Floats
 ) -> Counts:
-    """For levels times classes far beyond the rows: sorts the pairs that occur."""
+    """Counts by sorting (level, class) pairs, for a histogram with far more cells than rows."""
     counted = weights > 0 if len(weights) else slice(None)
-    slots = np.minimum(codes[counted].astype(np.int64), n_levels)
-    pairs, cell = np.unique(slots * n_classes + labels[counted], return_inverse=True)
+    bins = np.minimum(codes[counted].astype(np.int64), n_levels)
+    pairs, cell = np.unique(bins * n_classes + labels[counted], return_inverse=True)
     weight = np.bincount(cell, weights[counted] if len(weights) else None).astype(np.float64)
     level, label = np.divmod(pairs, n_classes)
     level[level == n_levels] = MISSING
-    n_missing = {j: int(np.count_nonzero(slots == n_levels))}
+    n_missing = {j: int(np.count_nonzero(bins == n_levels))}
     return Counts(np.full(len(level), j), level, label, weight, n_missing)
 
 
 def levels_in_use(
-    cells: Cells, columns: Array, n_rows: int, weights: Array, n_threads: int
-) -> tuple[dict[int, Array], Array]:
-    """Per column, the codes that occur in rows of positive weight; and the columns with gaps."""
+    cells: Cells, columns: Ints, n_rows: int, weights: Floats, n_threads: int
+) -> tuple[dict[int, Ints], Ints]:
+    """Returns each column's codes in rows with weight, and the columns with missing values."""
     if len(columns) == 0:
         return {}, columns
     # The label marks rows without weight, which keeps the count on the unweighted path.
     ignored = (weights == 0).view(np.uint8) if len(weights) else np.zeros(n_rows, np.uint8)
     counts = count_levels(cells, columns, ignored, 2, np.empty(0), n_threads)
     keep = (counts.label == 0) & (counts.level != MISSING)
-    owner, level = counts.column[keep], counts.level[keep]
-    order = np.argsort(owner, kind="stable")
-    ends = np.searchsorted(owner[order], columns, side="right")
+    column, level = counts.column[keep], counts.level[keep]
+    order = np.argsort(column, kind="stable")
+    ends = np.searchsorted(column[order], columns, side="right")
     used = dict(zip(columns.tolist(), np.split(level[order], ends[:-1]), strict=True))
     return used, np.array(list(counts.n_missing), np.int64)

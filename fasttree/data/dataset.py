@@ -1,4 +1,4 @@
-"""A table and its target, encoded once."""
+"""Encodes a table and its target once, for any number of scans and fits."""
 
 from collections.abc import Collection, Iterable, Sequence
 from copy import copy
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Floats, Ints, Mask
 from fasttree.data.adapters.frames import read_column, with_levels
 from fasttree.data.adapters.tables import Table, as_table, unknown_column
 from fasttree.data.cells import Cells
@@ -33,7 +33,7 @@ from fasttree.threads import thread_count, thread_map, threads_for
 
 Categorical = str | Iterable[str | int]
 
-_MOST_ROWS = 2**31 - 2  # a row and a rank each take half of an int64
+_MOST_ROWS = 2**31 - 2  # Kernels pack a row number and a rank into the halves of an int64.
 
 
 class Dataset(Description):
@@ -46,8 +46,8 @@ class Dataset(Description):
             columns by name or position.
         n_jobs: The number of threads; -1 uses every core.
 
-    Floats and ready codes are read where they lie, not copied. Leave them unchanged for as long
-    as the Dataset is in use.
+    Floats, and integers that can serve as category codes, are read in place and not copied. Leave
+    them unchanged for as long as the Dataset is in use.
     """
 
     _parses_text = True
@@ -86,50 +86,48 @@ class Dataset(Description):
         self.n_rows, self.n_columns = table.n_rows, len(columns)
         self.has_names = table.labels is not None
         self.names = table.names if target_column is None else [table.names[j] for j in columns]
-        self.is_numeric: Array = self.cells.layout[:, STORAGE] >= FLOAT32
+        self.is_numeric: Mask = self.cells.layout[:, STORAGE] >= FLOAT32
 
     @cached_property
     def schema(self) -> tuple[Feature, ...]:
         """Each column's name, kind and levels."""
         return self.features(self.used_codes(np.empty(0), thread_count(-1))[0])
 
-    def encoded(self, column: str | int) -> Array:
-        """A read-only view of a column as it is stored: unsigned codes, or floats."""
+    def encoded(self, column: str | int) -> AnyArray:
+        """Returns a read-only view of a column as it is stored: unsigned codes, or floats."""
         return self.cells.column(self.position(column))
 
     def position(self, column: str | int) -> int:
         return find_column(column, self.names)
 
-    def rows_with(self, weights: Array) -> int:
-        """How many have weight. `weights` is empty when every row counts once."""
+    def rows_with(self, weights: Floats) -> int:
+        """Counts the rows that have weight. `weights` is empty when every row counts once."""
         return int(np.count_nonzero(weights)) if len(weights) else self.n_rows
 
-    def used_codes(self, weights: Array, n_threads: int) -> tuple[dict[int, Array], Array]:
-        """Per categorical column, the codes of its levels: declared, or in a row with weight.
+    def used_codes(self, weights: Floats, n_threads: int) -> tuple[dict[int, Ints], Ints]:
+        """Finds the codes of each categorical column that are declared or in a row with weight.
 
-        Also returns which of these columns have gaps.
+        It also returns the categorical columns that have missing values.
         """
         columns = np.flatnonzero(~self.is_numeric)
-        used, holed = levels_in_use(self.cells, columns, self.n_rows, weights, n_threads)
+        used, incomplete = levels_in_use(self.cells, columns, self.n_rows, weights, n_threads)
         for j in used:
             if (levels := self.levels(j)).declared:
                 used[j] = np.arange(len(levels.values))
-        return used, holed
+        return used, incomplete
 
     def select(self, columns: Sequence[int]) -> "Dataset":
-        """Some of the columns, with the same target. Nothing is copied."""
+        """Returns a Dataset of some of the columns, with the same target. No cells are copied."""
         part, n_levels = copy(self), self.cells.layout[columns, N_LEVELS].tolist()
         part.__dict__.pop("schema", None)
         part.cells = Cells([self.cells.column(j) for j in columns], n_levels)
-        part.encodings, part.names = (
-            [self.encodings[j] for j in columns],
-            [self.names[j] for j in columns],
-        )
+        part.encodings = [self.encodings[j] for j in columns]
+        part.names = [self.names[j] for j in columns]
         part.n_columns, part.is_numeric = len(columns), self.is_numeric[columns]
         return part
 
     def with_values_hidden(self, columns: Collection[int]) -> "Dataset":
-        """A copy in which these columns say only whether a value is missing."""
+        """Returns a copy in which these columns say only whether a value is missing."""
         if not columns:
             return self
         hidden = self.select(range(self.n_columns))
@@ -146,7 +144,7 @@ class Dataset(Description):
         return self.select([j for j, name in enumerate(self.names) if name not in names])
 
     def as_table(self) -> Table:
-        """The columns by value again."""
+        """Returns a table that decodes the columns back to their values."""
 
         def column(j: int) -> Values:
             stored, encoding = self.cells.column(j), self.encodings[j]
@@ -181,7 +179,7 @@ def find_column(column: str | int, names: list[str]) -> int:
 
 
 def as_dataset(X: Any, y: Any, categorical: Categorical, n_jobs: int | None) -> Dataset:
-    """X itself if it is a Dataset already, provided that the other arguments agree with it."""
+    """Encodes X and y. A Dataset is returned as it is, if the other arguments agree with it."""
     if not isinstance(X, Dataset):
         return Dataset(X, y, categorical, n_jobs)
     if y is not None:
@@ -213,20 +211,17 @@ def _encode(
     n_threads: int,
     parsed: list[str] | None,
 ) -> tuple[Cells, list[ColumnEncoding]]:
-    """Text that is all numbers becomes those, and its column's name is added to `parsed`."""
+    """Encodes the columns. Text that is all numbers is parsed, and its name added to `parsed`."""
     # A matrix of one kind is taken whole, so that 20,000 columns cost no more Python than one.
     matrix = table.matrix if len(columns) == table.n_columns else None
     if matrix is not None and not forced and (plain := plain_floats(matrix)):
         return Cells(plain[0], 0), [plain[1]] * len(columns)
-    all_codes = matrix is not None and matrix.dtype.kind in "iu" and len(forced) == len(columns)
-    if (
-        matrix is not None
-        and all_codes
-        and (ready := ready_codes(matrix, max(len(matrix) // 16, 256)))
-    ):
-        return Cells(ready[0], len(ready[1])), [Levels(ready[1])] * len(columns)
+    if matrix is not None and matrix.dtype.kind in "iu" and len(forced) == len(columns):
+        ready = ready_codes(matrix, max(len(matrix) // 16, 256))
+        if ready:
+            return Cells(ready[0], len(ready[1])), [Levels(ready[1])] * len(columns)
 
-    def encode(job: tuple[int, Any]) -> tuple[Array, ColumnEncoding]:
+    def encode(job: tuple[int, Any]) -> tuple[AnyArray, ColumnEncoding]:
         j, native = job
         column = read_column(native, table.names[j])
         if isinstance(column, Coded) or j in forced or column.known.dtype.kind == "b":
@@ -234,15 +229,12 @@ def _encode(
             if j in forced or parsed is None or not may_be_numbers(levels):
                 return codes, levels
             known = codes < len(levels.values)
-            numbers = numbers_in(
-                levels.values, np.bincount(codes[known], minlength=len(levels.values))
-            )
-            if numbers is None:
+            n_rows = np.bincount(codes[known], minlength=len(levels.values))
+            if (numbers := numbers_in(levels.values, n_rows)) is None:
                 return codes, levels
             parsed.append(table.names[j])
-            column = as_plain(
-                with_levels(np.where(known, codes.astype(np.int64), -1), numbers, False)
-            )
+            signed_codes = np.where(known, codes.astype(np.int64), -1)
+            column = as_plain(with_levels(signed_codes, numbers, False))
         return encode_numbers(column)
 
     jobs = [(j, table.column(j)) for j in columns]

@@ -1,8 +1,8 @@
-"""What is known of an encoded table, apart from its cells."""
+"""Describes an encoded table: its column names, their encodings and its target."""
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Ints, Mask
 from fasttree.data.cleaning import Cleaning
 from fasttree.data.encode.categories import Levels
 from fasttree.data.encode.numbers import Axis
@@ -16,24 +16,20 @@ class Description:
     def __init__(
         self, names: list[str], has_names: bool, encodings: list[ColumnEncoding], target: Target
     ) -> None:
-        self.names, self.has_names, self.encodings, self.target = (
-            names,
-            has_names,
-            encodings,
-            target,
-        )
+        self.names, self.has_names = names, has_names
+        self.encodings, self.target = encodings, target
         self.n_columns, self.cleaning = len(names), Cleaning()
-        self.is_numeric: Array = np.array([isinstance(encoding, Axis) for encoding in encodings])
+        self.is_numeric: Mask = np.array([isinstance(encoding, Axis) for encoding in encodings])
 
     @property
-    def classes(self) -> Array:
+    def classes(self) -> AnyArray:
         """The target's values, sorted."""
         return self.target.classes.copy()
 
-    def features(self, used_codes: dict[int, Array]) -> tuple[Feature, ...]:
+    def features(self, used_codes: dict[int, Ints]) -> tuple[Feature, ...]:
         return tuple(self.feature(j, used_codes.get(j)) for j in range(self.n_columns))
 
-    def feature(self, j: int, used_codes: Array | None) -> Feature:
+    def feature(self, j: int, used_codes: Ints | None) -> Feature:
         encoding = self.encodings[j]
         if isinstance(encoding, Levels):
             return Feature(self.names[j], encoding.values[used_codes], clock=encoding.clock)

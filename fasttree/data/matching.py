@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Codes
 from fasttree.data.adapters.frames import read_column
 from fasttree.data.adapters.tables import Table, as_column, as_table, unknown_column
 from fasttree.data.cells import Cells
@@ -51,13 +51,13 @@ class Matcher:
         ]
 
     def encode(self, X: Any, n_threads: int) -> tuple[Cells, int]:
-        """Cells with a column per feature, and the number of rows."""
+        """Returns the encoded cells, with a column per feature, and the number of rows."""
         table = _table_of(X)
         positions = self._positions(table)
         if self._only_floats and table.matrix is not None and (plain := plain_floats(table.matrix)):
             return Cells(plain[0], 0), table.n_rows
 
-        def encode(job: tuple[int, Any]) -> Array:
+        def encode(job: tuple[int, Any]) -> AnyArray:
             j, native = job
             feature = self._features[j]
             column = read_column(native, feature.name)
@@ -66,7 +66,7 @@ class Matcher:
                 return _match_numbers(column, feature)
             return _match_levels(column, feature, self._codes[j])
 
-        arrays = [np.empty(0)] * len(self._features)  # no node reads an untested column
+        arrays = [np.empty(0)] * len(self._features)  # No node reads an untested column.
         if table.n_rows:
             jobs = [(j, table.column(p)) for j, p in zip(self._tested, positions, strict=True)]
             encoded = thread_map(encode, jobs, threads_for(table.n_rows * len(jobs), n_threads))
@@ -102,7 +102,7 @@ def training_dataset(
     X: Any,
     y: Any,
 ) -> Dataset:
-    """A tree's training table, encoded again. Columns that the fit lacked are left out."""
+    """Encodes a tree's training table again. Columns that the fit lacked are left out."""
     if isinstance(X, Dataset):
         data = X
     else:
@@ -129,7 +129,7 @@ def training_dataset(
 
 
 def _cleaned(native: Any, feature: Feature, cleaning: Cleaning | None) -> Any:
-    """As the fit had the column, if it read it from text."""
+    """Cleans a column as the fit did, if the fit read it from text."""
     if cleaning is None or feature.name not in cleaning.styles:
         return native
     column = ColumnCleaner(feature, cleaning)(read_column(native, feature.name))
@@ -137,9 +137,9 @@ def _cleaned(native: Any, feature: Feature, cleaning: Cleaning | None) -> Any:
 
 
 def read_truths(
-    name: str, classes: Array | None, X: Any, y: Any, cleaning: Cleaning | None = None
-) -> Array:
-    """The target of further rows: its values, or positions in `classes` with -1 for a new one."""
+    name: str, classes: AnyArray | None, X: Any, y: Any, cleaning: Cleaning | None = None
+) -> AnyArray:
+    """Reads the target of new rows: as numbers, or as positions in `classes` (-1 if unseen)."""
     table = _table_of(X)
     if table.n_rows == 0:
         raise InputError("The table to judge by has 0 rows. Pass at least one.")
@@ -148,11 +148,9 @@ def read_truths(
     else:
         y = name if y is None and name in table.positions else y
         if cleaning and name in cleaning.styles and y is not None:
-            is_key = isinstance(y, str | Integral)
-            native = (
-                table.column(table.find(y, "to use as the target")) if is_key else as_column(y, "y")
-            )
-            y = _cleaned(native, Feature(name, classes), cleaning)
+            if isinstance(y, str | Integral):
+                y = table.column(table.find(y, "to use as the target"))
+            y = _cleaned(as_column(y, "y"), Feature(name, classes), cleaning)
         other = take_target(table, y)[0]
     if classes is None:
         return other.values
@@ -165,15 +163,15 @@ def read_truths(
     return np.array([position.get(key, -1) for key in level_keys(other.classes)])[other.labels]
 
 
-def level_keys(levels: Array) -> list[Any]:
-    """Python values that are equal when the levels are, whatever their types or units."""
+def level_keys(levels: AnyArray) -> list[Any]:
+    """Returns Python values that are equal when the levels are, whatever their types or units."""
     if is_time(levels.dtype):
         return (levels.view(np.int64).astype(object) * tick_length(levels.dtype)).tolist()
     return levels.tolist()
 
 
-def kind_of(values: Array, clock: str) -> str:
-    """What a column holds, in words. Values of different kinds are never equal."""
+def kind_of(values: AnyArray, clock: str) -> str:
+    """Says in words what a column holds. Values of different kinds are never equal."""
     if values.dtype.kind == "M":
         return "dates with a time zone" if clock else "dates"
     if values.dtype.kind == "m":
@@ -196,16 +194,13 @@ def _mismatch(feature: Feature, found: str, expected: str) -> InputError:
     )
 
 
-def _match_levels(column: Values, feature: Feature, code_of: dict[Any, int]) -> Array:
+def _match_levels(column: Values, feature: Feature, code_of: dict[Any, int]) -> Codes:
+    """Encodes a column with the feature's codes. A missing value gets the highest code."""
     assert feature.levels is not None
     codes, levels = encode_categories(column)
     found, expected = kind_of(levels.values, levels.clock), kind_of(feature.levels, feature.clock)
-    if (
-        expected
-        and found != expected
-        and len(feature.levels)
-        and (codes < len(levels.values)).any()
-    ):
+    is_other_kind = expected and found != expected and len(feature.levels)
+    if is_other_kind and (codes < len(levels.values)).any():
         raise _mismatch(feature, found, expected)
     unseen, narrow = len(feature.levels), code_type(len(feature.levels) + 2)
     new_codes = np.fromiter(map(code_of.get, level_keys(levels.values), repeat(unseen)), narrow)
@@ -217,12 +212,11 @@ def _match_levels(column: Values, feature: Feature, code_of: dict[Any, int]) -> 
     return recoded(codes, np.append(new_codes, narrow.type(np.iinfo(narrow).max)))
 
 
-def _match_numbers(column: Values, feature: Feature) -> Array:
-    column = as_plain(column)  # the values count, not how they are stored
-    if (
-        not (column.known[:1] == column.known[:1]).any()
-        and not (column.known == column.known).any()
-    ):
+def _match_numbers(column: Values, feature: Feature) -> AnyArray:
+    """Encodes a column as floats that compare rightly with the feature's thresholds."""
+    column = as_plain(column)  # Numbers may arrive as a category type.
+    # The first value usually shows that the column is not all NaN, which spares a pass.
+    if not any((part == part).any() for part in (column.known[:1], column.known)):
         return np.full(len(column), np.nan)
     found = kind_of(column.known, column.clock)
     expected = numeric_kind(feature.time_type, feature.clock)
@@ -244,13 +238,12 @@ def _match_numbers(column: Values, feature: Feature) -> Array:
     if feature.cuts is None:
         placed = np.fromiter(map(_float_at_or_above, exact), np.float64, len(exact))
     else:
-        placed = np.searchsorted(np.array(level_keys(feature.cuts), object), exact).astype(
-            np.float64
-        )
+        thresholds = np.array(level_keys(feature.cuts), object)
+        placed = np.searchsorted(thresholds, exact).astype(np.float64)
     return with_missing(placed[ranks], ~known, np.nan)
 
 
 def _float_at_or_above(number: Any) -> float:
-    """Which compares with any float threshold as the number itself does."""
+    """Rounds up to a float, which is <= a float threshold exactly when the number is."""
     nearest = float(min(max(number, -sys.float_info.max), sys.float_info.max))
     return nearest if nearest >= number else math.nextafter(nearest, math.inf)

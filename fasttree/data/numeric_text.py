@@ -7,7 +7,7 @@ import re
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Ints
 from fasttree.data.adapters.arrays import from_numpy, object_array
 from fasttree.data.encode.categories import Levels
 from fasttree.data.spelling.marks import MISSING_MARKS, SPACES
@@ -18,15 +18,15 @@ _FEWEST_ROWS = 10
 
 
 def may_be_numbers(levels: Levels) -> bool:
-    """A first look, that rules most columns out."""
+    """Rules most columns out cheaply, by looking at one level."""
     if levels.declared or levels.values.dtype.kind not in "OU" or len(levels.values) < 5:
         return False
     middle = levels.values[len(levels.values) // 2]
     return not isinstance(middle, str) or bool(_NUMBER.fullmatch(middle.strip(SPACES)))
 
 
-def numbers_in(levels: Array, n_rows: Array) -> Values | None:
-    """The value of each level, given its rows; None if the column is not such a one."""
+def numbers_in(levels: AnyArray, n_rows: Ints) -> Values | None:
+    """Parses the levels as amounts, or returns None. `n_rows` counts the rows of each level."""
     n_known = n_rows.sum()
     if not _FEWEST_ROWS <= n_known < 2 * np.count_nonzero(n_rows):
         return None

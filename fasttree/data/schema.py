@@ -1,27 +1,25 @@
-"""What is known about a column once its rows are gone."""
+"""Describes a column as a fitted tree remembers it, without its rows."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray
 from fasttree.data.values import TIME_OF_DAY
 
 
 @dataclass(frozen=True, eq=False)
 class Feature:
-    """A column's name and meaning."""
+    """A column's name, and the kind of values that it holds."""
 
     name: str
-    levels: Array | None = None  # in level order; None for a numeric column
-    time_type: np.dtype[Any] | None = None  # of a numeric column of dates or durations
-    clock: str = (
-        ""  # "utc" if its dates had a time zone; "time of day" for durations since midnight
-    )
-    # In a tree, the thresholds that no float holds: dates and very large integers.
+    levels: AnyArray | None = None  # They are in level order. A numeric column has None.
+    time_type: np.dtype[Any] | None = None  # It is set for a numeric column of dates or durations.
+    clock: str = ""  # It is "utc" for dates with a time zone, or "time of day" for clock times.
+    # In a tree, these are the thresholds that no float holds: dates and very large integers.
     # A node that tests such a column has a position in this array for its threshold.
-    cuts: Array | None = None
+    cuts: AnyArray | None = None
 
     @property
     def kind(self) -> str:
@@ -39,5 +37,5 @@ class Feature:
 
     @property
     def is_plain(self) -> bool:
-        """It holds numbers, and a float holds each of its thresholds."""
+        """Whether the column holds numbers, and a float holds each of its thresholds."""
         return self.levels is None and self.cuts is None and self.time_type is None

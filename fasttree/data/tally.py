@@ -1,26 +1,26 @@
-"""The different values of a numeric column, as far as judging chance needs them."""
+"""Counts the distinct values of a numeric column, which the scan needs to judge chance."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Floats
 
-_MOST_VALUES = 512  # a column with more is as good as continuous
+_MOST_VALUES = 512  # A column with more is treated as continuous.
 
 
 @dataclass(frozen=True)
 class Tally:
-    values: Array | None  # rising; None if there are many
-    counts: Array | None
+    values: AnyArray | None  # They are sorted. Both fields are None if there are too many.
+    counts: AnyArray | None
 
     @staticmethod
-    def of_counts(values: Array, counts: Array) -> "Tally":
+    def of_counts(values: AnyArray, counts: AnyArray) -> "Tally":
         return Tally(values, counts) if len(values) <= _MOST_VALUES else Tally(None, None)
 
     @staticmethod
-    def of_column(column: Array, weights: Array, are_counts: bool = False) -> "Tally":
-        """It reads no further than it must."""
+    def of_column(column: AnyArray, weights: Floats, are_counts: bool = False) -> "Tally":
+        """Counts the values in rows with weight, and stops reading once there are too many."""
         n = 2 * _MOST_VALUES
         while True:
             known = ~np.isnan(column[:n]) & (weights[:n] > 0 if len(weights) else True)

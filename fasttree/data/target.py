@@ -1,4 +1,4 @@
-"""The target and the weight of each row."""
+"""Reads and checks the target and the weight of each row."""
 
 from decimal import Decimal
 from functools import cached_property
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Codes, Floats, Ints, Mask
 from fasttree.data.adapters.frames import read_column
 from fasttree.data.adapters.tables import Table, as_column
 from fasttree.data.cells import Cells
@@ -24,8 +24,9 @@ from fasttree.data.values import Coded, Plain, Values, with_missing
 from fasttree.errors import InputError
 from fasttree.kernels.core.stats import TINY
 
-MOST_CLASSES = 20  # more different numbers than this are taken for amounts
-_SMALLEST, _LARGEST = 1e-50, 1e50  # for the largest target or weight: products must stay in range
+MOST_CLASSES = 20  # A target with more distinct numbers than this is taken for amounts.
+# The largest target or weight must lie between these, so that products stay in range.
+_SMALLEST, _LARGEST = 1e-50, 1e50
 
 
 class ContinuousTarget(InputError):
@@ -33,15 +34,15 @@ class ContinuousTarget(InputError):
 
 
 class Target:
-    """The column to explain: as classes, or as numbers, whichever a learner asks for.
+    """Holds the column to predict, as classes or as numbers, whichever a learner asks for.
 
     Its arrays are copies, since kernels index by the labels unchecked.
     """
 
     def __init__(self, column: Values, name: str) -> None:
         self.name, self.clock = name, column.clock
-        self.is_categorical = False  # the caller said so
-        self._floats: Array | None = None
+        self.is_categorical = False  # Dataset sets it if the caller declared the target so.
+        self._floats: AnyArray | None = None
         if isinstance(column, Plain) and column.known.dtype.kind == "f":
             self._floats = np.array(with_missing(column.known, column.missing, np.nan))
             self._refuse_missing(np.isnan(self._floats))
@@ -49,32 +50,32 @@ class Target:
             self._coded = self._encode(column)
 
     @cached_property
-    def _coded(self) -> tuple[Array, Array, Array, Levels]:
+    def _coded(self) -> tuple[Codes, AnyArray, Ints, Levels]:
         assert self._floats is not None
         return self._encode(Plain(self._floats))
 
     @property
-    def labels(self) -> Array:
+    def labels(self) -> Codes:
         """Each row's position in `classes`."""
         return self._coded[0]
 
     @property
-    def classes(self) -> Array:
-        """Those that occur, sorted."""
+    def classes(self) -> AnyArray:
+        """The classes that occur, sorted."""
         return self._coded[1]
 
     @property
-    def preference(self) -> Array:
+    def preference(self) -> Ints:
         """The positions of the classes in level order, which settles ties."""
         return self._coded[2]
 
     @property
     def levels(self) -> Levels:
-        """In level order, with some that may not occur."""
+        """The target's levels in level order, including some that may not occur."""
         return self._coded[3]
 
     @cached_property
-    def values(self) -> Array:
+    def values(self) -> Floats:
         """Each row's number, for regression."""
         if self._floats is not None:
             values = self._floats.astype(np.float64, copy=False)
@@ -101,7 +102,7 @@ class Target:
         return self._floats is not None
 
     @cached_property
-    def _fractions(self) -> Array:
+    def _fractions(self) -> AnyArray:
         floats = np.empty(0) if self._floats is None else self._floats
         return floats[~np.isfinite(floats) | (floats != floats.round())][:1].copy()
 
@@ -111,16 +112,16 @@ class Target:
 
     @property
     def is_amount(self) -> bool:
-        """It is better taken for numbers: it has fractions, or many different numbers."""
+        """Whether the target suits regression: it has fractions, or many distinct numbers."""
         if self.is_continuous or self.is_categorical:
             return self.is_continuous
         if self._floats is not None and len(np.unique(self._floats[:1000])) > MOST_CLASSES:
-            return True  # without sorting them all
+            return True  # The first rows settle it, without a sort of all.
         return not self.levels.declared and are_amounts(self.classes)
 
     @property
     def is_class_codes(self) -> bool:
-        """It is integers that count from 0 or 1, as scikit-learn's encoders number classes."""
+        """Whether the classes are integers that count up from 0 or 1, as encoders number them."""
         if self._floats is not None or self.classes.dtype.kind not in "iu":
             return False
         first, last = self.classes[[0, -1]].tolist()
@@ -141,7 +142,7 @@ class Target:
                 "values are the classes, or grow a regression tree."
             )
 
-    def _refuse_missing(self, missing: Array) -> None:
+    def _refuse_missing(self, missing: Mask) -> None:
         if missing.any():
             raise InputError(
                 f"The target {self.name!r} is missing in {missing.sum()} of {len(missing)} rows, "
@@ -149,7 +150,8 @@ class Target:
                 "Drop those rows or fill them in."
             )
 
-    def _encode(self, column: Values) -> tuple[Array, Array, Array, Levels]:
+    def _encode(self, column: Values) -> tuple[Codes, AnyArray, Ints, Levels]:
+        """Returns the labels, classes, preference and levels."""
         codes, levels = encode_categories(column)
         one_class, unweighted = np.zeros(len(codes), np.uint8), np.empty(0)
         cells = Cells([codes], len(levels.values))
@@ -168,7 +170,7 @@ class Target:
         return labels, levels.values[used[order]], np.argsort(order), levels
 
 
-def are_amounts(values: Array) -> bool:
+def are_amounts(values: AnyArray) -> bool:
     """Whether a target with these different values is better taken for numbers than for classes."""
     if values.dtype.kind in "iuf":
         return len(values) > MOST_CLASSES
@@ -178,7 +180,7 @@ def are_amounts(values: Array) -> bool:
 
 
 def take_target(table: Table, y: Any) -> tuple[Target, int | None]:
-    """The target, and its position if it is a column of the table."""
+    """Returns the target, and its position if it is a column of the table."""
     if y is None:
         raise InputError(
             "fasttree requires y to be passed, but the target y is None. "
@@ -201,8 +203,8 @@ def check_length(what: str, length: int, n_rows: int, table: str = "X") -> None:
         )
 
 
-def read_weights(sample_weight: Any, n_rows: int) -> Array:
-    """A checked copy of the weights; an empty array when every row counts once."""
+def read_weights(sample_weight: Any, n_rows: int) -> Floats:
+    """Returns a checked copy of the weights, or an empty array if every row counts once."""
     if sample_weight is None:
         return np.empty(0)
     weights = weights_in(sample_weight, n_rows)
@@ -210,8 +212,8 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array:
     return np.empty(0) if (weights == 1).all() else weights
 
 
-def weights_in(sample_weight: Any, n_rows: int) -> Array:
-    """With the checks that any part of the rows must pass."""
+def weights_in(sample_weight: Any, n_rows: int) -> Floats:
+    """Copies the weights to floats, with the checks that also hold for a part of the rows."""
     if np.isscalar(sample_weight) and not isinstance(sample_weight, str):
         sample_weight = np.full(n_rows, sample_weight)
     column = read_column(as_column(sample_weight, "sample_weight"), "sample_weight")

@@ -1,33 +1,34 @@
-"""Turns a cut between two stored values into the threshold that is shown and used."""
+"""Turns a split between two stored values into the threshold that is shown and used."""
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Floats
 from fasttree.data.encode.numbers import Axis
 from fasttree.kernels.tree.freezing import clean_midpoints
 
 
-def thresholds_between(axis: Axis, below: Array, above: Array, is_round: bool = False) -> Array:
-    """Floats for a plain column; for any other, values of the column's own type.
+def thresholds_between(
+    axis: Axis, below: Floats, above: Floats, is_round: bool = False
+) -> AnyArray:
+    """Returns thresholds as floats for a plain column, and otherwise in the column's type.
 
-    A round one is the shortest decimal in the middle half between the two.
+    With `is_round`, each is the shortest decimal in the middle half between its two values.
     """
     if not axis.is_plain:
-        return axis.exact_cuts(below, above)
+        return axis.exact_thresholds(below, above)
     thresholds = np.empty(len(below))
-    clean_midpoints(
-        np.array(below), np.array(above), axis.from_float32, 0.25 * is_round, thresholds
-    )
+    stray = 0.25 * is_round
+    clean_midpoints(np.array(below), np.array(above), axis.from_float32, stray, thresholds)
     return thresholds
 
 
-def training_values(axis: Axis, below: Array, above: Array, column: Array) -> Array:
-    """C4.5's thresholds: the largest value in the whole column that is not above the midpoint."""
+def training_values(axis: Axis, below: Floats, above: Floats, column: AnyArray) -> AnyArray:
+    """Returns C4.5's thresholds: the column's largest values that are not above the midpoints."""
     values = np.sort(column)
     values = values[: np.searchsorted(values, np.nan)]
     if not axis.is_plain:
         exact = axis.exact_values(values)
-        return exact[np.searchsorted(exact, axis.exact_cuts(below, above), side="right") - 1]
+        return exact[np.searchsorted(exact, axis.exact_thresholds(below, above), side="right") - 1]
     with np.errstate(invalid="ignore"):
         middles = below / 2 + above / 2
     middles = np.where((below <= middles) & (middles < above), middles, below)

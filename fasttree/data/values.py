@@ -1,22 +1,22 @@
-"""A column as it leaves its library: plain values or codes, in NumPy arrays."""
+"""Holds a column that has been read from its library, as plain values or as codes."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Codes, Mask
 
-# What NumPy's time types cannot say: dates had a time zone, or durations are since midnight.
+# A clock says what NumPy's types cannot: dates had a time zone, or durations are since midnight.
 UTC, TIME_OF_DAY = "utc", "time of day"
 
 
 @dataclass(frozen=True)
 class Plain:
-    """Booleans, numbers, dates or durations. Floats may hold NaN; other gaps are taken out."""
+    """Holds booleans, numbers, dates or durations. Missing values, except NaN, are taken out."""
 
-    known: Array
-    missing: Array | None = None  # a mask over all rows
-    clock: str = ""  # UTC, TIME_OF_DAY or neither
+    known: AnyArray
+    missing: Mask | None = None  # It covers all rows, and marks those that `known` lacks.
+    clock: str = ""  # It is UTC, TIME_OF_DAY or empty.
 
     def __len__(self) -> int:
         return len(self.known if self.missing is None else self.missing)
@@ -24,11 +24,11 @@ class Plain:
 
 @dataclass(frozen=True)
 class Coded:
-    """Categories as positions in `levels`. A code that is no position is a gap."""
+    """Holds categories as positions in `levels`. Any other code is a missing value."""
 
-    codes: Array
-    levels: Array
-    declared: bool = False  # the levels have an order of their own, and count even if unused
+    codes: Codes
+    levels: AnyArray
+    declared: bool = False  # Declared levels keep their order, and count even if unused.
     clock: str = ""
 
     def __len__(self) -> int:
@@ -38,12 +38,12 @@ class Coded:
 Values = Plain | Coded
 
 
-def without_missing(values: Array, missing: Array, clock: str = "") -> Plain:
+def without_missing(values: AnyArray, missing: Mask, clock: str = "") -> Plain:
     return Plain(values[~missing], missing, clock) if missing.any() else Plain(values, None, clock)
 
 
-def with_missing(known: Array, missing: Array | None, filler: float) -> Array:
-    """The reverse of `without_missing`."""
+def with_missing(known: AnyArray, missing: Mask | None, filler: float) -> AnyArray:
+    """Spreads the known values over all rows, with `filler` in the missing ones."""
     if missing is None:
         return known
     full = np.full(len(missing), filler, known.dtype)

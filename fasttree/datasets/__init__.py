@@ -1,4 +1,4 @@
-"""Example tables."""
+"""Loads the example tables that ship with the package."""
 
 from fasttree.datasets.melons import watermelon
 

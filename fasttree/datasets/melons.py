@@ -1,4 +1,4 @@
-"""The watermelon tables of Zhou Zhihua's textbook."""
+"""Loads the watermelon tables of Zhou Zhihua's textbook."""
 
 from importlib.resources import files
 
@@ -8,7 +8,7 @@ from fasttree.errors import check_choice
 
 _VERSIONS = ("2.0", "2.0a", "3.0", "3.0a")
 _ROW_NUMBERS = "编号"
-# The book's order. It also settles a tie between the classes as the book does.
+# The levels are in the book's order, which also settles a tie between the classes as the book does.
 _LEVELS = {
     "色泽": ["青绿", "乌黑", "浅白"],
     "根蒂": ["蜷缩", "稍蜷", "硬挺"],
@@ -21,12 +21,12 @@ _LEVELS = {
 
 
 def watermelon(version: str = "3.0", *, row_numbers: bool = False) -> pl.DataFrame:
-    """The 17 melons of Zhou Zhihua's *Machine Learning* (2016), chapter 4. The target is 好瓜.
+    """Loads the 17 melons of Zhou Zhihua's *Machine Learning* (2016), chapter 4, with target 好瓜.
 
     Args:
-        version: "2.0" has six categorical columns, and "2.0a" the same with gaps. "3.0" adds
-            two numeric columns, and "3.0a" has those two alone.
-        row_numbers: Keep the column 编号, which numbers the melons.
+        version: "2.0" has six categorical columns, and "2.0a" the same with missing values.
+            "3.0" adds two numeric columns, and "3.0a" has those two alone.
+        row_numbers: Whether to keep the column 编号, which numbers the melons.
     """
     version = str(version).replace("α", "a")  # noqa: RUF001 - as the book prints it
     check_choice("version", version, _VERSIONS)

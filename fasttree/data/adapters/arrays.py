@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Floats, Mask, Objects
 from fasttree.data.encode.text import code_located_text, code_padded_text
 from fasttree.data.encode.times import is_time, is_time_type, times_from_objects, unfolded
 from fasttree.data.values import Coded, Plain, Values, with_missing, without_missing
@@ -18,12 +18,8 @@ from fasttree.errors import InputTypeError
 from fasttree.kernels.encode.objects import OTHER, TEXT, locate_texts
 from fasttree.tuning import TUNING
 
-_MISSING_TYPE_NAMES = {
-    "NoneType",
-    "NAType",
-    "NaTType",
-    "MaskedConstant",
-}  # by name: pandas is optional
+# These types are known by name, so that pandas need not be imported.
+_MISSING_TYPE_NAMES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}
 _MAY_BE_NAN = (float, np.floating, Decimal, np.datetime64, np.timedelta64)
 _UNUSABLE = (list, tuple, set, frozenset, dict, np.ndarray, complex, np.complexfloating)
 _SAMPLED_CELLS = 64
@@ -40,14 +36,14 @@ def refuse_type(name: str, holds: str) -> InputTypeError:
     )
 
 
-def from_numpy(column: Array, name: str) -> Values:
+def from_numpy(column: AnyArray, name: str) -> Values:
     if isinstance(column, np.ma.MaskedArray):
         missing = np.ma.getmaskarray(column)
         return _reinsert(from_numpy(column.compressed(), name), missing if missing.any() else None)
     if not column.dtype.isnative:
         column = column.astype(column.dtype.newbyteorder("="))
     kind = column.dtype.kind
-    if kind == "b" and column.view(np.uint8).max(initial=0) > 1:  # any byte but 0 is true
+    if kind == "b" and column.view(np.uint8).max(initial=0) > 1:  # Any byte but 0 is true.
         return Plain(column.view(np.uint8) != 0)
     if kind in "biuf":
         return Plain(column)
@@ -63,20 +59,20 @@ def from_numpy(column: Array, name: str) -> Values:
     raise refuse_type(name, f"values of type {column.dtype}")
 
 
-def object_array(values: Any) -> Array:
-    """One cell per value, whatever the values are: np.array would unpack lists."""
+def object_array(values: Any) -> AnyArray:
+    """Makes an object array with one cell per value, where np.array would unpack lists."""
     return np.fromiter(values, object, len(values))
 
 
 def factorize(values: list[Any]) -> Coded:
-    """Levels come in the order in which they first occur."""
+    """Codes the values, numbering the levels in the order in which they first occur."""
     position: dict[Any, int] = defaultdict(count().__next__)
     codes = np.fromiter(map(position.__getitem__, values), np.int32, len(values))
     return Coded(codes, object_array(position))
 
 
-def _code_texts(column: Array, name: str) -> Coded | None:
-    """For a long column of nothing but text and gaps."""
+def _code_texts(column: Objects, name: str) -> Coded | None:
+    """Codes a long column of text and missing values in a kernel. Any other column gives None."""
     sample = column[:: len(column) // _SAMPLED_CELLS + 1]
     if len(column) < TUNING.hashed_rows or str not in map(type, sample):
         return None
@@ -86,11 +82,12 @@ def _code_texts(column: Array, name: str) -> Coded | None:
     if not _missing_in(others, set(map(type, others)), name).all():
         return None
     first_text = kinds.argmin()
-    pairs[:first_text] = pairs[first_text]  # any text will do under a gap
+    pairs[:first_text] = pairs[first_text]  # Missing cells are masked, so any text will do.
     return code_located_text(pairs, kinds != TEXT if len(others) else None)
 
 
-def _missing_in(column: Array, kinds: set[type], name: str) -> Array:
+def _missing_in(column: Objects, kinds: set[type], name: str) -> Mask:
+    """Marks the missing cells. `kinds` has the cells' types, and an unusable one is refused."""
     missing_kinds = {kind for kind in kinds if kind.__name__ in _MISSING_TYPE_NAMES}
     for kind in kinds - missing_kinds:
         if issubclass(kind, _UNUSABLE) or kind.__hash__ is None:
@@ -104,12 +101,12 @@ def _missing_in(column: Array, kinds: set[type], name: str) -> Array:
     return missing
 
 
-def _from_objects(column: Array, name: str) -> Values:
-    """Types a column by its cells. Every pass over them runs inside `map`, NumPy or a kernel."""
+def _from_objects(column: Objects, name: str) -> Values:
+    """Infers a column's type from its cells. For speed, no Python loop passes over them."""
     if (quick := _code_texts(column, name)) is not None:
         return quick
     if len(column) and type(column[0]) is str:
-        with suppress(TypeError):  # a cell that cannot be hashed gets its error below
+        with suppress(TypeError):  # A cell that cannot be hashed gets its error below.
             coded = factorize(column.tolist())
             if set(map(type, coded.levels)) == {str}:
                 return coded
@@ -121,7 +118,9 @@ def _from_objects(column: Array, name: str) -> Values:
     return _reinsert(_typed(known, set(map(type, known)), name), missing)
 
 
-def _typed(known: Array, kinds: set[type], name: str) -> Values:
+def _typed(known: Objects, kinds: set[type], name: str) -> Values:
+    """Converts cells, none of them missing, to the NumPy type that suits all their `kinds`."""
+
     def all_are(*types: type) -> bool:
         return all(issubclass(kind, types) for kind in kinds)
 
@@ -140,21 +139,21 @@ def _typed(known: Array, kinds: set[type], name: str) -> Values:
     return factorize(known.tolist())
 
 
-def _converted(known: Array, dtype: type, is_faithful: Callable[[Array], bool]) -> Array:
-    """The numbers in a NumPy type if that loses nothing, and otherwise as they are."""
+def _converted(known: Objects, dtype: type, is_faithful: Callable[[AnyArray], bool]) -> AnyArray:
+    """Converts the numbers to `dtype` if that loses nothing, and otherwise returns them as is."""
     try:
-        numbers: Array = known.astype(dtype)
+        numbers: AnyArray = known.astype(dtype)
     except OverflowError:
         return known
     return numbers if is_faithful(numbers) else known
 
 
-def _keeps_apart(known: Array, floats: Array) -> bool:
+def _keeps_apart(known: Objects, floats: Floats) -> bool:
     return bool((known == floats).all()) or len(set(known)) == len(np.unique(floats))
 
 
-def _reinsert(values: Values, missing: Array | None) -> Values:
-    """Widens a column of the known rows back to all rows."""
+def _reinsert(values: Values, missing: Mask | None) -> Values:
+    """Puts the missing rows back into a column that was read without them."""
     if missing is None:
         return values
     if isinstance(values, Coded):

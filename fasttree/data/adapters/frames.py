@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Codes
 from fasttree.data.adapters.arrays import from_numpy, object_array, refuse_type
 from fasttree.data.encode.categories import recoded
 from fasttree.data.encode.text import code_polars_text, code_text
@@ -13,7 +13,7 @@ from fasttree.kernels.encode.text import note_rows
 
 
 def library_of(thing: object) -> str:
-    """Which dataframe library this comes from, without importing any. Subclasses count."""
+    """Names the dataframe library that an object or its base class comes from, or returns ""."""
     for kind in type(thing).__mro__:
         package = kind.__module__.partition(".")[0]
         if package in ("pandas", "polars", "pyarrow"):
@@ -28,24 +28,20 @@ def read_column(column: Any, name: str) -> Values:
     return reader.get(library_of(column), from_numpy)(column, name)
 
 
-def with_levels(codes: Array, dictionary: Values, declared: bool) -> Coded:
-    """Categories whose levels have been read as a column of their own. A level may be a gap."""
+def with_levels(codes: Codes, dictionary: Values, declared: bool) -> Coded:
+    """Makes a column from codes into `dictionary`, which may have repeats and missing values."""
     if isinstance(dictionary, Coded):
         levels, position = dictionary.levels, dictionary.codes.astype(np.int64)
         position[position >= len(levels)] = -1
     else:
         known = dictionary.known == dictionary.known
-        levels, first, inverse = np.unique(
-            dictionary.known[known], return_index=True, return_inverse=True
-        )
-        rows = (
-            np.arange(len(dictionary))
-            if dictionary.missing is None
-            else np.flatnonzero(~dictionary.missing)
-        )
+        levels, inverse = np.unique(dictionary.known[known], return_inverse=True)
+        rows = np.arange(len(dictionary))
+        if dictionary.missing is not None:
+            rows = rows[~dictionary.missing]
         position = np.full(len(dictionary), -1)
         position[rows[known]] = inverse
-    # Put the levels back in the dictionary's order, so that ready codes stay as they are.
+    # Put the levels back in the dictionary's order, so that the codes seldom need to change.
     used, first = np.unique(position[position >= 0], return_index=True)
     order = used[np.argsort(first)]
     place = np.full(len(levels) + 1, -1)
@@ -84,7 +80,7 @@ def _from_arrow(column: Any, name: str) -> Values:
     if not is_text and not pa.types.is_dictionary(kind):
         import polars as pl
 
-        if pa.types.is_timestamp(kind) and kind.tz:  # polars refuses offsets such as +05:30
+        if pa.types.is_timestamp(kind) and kind.tz:  # polars refuses offsets such as +05:30.
             column = column.cast(pa.timestamp(kind.unit, "UTC"))
         elif not (
             pa.types.is_primitive(kind) or pa.types.is_string_view(kind)
@@ -107,7 +103,7 @@ def _from_arrow(column: Any, name: str) -> Values:
 
 
 def _from_dictionaries(chunks: list[Any], name: str) -> Coded:
-    """Arrow cannot unite dictionaries that hold a null, or that outgrow their type of index."""
+    """Unites chunks' dictionaries. Arrow cannot if they hold a null or outgrow the index type."""
     import pyarrow as pa
 
     dictionaries, codes, offset = [chunks[0].dictionary], [], 0
@@ -124,25 +120,27 @@ def _from_dictionaries(chunks: list[Any], name: str) -> Coded:
 def _from_polars(column: Any, name: str) -> Values:
     import polars as pl
 
-    column, kind = column.alias("cells"), column.dtype  # polars takes a name like ^a$ for a pattern
+    column = column.alias("cells")  # polars takes a name such as ^a$ for a pattern.
+    kind = column.dtype
     if kind.is_nested():
         raise refuse_type(name, f"values of type {kind}")
     if isinstance(kind, pl.Categorical) and column.count():
         # Its codes are shared with other columns, so most of them do not occur here.
         physical = column.to_physical()
-        gap = int(physical.max()) + 1
-        codes = (physical.fill_null(gap) if physical.has_nulls() else physical).to_numpy()
-        if gap < 255 and not kind.categories.is_global():  # few and its own, so all will do
-            levels = kind.categories.to_series()[:gap]
-            if levels.count() == gap:
+        n_codes = int(physical.max()) + 1
+        codes = (physical.fill_null(n_codes) if physical.has_nulls() else physical).to_numpy()
+        # A short list of categories that no other column shares can serve as the levels.
+        if n_codes < 255 and not kind.categories.is_global():
+            levels = kind.categories.to_series()[:n_codes]
+            if levels.count() == n_codes:
                 return Coded(codes.astype(np.uint8), object_array(levels.to_list()))
-        example = np.full(gap + 1, -1)
+        example = np.full(n_codes + 1, -1)
         note_rows(codes, example)
-        own = np.flatnonzero(example[:gap] >= 0)
-        new_codes = np.full(gap + 1, -1, np.min_scalar_type(-len(own) - 1))
-        levels = column.gather(example[own]).cast(pl.String)
-        order = levels.arg_sort().to_numpy()  # which spares recoding them again
-        new_codes[own[order]] = np.arange(len(own))
+        used = np.flatnonzero(example[:n_codes] >= 0)
+        new_codes = np.full(n_codes + 1, -1, np.min_scalar_type(-len(used) - 1))
+        levels = column.gather(example[used]).cast(pl.String)
+        order = levels.arg_sort().to_numpy()  # Sorting now spares a second recoding.
+        new_codes[used[order]] = np.arange(len(used))
         return Coded(recoded(codes, new_codes), object_array(levels.gather(order).to_list()))
     if kind == pl.String and (quick := code_polars_text(column)) is not None:
         return quick
@@ -155,7 +153,7 @@ def _from_polars(column: Any, name: str) -> Values:
             codes = codes.cast(pl.Int32).fill_null(-1)
         return Coded(codes.to_numpy(), object_array(column.dtype.categories.to_list()), declared)
     if kind.is_float():
-        return Plain(column.to_numpy())  # nulls become NaN
+        return Plain(column.to_numpy())  # Nulls become NaN.
     clock = UTC if getattr(kind, "time_zone", None) else ""
     if kind == pl.Time:
         column, clock = column.cast(pl.Duration("ns")), TIME_OF_DAY

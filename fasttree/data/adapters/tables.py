@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray
 from fasttree.data.adapters.arrays import object_array
 from fasttree.data.adapters.frames import library_of
 from fasttree.data.values import Values
@@ -23,11 +23,13 @@ _NAMES_SHOWN = 12
 
 @dataclass(frozen=True)
 class Table:
+    """Gives access to the columns of the caller's table, whichever library it comes from."""
+
     n_rows: int
     n_columns: int
-    column: Callable[[int], Any]  # in its own library
-    labels: Sequence[Any] | None = None  # the caller's names, which need not be text
-    matrix: Array | None = None  # all columns at once, if they are numbers of one type
+    column: Callable[[int], Any]  # It returns the column at a position, in its library's type.
+    labels: Sequence[Any] | None = None  # These are the caller's names, which need not be text.
+    matrix: AnyArray | None = None  # It has all columns, if they are numbers of one type.
 
     @cached_property
     def names(self) -> list[str]:
@@ -40,7 +42,7 @@ class Table:
         return {name: j for j, name in enumerate(self.names)}
 
     def find(self, key: Any, purpose: str) -> int:
-        """A column's position, from its name or, if no column has that name, its position."""
+        """Finds a column's position. An integer is a position unless a column has it as a name."""
         if isinstance(key, Integral) and key not in (self.labels or ()):
             if not isinstance(key, bool) and -self.n_columns <= int(key) < self.n_columns:
                 return int(key) % self.n_columns
@@ -64,7 +66,7 @@ def as_table(X: Any) -> Table:
 
 
 def as_column(values: Any, name: str) -> Any:
-    """One column, in a form that frames.read_column takes."""
+    """Checks that `values` is one column, and returns it in a form that `read_column` takes."""
     if is_dask(values):
         raise InputTypeError(f"{name} is a Dask collection, but X is not. Pass {name}.compute().")
     if _is_frame(values):
@@ -127,7 +129,7 @@ def _open(X: Any) -> Table:
     )
 
 
-def _from_array(X: Array) -> Table:
+def _from_array(X: AnyArray) -> Table:
     if X.dtype.names and X.ndim == 1:
         return _from_columns({name: X[name] for name in X.dtype.names})
     if X.ndim != 2:
@@ -162,9 +164,9 @@ def _from_rows(rows: Sequence[Any]) -> Table:
     if kinds and all(issubclass(kind, Mapping) for kind in kinds):
         keys = dict.fromkeys(key for names in dict.fromkeys(map(tuple, rows)) for key in names)
         return _from_columns({key: list(map(methodcaller("get", key), rows)) for key in keys})
-    if kinds and all(hasattr(kind, "_asdict") for kind in kinds):  # named tuples
+    if kinds and all(hasattr(kind, "_asdict") for kind in kinds):  # They are named tuples.
         return _from_rows(list(map(methodcaller("_asdict"), rows)))
-    if kinds and all(hasattr(kind, "iloc") for kind in kinds):  # rows of a pandas frame
+    if kinds and all(hasattr(kind, "iloc") for kind in kinds):  # They are rows from pandas.
         return _from_rows(list(map(methodcaller("to_dict"), rows)))
     for kind in kinds:
         if issubclass(kind, str | bytes | Mapping | Set) or not hasattr(kind, "__len__"):

@@ -22,10 +22,8 @@ class _Schema(Structure):
 
 class _Array(Structure):
     _fields_ = (
-        *(
-            (name, c_int64)
-            for name in ("length", "null_count", "offset", "n_buffers", "n_children")
-        ),
+        *((name, c_int64) for name in ("length", "null_count", "offset")),
+        ("unused", c_int64 * 2),
         ("buffers", POINTER(c_void_p)),
         ("links", c_void_p * 2),
         ("release", _Release),
@@ -44,9 +42,9 @@ _pointer_in = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
 
 @contextmanager
 def views_of(column: Any) -> Iterator[list[tuple[int, int, int]]]:
-    """Per chunk: its length, the address of its views, and that of the list of its buffers.
+    """Yields each chunk's length, the address of its views and that of its list of buffers.
 
-    The list is empty if the column is not laid out as views.
+    The addresses are valid inside the `with` block. A column not laid out as views has no chunks.
     """
     capsule = column.__arrow_c_stream__()
     stream, schema = _Stream.from_address(_pointer_in(capsule, b"arrow_array_stream")), _Schema()
@@ -60,14 +58,10 @@ def views_of(column: Any) -> Iterator[list[tuple[int, int, int]]]:
                 break
             held.append(chunk)
         yield [
-            (
-                own.length,
-                own.buffers[1] + 16 * own.offset,
-                ctypes.addressof(own.buffers.contents) + 16,
-            )
-            for own in held[1:]
-            if own.length
+            (c.length, c.buffers[1] + 16 * c.offset, ctypes.addressof(c.buffers.contents) + 16)
+            for c in held[1:]
+            if c.length
         ]
     finally:
-        for own in held:
-            own.release(byref(own))
+        for struct in held:
+            struct.release(byref(struct))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Codes, Ints
 from fasttree.data.encode.times import coarsened, is_time
 from fasttree.data.values import Coded, Plain, Values, with_missing, without_missing
 from fasttree.kernels.encode.text import recode
@@ -19,13 +19,13 @@ _BYTE = 256
 
 @dataclass(frozen=True)
 class Levels:
-    """What a column's codes stand for. A code past the last level is a gap.
+    """Says what a column's codes stand for. A code past the last level is a missing value.
 
-    Unless they are declared, levels are sorted, and some may not occur: ready codes stand for
-    themselves, and which of them occur is learnt when they are first counted.
+    Levels are sorted unless they are declared. Some may not occur, because small integers serve as
+    their own codes, and which of them occur is learnt only when they are first counted.
     """
 
-    values: Array
+    values: AnyArray
     declared: bool = False
     clock: str = ""
 
@@ -34,19 +34,18 @@ def code_type(n_codes: int) -> np.dtype[Any]:
     return np.min_scalar_type(max(n_codes - 1, 0))
 
 
-def encode_categories(column: Values) -> tuple[Array, Levels]:
+def encode_categories(column: Values) -> tuple[Codes, Levels]:
     if isinstance(column, Coded):
         return _from_codes(column)
     known, missing = column.known, column.missing
     if known.dtype.kind == "f":
         column = without_missing(floats := with_missing(known, missing, np.nan), np.isnan(floats))
-        known, missing = column.known + 0.0, column.missing  # -0.0 is 0.0
+        known, missing = column.known + 0.0, column.missing  # Adding 0.0 turns -0.0 into 0.0.
     codes, levels = _from_plain(known)
     if missing is not None:
         narrow = code_type(len(levels) + 1)
-        if (
-            np.iinfo(narrow).max > _BYTE > len(np.unique(codes))
-        ):  # only unused levels are in the way
+        # If only unused levels keep the codes from fitting in a byte, they are dropped.
+        if np.iinfo(narrow).max > _BYTE > len(np.unique(codes)):
             levels, codes = np.unique(known, return_inverse=True)
             narrow = code_type(len(levels) + 1)
         codes = with_missing(codes.astype(narrow, copy=False), missing, np.iinfo(narrow).max)
@@ -54,7 +53,7 @@ def encode_categories(column: Values) -> tuple[Array, Levels]:
 
 
 def as_plain(column: Values) -> Plain:
-    """The value of each row, however the column is stored."""
+    """Returns the value of each row, decoding the column if it is stored as codes."""
     if isinstance(column, Plain):
         return column
     codes, levels = encode_categories(column)
@@ -62,8 +61,8 @@ def as_plain(column: Values) -> Plain:
     return Plain(levels.values[codes[known]], ~known, levels.clock)
 
 
-def ready_codes(integers: Array, limit: int = _BYTE) -> tuple[Array, Array] | None:
-    """Integers from 0 up to a limit, of any shape, as their own codes. None if any is outside."""
+def ready_codes(integers: Codes, limit: int = _BYTE) -> tuple[Codes, Codes] | None:
+    """Returns (codes, levels) if all integers are in range(limit), and so can serve as codes."""
     if integers.dtype == np.uint8:
         return integers, np.arange(_BYTE, dtype=np.uint8)
     # A negative number reads as a large one, so one pass checks both ends.
@@ -71,13 +70,13 @@ def ready_codes(integers: Array, limit: int = _BYTE) -> tuple[Array, Array] | No
     highest = int(unsigned.max(initial=0))
     if highest >= min(limit, np.iinfo(integers.dtype).max + 1):
         return None
-    # Bytes have the vector kernel. Wider codes gain nothing by a copy.
+    # Bytes are counted with vector instructions. Wider codes gain nothing by a copy.
     keeps = highest >= _BYTE and integers.itemsize <= 4
     codes = unsigned if keeps else unsigned.astype(code_type(highest + 1), copy=False)
     return codes, np.arange(highest + 1, dtype=integers.dtype)
 
 
-def _from_plain(known: Array) -> tuple[Array, Array]:
+def _from_plain(known: AnyArray) -> tuple[Codes, AnyArray]:
     if known.dtype.kind == "b":
         return known.view(np.uint8), np.array([False, True])
     if known.dtype.kind in "iu":
@@ -90,8 +89,8 @@ def _from_plain(known: Array) -> tuple[Array, Array]:
     return codes.astype(code_type(len(levels))), levels
 
 
-def _from_dense_integers(known: Array, low: int, high: int) -> tuple[Array, Array]:
-    """Integers in a range not much longer than the column, by lookup and without sorting."""
+def _from_dense_integers(known: Codes, low: int, high: int) -> tuple[Codes, Codes]:
+    """Codes integers by lookup, without sorting. Their range must not far exceed their number."""
     unsigned = np.dtype(f"u{known.itemsize}")
     offsets = (known - known.dtype.type(low) if low else known).view(unsigned)
     occurs = np.zeros(high - low + 1, bool)
@@ -103,20 +102,19 @@ def _from_dense_integers(known: Array, low: int, high: int) -> tuple[Array, Arra
     return (np.cumsum(occurs) - 1).astype(narrow)[offsets], levels
 
 
-def _from_codes(column: Coded) -> tuple[Array, Levels]:
+def _from_codes(column: Coded) -> tuple[Codes, Levels]:
     codes, levels = column.codes, column.levels
     order = np.arange(len(levels)) if column.declared else sorting_order(levels)
     narrow = code_type(len(levels))
-    if len(levels) > np.iinfo(narrow).max and codes.view(f"u{codes.itemsize}").max(
-        initial=0
-    ) >= len(levels):  # no code is left for the gaps
-        narrow = code_type(len(levels) + 1)
+    unsigned = codes.view(f"u{codes.itemsize}")
+    if len(levels) > np.iinfo(narrow).max and unsigned.max(initial=0) >= len(levels):
+        narrow = code_type(len(levels) + 1)  # No code was left for the missing values.
     if (order[1:] < order[:-1]).any():
-        new_code = np.full(len(levels) + 1, np.iinfo(narrow).max, narrow)  # the last is for gaps
+        new_code = np.full(len(levels) + 1, np.iinfo(narrow).max, narrow)
         new_code[order] = np.arange(len(levels))
         codes, levels = recoded(codes, new_code), levels[order]
     elif codes.itemsize == narrow.itemsize:
-        codes = codes.view(narrow)  # a gap, -1, becomes the highest code
+        codes = codes.view(narrow)  # A missing value, -1, becomes the highest code.
     else:
         codes = codes.astype(narrow)
     if is_time(levels.dtype):
@@ -124,8 +122,8 @@ def _from_codes(column: Coded) -> tuple[Array, Levels]:
     return codes, Levels(levels, column.declared, column.clock)
 
 
-def recoded(codes: Array, new_codes: Array) -> Array:
-    """new_codes[codes], where a gap, -1 or any code past the end, takes the last."""
+def recoded(codes: Codes, new_codes: Codes) -> Codes:
+    """Returns new_codes[codes]. A missing value, -1 or any code past the end, takes the last."""
     unsigned = codes.view(f"u{codes.itemsize}")
     if len(codes) < TUNING.hashed_rows or codes.itemsize == 8:
         return new_codes[np.minimum(unsigned, len(new_codes) - 1, dtype=np.uint64)]
@@ -134,8 +132,8 @@ def recoded(codes: Array, new_codes: Array) -> Array:
     return result
 
 
-def sorting_order(levels: Array) -> Array:
-    """Text sorts by code point. In a mixed column numbers come first, then each other type."""
+def sorting_order(levels: AnyArray) -> Ints:
+    """Returns the order that sorts the levels. Among mixed types, numbers come first."""
     if levels.dtype != object:
         return np.argsort(levels, kind="stable")
     values = levels.tolist()
@@ -153,7 +151,7 @@ def _mixed_key(value: Any) -> tuple[str, Any]:
 
 
 def warn_of_lookalikes(levels: Levels, name: str) -> None:
-    """Values in memory are taken as they are, but two kinds of difference are rarely meant."""
+    """Warns of levels that differ only by spaces, and of numbers mixed with text."""
     if levels.values.dtype.kind not in "OU":
         return
     values = levels.values.tolist()

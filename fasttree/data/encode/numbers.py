@@ -5,34 +5,34 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Floats
 from fasttree.data.encode.times import coarsened, is_time, middles, whole_middles
 from fasttree.data.values import Plain, with_missing
 
-_WHOLE_IN_FLOAT32, WHOLE_IN_FLOAT64 = 2**24, 2**52  # the second leaves room for midpoints
+_WHOLE_IN_FLOAT32, WHOLE_IN_FLOAT64 = 2**24, 2**52  # The second keeps midpoints exact as well.
 
 
 @dataclass(frozen=True)
 class Axis:
-    """What a column's floats stand for. Gaps are NaN."""
+    """Says what a numeric column's floats stand for. Missing values are NaN."""
 
-    from_float32: bool = False  # the caller's values had been rounded to it
-    time_type: np.dtype[Any] | None = None  # the floats count ticks of this type
+    from_float32: bool = False  # The caller's values had been rounded to float32.
+    time_type: np.dtype[Any] | None = None  # The floats count ticks of this type.
     clock: str = ""
-    ranked: Array | None = None  # no float holds the values, so the floats are positions in this
+    ranked: AnyArray | None = None  # If no float holds the values, the floats index this array.
 
     @property
     def is_plain(self) -> bool:
         return self.time_type is None and self.ranked is None
 
-    def exact_values(self, stored: Array) -> Array:
-        """What stored floats stand for, in a column that is not plain."""
+    def exact_values(self, stored: AnyArray) -> AnyArray:
+        """Returns the values that stored floats stand for, in a column that is not plain."""
         values = stored.astype(np.int64)
         values = values if self.ranked is None else self.ranked[values]
         return values if self.time_type is None else values.view(self.time_type)
 
-    def exact_cuts(self, below: Array, above: Array) -> Array:
-        """Thresholds between stored values, in the column's own type: whole ticks or integers."""
+    def exact_thresholds(self, below: Floats, above: Floats) -> AnyArray:
+        """Returns thresholds between stored values, in the column's type: ticks or integers."""
         low, high = self.exact_values(below), self.exact_values(above)
         if self.time_type is not None:
             return middles(low, high)
@@ -43,8 +43,8 @@ _FLOAT32 = Axis(from_float32=True)
 _EXACT = Axis()
 
 
-def plain_floats(numbers: Array) -> tuple[Array, Axis] | None:
-    """Numbers of any shape as floats, or None if floats cannot hold them."""
+def plain_floats(numbers: AnyArray) -> tuple[AnyArray, Axis] | None:
+    """Converts numbers of any shape to floats, or returns None if floats cannot hold them."""
     if numbers.dtype.kind == "f" and numbers.itemsize <= 4:
         return numbers.astype(np.float32, copy=False), _FLOAT32
     if numbers.dtype.kind == "f":
@@ -61,7 +61,7 @@ def plain_floats(numbers: Array) -> tuple[Array, Axis] | None:
     return numbers.astype(np.float32 if size <= _WHOLE_IN_FLOAT32 else np.float64), _EXACT
 
 
-def encode_numbers(column: Plain) -> tuple[Array, Axis]:
+def encode_numbers(column: Plain) -> tuple[AnyArray, Axis]:
     known, time_type = column.known, None
     if is_time(known.dtype):
         times = coarsened(known)

@@ -1,7 +1,7 @@
-"""Codes a column of text where it lies: in Arrow, as pandas and polars hold it, or in NumPy.
+"""Codes a column of text by reading the buffers of Arrow, polars or NumPy directly.
 
-The result is None where the library's own way is as good: for a short column, or one with very
-many different values.
+Each function returns None where the library's way is as fast: for a short column, or for one with
+very many distinct values.
 """
 
 from itertools import pairwise
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Bytes, Codes, Ints, Mask
 from fasttree.data.encode.arrow_views import views_of
 from fasttree.data.encode.categories import code_type, recoded
 from fasttree.data.values import Coded
@@ -29,12 +29,12 @@ from fasttree.kernels.encode.text import (
 from fasttree.tuning import TUNING
 
 _FIRST_ROWS = 16_384
-# The hash tables that are tried in turn: the most texts in each, and its places.
+# These hash tables are tried in turn. Each pair is the most texts allowed, and the table's size.
 _TABLES = [(2**8 - 1, 2**12), (2**12, 2**15), (2**16 - 1, 2**17), (2**18, 2**19)]
 
 
 class _Chunk(NamedTuple):
-    """A length, and the first arguments of code_texts."""
+    """A run of texts: their number, and then the first four arguments of `code_texts`."""
 
     length: int
     listing: int
@@ -44,13 +44,13 @@ class _Chunk(NamedTuple):
 
 
 class _Found(NamedTuple):
-    codes: Array
-    joined: Array  # the bytes of the levels, one after another
-    lengths: Array
+    codes: Codes
+    joined: Bytes  # It has the bytes of the levels, one after another.
+    lengths: Ints
 
 
 def code_text(column: Any) -> Coded | None:
-    """Of pyarrow."""
+    """Codes a pyarrow column of strings."""
     import pyarrow as pa
 
     if len(column) < TUNING.hashed_rows:
@@ -59,9 +59,8 @@ def code_text(column: Any) -> Coded | None:
     for chunk in filter(len, getattr(column, "chunks", [column])):
         _, offsets, data = chunk.buffers()
         address, size = (data.address, data.size) if data is not None else (0, 0)
-        chunks.append(
-            _Chunk(len(chunk), offsets.address + chunk.offset * width, width, address, size)
-        )
+        listing = offsets.address + chunk.offset * width
+        chunks.append(_Chunk(len(chunk), listing, width, address, size))
     return _coded(chunks, len(column), np.asarray(column.is_null()) if column.null_count else None)
 
 
@@ -69,19 +68,19 @@ def code_polars_text(column: Any) -> Coded | None:
     if len(column) < TUNING.hashed_rows:
         return None
     missing = column.is_null().to_numpy() if column.has_nulls() else None
-    # The view under a null need not lead anywhere.
+    # Nulls are filled, because the view of a null may point anywhere.
     with views_of(column if missing is None else column.fill_null("")) as views:
         chunks = [_Chunk(length, first, VIEW, buffers, 0) for length, first, buffers in views]
         return _coded(chunks, len(column), missing)
 
 
-def code_located_text(pairs: Array, missing: Array | None) -> Coded | None:
-    """From the address and length of each text."""
+def code_located_text(pairs: Ints, missing: Mask | None) -> Coded | None:
+    """Codes texts that are given as rows of (address, length)."""
     return _coded([_Chunk(len(pairs), pairs.ctypes.data, PAIR, 0, 0)], len(pairs), missing)
 
 
-def code_padded_text(column: Array) -> Coded | None:
-    """Of NumPy's types of fixed width."""
+def code_padded_text(column: AnyArray) -> Coded | None:
+    """Codes a NumPy array of fixed-width str or bytes."""
     if len(column) < TUNING.hashed_rows or column.itemsize == 0:
         return None
     pairs = np.full((len(column), 2), column.itemsize)
@@ -92,8 +91,8 @@ def code_padded_text(column: Array) -> Coded | None:
     return Coded(found.codes, found.joined.view(column.dtype))
 
 
-def _coded(chunks: list[_Chunk], n_rows: int, missing: Array | None) -> Coded | None:
-    """What lies under a null is an unused level."""
+def _coded(chunks: list[_Chunk], n_rows: int, missing: Mask | None) -> Coded | None:
+    """Codes the chunks as UTF-8. The text stored under a null may become an unused level."""
     if (found := _hashed(chunks, n_rows)) is None:
         return None
     if missing is not None:
@@ -104,6 +103,7 @@ def _coded(chunks: list[_Chunk], n_rows: int, missing: Array | None) -> Coded | 
 
 
 def _hashed(chunks: list[_Chunk], n_rows: int) -> _Found | None:
+    """Codes the chunks with the smallest hash table that holds their texts, if any does."""
     if not 0 < n_rows == sum(chunk.length for chunk in chunks):
         return None
     for most, n_places in _TABLES:
@@ -123,7 +123,7 @@ def _hashed(chunks: list[_Chunk], n_rows: int) -> _Found | None:
         return None
     known = table[_places_in_order(table)]
     if (np.diff(known[:, CODE]) < 0).any():
-        new_codes = np.empty(n_known, codes.dtype)
+        new_codes: AnyArray = np.empty(n_known, codes.dtype)
         new_codes[known[:, CODE]] = np.arange(n_known)
         codes = recoded(codes, new_codes)
     joined = np.empty(known[:, LENGTH].sum(), np.uint8)
@@ -131,11 +131,11 @@ def _hashed(chunks: list[_Chunk], n_rows: int) -> _Found | None:
     return _Found(codes, joined, known[:, LENGTH])
 
 
-def _code(chunk: _Chunk, table: Array, n_known: int, most: int, codes: Array) -> int:
+def _code(chunk: _Chunk, table: Ints, n_known: int, most: int, codes: Codes) -> int:
     return code_texts(*chunk[1:], table, n_known, most, codes[: chunk.length])
 
 
-def _places_in_order(table: Array) -> Array:
-    """By the first 16 bytes of their texts, which leaves little for sorting the levels to do."""
+def _places_in_order(table: Ints) -> Ints:
+    """Lists the filled places by their texts' first 16 bytes, which nearly sorts the levels."""
     places = np.flatnonzero(table[:, LENGTH] != EMPTY)
     return places[np.lexsort([table[places, word].view(">u8") for word in (TAIL, HEAD)])]

@@ -1,20 +1,17 @@
-"""Dates and durations, as whole ticks of a unit that does not depend on the library."""
+"""Holds dates and durations as whole ticks of a unit that does not depend on the library."""
 
 import datetime as dt
 from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Codes, Objects, Times
 from fasttree.data.values import TIME_OF_DAY, UTC
 from fasttree.errors import InputError
 
 _SECOND = 10**18
-_ATTOSECONDS = {
-    "D": 86_400 * _SECOND,
-    **{
-        unit: _SECOND // 1000**n for n, unit in enumerate(["s", "ms", "us", "ns", "ps", "fs", "as"])
-    },
+_ATTOSECONDS = {"D": 86_400 * _SECOND} | {
+    unit: _SECOND // 1000**n for n, unit in enumerate(["s", "ms", "us", "ns", "ps", "fs", "as"])
 }
 _TIME_TYPES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
 
@@ -24,19 +21,19 @@ def is_time(dtype: np.dtype[Any]) -> bool:
 
 
 def tick_length(dtype: np.dtype[Any]) -> int:
-    """In attoseconds, so that any two units compare exactly."""
+    """Returns the length of the type's unit in attoseconds, so that units compare exactly."""
     return _ATTOSECONDS[np.datetime_data(dtype)[0]]
 
 
-def coarsened(times: Array) -> Array:
-    """The same times in the longest unit, up to a day, in which all of them are whole."""
+def coarsened(times: Times) -> Times:
+    """Converts times to the longest unit, up to a day, in which all of them are whole."""
     kind = times.dtype.kind
     unit, count = np.datetime_data(times.dtype)
     if unit not in _ATTOSECONDS or count != 1:
         times = times.astype(f"{kind}8[{unit if unit in _ATTOSECONDS else 's'}]")
-    ticks, own = times.view(np.int64), tick_length(times.dtype)
+    ticks, tick = times.view(np.int64), tick_length(times.dtype)
     for unit, length in _ATTOSECONDS.items():
-        factor = length // own
+        factor = length // tick
         if factor == 1:
             break
         # A few values rule out most units, and spare a pass over the rest.
@@ -45,34 +42,34 @@ def coarsened(times: Array) -> Array:
     return times
 
 
-def middles(low: Array, high: Array) -> Array:
-    """Midpoints, rounded down in the longest unit in which both ends are whole."""
-    own, step = tick_length(low.dtype), np.ones(len(low), np.int64)
+def middles(low: Times, high: Times) -> Times:
+    """Returns midpoints, rounded down in the longest unit in which both ends are whole."""
+    tick, step = tick_length(low.dtype), np.ones(len(low), np.int64)
     first, last = low.view(np.int64), high.view(np.int64)
     for length in reversed(_ATTOSECONDS.values()):
-        if 1 < (factor := length // own) < 2**63:
+        if 1 < (factor := length // tick) < 2**63:
             step[(first % factor == 0) & (last % factor == 0)] = factor
     return coarsened((whole_middles(first // step, last // step) * step).view(low.dtype))
 
 
-def whole_middles(low: Array, high: Array) -> Array:
-    return low // 2 + high // 2 + (low & high & 1)  # the sum could overflow
+def whole_middles(low: Codes, high: Codes) -> Codes:
+    return low // 2 + high // 2 + (low & high & 1)  # The plain sum could overflow.
 
 
 def is_time_type(kind: type) -> bool:
-    return issubclass(kind, _TIME_TYPES) or kind.__name__ == "Period"  # of pandas
+    return issubclass(kind, _TIME_TYPES) or kind.__name__ == "Period"  # Period is a pandas type.
 
 
 def unfolded(times: list[Any]) -> list[Any]:
-    """When clocks go back an hour comes twice. Python tells the two apart only in UTC."""
+    """Moves times of a repeated daylight-saving hour to UTC, where Python tells them apart."""
     return [
         time.astimezone(dt.UTC) if getattr(time, "fold", 0) and _clock_of(time) == UTC else time
         for time in times
     ]
 
 
-def times_from_objects(objects: Array, name: str) -> tuple[Array, str]:
-    """Converts distinct Python dates, times or durations. Also returns their clock."""
+def times_from_objects(objects: Objects, name: str) -> tuple[Times, str]:
+    """Converts distinct Python dates, times or durations to NumPy, and returns their clock too."""
     clocks = set(map(_clock_of, objects))
     times = [_numpy_time(value) for value in objects]
     if len(clocks) > 1 or len(set(map(type, times))) > 1:
@@ -81,7 +78,7 @@ def times_from_objects(objects: Array, name: str) -> tuple[Array, str]:
             "durations. Convert it to one kind."
         )
     joined = np.array(times)
-    if len({time.dtype for time in times}) > 1:  # NumPy overflows silently in the finest unit
+    if len({time.dtype for time in times}) > 1:  # NumPy overflows silently in the finest unit.
         for time, converted in zip(times, joined, strict=True):
             if converted.astype(time.dtype) != time:
                 raise InputError(
@@ -100,14 +97,11 @@ def _clock_of(value: Any) -> str:
 def _numpy_time(value: Any) -> Any:
     if hasattr(value, "to_timestamp"):
         value = value.to_timestamp()
-    if hasattr(value, "to_numpy"):  # pandas keeps nanoseconds, which the standard types lose
+    if hasattr(value, "to_numpy"):  # pandas keeps nanoseconds, which the standard types lose.
         return value.to_numpy()
     if isinstance(value, dt.datetime) and value.utcoffset() is not None:
         value = value.astimezone(dt.UTC).replace(tzinfo=None)
     if isinstance(value, dt.time):
         value = dt.datetime.combine(dt.date.min, value, tzinfo=None) - dt.datetime.min
-    return (
-        np.datetime64(value)
-        if isinstance(value, dt.date | np.datetime64)
-        else np.timedelta64(value)
-    )
+    is_date = isinstance(value, dt.date | np.datetime64)
+    return np.datetime64(value) if is_date else np.timedelta64(value)

@@ -1,1 +1,1 @@
-"""What text in a cell means: a number, a date, a word or a missing value."""
+"""Works out what the text in a cell means: a number, a date, a word or a missing value."""

@@ -1,4 +1,4 @@
-"""Dates and times as people write them."""
+"""Parses dates and times of day as people write them."""
 
 import polars as pl
 
@@ -20,36 +20,28 @@ _END = r"($|[T, ].*)"
 
 
 def parse_dates(texts: pl.Series, day_first: bool) -> pl.Series:
-    """Null where a text is no date. `day_first` decides 01/02/2024 and 01-02-2024."""
+    """Parses dates, with null for any other text. `day_first` decides what 01/02/2024 means."""
     parts = _year_first(texts, day_first).str.extract_groups(ISO_PATTERN).struct.unnest()
-    month = (
-        pl.col("month")
-        .str.to_lowercase()
-        .str.head(3)
-        .replace(_MONTHS, list(map(str, range(1, 13))))
-    )
+    month = pl.col("month").str.to_lowercase().str.head(3)
+    month = month.replace(_MONTHS, list(map(str, range(1, 13))))
     day = pl.format("{}-{}-{}", "year", month.str.zfill(2), pl.col("day").str.zfill(2))
     fraction = pl.col("fraction").fill_null("0")
-    zone = (
-        pl.col("zone").str.replace(r"(?i)^[a-z]+$", "+00").str.replace(":", "").str.pad_end(5, "0")
-    )
-    stamps = parts.select(
-        pl.format("{}T{}.{}", day, _clock(), fraction) + zone.fill_null("+0000")
-    ).to_series()
+    zone = pl.col("zone").str.replace(r"(?i)^[a-z]+$", "+00").str.replace(":", "")
+    zone = zone.str.pad_end(5, "0").fill_null("+0000")
+    stamps = parts.select(pl.format("{}T{}.{}", day, _clock(), fraction) + zone).to_series()
     is_fine = (parts["fraction"].str.strip_chars_end("0").str.len_bytes() > 6).any()
     moments = stamps.str.to_datetime(
         "%Y-%m-%dT%H:%M:%S%.f%z", time_unit="ns" if is_fine else "us", strict=False
     )
     if parts["zone"].is_not_null().any():
-        return moments.set(
-            parts["zone"].is_null(), None
-        )  # an instant cannot be compared with these
+        # A time without a zone cannot be compared with those that have one.
+        return moments.set(parts["zone"].is_null(), None)
     moments = moments.dt.replace_time_zone(None)
     return moments.dt.date() if (moments.dt.truncate("1d") == moments).all() else moments
 
 
 def parse_times(texts: pl.Series) -> pl.Series:
-    """Times of day; null where a text is none."""
+    """Parses times of day, with null for any other text."""
     parts = texts.str.extract_groups(rf"(?i)^{_CLOCK}$").struct.unnest()
     clock = pl.when(pl.col("hour").is_not_null()).then(
         pl.format("{}.{}", _clock(), pl.col("fraction").fill_null("0"))
@@ -58,23 +50,15 @@ def parse_times(texts: pl.Series) -> pl.Series:
 
 
 def _clock() -> pl.Expr:
-    hour, half = (
-        pl.col("hour").cast(pl.Int32, strict=False).fill_null(0),
-        pl.col("half").str.to_lowercase(),
-    )
-    hour = (
-        pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm").cast(pl.Int32))
-    )
-    return pl.format(
-        "{}:{}:{}",
-        hour.cast(pl.String).str.zfill(2),
-        pl.col("minute").fill_null("00"),
-        pl.col("second").fill_null("00"),
-    )
+    hour = pl.col("hour").cast(pl.Int32, strict=False).fill_null(0)
+    is_pm = pl.col("half").str.to_lowercase() == "pm"
+    hour = pl.when(is_pm.is_null()).then(hour).otherwise(hour % 12 + 12 * is_pm.cast(pl.Int32))
+    minute, second = pl.col("minute").fill_null("00"), pl.col("second").fill_null("00")
+    return pl.format("{}:{}:{}", hour.cast(pl.String).str.zfill(2), minute, second)
 
 
 def rewrites(day_first: bool) -> list[tuple[str, str]]:
-    """Patterns and their replacements, which turn each spelling into year-month-day.
+    """Lists the patterns and replacements that turn each spelling into year-month-day.
 
     A two-digit year is first marked with a ~.
     """
@@ -83,17 +67,15 @@ def rewrites(day_first: bool) -> list[tuple[str, str]]:
         (_WEEKDAY, ""),
         (r"^(\d{4})年(\d{1,2})月(\d{1,2})[日号] ?", "$1-$2-$3 "),
         (r"^(\d{4})[/.](\d{1,2})[/.](\d{1,2})" + _END, "$1-$2-$3$4"),
-        (
-            r"^(\d{1,2})\. ?(\d{1,2})\. ?(\d{4})" + _END,
-            "$3-$2-$1$4",
-        ),  # dots always put the day first
+        # Dates with dots always put the day first.
+        (r"^(\d{1,2})\. ?(\d{1,2})\. ?(\d{4})" + _END, "$3-$2-$1$4"),
         (r"^(\d\d)\.(\d\d)\.(\d\d)" + _END, "~$3-$2-$1$4"),
         (r"^(\d{1,2})[/-](\d{1,2})[/-](\d{4})" + _END, f"$3-{either}$4"),
         (r"^(\d{1,2})/(\d{1,2})/(\d\d)" + _END, f"~$3-{either}$4"),
         (rf"(?i)^(\d{{1,2}})(?:st|nd|rd|th|\.)?[ /-]{_NAMED},?[ /-](\d{{4}}){_END}", "$3-$2-$1$4"),
         (rf"(?i)^(\d{{1,2}})[ /-]{_NAMED}[ /-](\d\d){_END}", "~$3-$2-$1$4"),
         (rf"(?i)^{_NAMED} (\d{{1,2}})(?:st|nd|rd|th)?,? (\d{{4}}){_END}", "$3-$1-$2$4"),
-        (r"^~(69|[7-9]\d)", "19${1}"),  # as in POSIX
+        (r"^~(69|[7-9]\d)", "19${1}"),  # The century changes at 69, as in POSIX.
         (r"^~", "20"),
     ]
 

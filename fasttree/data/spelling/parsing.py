@@ -33,18 +33,18 @@ class UnreadableText(InputError):
 
 
 def bare_texts(texts: pl.Series, missing_values: Collection[str]) -> pl.Series:
-    """Without their spaces. Those that stand for a missing value are null."""
+    """Trims and normalises the texts. Empty ones, and the `missing_values`, become null."""
     texts = texts.alias("cells").str.strip_chars(SPACES).str.normalize("NFC")
     return texts.set(texts.is_in(["", *missing_values]).fill_null(False), None)
 
 
 def without_marks(texts: pl.Series) -> pl.Series:
-    """With null for NA and its like, as they are read among numbers and dates."""
+    """Turns NA and its like into null, as is right among numbers and dates."""
     return texts.set(texts.str.to_lowercase().is_in(list(MISSING_MARKS)).fill_null(False), None)
 
 
 def parse_in_styles(texts: pl.Series, kind: str, style: str | None = None) -> dict[str, pl.Series]:
-    """The values in the given style, or in each that the kind has. Null where a text is none."""
+    """Parses the texts in the given style, or in each that the kind has. Failures become null."""
     styles = [style] if style else STYLES.get(kind, ())
     if kind == "numbers":
         return {mark: parse_numbers(texts, mark) for mark in styles}
@@ -72,7 +72,7 @@ def parse_as_fitted(
     """
     name, texts = written.name, without_marks(bare_texts(written, missing_values))
     parsed = parse_in_styles(texts, kind, style if is_certain else None)
-    complete = [own for own in parsed if parsed[own].count() == texts.count()]
+    complete = [tried for tried, values in parsed.items() if values.count() == texts.count()]
     if not complete:
         likeliest = parsed.get(style, max(parsed.values(), key=pl.Series.count))
         unread = (texts.is_not_null() & likeliest.is_null()).arg_true()[0]
