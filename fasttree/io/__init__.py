@@ -1,1 +1,1 @@
-"""Reads files into dataframes."""
+"""Reads files into dataframes, and writes dataframes to files."""

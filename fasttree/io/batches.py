@@ -12,18 +12,13 @@ import polars as pl
 
 from fasttree.errors import InputError
 from fasttree.io.folders import folder_columns, parquet_files
-from fasttree.io.parquet import (
-    STORED_INDEX,
-    is_parquet,
-    reading_with_polars,
-    with_offsets_as_utc,
-)
+from fasttree.io.parquet import STORED_INDEX, is_parquet, reading_with_polars, with_offsets_as_utc
 from fasttree.tuning import TUNING
 
 
 @dataclass(frozen=True)
 class Batches:
-    """A table, as pieces to be read in turn. A piece that is a file can be read from any row."""
+    """Holds a table as pieces to be read in turn. A file's piece can be read from any row."""
 
     pieces: list[pl.LazyFrame]
     are_files: bool = True
@@ -56,12 +51,11 @@ class Batches:
         return sum(map(_length, self.pieces))
 
     def select(self, names: list[str]) -> "Batches":
-        return replace(
-            self, pieces=[piece.select(pl.selectors.by_name(names)) for piece in self.pieces]
-        )
+        columns = pl.selectors.by_name(names)
+        return replace(self, pieces=[piece.select(columns) for piece in self.pieces])
 
     def with_text_coded(self) -> "Batches":
-        """Parquet holds text as codes, which polars can hand over without spelling them out."""
+        """Reads text as categories, which spares spelling out the codes that Parquet stores."""
         pools: dict[Any, Any] = {
             name: pl.Categorical(pl.Categories.random())
             for name, kind in self.schema.items()
@@ -70,19 +64,20 @@ class Batches:
         return replace(self, pieces=[piece.cast(pools) for piece in self.pieces])
 
     def slices(self) -> list[pl.LazyFrame]:
-        """As long as the first row group, if that is a fair size: then none is joined from two."""
+        """Divides the table into batches, each as long as the first row group if that is large."""
         n = self._batch_rows()
         first = collected(self.pieces[0].select(pl.nth(0)).head(n)).to_series().chunk_lengths()
+        # A batch that matches a row group need not be joined from two.
         n = first[0] if first[1:] and 4 * first[0] > n else n
         return [
             piece.slice(start, n) for piece in self.pieces for start in range(0, _length(piece), n)
         ]
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        # polars' own batches run far ahead of a slower consumer. These run ahead by one.
+        # The batches of polars run far ahead of a slower consumer. These run ahead by one.
         if self.are_files:
             with ThreadPoolExecutor(1) as reader:
-                reads = (reader.submit(collected, own) for own in self.slices())
+                reads = (reader.submit(collected, batch) for batch in self.slices())
                 for read, _ in pairwise(chain(reads, [None])):
                     yield read.result()  # type: ignore[union-attr]
             return
@@ -94,7 +89,7 @@ class Batches:
 
 
 def _with_folders(pieces: list[pl.LazyFrame], named: pl.DataFrame) -> list[pl.LazyFrame]:
-    """`named` has a row per piece. Some writers store such a column in the files as well."""
+    """Adds the columns that folder names give, unless stored. `named` has a row per piece."""
     stored = pieces[0].collect_schema()
     added = [column for column in named if column.name not in stored]
     return [
@@ -104,7 +99,7 @@ def _with_folders(pieces: list[pl.LazyFrame], named: pl.DataFrame) -> list[pl.La
 
 
 def _alike(pieces: list[pl.LazyFrame], files: list[Path]) -> list[pl.LazyFrame]:
-    """With the same columns, each in a type that holds it in every file."""
+    """Gives all pieces the same columns, each in a type that holds its values in every file."""
     schemas = [piece.collect_schema() for piece in pieces]
     names = [name for name in schemas[0] if not STORED_INDEX.fullmatch(name)]
     for file, schema in zip(files, schemas, strict=True):
@@ -113,12 +108,11 @@ def _alike(pieces: list[pl.LazyFrame], files: list[Path]) -> list[pl.LazyFrame]:
                 f"Only one of {files[0]} and {file} has the column {name!r}. Give all the same."
             )
     columns = pl.selectors.by_name(names)
-    joint = pl.concat(
-        [pl.LazyFrame(schema=own).select(columns) for own in schemas], how="vertical_relaxed"
-    ).collect_schema()
+    empties = [pl.LazyFrame(schema=schema).select(columns) for schema in schemas]
+    joint = pl.concat(empties, how="vertical_relaxed").collect_schema()
     alike = []
     for piece, schema in zip(pieces, schemas, strict=True):
-        # pandas stores text that is all gaps as NaN.
+        # pandas stores a text column that is all missing as NaN.
         casts = [
             (pl.col(name).fill_nan(None) if schema[name].is_float() else pl.col(name)).cast(kind)
             for name, kind in joint.items()

@@ -1,4 +1,4 @@
-"""The lines of a delimited file below its header: by polars if it can, or else row by row."""
+"""Reads the lines of a delimited file below its header: by polars if it can, or else row by row."""
 
 import csv
 import io
@@ -21,30 +21,30 @@ BOM = b"\xef\xbb\xbf"
 def records(
     content: bytes, delimiter: str, n_skipped: int = 0, strict: bool = False, n_before: int = 0
 ) -> Iterator[tuple[int, list[str]]]:
-    """Each record, with the number of its last line."""
+    """Yields each record's cells, after the number of its last line."""
     errors = "strict" if strict else "replace"
     lines = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors, newline="")
-    own_lines: list[str] = []
+    row_lines: list[str] = []
 
     def remembered() -> Iterator[str]:
         for line in islice(lines, n_skipped, None):
-            own_lines.append(line)
+            row_lines.append(line)
             yield line
 
     reader = csv.reader(remembered(), delimiter=delimiter, skipinitialspace=True)
     for row in reader:
         last = n_before + n_skipped + reader.line_num
-        if strict and len(own_lines) > 1 and not _is_closed(own_lines, row, delimiter):
+        if strict and len(row_lines) > 1 and not _is_closed(row_lines, row, delimiter):
             raise InputError(
-                f"Line {last - len(own_lines) + 1} opens a quote that swallows the lines after it. "
+                f"Line {last - len(row_lines) + 1} opens a quote that swallows the lines after it. "
                 "Close it, or write the cell in quotes with its own quote doubled."
             )
-        own_lines.clear()
+        row_lines.clear()
         yield last, row
 
 
 def _is_closed(lines: list[str], row: list[str], delimiter: str) -> bool:
-    """A record of several lines is well quoted, and does not just run between two ditto marks."""
+    """Tells whether a record of several lines is well quoted, and not just between ditto marks."""
     try:
         list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error:
@@ -53,7 +53,7 @@ def _is_closed(lines: list[str], row: list[str], delimiter: str) -> bool:
 
 
 class Body:
-    """`n_above` lines of the content are passed over. `n_before` lines of the file precede it."""
+    """Reads `content` after its first `n_above` lines. `n_before` lines of the file precede it."""
 
     def __init__(
         self,
@@ -72,12 +72,11 @@ class Body:
     def read(
         self, head: bytes, types: dict[int, tuple[Any, str]], ragged: str | None
     ) -> tuple[pl.DataFrame, list[int]]:
-        """The cells, and the ragged rows to leave out."""
-        # Beyond polars: spaces before a quote, a quote that is a cell, and a quote inside a cell.
+        """Returns the cells, and the positions of the ragged rows to leave out."""
+        # polars misreads spaces before a quote, a quote that is a cell, and a quote inside a cell.
         mark = re.escape(self._delimiter.encode())
-        is_plain = not re.search(
-            rb'%b +"|%b"%b[^"\n]*\n|[^"%b\r\n]"[^"%b\r\n]' % ((mark,) * 5), head
-        )
+        odd_quote = rb'%b +"|%b"%b[^"\n]*\n|[^"%b\r\n]"[^"%b\r\n]' % ((mark,) * 5)
+        is_plain = not re.search(odd_quote, head)
         cells = None
         for attempt in ([types] * bool(types) + [{}]) * is_plain:
             if (cells := self.by_polars(attempt)) is not None:
@@ -87,8 +86,8 @@ class Body:
         return cells, []
 
     def by_polars(self, types: dict[int, tuple[Any, str]]) -> pl.DataFrame | None:
-        """None if it cannot: some cell is not of its type after all, or some row is odd."""
-        # Coding words once they are read is faster than as they are.
+        """Reads with polars. Returns None if a cell is not of its type or a row is malformed."""
+        # It is faster to code words after reading them than while reading.
         coded = [str(j) for j, (kind, _) in types.items() if kind == pl.Categorical]
         kinds = {j: kind for j, (kind, _) in types.items() if kind != pl.Categorical}
         try:
@@ -107,7 +106,7 @@ class Body:
             return None
 
     def may_have_short_rows(self, cells: pl.DataFrame) -> bool:
-        """polars fills a short row with gaps, and says nothing."""
+        """Looks for signs of rows with too few cells, which polars silently fills with nulls."""
         last = cells.to_series(self._width - 1)
         if not last.has_nulls() or all(
             is_blank(column.filter(last.is_null())).all() for column in cells
@@ -115,20 +114,17 @@ class Body:
             return False
         if self._content.find(b'"') >= 0:
             return True
-        text = self._content[:]
-        below = text.count(self._delimiter.encode()) - b"".join(
-            text.split(b"\n", self._n_above)[:-1]
-        ).count(self._delimiter.encode())
-        return below != len(cells) * (self._width - 1)
+        text, mark = self._content[:], self._delimiter.encode()
+        above = b"".join(text.split(b"\n", self._n_above)[:-1])
+        return text.count(mark) - above.count(mark) != len(cells) * (self._width - 1)
 
     def by_rows(self, ragged: str | None) -> tuple[pl.DataFrame, list[int]]:
-        """The slow way, which can name a line. Also returns the ragged rows to leave out."""
+        """Works as `read` does, with the csv module, which is slow but can name a faulty line."""
         parts, rows, skipped, line = [], [], [], self._n_before + self._n_above
         schema = dict.fromkeys(map(str, range(self._width)), pl.String)
+        below = records(self._content[:], self._delimiter, self._n_above, True, self._n_before)
         try:
-            for position, (end, row) in enumerate(
-                records(self._content[:], self._delimiter, self._n_above, True, self._n_before)
-            ):
+            for position, (end, row) in enumerate(below):
                 is_long = len(row) > self._width and bool(filled(row[self._width :]))
                 if is_long or (len(row) < self._width and filled(row) and ragged != "pad"):
                     if ragged != "skip":
@@ -156,13 +152,12 @@ class Body:
         )
 
     def blank_lines(self, rows: list[int]) -> list[int]:
-        """Those of these rows that have no delimiter, and so are no row of empty cells."""
+        """Picks the rows that are blank lines, as opposed to delimiters between empty cells."""
         below = records(self._content[:], self._delimiter, self._n_above)
         widths = [len(cells) for _, cells in islice(below, rows[-1] + 1)]
         return [row for row in rows if row >= len(widths) or widths[row] < 2]
 
     def locate(self, row: int) -> str:
-        ends = [
-            end for end, _ in islice(records(self._content[:], self._delimiter, self._n_above), row)
-        ]
+        below = records(self._content[:], self._delimiter, self._n_above)
+        ends = [end for end, _ in islice(below, row)]
         return f"line {self._n_before + (ends[-1] if ends else self._n_above) + 1}"

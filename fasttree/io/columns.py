@@ -1,4 +1,4 @@
-"""Gives each column of text its type. The work is done on a column's different values."""
+"""Infers the type of each column of text, and converts it. Only distinct values are parsed."""
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
@@ -22,11 +22,11 @@ from fasttree.io.grid import Grid, nameless
 from fasttree.io.options import ReadOptions, notice
 from fasttree.threads import thread_count, thread_map, threads_for
 
-_PROBE = 64  # values that show whether a column is worth parsing as numbers or dates
+_PROBE = 64  # So many values show whether a column is worth parsing as numbers or dates.
 
 
 def typed(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, Cleaning]:
-    """The table, and what was done to its text."""
+    """Returns the table with its columns converted, and a record of how its text was cleaned."""
     columns = [_Column(cells, grid, options) for cells in grid.cells]
     n_threads = threads_for(grid.cells.height * grid.cells.width, thread_count(-1))
     results, cleaning = _results(columns, options, n_threads)
@@ -36,10 +36,10 @@ def typed(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, Cleaning]:
 def meanings(
     tallies: Mapping[str, pl.DataFrame], grid: Grid, options: ReadOptions
 ) -> tuple[dict[str, pl.Series], Cleaning]:
-    """As `typed`, for columns given as their different texts, each with its count."""
+    """Works as `typed` does, for columns given as their distinct texts, each with its count."""
     columns = [
-        _Column(own["text"].alias(name), grid, options, own["count"])
-        for name, own in tallies.items()
+        _Column(tally["text"].alias(name), grid, options, tally["count"])
+        for name, tally in tallies.items()
     ]
     return _results(columns, options, 1)
 
@@ -47,12 +47,9 @@ def meanings(
 def _results(
     columns: Sequence["_Column"], options: ReadOptions, n_threads: int
 ) -> tuple[dict[str, pl.Series], Cleaning]:
-    # What one column makes plain settles the doubt in another.
-    shown = {
-        *thread_map(attrgetter("sure_style"), columns, n_threads),
-        options.decimal,
-        options.dates,
-    }
+    # A decimal mark or date order that is certain in one column settles the doubt in another.
+    shown = {options.decimal, options.dates}
+    shown.update(thread_map(attrgetter("sure_style"), columns, n_threads))
     results = {
         column.name: without_missing_values(column.result(shown), options.missing_value)
         for column in columns
@@ -72,7 +69,7 @@ def _results(
 
 
 def without_missing_values(cells: pl.Series, missing_values: Collection[str]) -> pl.Series:
-    """For a column that has its type already. -999 stands for -999.0 as well."""
+    """Turns the `missing_values` into null in a typed column. -999 matches -999.0 as well."""
     if not missing_values:
         return cells
     cells = nameless(cells)
@@ -89,18 +86,19 @@ def without_missing_values(cells: pl.Series, missing_values: Collection[str]) ->
         return cells
     cells = pl.select(pl.when(~is_missing).then(cells)).to_series()
     if isinstance(cells.dtype, pl.Enum):
-        return cells.cast(
-            pl.Enum([own for own in cells.dtype.categories if own not in missing_values])
-        )
+        levels = [level for level in cells.dtype.categories if level not in missing_values]
+        return cells.cast(pl.Enum(levels))
     return cells
 
 
 class _Column:
+    """Infers one column's type. `repeats`, if given, says how many rows each cell stands for."""
+
     def __init__(
         self, cells: pl.Series, grid: Grid, options: ReadOptions, repeats: pl.Series | None = None
     ) -> None:
         self.name, self.grid, self.options, self._repeats = cells.name, grid, options, repeats
-        self.style = ""  # `result` sets it, and the spellings that it took for others
+        self.style = ""  # `result` sets both the style and the spellings that it merged.
         self.spellings: dict[str, str] = {}
         self.cells = nameless(cells)
         # In a large text file, words were coded as they were read.
@@ -113,6 +111,7 @@ class _Column:
 
     @cached_property
     def written(self) -> pl.Series:
+        """The distinct texts, as the file has them. `texts` and `values` line up with these."""
         return self.cells.unique().drop_nulls().cast(pl.String)
 
     @cached_property
@@ -121,7 +120,7 @@ class _Column:
 
     @cached_property
     def values(self) -> pl.Series:
-        """The same, if the column is not words."""
+        """The texts with null for NA and its like, for use if the column is not words."""
         return without_marks(self.texts)
 
     @cached_property
@@ -148,36 +147,31 @@ class _Column:
 
     @cached_property
     def plain_integers(self) -> pl.Series | None:
-        """The commonest case, without a pass for the different values."""
+        """The column as integers, if all cells are. This common case needs no distinct values."""
         if self.grid.has_types or self.options.missing_value or self.cells.dtype != pl.String:
             return None
-        if (
-            self.cells.head(_PROBE).cast(pl.Int64, strict=False).has_nulls()
-            and self.cells.head(_PROBE).str.contains(r"[^\d-]").any()
-        ):
+        head = self.cells.head(_PROBE)
+        if head.cast(pl.Int64, strict=False).has_nulls() and head.str.contains(r"[^\d-]").any():
             return None
         numbers = self.cells.cast(pl.Int64, strict=False)
-        is_code = self.cells.filter(self.cells.str.starts_with("0")).str.len_bytes().max() not in (
-            None,
-            1,
-        )
+        from_zero = self.cells.filter(self.cells.str.starts_with("0"))
+        is_code = from_zero.str.len_bytes().max() not in (None, 1)
         return numbers if 0 < numbers.count() == self.cells.count() and not is_code else None
 
     @property
     def sure_style(self) -> str | None:
-        if self.cells.dtype.is_float() and not self.grid.has_types:  # polars parsed it
+        """The decimal mark or date order, if only one fits all of the column's values."""
+        if self.cells.dtype.is_float() and not self.grid.has_types:  # polars parsed it.
             return "."
-        if (
-            not self.is_text
-            or self.plain_integers is not None
-            or self.name in self.options.categorical
-        ):
+        is_categorical = self.name in self.options.categorical
+        if not self.is_text or self.plain_integers is not None or is_categorical:
             return None
         _, parsed = self.readings
         is_sure = len(parsed) == 1 and next(iter(parsed.values())).count() == self.values.count()
         return next(iter(parsed)) if is_sure else None
 
     def result(self, styles: set[str | None]) -> pl.Series:
+        """Converts the column. `styles` are those that the options or other columns settled."""
         if not self.is_text:
             return self.cells
         if self.plain_integers is not None:
@@ -189,11 +183,8 @@ class _Column:
         odd = self.values.is_not_null() & first.is_null()
         if self.name in self.options.categorical:
             # Only integers stay numbers: 1.1 and 1.10 may be different categories.
-            if (
-                odd.any()
-                or not first.dtype.is_integer()
-                or not all(map(first.equals, parsed.values()))
-            ):
+            are_integers = first.dtype.is_integer() and all(map(first.equals, parsed.values()))
+            if odd.any() or not are_integers:
                 self.style = "" if odd.any() else next(iter(parsed)) or "."
                 return self._words(self.texts if odd.any() else self.values)
         elif odd.any():
@@ -208,7 +199,7 @@ class _Column:
         return self._spread(parsed.get(self.style, first))
 
     def _style(self, kind: str, parsed: dict[str, pl.Series], styles: set[str | None]) -> str:
-        """Empty if every value reads the same in both."""
+        """Chooses among the styles that fit. Returns "" if every value reads the same in both."""
         first, *others = parsed.values()
         if all(map(first.equals, others)):
             return "" if others else next(iter(parsed))
@@ -229,15 +220,12 @@ class _Column:
         return "."
 
     def _doubt(self, kind: str, odd: pl.Series) -> None:
-        """Some values do not fit the rest. A few are more likely slips than categories."""
-        is_odd = (
-            self.cells.cast(pl.String).is_in(self.written.filter(odd).implode()).fill_null(False)
-        )
+        """Refuses a few values that do not fit the rest, as likely typos. More get a notice."""
+        odd_texts = self.written.filter(odd).implode()
+        is_odd = self.cells.cast(pl.String).is_in(odd_texts).fill_null(False)
         n_odd = self._rows_where(is_odd)
-        share, n_others = (
-            n_odd / self._rows_where(self.cells.is_not_null()),
-            self.values.count() - odd.sum(),
-        )
+        share = n_odd / self._rows_where(self.cells.is_not_null())
+        n_others = self.values.count() - odd.sum()
         row = is_odd.arg_true()[0]
         is_slip = share <= 0.01 or (
             n_others >= 5 and (share <= 0.1 or n_odd == 1) and n_others > 3 * odd.sum()
@@ -258,15 +246,13 @@ class _Column:
         )
 
     def _words(self, texts: pl.Series) -> pl.Series:
+        """Returns the cells as categories, merging the spellings that differ only in case."""
         spellings = texts.drop_nulls().unique()
         if spellings.str.normalize("NFKC").str.to_lowercase().n_unique() < len(spellings) and (
             groups := case_variants(spellings)
         ):
-            rows = (
-                self._spread(texts)
-                .to_frame("value")
-                .with_columns(n=1 if self._repeats is None else self._repeats)
-            )
+            repeats = 1 if self._repeats is None else self._repeats
+            rows = self._spread(texts).to_frame("value").with_columns(n=repeats)
             counts = dict(rows.group_by("value").sum().rows())
             if usual := usual_spellings(groups, counts):
                 other = min(usual)
@@ -282,7 +268,7 @@ class _Column:
         return self._spread(texts)
 
     def _spread(self, meanings: pl.Series) -> pl.Series:
-        """From the meaning of each written value to that of each cell."""
+        """Expands `meanings`, which has one value per distinct text, to one value per cell."""
         if meanings.equals(self.written, check_dtypes=True):
             return self.cells
         return meanings.gather(self.cells.cast(pl.Enum(self.written)).to_physical())

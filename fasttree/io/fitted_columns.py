@@ -14,7 +14,7 @@ from fasttree.io.options import ReadOptions
 def as_fitted(
     cells: pl.Series, feature: Feature, cleaning: Cleaning, grid: Grid, options: ReadOptions
 ) -> pl.Series:
-    """The result is what the tree itself makes of the text, but for what `options` says."""
+    """Converts the cells as the tree itself would, except where `options` says otherwise."""
     cells, kind = nameless(cells), feature.holds
     missing_values = (*cleaning.missing_values, *options.missing_value)
     if cells.dtype.is_numeric() and kind == "words":
@@ -44,7 +44,7 @@ def as_fitted(
 
 
 def _plain_numbers(cells: pl.Series, style: str, delimiter: str) -> pl.Series | None:
-    """The commonest case, without a pass for the different values."""
+    """Casts the cells if all are plain numbers, which is common and fast, or else returns None."""
     if (integers := cells.cast(pl.Int64, strict=False)).count() == cells.count():
         return integers
     if style == "," or (not style and delimiter == ";"):

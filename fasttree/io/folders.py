@@ -19,10 +19,10 @@ _LOGS = {
 
 
 def parquet_files(path: Path) -> list[Path]:
-    """The file itself, or those below the folder."""
+    """Lists the files below a folder, or the path itself if it is a file."""
     if not path.is_dir():
         return [path]
-    for above in path.parents:  # a partition is as stale as its table
+    for above in path.parents:  # The path may be one partition of a table that has a log.
         if "=" in path.relative_to(above).parts[0]:
             _refuse_logged_table(above)
     files = sorted(_files_below(path))
@@ -32,7 +32,7 @@ def parquet_files(path: Path) -> list[Path]:
 
 
 def _files_below(folder: Path) -> Iterator[Path]:
-    """Follows symbolic links. A folder that two of them lead to would have its rows read twice."""
+    """Yields the data files, following links. A folder that is reached twice is an error."""
     visited: dict[str, str] = {}
 
     def fail(error: OSError) -> None:
@@ -57,7 +57,7 @@ def _refuse_logged_table(folder: Path) -> None:
 
 
 def folder_columns(files: list[Path], folder: Path) -> pl.DataFrame:
-    """A row per file, and a column for each key in names such as year=2024."""
+    """Returns a row per file, with a column for each key in folder names such as year=2024."""
     pairs = [
         dict(map(_key_and_value, (part for part in parts if "=" in part)))
         for parts in (file.relative_to(folder).parts[:-1] for file in files)
@@ -72,9 +72,9 @@ def _key_and_value(name: str) -> tuple[str, str | None]:
 
 
 def _typed(values: list[str | None]) -> pl.Series:
-    """In the first type that holds every value and merges none: 1.1 and 1.10 stay text."""
+    """Converts to the first type that holds every value and merges none: 1.1 and 1.10 stay text."""
     texts = pl.Series(values, dtype=pl.String)
-    if texts.str.contains(r"^0\d\d+$").any():  # a code, such as 01000; month=01 is a number
+    if texts.str.contains(r"^0\d\d+$").any():  # 01000 is a code, but month=01 is a number.
         return texts
     iso = texts.str.replace(" ", "T")
     readings = (

@@ -1,4 +1,4 @@
-"""A sheet of cells: which row is the header, and what the columns are called."""
+"""Finds the header in a sheet of cells, names the columns, and drops the rows that hold no data."""
 
 import re
 from collections import Counter
@@ -18,27 +18,28 @@ _MEASUREMENT = re.compile(r"[+-]?\d*[.,]\d+")
 
 @dataclass(frozen=True)
 class Grid:
-    """A file's rows under their names. Text cells are as they were written."""
+    """Holds a file's rows under their column names. Text cells are as they were written."""
 
     name: str
     cells: pl.DataFrame
-    locate: Callable[[int], str]  # a row's place in the file, in words
-    has_types: bool = False  # so a column of text is meant as text
+    locate: Callable[[int], str]  # It says where a row is in the file, such as "line 7".
+    has_types: bool = False  # The format stores types, so a column of text is meant as text.
     delimiter: str = ""
-    habits: frozenset[str] = frozenset()  # the decimal mark and order of dates to take in doubt
+    habits: frozenset[str] = frozenset()  # This decimal mark or date order settles any doubt.
 
 
 def nameless(column: pl.Series) -> pl.Series:
-    """polars takes a name such as * or ^a$ for a pattern, even in a Series' own methods."""
+    """Renames a column, since even a Series' methods take a name such as * for a pattern."""
     return column.alias("cells")
 
 
 def filled(row: Sequence[str | None]) -> list[str]:
+    """Returns the row's cells that are not blank, trimmed."""
     return [text for cell in row if (text := (cell or "").strip(SPACES))]
 
 
 def find_header(rows: Sequence[Sequence[str | None]], given: int | None, name: str) -> int:
-    """The header's position among the first rows; -1 if there is none.
+    """Returns the header's position among the first rows, or -1 if there is none.
 
     It is the first row that fills over half the table's width. Rows above it are a title.
     """
@@ -49,7 +50,7 @@ def find_header(rows: Sequence[Sequence[str | None]], given: int | None, name: s
     counts = [len(filled(row)) for row in rows]
     if not any(counts):
         raise InputError(f"{name} is empty. It needs a header and at least one row.")
-    # The usual width, since some rows may be ragged or have notes beside them.
+    # The median width is used, since some rows may be ragged or have notes beside them.
     used = [position for position, count in enumerate(counts) if count]
     width = max(median_high(counts[position] for position in used), min(max(counts), 2))
     for turn, position in enumerate(used):
@@ -57,9 +58,8 @@ def find_header(rows: Sequence[Sequence[str | None]], given: int | None, name: s
         after_index = width == 2 and not filled(row[:1])
         # A short row is a title too, if fuller names follow it and numbers follow them.
         are_numbers = [any(map(_NUMBER.fullmatch, cells)) for cells in below]
-        is_title = are_numbers == [False, True] and len(below[0]) > counts[position] + (
-            not filled(row[:1])
-        )
+        n_names = counts[position] + (not filled(row[:1]))
+        is_title = are_numbers == [False, True] and len(below[0]) > n_names
         if (2 * counts[position] > width or after_index) and not is_title:
             break
     if title := [text for above in rows[:position] for text in filled(above)]:
@@ -73,13 +73,13 @@ def find_header(rows: Sequence[Sequence[str | None]], given: int | None, name: s
 def name_columns(
     cells: pl.DataFrame, header: Sequence[str | None] | None, checks: bool, name: str
 ) -> pl.DataFrame:
-    """Drops the columns that have neither a name nor a value. `checks` doubts the header."""
+    """Names the columns and drops blank ones. With `checks`, refuses a header that is data."""
     names = [" ".join((text or "").strip(SPACES).splitlines()) for text in header or ()]
     names += [""] * (cells.width - len(names))
     columns = [
-        column.alias(own or f"column {j + 1}")
-        for j, (column, own) in enumerate(zip(cells, names, strict=False))
-        if own or not is_blank(column).all()
+        column.alias(title or f"column {j + 1}")
+        for j, (column, title) in enumerate(zip(cells, names, strict=False))
+        if title or not is_blank(column).all()
     ]
     top = [column.head(200) for column in columns if column.dtype == pl.String]
     recurring = [
@@ -106,14 +106,13 @@ def name_columns(
 
 
 def _has_row(columns: Sequence[pl.Series]) -> bool:
-    """The header stands again as a whole row, as in joined files."""
-    return len(rows_where(columns, is_own_name)) > 0
+    """Tells whether the header stands again as a whole row, as it does in joined files."""
+    return len(rows_where(columns, _equals_header)) > 0
 
 
-def is_own_name(column: pl.Series) -> pl.Series:
-    return (nameless(column).cast(pl.String).str.strip_chars(SPACES) == column.name).fill_null(
-        False
-    )
+def _equals_header(column: pl.Series) -> pl.Series:
+    texts = nameless(column).cast(pl.String).str.strip_chars(SPACES)
+    return (texts == column.name).fill_null(False)
 
 
 def is_blank(column: pl.Series) -> pl.Series:
@@ -124,7 +123,7 @@ def is_blank(column: pl.Series) -> pl.Series:
 
 
 def rows_where(columns: Sequence[pl.Series], test: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """The positions of the rows in which every cell passes. Usually the first column settles it."""
+    """Finds the rows in which every cell passes `test`. The first column rules most of them out."""
     first, *others = sorted(columns, key=lambda column: column.dtype == pl.String)
     rows = test(first).arg_true()
     for column in others:
@@ -142,11 +141,11 @@ def without_idle_rows(grid: Grid, idle_rows: Collection[int], empty: Collection[
     if not columns:
         raise InputError(f"{grid.name} is empty. It needs a header and at least one row.")
     idle = {*empty, *idle_rows}
-    if len(columns) == 1:  # here an empty row is a gap, except at the end
+    if len(columns) == 1:  # Here an empty row is a missing value, except at the end.
         last = next((row for row in reversed(range(len(grid.cells))) if row not in idle), -1)
         idle = {row for row in empty if row > last} | {*idle_rows}
     elif all(column.dtype == pl.String for column in columns):
-        repeats = rows_where(columns, is_own_name)
+        repeats = rows_where(columns, _equals_header)
         if len(repeats) and not all(column.name.isdecimal() for column in columns):
             notice(f"The header stands again in {grid.locate(repeats[0])}, and is left out there.")
             idle.update(repeats)

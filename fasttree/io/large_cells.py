@@ -1,6 +1,6 @@
 """Cleans a table that comes in batches as it would be cleaned whole.
 
-A first pass lists each text column's different values, and they are given their meanings once.
+A first pass lists each text column's distinct values, which are then parsed once for all batches.
 Of a column with too many, a sample from the whole file settles the kind: numbers, dates or text.
 """
 
@@ -22,11 +22,11 @@ _SAMPLED = 2000
 
 
 class Texts(NamedTuple):
-    counts: pl.DataFrame  # "text" and "count"
+    counts: pl.DataFrame  # Its columns are "text" and "count".
     is_sample: bool
 
 
-Tallies = dict[str, Texts]  # by column
+Tallies = dict[str, Texts]  # The keys are column names.
 
 
 def tally(batch: pl.DataFrame) -> Tallies:
@@ -48,35 +48,36 @@ def merged_tallies(first: Tallies, second: Tallies) -> Tallies:
 
 
 def _limited(counts: pl.DataFrame, is_sample: bool) -> Texts:
-    """A sample has the lowest hashes, wherever they came from, and any code such as 01000."""
+    """Samples the texts if they are too many, keeping the lowest hashes and codes such as 01000."""
     if not is_sample and len(counts) <= TUNING.listed_texts:
         return Texts(counts, False)
     text = pl.col("text")
     is_plain = ~text.str.contains(CODE) if counts.schema["text"] == pl.String else True
-    return Texts(
-        counts.bottom_k(_SAMPLED, by=pl.when(is_plain).then(text.hash()).otherwise(0)), True
-    )
+    rank = pl.when(is_plain).then(text.hash()).otherwise(0)
+    return Texts(counts.bottom_k(_SAMPLED, by=rank), True)
 
 
 @dataclass(frozen=True)
 class Cleaner:
-    grid: Grid  # with no cells
+    """Converts every batch by the types and values that were settled for the whole table."""
+
+    grid: Grid  # It describes the file, and has no cells.
     options: ReadOptions
-    listed: dict[str, tuple[pl.Series, pl.Series]]  # texts, and their meanings
-    words: set[str]  # the columns of many texts that are not numbers or dates
+    listed: dict[str, tuple[pl.Series, pl.Series]]  # It has each column's texts and their values.
+    words: set[str]  # These columns stay text, even if their texts were too many to list.
     cleaning: Cleaning
 
     @staticmethod
     def of(grid: Grid, tallies: Tallies, options: ReadOptions) -> "Cleaner":
         texts = {
-            name: own.counts.sort("text")
-            for name, own in tallies.items()
-            if own.counts.schema["text"] == pl.String
+            name: counts.sort("text")
+            for name, (counts, _) in tallies.items()
+            if counts.schema["text"] == pl.String
         }
         found, cleaning = meanings(texts, grid, options)
         listed = {
-            name: (own["text"], found[name])
-            for name, own in texts.items()
+            name: (counts["text"], found[name])
+            for name, counts in texts.items()
             if not tallies[name].is_sample
         }
         words = {
@@ -100,7 +101,7 @@ class Cleaner:
             return bare_texts(cells, self.options.missing_value)
         style = self.cleaning.styles[column.name]
         if style != "," and self.grid.delimiter != ";" and not self.options.missing_value:
-            floats = cells.cast(pl.Float64, strict=False)  # the commonest case, without patterns
+            floats = cells.cast(pl.Float64, strict=False)  # A plain cast is usually enough.
             is_plain = floats.count() == cells.count() and (floats != floats.round()).any()
             if is_plain and not cells.str.contains(CODE).any():
                 return floats

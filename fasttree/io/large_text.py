@@ -16,26 +16,24 @@ from fasttree.io.options import ReadOptions
 from fasttree.io.sources import EVIDENCE, encoding_of
 from fasttree.tuning import TUNING
 
-_LONGEST_QUOTE = 10_000  # lines. Beyond them, the quote was more likely a stray one
+_LONGEST_QUOTE = 10_000  # A quote that stays open for more lines than this is likely a stray one.
 
 
 def spool(path: Path, options: ReadOptions, folder: Path, name: str) -> tuple[Batches, str]:
-    """The cells, and the delimiter."""
+    """Writes the file's cells to Parquet files in `folder`, and returns them and the delimiter."""
     files: list[Path] = []
     names: list[str] = []
     try:
         for grid in read_pieces(_pieces(path, options.encoding, name), None, options, True, name):
             names = names or grid.cells.columns
-            if late := [own for own in grid.cells.columns if own not in names]:
+            if late := [title for title in grid.cells.columns if title not in names]:
                 raise InputError(
                     f"In {name}, {late[0]} has values, but no name. Name it in the header."
                 )
             files.append(folder / f"{len(files)}.parquet")
             blank = pl.repeat(None, len(grid.cells), dtype=pl.String, eager=True)
-            cells = pl.DataFrame(
-                [grid.cells.get_column(own, default=blank.alias(own)) for own in names]
-            )
-            cells.write_parquet(files[-1], compression="lz4", statistics=False)
+            columns = [grid.cells.get_column(title, default=blank.alias(title)) for title in names]
+            pl.DataFrame(columns).write_parquet(files[-1], compression="lz4", statistics=False)
     except UnicodeError as error:
         raise InputError(
             f"{name} is not all in one encoding ({error}). Name the right --encoding."
@@ -51,14 +49,13 @@ def is_gzip(path: Path) -> bool:
 
 
 def _pieces(path: Path, encoding: str | None, name: str) -> Iterator[bytes]:
-    """In UTF-8. Each ends with a line that no quote leaves open."""
+    """Yields the file in pieces of UTF-8. Each ends with a line that no quote leaves open."""
     opener: Any = gzip.open if is_gzip(path) else open
     with opener(path, "rb") as file:
         head = file.read(EVIDENCE)
         file.seek(0)
-        encoding = encoding_of(
-            head, iter(lambda: file.read(1 << 20) + file.readline(EVIDENCE), b""), encoding, name
-        )
+        blocks = iter(lambda: file.read(1 << 20) + file.readline(EVIDENCE), b"")
+        encoding = encoding_of(head, blocks, encoding, name)
         file.seek(0)
         is_old_mac = b"\r" in head and b"\n" not in head
         text = io.TextIOWrapper(file, encoding, newline=None if is_old_mac else "")

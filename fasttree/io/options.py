@@ -1,15 +1,18 @@
-"""What a caller can say about a file, where the file does not say it itself."""
+"""Holds and checks the options that tell a reader what a file does not say itself."""
 
 import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from fasttree.data.spelling.marks import STYLES
 from fasttree.errors import InputError, Notice, check_choice
+
+_CHOICES = {"ragged": ("skip", "pad"), "decimal": STYLES["numbers"], "dates": STYLES["dates"]}
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """See `read_table`."""
+    """Holds the options of `read_table`, which documents them."""
 
     encoding: str | None = None
     sheet: str | int | None = None
@@ -21,15 +24,10 @@ class ReadOptions:
     missing_value: Collection[str] = ()
     categorical: Collection[str] = ()
     drop: Collection[str] = ()
-    every_row: bool = False  # a row of empty cells or of totals is kept
+    every_row: bool = False  # If it is set, rows of empty cells or of totals are kept.
 
     def __post_init__(self) -> None:
-        choices = {
-            "ragged": ("skip", "pad"),
-            "decimal": (".", ","),
-            "dates": ("day-first", "month-first"),
-        }
-        for option, allowed in choices.items():
+        for option, allowed in _CHOICES.items():
             if getattr(self, option) is not None:
                 check_choice(option, getattr(self, option), allowed)
         for option in ("missing_value", "categorical", "drop"):
@@ -43,12 +41,9 @@ class ReadOptions:
             raise InputError(
                 f"delimiter must be one plain character or 'tab', not {self.delimiter!r}."
             )
-        if self.header_row is not None and not (
-            isinstance(self.header_row, int) and self.header_row >= 0
-        ):
-            raise InputError(
-                f"header_row must be a row's number from 1, or 0, not {self.header_row!r}."
-            )
+        row = self.header_row
+        if row is not None and not (isinstance(row, int) and row >= 0):
+            raise InputError(f"header_row must be a row's number from 1, or 0, not {row!r}.")
 
 
 def notice(message: str) -> None:

@@ -1,4 +1,4 @@
-"""What every reading of Parquet shares."""
+"""Recognises Parquet files, and works around the errors that polars raises in reading them."""
 
 import os
 import re
@@ -11,7 +11,8 @@ import polars as pl
 
 from fasttree.errors import InputError
 
-STORED_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")  # of pandas and Dask: no data
+# pandas and Dask store their index under these names. Such a column is not data.
+STORED_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")
 
 # Without this variable, polars panics at a time zone that is an offset, such as +05:30.
 _ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
@@ -43,7 +44,7 @@ def reading_with_polars(failure: str = "The table cannot be read") -> Iterator[N
 
 
 def with_offsets_as_utc(table: pl.LazyFrame) -> pl.LazyFrame:
-    """The same instants, in a zone that polars can work with."""
+    """Moves times whose zone is an offset, such as +05:30, to UTC, which polars can work with."""
     return table.with_columns(
         pl.nth(j).cast(pl.Int64).cast(pl.Datetime(kind.time_unit, "UTC"))
         for j, kind in enumerate(table.collect_schema().dtypes())

@@ -45,34 +45,24 @@ def read_table(
 
     Args:
         source: A path, an open file, or "-" for standard input.
-        encoding: Of a text file, such as "gbk".
-        sheet: Of a workbook: its name, or its number from 1.
+        encoding: The encoding of a text file, such as "gbk".
+        sheet: The sheet of a workbook: its name, or its number from 1.
         delimiter: The character between cells.
         header_row: The number of the row that has the names, from 1; 0 if there is none.
         ragged: "skip" leaves out rows with too many or too few cells; "pad" fills short ones.
-        decimal: "." or ",".
-        dates: "day-first" or "month-first".
-        missing_value: Further texts that stand for a gap, in any column.
+        decimal: The decimal mark, "." or ",".
+        dates: The order of dates such as 01/02/2024, "day-first" or "month-first".
+        missing_value: Further texts that stand for a missing value, in any column.
         categorical: Columns whose values are categories. They are returned as text.
         drop: Columns to leave out.
     """
-    options = ReadOptions(
-        encoding,
-        sheet,
-        delimiter,
-        header_row,
-        ragged,
-        decimal,
-        dates,
-        missing_value,
-        categorical,
-        drop,
-    )
+    layout = encoding, sheet, delimiter, header_row, ragged
+    options = ReadOptions(*layout, decimal, dates, missing_value, categorical, drop)
     grid = read_grid(source, options)
     table, _ = clean(grid, options)
     if not grid.has_types:
         table = pl.DataFrame(
-            [own.cast(pl.String) if own.dtype == pl.Categorical else own for own in table]
+            [cells.cast(pl.String) if cells.dtype == pl.Categorical else cells for cells in table]
         )
     return table.with_columns(
         table[name].cast(pl.String)
@@ -82,6 +72,7 @@ def read_table(
 
 
 def clean(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, Cleaning]:
+    """Drops the columns that `options` names, and converts the others to their types."""
     names = grid.cells.columns
     for option in ("drop", "categorical"):
         for name in getattr(options, option):
@@ -92,7 +83,7 @@ def clean(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, Cleaning]:
 
 
 def read_grid(source: Source, options: ReadOptions, verbatim: bool = False) -> Grid:
-    """The format is told by the content. `verbatim` keeps every cell of a text file as text."""
+    """Reads a file in the format that its content shows. `verbatim` keeps text cells unparsed."""
     content, name = read_bytes(source), name_of(source)
     if content[:4] in _WORKBOOKS:
         return read_workbook(content[:], options, name)
@@ -104,7 +95,7 @@ def read_grid(source: Source, options: ReadOptions, verbatim: bool = False) -> G
             table = pl.scan_parquet(stored, glob=False, hive_partitioning=False)
             cells = with_offsets_as_utc(table).collect()
         if not verbatim:
-            cells = pl.DataFrame([own for own in cells if not STORED_INDEX.fullmatch(own.name)])
+            cells = pl.DataFrame([c for c in cells if not STORED_INDEX.fullmatch(c.name)])
         return Grid(name, cells, lambda row: f"row {row + 1}", has_types=True)
     content = as_utf8(content, options.encoding, name) if len(content) else content
     if STARTS_ARFF.match(content):
@@ -113,7 +104,7 @@ def read_grid(source: Source, options: ReadOptions, verbatim: bool = False) -> G
 
 
 def _on_disk(source: Source, content: object) -> Path | None:
-    """The path, if the content is still the large file that lies there."""
+    """Returns the path if `content` is the file mapped unchanged, so that polars can open it."""
     if isinstance(content, mmap.mmap) and isinstance(source, str | os.PathLike):
         return Path(source).expanduser().resolve()
     return None

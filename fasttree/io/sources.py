@@ -1,4 +1,4 @@
-"""From a path or a stream to bytes, and from those to UTF-8."""
+"""Reads the bytes of a path or a stream, detects their encoding and converts them to UTF-8."""
 
 import gzip
 import mmap
@@ -20,7 +20,7 @@ Content = bytes | mmap.mmap
 
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
 _HEAD, EVIDENCE, _STEP = 1 << 10, 1 << 16, 1 << 20
-_MAPPED = 1 << 23  # a file this large is not copied into memory
+_MAPPED = 1 << 23  # A file this large is mapped, and not copied into memory.
 _TELLING_STEPS = 4
 _BETWEEN_CELLS = re.compile(rb'[,;"\t\r\n]')
 
@@ -32,7 +32,7 @@ def name_of(source: Source) -> str:
 
 
 def read_bytes(source: Source) -> Content:
-    """Unpacked, if they were gzipped. "-" is standard input."""
+    """Returns the source's bytes, unpacked if they were gzipped. "-" is standard input."""
     content: Content
     if isinstance(source, str | os.PathLike) and source != "-":
         with open(os.path.expanduser(source), "rb") as file:
@@ -60,14 +60,13 @@ def read_bytes(source: Source) -> Content:
 def encoding_of(
     head: bytes, blocks: Iterable[Content | memoryview], encoding: str | None, name: str
 ) -> str:
-    """The given one, or else the detected one. `blocks` are the whole content, cut after lines."""
+    """Checks the given encoding, or detects one. `blocks` are the content, in whole lines."""
     import chardet
 
     is_detected = encoding is None
-    encoding = (
-        encoding
-        or chardet.detect(_telling_part(head, blocks), include_encodings=ENCODINGS)["encoding"]
-    )
+    if not encoding:
+        sample = _telling_part(head, blocks)
+        encoding = chardet.detect(sample, include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise InputError(
             f"{name} is not a text, Parquet, Excel or ARFF file. If it "
@@ -87,7 +86,7 @@ def encoding_of(
 def as_utf8(content: Content, encoding: str | None, name: str) -> Content:
     encoding = encoding_of(content[:EVIDENCE], _blocks(content), encoding, name)
     if isinstance(content, mmap.mmap) and encoding.lower() in ("ascii", "utf-8", "utf-8-sig"):
-        return content  # the parser checks it
+        return content  # The parser will check it.
     try:
         return str(content, encoding).removeprefix("\ufeff").encode()
     except UnicodeError as error:
@@ -106,11 +105,11 @@ def _blocks(content: Content) -> Iterator[memoryview]:
 
 
 def _telling_part(head: bytes, blocks: Iterable[Content | memoryview]) -> bytes:
-    """A detector reads only the start of what it gets, and learns nothing from ASCII or repeats.
+    """Collects distinct cells that are not ASCII, from wherever in the file they begin.
 
-    So it gets the different cells that are not ASCII, from wherever in the file they begin.
+    A detector reads only the start of what it gets, and learns nothing from ASCII or repeats.
     """
-    if b"\0" in head[:_HEAD]:  # UTF-16 cannot be cut at bytes
+    if b"\0" in head[:_HEAD]:  # It may be UTF-16, which cannot be split at single bytes.
         return head
     telling = (block for block in blocks if np.frombuffer(block, np.uint8).max() > 127)
     cells = dict.fromkeys(

@@ -11,11 +11,11 @@ from fasttree.io.grid import Grid, nameless
 from fasttree.io.options import notice
 
 _NAMES = {"total", "total:", "grand total", "sum", "合计", "总计"}
-_ROUNDING = 1e-3  # of a total that is shown with fewer digits than its parts
+_ROUNDING = 1e-3  # A total with fewer digits than its parts may be off by this share.
 
 
 def without_totals(grid: Grid, is_whole: bool) -> Grid:
-    """`is_whole` is false for the last piece of a file, which holds only a part of each sum."""
+    """Drops a last row of totals. `is_whole` is false if the grid is only a file's last piece."""
     cells = grid.cells
     if cells.width < 2 or cells.height < 2:
         return grid
@@ -45,9 +45,8 @@ def _adds_up(texts: pl.Series, is_whole: bool) -> bool:
             digits = texts[:-1].str.extract(rf"\{mark}(\d+)").str.len_chars().max()
             unit = 0.01 if texts.str.contains("%").any() else 1
             rounding = unit * 10.0**-digits / 2 if isinstance(digits, int) else 0
-            is_sum = math.isclose(
-                total, parts.sum(), rel_tol=_ROUNDING, abs_tol=rounding * len(numbers)
-            )
+            slack = rounding * len(numbers)
+            is_sum = math.isclose(total, parts.sum(), rel_tol=_ROUNDING, abs_tol=slack)
             is_mean = rounding and abs(total - parts.sum() / parts.count()) <= rounding
             if is_sum or is_mean or (not is_whole and total > parts.abs().sum()):
                 return True

@@ -1,4 +1,4 @@
-"""Weka's ARFF. A nominal attribute keeps its declared order."""
+"""Reads Weka's ARFF format. A nominal attribute keeps its declared order."""
 
 import re
 from typing import Any
@@ -11,10 +11,8 @@ from fasttree.io.grid import Grid
 
 STARTS_ARFF = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|%[^\n]*\n)*@relation\s", re.IGNORECASE)
 _ATTRIBUTE = r"""(?im)^([ \t]*@attribute\s+("[^"]*"|'[^']*'|\S+)\s+)"""
-_DATE, _RELATIONAL = (
-    re.compile(_ATTRIBUTE + r"date\b([^\n]*)"),
-    re.compile(_ATTRIBUTE + r"relational\b"),
-)
+_DATE = re.compile(_ATTRIBUTE + r"date\b([^\n]*)")
+_RELATIONAL = re.compile(_ATTRIBUTE + r"relational\b")
 _RANGE = re.compile(_ATTRIBUTE + r"(real|integer|numeric)\b[^\n]*")
 _REMARK = re.compile(r"(?im)^([ \t]*@attribute\s[^\n]*(?:\}|\bstring))[ \t]*%[^\n}]*$")
 _JAVA_DATES = {
@@ -39,7 +37,7 @@ def read_arff(text: str, name: str) -> Grid:
             "inside a cell. Flatten it in Weka."
         )
     # The library knows no dates, ranges or remarks, and would round an "integer" column.
-    formats = {own.strip("\"'"): form.strip() for _, own, form in _DATE.findall(text)}
+    formats = {attribute.strip("\"'"): form.strip() for _, attribute, form in _DATE.findall(text)}
     text = _RANGE.sub(r"\1numeric", _DATE.sub(r"\1string", text))
     text = _REMARK.sub(r"\1", text)
     try:
@@ -48,8 +46,8 @@ def read_arff(text: str, name: str) -> Grid:
         raise InputError(f"{name} cannot be read as ARFF: {error}") from None
     values = list(zip(*table["data"], strict=True)) or [()] * len(table["attributes"])
     columns = [
-        _column(own, kind, cells, formats.get(own), name)
-        for (own, kind), cells in zip(table["attributes"], values, strict=True)
+        _column(attribute, kind, cells, formats.get(attribute), name)
+        for (attribute, kind), cells in zip(table["attributes"], values, strict=True)
     ]
     return Grid(name, pl.DataFrame(columns), lambda row: f"data row {row + 1}", has_types=True)
 
@@ -61,11 +59,8 @@ def _column(name: str, kind: Any, cells: Any, date_format: str | None, file: str
     if date_format is None:
         return column
     if date_format:
-        pattern = re.sub(
-            "|".join(_JAVA_DATES),
-            lambda part: _JAVA_DATES[part[0]],
-            date_format[1:-1] if date_format[0] in "\"'" else date_format,
-        )
+        unquoted = date_format[1:-1] if date_format[0] in "\"'" else date_format
+        pattern = re.sub("|".join(_JAVA_DATES), lambda part: _JAVA_DATES[part[0]], unquoted)
         dates = column.str.to_datetime(pattern, strict=False)
     else:
         dates = parse_dates(column, day_first=True)

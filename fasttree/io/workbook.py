@@ -1,4 +1,4 @@
-"""One sheet of an Excel workbook."""
+"""Reads one sheet of an Excel workbook."""
 
 from typing import Any
 
@@ -36,15 +36,9 @@ def read_workbook(content: bytes, options: ReadOptions, name: str) -> Grid:
 def _sheet(book: Any, wanted: str | int | None, name: str) -> str:
     names: list[str] = book.sheet_names
     if wanted is None:
-        sheets = (book.load_sheet(own, header_row=None, dtypes="string") for own in names)
-        first = next(
-            (
-                sheet.name
-                for sheet in sheets
-                if sheet.height > 1 and sheet.width > 1 and sheet.visible == "visible"
-            ),
-            names[0],
-        )
+        sheets = (book.load_sheet(title, header_row=None, dtypes="string") for title in names)
+        tables = (s for s in sheets if s.height > 1 and s.width > 1 and s.visible == "visible")
+        first = next((sheet.name for sheet in tables), names[0])
         if len(names) > 1:
             notice(f"Read the sheet {first!r}, of {names}. --sheet picks another.")
         return first
@@ -56,19 +50,18 @@ def _sheet(book: Any, wanted: str | int | None, name: str) -> str:
 
 
 def _cells(book: Any, sheet: str) -> pl.DataFrame:
-    """Every cell as text, as in a CSV, since a column may mix a title, numbers and marks."""
+    """Reads every cell as text, as in a CSV, since a column may mix a title, numbers and marks."""
     text, numbers = (
         book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars()
         for kind in ("string", "float")
     )
 
     def in_full(words: pl.Series, floats: pl.Series) -> pl.Series:
-        # As text a number is rounded to nine places. A fourth place keeps 1.234 from being doubted.
-        is_number = words.str.contains(r"^-?(0|[1-9]\d*)(\.\d*[1-9])?$") & (
-            floats != floats.round()
-        )
+        # As text, numbers are rounded to nine places. 1.234 becomes 1.2340, so it is not thousands.
+        is_decimal = words.str.contains(r"^-?(0|[1-9]\d*)(\.\d*[1-9])?$")
+        is_number = is_decimal & (floats != floats.round())
         exact = floats.cast(pl.String).str.replace(r"^(-?[1-9]\d{0,2}\.\d{3})$", "${1}0")
-        words = words.str.replace(r"^1899-12-3[01] ", "")  # how Excel holds a time of day
+        words = words.str.replace(r"^1899-12-3[01] ", "")  # Excel gives a time of day this date.
         return exact.zip_with(is_number.fill_null(False), words).alias(words.name)
 
     return pl.DataFrame([in_full(*pair) for pair in zip(text, numbers, strict=True)])

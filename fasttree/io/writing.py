@@ -15,7 +15,7 @@ from fasttree.errors import InputError
 from fasttree.io.grid import nameless
 
 _FORMULA = r"^[\s\ufeff]*[=+\-@\uff1d\uff0b\uff0d\uff20]|^[\t\r]"
-_NUMBER = r"^ *[+-]([\d.,' ]*\d([eE][+-]?\d+)?%?)? *$"  # or a lone sign, which marks a gap
+_NUMBER = r"^ *[+-]([\d.,' ]*\d([eE][+-]?\d+)?%?)? *$"  # A lone sign is harmless too.
 _SUFFIXES = ("", ".csv", ".tsv", ".txt", ".parquet")
 
 
@@ -31,18 +31,17 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
         if path.suffix.lower() == ".parquet":
             with _system_errors():
                 table.write_parquet(file)
-        else:  # without the mark, Excel reads anything beyond ASCII in a local encoding
-            write_csv(
-                table, file, "\t" if path.suffix.lower() == ".tsv" else ",", not _is_ascii(table)
-            )
+        else:  # Without a byte order mark, Excel reads anything beyond ASCII in a local encoding.
+            delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
+            write_csv(table, file, delimiter, not _is_ascii(table))
 
 
 def write_csv(
     table: pl.DataFrame, file: BinaryIO, delimiter: str = ",", mark: bool = False
 ) -> None:
-    """Text that would be a formula gets an apostrophe in front.
+    """Writes CSV, with an apostrophe before any text that a spreadsheet would run as a formula.
 
-    On a terminal, characters that it would act on are shown as escapes.
+    On a terminal, control characters are shown as escapes. `mark` adds a byte order mark.
     """
 
     def inert(column: pl.Series) -> pl.Series:
@@ -61,7 +60,7 @@ def write_csv(
 
 @contextmanager
 def _system_errors() -> Iterator[None]:
-    """polars reports a full disk or a closed pipe only in the words of its own errors."""
+    """Raises an OSError for a full disk or a closed pipe, which polars reports only in words."""
     try:
         yield
     except (pl.exceptions.PolarsError, OSError) as error:
@@ -73,11 +72,8 @@ def _system_errors() -> Iterator[None]:
 def _as_text(column: pl.Series) -> pl.Series | None:
     column = nameless(column)
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
-        return pl.Series(
-            column.name,
-            [None if cell is None else str(cell) for cell in column.to_list()],
-            pl.String,
-        )
+        texts = [None if cell is None else str(cell) for cell in column.to_list()]
+        return pl.Series(column.name, texts, pl.String)
     return column.cast(pl.String) if column.dtype in (pl.String, pl.Categorical, pl.Enum) else None
 
 
@@ -89,9 +85,6 @@ def _defused(column: pl.Series) -> pl.Series:
 
 
 def _is_ascii(table: pl.DataFrame) -> bool:
-    texts = [
-        text
-        for column in [pl.Series(table.columns), *table]
-        if (text := _as_text(column)) is not None
-    ]
+    columns = [pl.Series(table.columns), *table]
+    texts = [text for column in columns if (text := _as_text(column)) is not None]
     return all((text.str.len_bytes() == text.str.len_chars()).all() for text in texts)
