@@ -1,22 +1,23 @@
-"""Finds the text in an array of Python objects, where it lies."""
+"""Finds the address and length of each text in an array of Python objects."""
 
-from fasttree.arrays import Array
+from fasttree.arrays import Bytes, Ints
 from fasttree.kernels.runtime.arrays import address_of
 from fasttree.kernels.runtime.intrinsics import prefetch, read_int64, utf8_of
 from fasttree.kernels.runtime.jit import kernel
 
-# The kinds of cell. Gaps are mostly one and the same object, which need be looked at only once.
+# These are the kinds of cell. SAME_OTHER is the same object as the last cell that was not text.
+# Missing values are mostly one object, so the caller need look at it only once.
 TEXT, OTHER, SAME_OTHER = range(3)
-_TYPE_FIELD = object.__basicsize__ - 8  # the last of the fields that every object starts with
-_AHEAD = 16  # cells between asking for an object and using it
+_TYPE_FIELD = object.__basicsize__ - 8  # The type is the last field of every object's header.
+_AHEAD = 16  # An object is prefetched this many cells before it is read.
 
 
 @kernel(lambda call: len(call.pairs), holds_gil=True)
-def locate_texts(cells: int, stride: int, text_type: int, pairs: Array, kinds: Array) -> None:
-    """Writes each cell's kind, and the address and length of its UTF-8 or of the text before it.
+def locate_texts(cells: int, stride: int, text_type: int, pairs: Ints, kinds: Bytes) -> None:
+    """Writes each cell's kind to `kinds`, and the address and length of its UTF-8 to `pairs`.
 
-    `cells` and `text_type` are addresses. A str that is not ASCII makes its UTF-8 when first asked,
-    and keeps it for life, as it does for pandas and pyarrow.
+    A cell that is not text repeats the pair before it. `cells` and `text_type` are addresses. A str
+    that is not ASCII makes its UTF-8 when first asked and keeps it, as for pandas and pyarrow.
     """
     address, length, last_other = address_of(pairs), 0, -1
     for i in range(len(pairs)):

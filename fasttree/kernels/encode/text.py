@@ -1,10 +1,13 @@
-"""Loops over raw text, above all to code a column that has few different values."""
+"""Kernels that read raw text, above all to code a column by hashing its distinct values.
+
+The hash table is an integer matrix with open addressing. Each of its rows is called a place.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Bytes, Codes, Ints
 from fasttree.kernels.runtime.arrays import address_of, copy
 from fasttree.kernels.runtime.intrinsics import (
     at,
@@ -17,14 +20,14 @@ from fasttree.kernels.runtime.intrinsics import (
 )
 from fasttree.kernels.runtime.jit import inline, kernel
 
-HEAD, TAIL, LENGTH, CODE, ADDRESS = range(5)  # the fields of a place in the hash table
-N_FIELDS = 8  # padded to a cache line
-EMPTY = -1  # as a length or a code
+HEAD, TAIL, LENGTH, CODE, ADDRESS = range(5)  # These are the fields of a place.
+N_FIELDS = 8  # A place is padded to a cache line.
+EMPTY = -1  # It is the length and the code of an unused place.
 FULL, DAMAGED = -1, -2
-# How texts are listed: by Arrow's offsets of 4 or 8 bytes, by its views, or by address and length.
+# A form says how texts are listed: by Arrow's offsets (4 or 8), its views, or address and length.
 VIEW, PAIR = 16, 0
-_INLINE = 12  # bytes of text that fit inside a view
-_SHORT = 16  # bytes: two words, which a place in the table holds itself
+_INLINE = 12  # So many bytes of text fit inside a view.
+_SHORT = 16  # So many bytes, two machine words, are held in the place itself.
 _HEAD_MASKS, _TAIL_MASKS = (
     ((np.arange(_SHORT) < np.arange(_SHORT + 1)[:, None]) * np.uint8(255)).view(np.int64).T.copy()
 )
@@ -45,15 +48,16 @@ def code_texts(
     form: int,
     data: int,
     data_bytes: int,
-    table: Array,
+    table: Ints,
     n_known: int,
     most: int,
-    codes: Array,
+    codes: Codes,
 ) -> int:
-    """Writes each text's code, adding new texts to `table`. Returns the number of texts known then.
+    """Writes each text's code, adds new texts to `table`, and returns how many it then holds.
 
-    That is FULL beyond `most`. `listing` and `data` are addresses; for views, the second is of a
-    list of their buffers. The table's length is a power of two, well above `most`.
+    It returns FULL if that would exceed `most`, and DAMAGED for a bad offset. `listing` and `data`
+    are addresses; for views, `data` is that of a list of their buffers. The table's length is a
+    power of two, well above `most`.
     """
     texts, i = Texts(listing, data, data_bytes), 0
     while i < len(codes):
@@ -82,8 +86,8 @@ def code_texts(
 
 
 @inline
-def _code_familiar(texts: Texts, form: int, table: Array, first: int, codes: Array) -> int:
-    """Codes texts while they are short, and known at their first place. Returns where that ends."""
+def _code_familiar(texts: Texts, form: int, table: Ints, first: int, codes: Codes) -> int:
+    """Codes texts while they are short and found at the first probe. Returns where it stopped."""
     for i in range(first, len(codes)):
         address, length = _text_at(texts, form, i)
         if not (0 <= length <= _SHORT and _has_whole_words(texts, form, address)):
@@ -101,8 +105,8 @@ def _code_familiar(texts: Texts, form: int, table: Array, first: int, codes: Arr
 
 
 @inline
-def _place_for(texts: Texts, form: int, address: int, length: int, table: Array) -> int:
-    """The place that holds any text. A new one is entered, and still needs its code."""
+def _place_for(texts: Texts, form: int, address: int, length: int, table: Ints) -> int:
+    """Finds the place that holds a text. A new text is entered, and still needs its code."""
     if _has_whole_words(texts, form, address):
         head, tail = _words(form, address, min(length, _SHORT))
     else:
@@ -122,7 +126,7 @@ def _place_for(texts: Texts, form: int, address: int, length: int, table: Array)
 
 @inline
 def _text_at(texts: Texts, form: int, i: int) -> tuple[int, int]:
-    """Its address and length."""
+    """Returns the address and length of text i."""
     if form == PAIR:
         return read_int64(texts.listing + 16 * i), read_int64(texts.listing + 16 * i + 8)
     if form == VIEW:
@@ -140,13 +144,13 @@ def _text_at(texts: Texts, form: int, i: int) -> tuple[int, int]:
 
 @inline
 def _is_readable(texts: Texts, form: int, address: int, length: int) -> bool:
-    """Offsets may come from a damaged file."""
+    """Checks that the bytes lie in the buffer, since offsets may come from a damaged file."""
     return form in (VIEW, PAIR) or 0 <= address - texts.data <= texts.data_bytes - length
 
 
 @inline
 def _has_whole_words(texts: Texts, form: int, address: int) -> bool:
-    """Reading past a text's end must stay in its buffer, or at least in its page of memory."""
+    """Tells whether 16 bytes can be read here without leaving the buffer or the memory page."""
     if form == PAIR:
         return address & _PAGE - 1 <= _PAGE - _SHORT
     return _is_readable(texts, form, address, _SHORT)
@@ -154,12 +158,12 @@ def _has_whole_words(texts: Texts, form: int, address: int) -> bool:
 
 @inline
 def _words(form: int, address: int, length: int) -> tuple[int, int]:
-    """A short text as two numbers."""
+    """Returns a short text as two 64-bit words, padded with zeros."""
     if form != VIEW:
         tail = read_int64(address + 8)
     elif length <= _INLINE:
         tail = read_int32(address + 8)
-    else:  # its last word, less the bytes that the first has
+    else:  # Read the last word, and shift out the bytes that the first one has.
         tail = read_int64(address + length - 8) >> 8 * (_SHORT - length)
     return read_int64(address) & _HEAD_MASKS[at(length)], tail & _TAIL_MASKS[at(length)]
 
@@ -170,8 +174,8 @@ def _mixed(first: int, second: int) -> int:
 
 
 @inline
-def _first_place(mixed: int, table: Array) -> int:
-    """Only a product's highest bits depend on every byte."""
+def _first_place(mixed: int, table: Ints) -> int:
+    """Picks the place to probe first from the hash's highest bits, which depend on every byte."""
     return mixed >> 65 - bit_length(len(table)) & len(table) - 1
 
 
@@ -184,7 +188,7 @@ def _word(address: int, length: int) -> int:
 
 
 @inline
-def _holds(held: Array, head: int, tail: int, address: int, length: int) -> bool:
+def _holds(held: Ints, head: int, tail: int, address: int, length: int) -> bool:
     if (held[HEAD] ^ head) | (held[TAIL] ^ tail) | (held[LENGTH] ^ length):
         return False
     for word in range(_SHORT, length, 8):
@@ -195,7 +199,7 @@ def _holds(held: Array, head: int, tail: int, address: int, length: int) -> bool
 
 
 @kernel(lambda call: len(call.joined))
-def join_texts(places: Array, joined: Array) -> None:
+def join_texts(places: Ints, joined: Bytes) -> None:
     """Writes the texts of these places of a table, one after another."""
     start = 0
     for held in range(len(places)):
@@ -204,27 +208,26 @@ def join_texts(places: Array, joined: Array) -> None:
 
 
 @kernel(lambda call: len(call.codes))
-def recode(codes: Array, new_codes: Array, result: Array) -> None:
-    """A code past the end of `new_codes` gets its last."""
+def recode(codes: Codes, new_codes: Codes, result: Codes) -> None:
+    """Writes new_codes[codes] to `result`. A code past the end of `new_codes` gets its last."""
     for i in range(len(codes)):
         result[i] = new_codes[at(min(int(codes[i]), len(new_codes) - 1))]
 
 
 @kernel(lambda call: len(call.codes))
-def note_rows(codes: Array, rows: Array) -> None:
-    """Writes rows[code]: some row that has the code."""
+def note_rows(codes: Codes, rows: Ints) -> None:
+    """Writes to rows[code] the number of some row that has the code."""
     for i in range(len(codes)):
         rows[codes[i]] = i
 
 
 @kernel(lambda call: len(call.text))
-def has_leading_zero(text: Array) -> bool:
-    """A 0 and another digit follow a delimiter, a quote, a space or a line's end."""
+def has_leading_zero(text: Bytes) -> bool:
+    """Tells whether a 0 and another digit follow a delimiter, quote, space or line end anywhere."""
     found = np.uint8(0)
     for i in range(len(text) - 2):
         before, after = text[i], text[i + 2]
         starts_cell = (before <= _COMMA) | (before == _BAR)
-        found |= np.uint8(
-            starts_cell & (text[i + 1] == _ZERO) & (after >= _ZERO) & (after <= _NINE)
-        )
+        is_digit = (after >= _ZERO) & (after <= _NINE)
+        found |= np.uint8(starts_cell & (text[i + 1] == _ZERO) & is_digit)
     return bool(found)

@@ -1,10 +1,10 @@
-"""Class counts of whole categorical columns, for the scan."""
+"""Kernels that build the histograms of whole categorical columns, for the scan."""
 
 import math
 
 import numpy as np
 
-from fasttree.arrays import N_SUMS, SUM, WEIGHT, Array
+from fasttree.arrays import N_SUMS, SUM, WEIGHT, Bytes, Codes, Floats, Histogram, Ints, Layout
 from fasttree.kernels.core.cells import ADDRESS, STRIDE, UINT8, UINT16, column_at, read_cell
 from fasttree.kernels.core.stats import weight_of
 from fasttree.kernels.runtime.arrays import address_of, clear
@@ -24,17 +24,17 @@ from fasttree.kernels.runtime.jit import inline, kernel
 
 @kernel(lambda call: len(call.layout) * len(call.labels))
 def count_bytes(
-    layout: Array,
-    labels: Array,
+    layout: Layout,
+    labels: Codes,
     first_row: int,
     vector_work: int,
-    buffer: Array,
-    masks: Array,
-    counts: Array,
+    buffer: Bytes,
+    masks: Ints,
+    counts: Ints,
 ) -> int:
     """Writes counts[column, byte, class] for one-byte codes and labels, from `first_row` on.
 
-    The table has room for every byte, so the levels need not be known beforehand. It is written up
+    `counts` has a bin for every byte, so the levels need not be known beforehand. It is written up
     to the highest byte met, which is returned. `buffer` holds a block of 16 columns, if any is
     strided. `masks` has a row per class: a word for each 64 rows of a block, and one more.
     """
@@ -52,9 +52,9 @@ def count_bytes(
             codes = buffer[j - fetched_from if column.stride != 1 else 0][:n]
             if column.stride == 1:
                 codes = bytes_at(column.address + first_row + start, n)
-            else:  # the processor follows a contiguous column by itself, and is slowed by help
+            else:  # Prefetching would only slow a contiguous column, which the processor follows.
                 upcoming = layout[0, ADDRESS] + (first_row + start + n) * column.stride + j * n
-                for line in range(0, n, 64):  # this column's share of the next block of rows
+                for line in range(0, n, 64):  # Each column fetches a share of the next block.
                     prefetch(upcoming + line)
             lowest, stop, last = _levels_in(codes)
             if last > highest:
@@ -69,16 +69,17 @@ def count_bytes(
 
 
 @inline
-def _clear_codes(counts: Array, start: int, stop: int) -> None:
+def _clear_codes(counts: Ints, start: int, stop: int) -> None:
     for j in range(len(counts)):
         for code in range(start, stop):
             clear(counts[j, code])
 
 
 @inline
-def _fetch(layout: Array, j: int, first_row: int, n: int, buffer: Array) -> tuple[int, int]:
-    """Copies a block of a strided column to the buffer, with 15 neighbours if the table is
-    row-major. Returns the range of columns copied.
+def _fetch(layout: Layout, j: int, first_row: int, n: int, buffer: Bytes) -> tuple[int, int]:
+    """Copies a block of a strided column to the buffer, and returns the range of columns copied.
+
+    In a row-major table, 15 neighbouring columns are copied with it.
     """
     first, n_columns = max(min(j, len(layout) - 16), 0), 16 if len(layout) >= 16 else 1
     stride = layout[j, STRIDE]
@@ -89,21 +90,19 @@ def _fetch(layout: Array, j: int, first_row: int, n: int, buffer: Array) -> tupl
         ):
             n_columns = 1
     first = first if n_columns == 16 else j
-    address, n_squared = (
-        layout[first, ADDRESS] + first_row * stride,
-        n // 16 * 16 if n_columns == 16 else 0,
-    )
-    for row in range(0, n_squared, 16):
+    address = layout[first, ADDRESS] + first_row * stride
+    n_transposed = n // 16 * 16 if n_columns == 16 else 0
+    for row in range(0, n_transposed, 16):
         transpose16(address + row * stride, stride, address_of(buffer) + row, buffer.shape[1])
     for other in range(n_columns):
-        for row in range(n_squared, n):
+        for row in range(n_transposed, n):
             buffer[other, row] = read_uint8(address + other + row * stride)
     return first, first + n_columns
 
 
 @inline
-def _mask_classes(labels: Array, masks: Array) -> None:
-    """A bit per row and class. A class's last word is its number of bits."""
+def _mask_classes(labels: Codes, masks: Ints) -> None:
+    """Writes a bit per row to each class's mask, and the class's count to the mask's last word."""
     for k in range(len(masks)):
         total = 0
         for word in range(len(labels) // 64):
@@ -113,10 +112,10 @@ def _mask_classes(labels: Array, masks: Array) -> None:
 
 
 @inline
-def _levels_in(codes: Array) -> tuple[int, int, int]:
-    """(lowest, stop, last): every code is in range(lowest, stop), or is `last`.
+def _levels_in(codes: Bytes) -> tuple[int, int, int]:
+    """Returns (lowest, stop, last), such that every code is in range(lowest, stop) or is `last`.
 
-    The range is short for a block of a sorted column, and a gap, 255, does not lengthen it.
+    The range is short for a block of a sorted column, and a missing value, 255, does not widen it.
     """
     lowest, last, wrapped = np.uint8(255), np.uint8(0), np.uint8(0)
     for i in range(len(codes)):
@@ -127,11 +126,11 @@ def _levels_in(codes: Array) -> tuple[int, int, int]:
 
 @inline
 def _count_vector(
-    codes: Array, lowest: int, stop: int, last: int, masks: Array, counts: Array
+    codes: Bytes, lowest: int, stop: int, last: int, masks: Ints, counts: Ints
 ) -> None:
     """Compares 64 codes at once, and counts the bits that are also in a class's mask.
 
-    Class 0 and level `last` are what is left over.
+    The counts of class 0 and of level `last` are found by subtraction.
     """
     n_words, n_classes = len(codes) // 64, len(masks)
     matches = masks[0]
@@ -141,7 +140,7 @@ def _count_vector(
         for word in range(n_words):
             matches[word] = match64(codes, word, level)
         others = 0
-        for word in range(n_words):  # apart from comparing, these loops take many words at once
+        for word in range(n_words):  # Kept apart from the comparing, these loops vectorise.
             others += popcount(matches[word])
         for k in range(1, n_classes):
             hits = 0
@@ -155,14 +154,16 @@ def _count_vector(
 
 
 @inline
-def _count_scalar(codes: Array, labels: Array, counts: Array) -> None:
+def _count_scalar(codes: Bytes, labels: Codes, counts: Ints) -> None:
     for i in range(len(codes)):
         counts[codes[i], labels[i]] += 1
 
 
 @kernel(lambda call: len(call.labels) + call.histogram.size)
-def count_column(layout: Array, j: int, labels: Array, weights: Array, histogram: Array) -> None:
-    """Adds to table[level], a row of stats, for codes of any width. Gaps go to the last row."""
+def count_column(
+    layout: Layout, j: int, labels: Codes, weights: Floats, histogram: Histogram
+) -> None:
+    """Adds column j, with codes of any width, to `histogram`. Missing values take the last bin."""
     column, size = column_at(layout, j), histogram.shape[1] - 1
     if len(weights) == 0 and column.storage != UINT8:
         for row in range(len(labels)):
@@ -181,8 +182,10 @@ def count_column(layout: Array, j: int, labels: Array, weights: Array, histogram
 
 
 @kernel(lambda call: len(call.deviations))
-def sum_column(layout: Array, j: int, deviations: Array, weights: Array, histogram: Array) -> None:
-    """As count_column, for a numeric target. It leaves out the squares."""
+def sum_column(
+    layout: Layout, j: int, deviations: Floats, weights: Floats, histogram: Histogram
+) -> None:
+    """Works as `count_column` does, for a numeric target. It leaves out the sum of squares."""
     column = column_at(layout, j)
     for row in range(len(deviations)):
         code = read_cell(column, row)
