@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -72,15 +73,27 @@ def main() -> None:
         "--against", metavar="REV", help="fail if clearly slower than this revision"
     )
     parser.add_argument(
-        "--write", action="store_true", help="put the results in docs/performance.md"
+        "--data",
+        metavar="FOLDER",
+        type=Path,
+        default=os.environ.get("FASTTREE_DATA") or None,
+        help="the public data sets that `quality` needs; by default $FASTTREE_DATA",
+    )
+    parser.add_argument(
+        "--write", action="store_true", help="put the results in bench/README.md and the docs"
     )
     arguments = parser.parse_args()
     if arguments.write and (arguments.scale != 1 or arguments.against):
         parser.error("--write records the peers at full size")
     if arguments.parts == ["quality"]:
+        if arguments.data is None:
+            parser.error(
+                "quality needs the public data sets. Pass --data FOLDER, or set FASTTREE_DATA. "
+                "bench/README.md says what the folder must hold."
+            )
         from bench import quality
 
-        print(table := quality.table())
+        print(table := quality.table(arguments.data, needs_peers=arguments.write))
         if arguments.write:
             report.replace_results(report.DOCS / "self-tuning.md", table)
         return
@@ -89,7 +102,7 @@ def main() -> None:
 
         print(table := large.results(arguments.scale))
         if arguments.write:
-            report.replace_results(report.DOCS / "performance.md", table, "large")
+            report.replace_results(report.RESULTS, table, "large")
         return
     options = [f"--scale={arguments.scale}", *(f"--part={part}" for part in arguments.parts)]
     if arguments.against:

@@ -1,4 +1,4 @@
-"""Accuracy, log loss and size of the default trees, on public data sets beside the checkout."""
+"""Accuracy, log loss and size of the default trees, on a folder of public data sets."""
 
 import json
 import sys
@@ -10,7 +10,7 @@ import polars as pl
 
 import fasttree as ft
 
-REAL = Path(__file__).parents[2] / "shared" / "cases" / "real"
+TASKS = ("classification", "regression")
 PEERS = {
     "r_c50": "C5.0",
     "weka_j48": "Weka J48",
@@ -22,10 +22,10 @@ PEERS = {
 FURTHER_DEALS = 5
 
 
-def judge(info: dict[str, Any], deal: int) -> tuple[float, float, float]:
+def judge(folder: Path, info: dict[str, Any], deal: int) -> tuple[float, float, float]:
     """Accuracy or R², log loss, and mean leaves. Deal 0 has the folds that the peers had."""
     text = dict.fromkeys(info["categorical"], pl.String)
-    table = pl.read_csv(REAL / info["file"], schema_overrides=text, infer_schema_length=None)
+    table = pl.read_csv(folder / info["file"], schema_overrides=text, infer_schema_length=None)
     folds, y = (
         np.random.default_rng(deal).permutation(len(table)) % 5,
         table[info["target"]].to_numpy(),
@@ -44,29 +44,45 @@ def judge(info: dict[str, Any], deal: int) -> tuple[float, float, float]:
     return score, -np.log(np.clip(chances, 1e-6, 1)).mean(), leaves
 
 
-def figures(index: dict[str, Any], deal: int) -> list[float]:
+def figures(folder: Path, index: dict[str, Any], deal: int) -> list[float]:
     classes, numbers = (
-        np.array([judge(info, deal) for info in index.values() if info["task"] == task])
-        for task in ("classification", "regression")
+        np.array([judge(folder, info, deal) for info in index.values() if info["task"] == task])
+        for task in TASKS
     )
     return [*classes[:, :2].mean(axis=0), np.median(classes[:, 2]), numbers[:, 0].mean()]
 
 
-def table() -> str:
-    if not REAL.is_dir():
-        sys.exit(f"The data sets are not in {REAL}.")
-    index, peers = (
-        json.loads((REAL / name).read_text("utf-8")) for name in ("index.json", "peers.json")
-    )
-    further = np.mean([figures(index, deal) for deal in range(1, FURTHER_DEALS + 1)], axis=0)
-    rows = {"**fasttree**": figures(index, 0)}
-    for key, name in PEERS.items():
-        own, numbers = (
-            peers["means"]["classification"][key],
-            peers["means"]["regression"].get(key, {}),
+def require(folder: Path, names: list[str]) -> None:
+    if absent := [name for name in names if not (folder / name).is_file()]:
+        sys.exit(
+            f"{folder.absolute()} lacks {', '.join(absent)}. "
+            "bench/README.md says what the folder must hold."
         )
-        rows[name] = [own["accuracy"], own["log_loss"], own["median_leaves"], numbers.get("r2")]
-    rows[f"fasttree, mean of {FURTHER_DEALS} other deals of the folds"] = list(further)
+
+
+def peer_rows(folder: Path) -> dict[str, list[float]]:
+    """The peers' recorded figures, if the folder has them."""
+    if not (folder / "peers.json").is_file():
+        return {}
+    means, rows = json.loads((folder / "peers.json").read_text("utf-8"))["means"], {}
+    for key, name in PEERS.items():
+        classes, r2 = means["classification"][key], means["regression"].get(key, {}).get("r2")
+        rows[name] = [classes["accuracy"], classes["log_loss"], classes["median_leaves"], r2]
+    return rows
+
+
+def table(folder: Path, needs_peers: bool = False) -> str:
+    """The table of docs/self-tuning.md, for the data sets in a folder."""
+    require(folder, ["index.json", "peers.json"] if needs_peers else ["index.json"])
+    index = json.loads((folder / "index.json").read_text("utf-8"))
+    require(folder, [info["file"] for info in index.values()])
+    if {info["task"] for info in index.values()} != set(TASKS):
+        sys.exit(f"{folder / 'index.json'} must list sets of both tasks: {' and '.join(TASKS)}.")
+    deals = [figures(folder, index, deal) for deal in range(FURTHER_DEALS + 1)]
+    rows = {"**fasttree**": deals[0], **peer_rows(folder)}
+    rows[f"fasttree, mean of {FURTHER_DEALS} other deals of the folds"] = list(
+        np.mean(deals[1:], axis=0)
+    )
     lines = ["| Default tree | Accuracy | Log loss | Leaves | R² |", "|---" * 5 + "|"]
     for name, (accuracy, loss, leaves, r2) in rows.items():
         lines.append(

@@ -1,4 +1,4 @@
-"""Turns pytest-benchmark's results into the table and chart of docs/performance.md."""
+"""Turns the timings into the tables of bench/README.md and docs/performance.md, and a chart."""
 
 import math
 import re
@@ -10,6 +10,7 @@ from typing import Any
 from xml.sax.saxutils import escape
 
 DOCS = Path(__file__).parent.parent / "docs"
+RESULTS = Path(__file__).parent / "README.md"
 PACKAGES = [
     "numba",
     "numpy",
@@ -23,6 +24,21 @@ PACKAGES = [
     "fast-select",
 ]
 KINDS = "SFPTMGRAC"
+# The rows that docs/performance.md shows, in a user's words.
+HEADLINES = {
+    "S1": "Rank 50 categorical columns of 10 million rows",
+    "S5": "Rank 20 text columns of 5 million rows",
+    "S6": "Rank 28 numeric columns of 1 million rows",
+    "A1": "`TreeClassifier`, tuning included, on 1 million rows of 28 numbers",
+    "F1": "CART of depth 10 on the same table",
+    "F2": "CART, fully grown, on the same table",
+    "F3": "CART of depth 10 on 2 million rows of 30 categorical columns",
+    "R1": "CART of depth 10 on a real table, the flights of nycflights13",
+    "F6": "C4.5 on 200,000 rows of 28 numbers",
+    "F8": "CART, fully grown, on 2,000 rows of 20 numbers",
+    "P1": "Predict 1 million rows with a fully grown tree",
+    "P1-row": "Predict 1,000 rows, one at a time",
+}
 
 
 @dataclass(frozen=True)
@@ -107,6 +123,18 @@ def table(rows: list[Row]) -> str:
     )
 
 
+def headlines(results: str) -> str:
+    """The short table of docs/performance.md, from the text of the full one and its machine."""
+    *lines, _, measured = results.strip().splitlines()
+    cells = {line.split()[1]: line.split(" | ") for line in lines}
+    short_table = ["| Work | fasttree | Peer | Peer's time | Times as fast |", "|---" * 5 + "|"]
+    for name, work in HEADLINES.items():
+        ours, peer, ratio = cells[name][2:5]
+        runner, *time = peer.rsplit(" ", 2)
+        short_table.append(f"| {work} | {ours} | {runner} | {' '.join(time)} | {ratio} |")
+    return "\n".join([*short_table, "", f"{measured.partition(', with Python')[0]}."])
+
+
 def chart(rows: list[Row]) -> str:
     """Bars on a logarithmic scale, with a tick at each target."""
     rows = [row for row in rows if row.id[0] in "SFPRA" and row.ratio and not row.at_most]
@@ -159,13 +187,14 @@ def replace_results(page: Path, results: str, mark: str = "results") -> None:
 
 
 def write(rows: list[Row], machine_info: dict[str, Any]) -> None:
-    """Replaces the measured rows in the page, and keeps the others. The chart needs them all."""
-    page = DOCS / "performance.md"
-    old = _split_at(page, "results")[1]
+    """Replaces the measured rows, and keeps the others. The chart needs them all."""
+    old = _split_at(RESULTS, "results")[1]
     lines = {line.split()[1]: line for line in old.splitlines() if line.startswith("|")}
     is_whole = set(lines) - {"Id", "---"} <= {row.id for row in rows}
     new = {line.split()[1]: line for line in table(rows).splitlines()}
     body = "\n".join((new if is_whole else lines | new).values())
-    replace_results(page, f"{body}\n\n{machine(machine_info)}")
+    results = f"{body}\n\n{machine(machine_info)}"
+    replace_results(RESULTS, results)
+    replace_results(DOCS / "performance.md", headlines(results))
     if is_whole:
         (DOCS / "performance.svg").write_text(chart(rows), "utf-8")
