@@ -1,4 +1,4 @@
-"""Writes a file whole or not at all."""
+"""Writes a file whole or not at all, and removes temporary files after an interruption."""
 
 import os
 import re
@@ -20,12 +20,12 @@ _is_abandoned = threading.Event()
 
 
 def scratch_prefix() -> str:
-    """Of this process's temporary folders, so that an interruption can find and remove them."""
+    """Returns the prefix by which an interruption finds this process's temporary folders."""
     return f"fasttree-{_PROCESS}-{os.getpid()}-"
 
 
 def remove_temporary_files() -> None:
-    """For a process that is about to exit without waiting for its threads."""
+    """Cleans up for a process that is about to exit without waiting for its threads."""
     _is_abandoned.set()
     for draft in list(_drafts):
         draft.unlink(missing_ok=True)
@@ -35,7 +35,7 @@ def remove_temporary_files() -> None:
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A file to write, which takes the place of `path` only once it is complete and on disk."""
+    """Yields a file that takes the place of `path` only once it is complete and on disk."""
     try:
         with _opened(path) as file:
             yield file
@@ -72,7 +72,7 @@ def _opened(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 
 def _descriptor_at(path: str | os.PathLike[str]) -> int | None:
-    """The open file that a name such as /dev/stdout stands for."""
+    """Returns the file descriptor that a name such as /dev/stdout stands for, if there is one."""
     place = Path(path).absolute()
     for _ in range(_MOST_LINKS):
         place = place.parent.resolve() / place.name

@@ -29,7 +29,7 @@ def check_choice(option: str, value: object, choices: Collection[str]) -> None:
 
 @contextmanager
 def needing_extra(extra: str, purpose: str) -> Iterator[None]:
-    """Around the imports of an optional package."""
+    """Turns a failed import of an optional package into an error that says what to install."""
     try:
         yield
     except ModuleNotFoundError as error:

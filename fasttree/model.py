@@ -26,47 +26,50 @@ class Tree(FittedTree):
             node tests has none.
         target: The name of the target.
         criterion: The impurity: "gini", "entropy" or "squared_error".
-        nodes: A record per node (kernels.core.records.NODE). Node 0 is the root, siblings are
-            neighbours, and a child comes after its parent.
+        nodes: A record per node, of the dtype NODE in kernels/core/records.py. Node 0 is the root,
+            siblings are neighbours, and a child comes after its parent.
         routes: The branch of each level, for the nodes that test a category.
-        cleaning: What the fit did to its text, which is done to every table that the tree is
-            given. None in a model of format version 1 that takes text exactly as it is.
+        cleaning: How the fit cleaned its text. Every table that the tree is given is cleaned in
+            the same way. It is None in a model of format version 1 that takes text as it is.
         stats: Per node, its training weight in each class, and then its rows. A regression
             tree has the weight, the mean, the sum of squared deviations, and the rows.
-        estimates: Per node, the class shares or the mean that it predicts, if those are not
-            simply its own.
+        estimates: Per node, the class shares or the mean that it predicts. It is None unless they
+            differ from those of the node's training rows, as they do after shrinkage.
         origin: How the tree was grown.
     """
 
     def explain(self, row: Any) -> "Explanation":
-        """The path of one row (a dict, a list or a table of one row), and what each step did."""
+        """Traces one row (a dict, a list or a table of one row) down the tree, step by step."""
         from fasttree.export.explanation import explain
 
         return explain(self, row)
 
     def why(self, X: Any, y: Any = None, node: int = 0, sample_weight: Any = None) -> "Report":
-        """Each column's best split and score at a node. Pass what the tree was fitted on."""
+        """Scores each column's best split at a node. Pass the data that the tree was fitted on."""
         from fasttree.why import competitor_splits
 
         return competitor_splits(self, node, X, y, sample_weight)
 
     def to_text(self, max_depth: Depth = "auto", numbers: bool = False) -> str:
-        """The tree as indented lines, with each node's number if `numbers`.
+        """Returns the tree as indented lines.
 
-        "auto" cuts a large tree at a depth, and long lists too. None shows everything.
+        Args:
+            max_depth: How deep to show. "auto" shortens a large tree and long lists of levels.
+                None shows everything.
+            numbers: Whether to show each node's number.
         """
         from fasttree.export.text import to_text
 
         return to_text(self, max_depth, numbers)
 
     def to_rules(self, fold: bool = False) -> "Rules":
-        """A rule per leaf. `fold` joins sibling leaves that predict the same."""
+        """Returns a rule per leaf. `fold` joins sibling leaves that predict the same."""
         from fasttree.export.rules import Rules
 
         return Rules(self, fold)
 
     def to_svg(self, max_depth: Depth = "auto") -> str:
-        """A picture. `max_depth` is as in `to_text`."""
+        """Returns a picture of the tree, as SVG. `max_depth` is as in `to_text`."""
         from fasttree.export.svg import to_svg
 
         return to_svg(self, max_depth)
@@ -77,13 +80,13 @@ class Tree(FittedTree):
         return to_svg(self, "auto", NOTEBOOK_NODES)
 
     def to_dot(self, max_depth: Depth = "auto") -> str:
-        """Source for Graphviz. `max_depth` is as in `to_text`."""
+        """Returns the tree as source for Graphviz. `max_depth` is as in `to_text`."""
         from fasttree.export.dot import to_dot
 
         return to_dot(self, max_depth)
 
     def to_html(self, max_depth: Depth = "auto") -> str:
-        """A page that needs no network: the tree, its rules, importances and pruning curve."""
+        """Returns a self-contained page with the tree, its rules, importances and pruning curve."""
         from fasttree.export.page.document import to_html
 
         return to_html(self, max_depth)
@@ -95,28 +98,32 @@ class Tree(FittedTree):
         probabilities: bool = True,
         keep: Sequence[str] = (),
     ) -> str:
-        """A SELECT of the prediction, each class's probability, and the table's columns in `keep`.
+        """Returns a SELECT that predicts for each row of a database table.
 
-        `dialect` is "sqlite", "duckdb" or "postgres".
+        Args:
+            dialect: "sqlite", "duckdb" or "postgres".
+            table: The name of the table that the query reads.
+            probabilities: Whether to select each class's probability as well.
+            keep: Columns of the table to select as well.
         """
         from fasttree.export.sql.query import to_sql
 
         return to_sql(self, dialect, table, probabilities, keep)
 
     def to_python(self) -> str:
-        """The source of a module with `predict(row)`, which needs only the standard library."""
+        """Returns the source of a module whose `predict(row)` needs only the standard library."""
         from fasttree.export.python.module import to_python
 
         return to_python(self)
 
     def to_onnx(self) -> Any:
-        """An `onnx.ModelProto`. docs/deploying.md describes its inputs."""
+        """Returns the tree as an `onnx.ModelProto`. docs/deploying.md describes its inputs."""
         from fasttree.export.onnx_model.model import to_onnx
 
         return to_onnx(self)
 
     def to_dict(self) -> Any:
-        """The tree as nested dicts, with predictions for leaves."""
+        """Returns the tree as nested dicts, in which a leaf is its prediction."""
         from fasttree.export.nested import to_dict
 
         return to_dict(self)

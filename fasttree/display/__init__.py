@@ -1,1 +1,1 @@
-"""How values, reports and JSON are written for people to read."""
+"""Formats values, reports and JSON for people to read."""

@@ -1,4 +1,4 @@
-"""Small charts: bars for a terminal, and bars and curves for a page."""
+"""Draws small charts: bars for a terminal, and bars and curves for a page."""
 
 import math
 from collections.abc import Container, Sequence
@@ -17,7 +17,7 @@ def text_bar(share: float) -> str:
 
 
 def inert(text: str) -> str:
-    """As HTML. A notebook would read what lies between two plain dollar signs as mathematics."""
+    """Escapes text for HTML, with its dollar signs, which a notebook would read as mathematics."""
     return escape(text).replace("$", "<span>$</span>")
 
 
@@ -27,7 +27,7 @@ def html_table(
     left: Container[int],
     shares: Sequence[float] = (),
 ) -> str:
-    """With a bar after each row, if there are shares. The columns in `left` align left."""
+    """Returns a table with a bar after each row, given `shares`. Columns in `left` align left."""
 
     def cells(tag: str, texts: Sequence[str]) -> str:
         return "".join(
@@ -48,7 +48,7 @@ def html_table(
 
 
 def curve_chart(curve: Curve, n_leaves: int) -> str:
-    """Error by size, on a logarithmic scale, with a mark at the tree's own size."""
+    """Plots the error against the number of leaves, on a log scale, and marks the tree's size."""
     most, highest = max(*curve.n_leaves, n_leaves, 2), max(curve.errors) or 1.0
 
     def x(size: float) -> float:

@@ -1,4 +1,4 @@
-"""JSON for values of any depth. The standard encoder recurses, and a tree can be 5,000 deep."""
+"""Writes JSON of any depth. The standard encoder recurses, and a tree can be 5,000 deep."""
 
 import json
 import math
@@ -8,7 +8,7 @@ from fasttree.display.values import UNSAFE
 
 
 def to_json(value: Any) -> str:
-    """NaN becomes null. Infinities and values of other types become text."""
+    """Returns the value as JSON. NaN becomes null; infinities and unknown types become text."""
     parts: list[str] = []
     waiting: list[tuple[str, Any]] = [("", value)]
     closing = object()
@@ -16,11 +16,10 @@ def to_json(value: Any) -> str:
         prefix, item = waiting.pop()
         parts.append(prefix)
         if isinstance(item, dict | list):
-            brackets = "{}" if isinstance(item, dict) else "[]"
-            keys = (
-                [f"{_key(key)}: " for key in item] if isinstance(item, dict) else [""] * len(item)
-            )
-            members = item.values() if isinstance(item, dict) else item
+            if isinstance(item, dict):
+                brackets, keys, members = "{}", [f"{_key(k)}: " for k in item], [*item.values()]
+            else:
+                brackets, keys, members = "[]", [""] * len(item), item
             pairs = [(", " * (i > 0) + keys[i], member) for i, member in enumerate(members)]
             parts.append(brackets[0])
             waiting += [(brackets[1], closing), *reversed(pairs)]
@@ -33,7 +32,7 @@ def _scalar(value: Any) -> str:
     if isinstance(value, float) and not math.isfinite(value):
         value = None if math.isnan(value) else str(value)
     text = json.dumps(value, ensure_ascii=False, default=str)
-    return UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)  # a terminal may show it
+    return UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)  # A terminal may show it.
 
 
 def _key(value: Any) -> str:

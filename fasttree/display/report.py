@@ -1,27 +1,30 @@
-"""A small table of results, which prints aligned and converts to dataframes."""
+"""Holds a small table of results, which prints aligned and converts to dataframes."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Ints
 from fasttree.display.charts import html_table, inert, text_bar
 from fasttree.display.values import aligned, python_values, show, show_amount
 from fasttree.errors import InputError
 
-_WORDS = ("kind", "split", "condition")  # fields that align left
+_WORDS = ("kind", "split", "condition")  # These fields align left.
 
 
 class Report:
-    """Named fields of equal length. `report[field]` is an array; the other forms are ranked."""
+    """A table of results, made of named fields of equal length.
+
+    `report[field]` returns an array in the original order. Every other form has its rows ranked.
+    """
 
     def __init__(
-        self, fields: dict[str, Array], scores: set[str], order: Array, title: str = ""
+        self, fields: dict[str, AnyArray], scores: set[str], order: Ints, title: str = ""
     ) -> None:
         self._fields, self._scores, self._order, self._title = fields, scores, order, title
 
-    def __getitem__(self, field: str) -> Array:
+    def __getitem__(self, field: str) -> AnyArray:
         if field not in self._fields:
             raise _UnknownField(f"There is no field {field!r}. The fields are {', '.join(self)}.")
         return self._fields[field].copy()
@@ -30,20 +33,21 @@ class Report:
         return iter(self._fields)
 
     def to_dicts(self) -> list[dict[str, Any]]:
-        """A dict per row, of plain Python values."""
+        """Returns a dict of plain Python values for each row."""
         columns = [python_values(values[self._order]) for values in self._fields.values()]
         return [dict(zip(self._fields, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def to_pandas(self) -> Any:
+        """Returns the rows as a pandas DataFrame."""
         import pandas as pd
 
         return pd.DataFrame({name: values[self._order] for name, values in self._fields.items()})
 
     def to_polars(self) -> Any:
-        """A field that mixes types, as thresholds of dates and numbers do, becomes text."""
+        """Returns the rows as a polars DataFrame, in which a field of mixed types is text."""
         import polars as pl
 
-        def series(values: Array) -> Any:
+        def series(values: AnyArray) -> Any:
             if values.dtype != object:
                 return values
             cells = [None if _is_blank(value) else value for value in values]
@@ -55,7 +59,7 @@ class Report:
         return pl.DataFrame(fields, nan_to_null=True)
 
     def to_text(self) -> str:
-        """Every field, lined up."""
+        """Returns every field as aligned text, including those that printing leaves out."""
         return self._text(list(self._fields))
 
     def __repr__(self) -> str:
@@ -63,17 +67,15 @@ class Report:
 
     def _repr_html_(self) -> str:
         fields = self._brief()
-        table = html_table(
-            list(map(show, fields)), self._cells(fields), _left(fields), self._bars()
-        )
+        table = html_table([*map(show, fields)], self._cells(fields), _left(fields), self._bars())
         return f"<div><p>{inert(self._title)}</p>{table}</div>"
 
     def _brief(self) -> list[str]:
-        """The fields that are printed."""
+        """Returns the fields that are printed."""
         return list(self._fields)
 
     def _bars(self) -> list[float]:
-        """For a chart beside the rows: the length of each one's bar, up to 1."""
+        """Returns the length, up to 1, of the bar beside each row. A plain report has no bars."""
         return []
 
     def _cells(self, fields: list[str]) -> list[list[str]]:
@@ -82,10 +84,8 @@ class Report:
     def _text(self, fields: list[str], bars: Sequence[float] = ()) -> str:
         header, rows = list(map(show, fields)), self._cells(fields)
         if bars:
-            header, rows = (
-                [*header, ""],
-                [[*row, text_bar(bar)] for row, bar in zip(rows, bars, strict=True)],
-            )
+            header.append("")
+            rows = [[*row, text_bar(bar)] for row, bar in zip(rows, bars, strict=True)]
         table = aligned(header, rows, _left(fields) | {len(fields)})
         return f"{self._title}\n{table}" if self._title else table
 
@@ -101,7 +101,7 @@ class Report:
 
 
 class _UnknownField(InputError, KeyError):
-    __str__ = Exception.__str__  # KeyError would quote the whole message
+    __str__ = Exception.__str__  # KeyError would quote the whole message.
 
 
 def _is_blank(value: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Values and tables as text for people."""
+"""Formats values and tables as text for people."""
 
 import re
 from collections.abc import Container, Sequence
@@ -7,27 +7,26 @@ from typing import Any, Literal
 import numpy as np
 from rich.cells import cell_len
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray
 from fasttree.data.values import TIME_OF_DAY
 
-Depth = int | Literal["auto"] | None  # How many levels of a tree are shown.
+Depth = int | Literal["auto"] | None  # It says how deep a tree is shown.
 
-# Control characters, line separators and changes of writing direction.
+# A terminal acts on these: control characters, line separators and changes of writing direction.
 UNSAFE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 
 
-def python_values(values: Array, clock: str = "") -> list[Any]:
-    """Plain Python values. Dates and durations become text, since no Python type holds all."""
+def python_values(values: AnyArray, clock: str = "") -> list[Any]:
+    """Returns plain Python values. Times become text, since no Python type holds them all."""
     if values.dtype.kind == "M":
         days = np.datetime_data(values.dtype)[0] == "D"
         instants = values.astype("M8[s]") if clock and days else values
         return [text + "Z" * bool(clock) for text in np.datetime_as_string(instants).tolist()]
     if clock == TIME_OF_DAY:
-        return [
-            text[11:] for text in np.datetime_as_string(np.datetime64(0, "s") + values).tolist()
-        ]
+        instants = np.datetime64(0, "s") + values
+        return [text[11:] for text in np.datetime_as_string(instants).tolist()]
     if values.dtype.kind == "m":
         return list(map(str, values))
     if values.dtype.kind == "f" and values.itemsize < 8:
@@ -35,8 +34,14 @@ def python_values(values: Array, clock: str = "") -> list[Any]:
     return [value.item() if isinstance(value, np.generic) else value for value in values.tolist()]
 
 
+def of_one_type(labels: list[Any]) -> list[Any]:
+    """Returns labels that fit in one column of a table: as they are if possible, or as text."""
+    are_plain = all(isinstance(label, str | int | float) for label in labels)
+    return labels if are_plain and len(set(map(type, labels))) <= 1 else list(map(str, labels))
+
+
 def show(value: Any) -> str:
-    """A name or value on one line. Text is quoted if it would be invisible or act on a terminal."""
+    """Formats a value on one line. Text is quoted if it would be invisible or act on a terminal."""
     if isinstance(value, float):
         return repr(float(value)).removesuffix(".0")
     text = str(value)
@@ -44,20 +49,20 @@ def show(value: Any) -> str:
 
 
 def escaped(text: str) -> str:
-    """With each character that a terminal would act on spelled out, as in Python."""
+    """Spells out, as Python does, each character that a terminal would act on."""
     return UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def show_amount(amount: float) -> str:
-    """A count of rows or a weight."""
+    """Formats a count of rows or a weight, either of which may be fractional."""
     return f"{amount:.2f}".rstrip("0").removesuffix(".") if amount >= 0.1 else f"{amount:.2g}"
 
 
 def percent(share: float) -> str:
-    """Only the whole shows as 100%, and only nothing as 0%."""
-    return (
-        "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{round(share, 10):.0%}"
-    )
+    """Formats a share as a percentage. Only the whole shows as 100%, and only nothing as 0%."""
+    if 0 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{round(share, 10):.0%}"
 
 
 def counted(n: float, noun: str, plural: str = "") -> str:

@@ -1,1 +1,1 @@
-"""A Tree as JSON, and back. docs/saved-models.md describes the format."""
+"""Saves a tree as JSON, and reads it back. docs/saved-models.md describes the format."""

@@ -6,14 +6,13 @@ from fasttree.saving.checks import require
 
 
 def from_version_1(document: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 had `reading` in place of `cleaning`, and only in models from the command line.
+    """Converts version 1, which had `reading` in place of `cleaning`.
 
-    Its `habits` were the styles that any column of the file had shown.
+    Only the command line wrote it. Its `habits` were the styles that any column of the file showed.
     """
     reading = document.get("reading", {})
-    require(
-        all(isinstance(texts, list) for texts in reading.values()), "`reading` has lists of texts"
-    )
+    has_lists = all(isinstance(texts, list) for texts in reading.values())
+    require(has_lists, "`reading` has lists of texts")
     if not reading:
         return document | {"cleaning": None}
 
@@ -28,11 +27,8 @@ def from_version_1(document: dict[str, Any]) -> dict[str, Any]:
         return shown.pop() if len(shown) == 1 else ""
 
     styles = {feature["name"]: style(feature) for feature in document["features"]}
-    if document["criterion"] == "squared_error":
-        styles[document["target"]] = style({"time_type": None, "levels": None})
-    else:
-        styles[document["target"]] = style({"time_type": None, "levels": document["classes"]})
+    classes = None if document["criterion"] == "squared_error" else document["classes"]
+    styles[document["target"]] = style({"time_type": None, "levels": classes})
     missing_values = reading.get("missing_value", [])
-    return document | {
-        "cleaning": {"missing_values": missing_values, "styles": styles, "spellings": {}}
-    }
+    cleaning = {"missing_values": missing_values, "styles": styles, "spellings": {}}
+    return document | {"cleaning": cleaning}

@@ -1,4 +1,4 @@
-"""Writes and reads the file."""
+"""Writes a tree to a JSON file, and reads it back."""
 
 import json
 import math
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats, Int32s, Records
 from fasttree.atomic import replacing
 from fasttree.data.cleaning import Cleaning
 from fasttree.data.schema import Feature
@@ -22,6 +22,8 @@ from fasttree.tree.fitted import FittedTree
 from fasttree.tree.origin import Curve, Origin
 
 FORMAT, VERSION = "fasttree", 2
+# Reading a damaged document can raise any of these.
+_DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 
 def save(tree: FittedTree, path: str | os.PathLike[str]) -> None:
@@ -62,7 +64,7 @@ def _dump_feature(feature: Feature) -> dict[str, Any]:
     }
 
 
-def _dump_records(records: Array) -> dict[str, list[Any]]:
+def _dump_records(records: Records) -> dict[str, list[Any]]:
     fields = {name: records[name].tolist() for name in records.dtype.names or ()}
     if "threshold" in fields:
         fields["threshold"] = [
@@ -93,14 +95,7 @@ def read_model(path: str | os.PathLike[str]) -> FittedTree:
         with np.errstate(all="raise"):
             tree = _load_tree(from_version_1(document) if version == 1 else document)
         check_tree(tree)
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-        ArithmeticError,
-        RecursionError,
-    ) as error:
+    except _DAMAGE as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{path} is damaged: {reason}. Save the model again.") from None
     return tree
@@ -124,7 +119,7 @@ def _load_tree(document: dict[str, Any]) -> FittedTree:
     )
 
 
-def _numbers(rows: Any, field: str) -> Array:
+def _numbers(rows: Any, field: str) -> Floats:
     numbers = np.array(rows)
     require(numbers.dtype.kind in "if" and numbers.ndim == 2, f"{field} are rows of numbers")
     return numbers.astype(np.float64)
@@ -150,25 +145,21 @@ def _load_feature(saved: dict[str, Any]) -> Feature:
     return Feature(saved["name"], levels, time_type, saved["clock"], cuts)
 
 
-def _integers(values: Any, field: str) -> Array:
-    require(
-        isinstance(values, list) and set(map(type, values)) <= {int},
-        f"{field} is a list of integers",
-    )
+def _integers(values: Any, field: str) -> Int32s:
+    are_integers = isinstance(values, list) and set(map(type, values)) <= {int}
+    require(are_integers, f"{field} is a list of integers")
     return np.array(values, np.int32)
 
 
-def _load_records(fields: dict[str, Any], dtype: np.dtype[Any]) -> Array:
+def _load_records(fields: dict[str, Any], dtype: np.dtype[Any]) -> Records:
     names = dtype.names or ()
     records = np.zeros(len(fields[names[0]]), dtype)
     for name in names:
         values = fields[name]
         require(len(values) == len(records), f"{name} is as long as {names[0]}")
         if name == "threshold":
-            require(
-                all(t in (None, "inf", "-inf") or type(t) in (int, float) for t in values),
-                "thresholds are numbers",
-            )
+            are_numbers = all(t in (None, "inf", "-inf") or type(t) in (int, float) for t in values)
+            require(are_numbers, "thresholds are numbers")
             records[name] = [math.nan if t is None else float(t) for t in values]
         else:
             records[name] = _integers(values, name)

@@ -1,4 +1,4 @@
-"""Labels, levels and thresholds as JSON that keeps their types."""
+"""Converts labels, levels and thresholds to JSON and back, keeping their types."""
 
 import datetime as dt
 import math
@@ -11,7 +11,7 @@ from uuid import UUID
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray
 from fasttree.data.adapters.arrays import object_array
 from fasttree.errors import InputError
 
@@ -31,7 +31,7 @@ _TAGS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
 }
 
 
-def dump_values(values: Array, column: str) -> dict[str, Any]:
+def dump_values(values: AnyArray, column: str) -> dict[str, Any]:
     kind = {"U": "str", "S": "bytes"}.get(values.dtype.kind, values.dtype.name)
     if not _TYPE.fullmatch(kind):
         raise _cannot_save(column, kind)
@@ -46,7 +46,7 @@ def _dump(value: Any, column: str) -> Any:
     for tag, (kind, to_text, _) in _TAGS.items():
         if isinstance(value, kind):
             return {tag: to_text(value)}
-    if type(value).__name__ == "Interval":  # from pandas.cut
+    if type(value).__name__ == "Interval":  # pandas.cut makes these.
         return {"interval": [_dump(value.left, column), _dump(value.right, column), value.closed]}
     raise _cannot_save(column, type(value).__name__)
 
@@ -57,7 +57,7 @@ def _cannot_save(column: str, kind: str) -> InputError:
     )
 
 
-def load_values(saved: dict[str, Any]) -> Array:
+def load_values(saved: dict[str, Any]) -> AnyArray:
     dtype, values = load_type(saved["type"]), list(map(_load, saved["values"]))
     if dtype.kind == "O":
         return object_array(values)

@@ -1,1 +1,1 @@
-"""The frozen tree and its predictions."""
+"""Holds a fitted tree as frozen arrays, and predicts with it. Start at fitted.py."""

@@ -1,10 +1,10 @@
-"""Cost-complexity pruning: the best subtree for any price of a leaf."""
+"""Prunes by cost-complexity: finds the best subtree for each alpha, the penalty per leaf."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats, Ints
 from fasttree.kernels.prune.complexity import LEAVES, weakest_links
 from fasttree.tree.fitted import FittedTree
 from fasttree.tree.structure import gains_of, risks_of
@@ -14,12 +14,12 @@ ALPHA_TIE = 1e-10
 
 @dataclass(frozen=True)
 class Path:
-    """Ever smaller subtrees, starting with the whole. Risks and prices are per unit of weight."""
+    """Ever smaller subtrees, starting with the whole. Risks and alphas are per unit of weight."""
 
-    node_alphas: Array  # from which each node is a leaf, or gone
-    alphas: Array  # from which each subtree is the best
-    risks: Array
-    n_leaves: Array
+    node_alphas: Floats  # From this alpha on, each node is a leaf or is gone.
+    alphas: Floats  # From this alpha on, each subtree is the best.
+    risks: Floats
+    n_leaves: Ints
 
 
 def error_in_words(tree: FittedTree) -> str:
@@ -27,7 +27,7 @@ def error_in_words(tree: FittedTree) -> str:
 
 
 def error_measure(tree: FittedTree) -> str:
-    """The risk that Breiman and rpart prune by. scikit-learn prunes by impurity."""
+    """Names the risk that Breiman and rpart prune by. scikit-learn prunes by impurity instead."""
     return tree.criterion if tree.is_regression else "error"
 
 
@@ -52,6 +52,7 @@ def prune_at(tree: FittedTree, path: Path, alpha: float) -> FittedTree:
 
 
 def prune_by_alpha(tree: FittedTree, ccp_alpha: float, cp: float) -> FittedTree:
+    """Prunes by scikit-learn's `ccp_alpha`, and then by rpart's `cp`. A zero skips its step."""
     if ccp_alpha:
         tree = prune_at(tree, pruning_path(tree, tree.criterion), ccp_alpha)
     if cp:

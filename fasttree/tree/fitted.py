@@ -1,11 +1,11 @@
-"""A fitted tree: flat arrays that never change."""
+"""Holds a fitted tree as flat arrays that never change, and predicts with them."""
 
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from fasttree.arrays import MEAN, Array
+from fasttree.arrays import MEAN, AnyArray, Floats, Ints, Mask, Records, Stats
 from fasttree.criteria import is_regression
 from fasttree.data.adapters.tables import is_dask
 from fasttree.data.cleaning import Cleaning
@@ -18,7 +18,7 @@ from fasttree.threads import thread_count
 from fasttree.tree.origin import Origin
 from fasttree.tree.partitions import map_partitions
 from fasttree.tree.privacy import without_unused_values
-from fasttree.tree.structure import gains_of, ordered, parents_of, risks_of, weights_of
+from fasttree.tree.structure import copy_of, gains_of, ordered, parents_of, risks_of, weights_of
 from fasttree.tree.walking import Walker
 
 _FIELDS = (
@@ -37,15 +37,14 @@ _FIELDS = (
 )
 
 
-def _frozen(array: Array) -> Array:
-    """A view of bytes, so that nobody can make it writable again: kernels trust these arrays."""
+def _frozen(array: AnyArray) -> AnyArray:
+    """Returns a copy that nobody can make writable again, because kernels trust these arrays."""
     if array.dtype == object:
         array = array.copy()
         array.flags.writeable = False
         return array
-    return np.frombuffer(np.ascontiguousarray(array).view(np.uint8).tobytes(), array.dtype).reshape(
-        array.shape
-    )
+    content = np.ascontiguousarray(array).view(np.uint8).tobytes()
+    return np.frombuffer(content, array.dtype).reshape(array.shape)
 
 
 class FittedTree:
@@ -54,18 +53,18 @@ class FittedTree:
     def __init__(
         self,
         *,
-        nodes: Array,
-        routes: Array,
-        stats: Array,
+        nodes: Records,
+        routes: Records,
+        stats: Stats,
         features: tuple[Feature, ...],
         has_names: bool,
         target: str,
         criterion: str,
-        classes: Array,
-        preference: Array,
+        classes: AnyArray,
+        preference: Ints,
         cleaning: Cleaning | None = None,
         origin: Origin | None = None,
-        estimates: Array | None = None,
+        estimates: Floats | None = None,
     ) -> None:
         self.origin, self.estimates = origin, None if estimates is None else _frozen(estimates)
         self.nodes, self.routes, self.stats = _frozen(nodes), _frozen(routes), _frozen(stats)
@@ -89,79 +88,89 @@ class FittedTree:
 
     @property
     def is_regression(self) -> bool:
+        """Whether the tree predicts a number, and not a class."""
         return is_regression(self.criterion)
 
     @property
     def n_nodes(self) -> int:
-        """Empty branches are not stored, and not counted."""
+        """The number of nodes. A branch that no training row took has no node."""
         return len(self.nodes)
 
     @cached_property
     def n_leaves(self) -> int:
+        """The number of leaves."""
         return int(np.count_nonzero(self.nodes["column"] == LEAF))
 
     @property
     def depth(self) -> int:
-        """The most tests on a path from the root; 0 for a single leaf."""
+        """The number of tests on the longest path from the root, which is 0 for a single leaf."""
         return int(self.depths.max())
 
     @cached_property
-    def depths(self) -> Array:
+    def depths(self) -> Ints:
+        """The number of tests between the root and each node."""
         depths = np.empty(self.n_nodes, np.int64)
         measure_depths(self.parents, depths)
         return _frozen(depths)
 
     @cached_property
-    def parents(self) -> Array:
+    def parents(self) -> Ints:
+        """The parent of each node, with -1 for the root."""
         return _frozen(parents_of(self.nodes))
 
     @property
-    def node_rows(self) -> Array:
-        """Training rows; fractional where rows with gaps were shared."""
+    def node_rows(self) -> Floats:
+        """The training rows in each node. A row with a missing value may count as a fraction."""
         return self.stats[:, -1]
 
     @cached_property
-    def node_weights(self) -> Array:
+    def node_weights(self) -> Floats:
+        """The training weight in each node."""
         return _frozen(weights_of(self.stats, self.criterion))
 
     @property
-    def class_weights(self) -> Array:
+    def class_weights(self) -> Floats:
+        """The training weight of each class in each node, as a matrix of nodes by classes."""
         if self.is_regression:
             raise InputError("A regression tree has no classes. Use predict.")
         return self.stats[:, :-1]
 
     @cached_property
-    def class_shares(self) -> Array:
+    def class_shares(self) -> Floats:
+        """The probabilities that each node predicts, as a matrix of nodes by classes."""
         if self.estimates is not None:
             return self.estimates
         return _frozen(self.class_weights / self.node_weights[:, None])
 
     @cached_property
-    def node_answers(self) -> Array:
-        """Each node's own prediction: a position in `classes`, or the mean."""
+    def node_answers(self) -> AnyArray:
+        """The prediction of each node: a position in `classes`, or the mean of a numeric target."""
         if not self.is_regression:
             return _frozen(self.likeliest(self.class_shares))
         return _frozen(self.stats[:, MEAN] if self.estimates is None else self.estimates[:, 0])
 
     @property
-    def importances(self) -> Array:
-        """Each column's share of the fall in impurity; zeros if there is none."""
+    def importances(self) -> Floats:
+        """Each column's share of the fall in impurity. All are 0 if the impurity never falls."""
         gains = gains_of(risks_of(self.stats, self.criterion), self.parents)
         totals = np.bincount(self.nodes["column"] + 1, gains, len(self.features) + 1)[1:]
         return totals / (totals.sum() or 1.0)
 
-    def predict(self, X: Any, n_jobs: int | None = -1) -> Array:
-        """Each row's class or value. Columns are matched by name where both sides have names.
+    def predict(self, X: Any, n_jobs: int | None = -1) -> AnyArray:
+        """Predicts each row's class or value.
 
-        For a Dask DataFrame, this and `predict_proba` are lazy.
+        Args:
+            X: The table. Its columns are matched by name if both it and the tree have names.
+                For a Dask DataFrame, the result is lazy.
+            n_jobs: The number of threads; -1 uses every core.
         """
         if is_dask(X):
             return map_partitions(self.predict, X, self.target)
         answers = self.answers(X, n_jobs)
         return answers if self.is_regression else self.classes.take(answers)
 
-    def answers(self, X: Any, n_jobs: int | None = -1) -> Array:
-        """As `predict`, but a class is its position in `classes`."""
+    def answers(self, X: Any, n_jobs: int | None = -1) -> AnyArray:
+        """Predicts as `predict` does, but gives a class as its position in `classes`."""
         walker = self.walker(X, n_jobs)
         ends, shared = walker.ends()
         answers = self.node_answers.take(ends)
@@ -169,8 +178,8 @@ class FittedTree:
             answers[shared] = self.likeliest(walker.blend(shared, self.class_shares))
         return answers
 
-    def predict_proba(self, X: Any, n_jobs: int | None = -1) -> Array:
-        """Each row's share of each class, in the order of `classes`."""
+    def predict_proba(self, X: Any, n_jobs: int | None = -1) -> Floats:
+        """Predicts each row's probability of each class, in the order of `classes`."""
         if is_dask(X):
             return map_partitions(self.predict_proba, X, self.classes)
         class_shares, walker = self.class_shares, self.walker(X, n_jobs)
@@ -180,69 +189,72 @@ class FittedTree:
             shares[shared] = walker.blend(shared, class_shares)
         return shares
 
-    def apply(self, X: Any, n_jobs: int | None = -1) -> Array:
-        """The node at which each row's path ends.
+    def apply(self, X: Any, n_jobs: int | None = -1) -> Ints:
+        """Returns the node at which each row's path ends.
 
-        That is a leaf, unless the row meets an empty branch, or a gap shares it among several.
+        That is a leaf, unless the row meets an empty branch or is shared among several branches
+        because of a missing value.
         """
         return self.walker(X, n_jobs).ends()[0]
 
     def unseen(self, X: Any) -> tuple[int, list[str]]:
-        """How many rows have a category that training lacked, and in which tested columns."""
+        """Counts the rows with a level unseen in training, and names the columns where they are."""
         walker = self.walker(X, -1)
         rows, names = np.zeros(walker.n_rows, bool), []
-        for feature, j in ((self.features[j], j) for j in self.tested_columns):
-            if (
-                feature.levels is not None
-                and len(feature.levels)
-                and (own := walker.cells.column(j) == len(feature.levels)).any()
-            ):
-                rows |= own
-                names.append(feature.name)
+        for j in self.tested_columns:
+            levels = self.features[j].levels
+            if levels is None or not len(levels):
+                continue
+            if (is_unseen := walker.cells.column(j) == len(levels)).any():
+                rows |= is_unseen
+                names.append(self.features[j].name)
         return int(rows.sum()), names
 
     def walker(self, X: Any, n_jobs: int | None) -> Walker:
+        """Encodes a table as the training table was, ready to be sent down the tree."""
         n_threads = thread_count(n_jobs)
         cells, n_rows = self._matcher.encode(X, n_threads)
         return Walker(cells, n_rows, self.nodes, self.routes, self.node_weights, n_threads)
 
-    def pruned(self, as_leaves: Array) -> Self:
-        """A new tree in which these nodes (a mask, or positions) are leaves."""
-        nodes = self.nodes.view(np.uint8).copy().view(self.nodes.dtype)  # faster than by field
+    def pruned(self, as_leaves: Mask | Ints) -> Self:
+        """Returns a new tree in which these nodes, given as a mask or by position, are leaves."""
+        nodes = copy_of(self.nodes)
         nodes["column"][as_leaves] = LEAF
         return self.rebuilt(nodes, self.stats, self.routes)
 
-    def rebuilt(self, nodes: Array, stats: Array, routes: Array) -> Self:
-        """A new tree on the same columns and target."""
+    def rebuilt(self, nodes: Records, stats: Stats, routes: Records) -> Self:
+        """Returns a tree with these nodes, on the same columns and target."""
         nodes, routes, order = ordered(nodes, routes)
         estimates = None if self.estimates is None else self.estimates.take(order, axis=0)
         stats = stats.take(order, axis=0)
         return self.replace(nodes=nodes, stats=stats, routes=routes, estimates=estimates)
 
     def without_unused_values(self) -> Self:
-        """The same tree, with no training value that prediction does not need."""
+        """Returns the same tree, without the training values that prediction does not need."""
         return self.replace(
             **without_unused_values(self.nodes, self.features, self.target_feature, self.cleaning)
         )
 
     @property
     def target_feature(self) -> Feature:
+        """The target described as a column, whose levels are the classes."""
         return Feature(self.target, None if self.is_regression else self.classes)
 
     def replace(self, **fields: Any) -> Self:
+        """Returns a copy of the tree in which these fields are replaced."""
         return type(self)(**self.__getstate__() | fields)
 
     @cached_property
     def tested_columns(self) -> tuple[int, ...]:
-        """Their positions in `features`."""
+        """The positions in `features` of the columns that some node tests."""
         return tuple(np.flatnonzero(np.bincount(self.nodes["column"] + 1)[1:]).tolist())
 
     @cached_property
     def _matcher(self) -> Matcher:
         return Matcher(self.features, self.tested_columns, self.has_names, self.cleaning)
 
-    def likeliest(self, shares: Array) -> Array:
-        """The position of each row's largest share. Ties go to the first class in level order."""
+    def likeliest(self, shares: Floats) -> Ints:
+        """Returns the position of each row's largest share. Ties go to the first in level order."""
         in_order = shares[:, self.preference]
         tied = in_order >= in_order.max(axis=1, keepdims=True) - CLASS_TIE
         return self.preference.take(tied.argmax(axis=1))

@@ -1,4 +1,4 @@
-"""What a tree remembers of its fit. Prediction needs none of it."""
+"""Records how a tree was fitted. Prediction needs none of this."""
 
 from dataclasses import dataclass, field
 
@@ -14,7 +14,7 @@ class Curve:
 
 @dataclass(frozen=True)
 class Origin:
-    """Enough to score a node's splits again as the fit did."""
+    """The options of a fit that are needed to score a node's splits again as the fit did."""
 
     algorithm: str
     criterion: str | None
@@ -22,5 +22,6 @@ class Origin:
     min_weight_fraction_leaf: float
     class_weights: list[float] | None = None
     curve: Curve | None = None
-    hidden: list[int] = field(default_factory=list)  # identifiers, tested only for being missing
-    has_counts: bool = False  # the weights were grown as repeated rows
+    # These columns are identifiers, which the tree only tests for being missing.
+    hidden: list[int] = field(default_factory=list)
+    has_counts: bool = False  # The fit took each weight as a number of repeated rows.

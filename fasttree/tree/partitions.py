@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray
 from fasttree.errors import InputTypeError
 
 
-def map_partitions(predict: Callable[..., Array], X: Any, labels: Any) -> Any:
-    """A Series named `labels` or, for probabilities, a DataFrame with those columns."""
+def map_partitions(predict: Callable[..., AnyArray], X: Any, labels: Any) -> Any:
+    """Returns a Series named `labels` or, for probabilities, a DataFrame with those columns."""
     if not hasattr(X, "map_partitions"):
         raise InputTypeError(
             "X must be a Dask DataFrame. Convert it with dask.dataframe.from_dask_array."
@@ -18,7 +18,7 @@ def map_partitions(predict: Callable[..., Array], X: Any, labels: Any) -> Any:
     return X.map_partitions(run, meta=run(X._meta))
 
 
-def _labelled(predict: Callable[..., Array], labels: Any, frame: Any) -> Any:
+def _labelled(predict: Callable[..., AnyArray], labels: Any, frame: Any) -> Any:
     import pandas as pd
 
     values = predict(frame, n_jobs=1)

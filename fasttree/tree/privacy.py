@@ -1,21 +1,23 @@
-"""Takes out of a tree the training values that it does not need: it may be handed to others."""
+"""Removes the training values that a tree does not need, since it may be handed to others."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Records
 from fasttree.data.cleaning import Cleaning, Spellings
 from fasttree.data.schema import Feature
+from fasttree.tree.structure import copy_of
 
 
 def without_unused_values(
-    nodes: Array, features: tuple[Feature, ...], target: Feature, cleaning: Cleaning | None
+    nodes: Records, features: tuple[Feature, ...], target: Feature, cleaning: Cleaning | None
 ) -> dict[str, object]:
-    """The fields of a Tree that change. A column keeps its kind, and its levels only if some node
-    tests them. It keeps only the thresholds that nodes still have.
+    """Returns the fields of a tree that change when its unused values are removed.
+
+    A column keeps its kind, the thresholds that nodes still have, and its levels if any is tested.
     """
-    nodes, result = nodes.view(np.uint8).copy().view(nodes.dtype), list(features)
+    nodes, result = copy_of(nodes), list(features)
     by_level = set(np.unique(nodes["column"][nodes["n_routes"] > 0]).tolist())
     for j, feature in enumerate(features):
         if feature.levels is not None and j not in by_level:
@@ -26,18 +28,19 @@ def without_unused_values(
             nodes["threshold"][tests] = positions
             result[j] = replace(feature, cuts=feature.cuts[used.astype(np.int64)])
     if cleaning is not None and cleaning.spellings:
-        needed = {own.name: _irregular_spellings(own, cleaning) for own in (*result, target)}
-        cleaning = replace(cleaning, spellings={name: own for name, own in needed.items() if own})
+        needed = {f.name: _irregular_spellings(f, cleaning) for f in (*result, target)}
+        spellings = {name: texts for name, texts in needed.items() if texts}
+        cleaning = replace(cleaning, spellings=spellings)
     return {"nodes": nodes, "features": tuple(result), "cleaning": cleaning}
 
 
-def _empty_type(levels: Array) -> np.dtype[np.generic]:
-    """Even the length of the longest text is a fact about the rows."""
+def _empty_type(levels: AnyArray) -> np.dtype[np.generic]:
+    """Drops the width from a text dtype, since it would reveal the length of the longest text."""
     return np.dtype(levels.dtype.kind) if levels.dtype.kind in "US" else levels.dtype
 
 
 def _irregular_spellings(feature: Feature, cleaning: Cleaning) -> dict[str, str]:
-    """Those of the column's levels that the general rule would not find."""
+    """Returns the spellings of a column's levels that the general rule would not find."""
     if feature.levels is None or feature.name not in cleaning.spellings:
         return {}
     levels = [level for level in feature.levels.tolist() if isinstance(level, str)]

@@ -4,41 +4,38 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats, Ints, Records
 from fasttree.data.cells import Cells
 from fasttree.kernels.tree.routing import Walk, blend, descend, trace
 from fasttree.threads import spans, thread_map, threads_for
 
-_CELLS_PER_ROW = 16  # about what sending one row down a tree costs
+_CELLS_PER_ROW = 16  # Sending a row down a tree costs about as much as reading this many cells.
 _ALL_ROWS = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
 class Walker:
-    """`cells` is in the tree's own terms."""
+    """A tree's arrays, together with a table whose cells are encoded as that tree expects."""
 
     cells: Cells
     n_rows: int
-    nodes: Array
-    routes: Array
-    node_weights: Array
+    nodes: Records
+    routes: Records
+    node_weights: Floats
     n_threads: int
 
-    def ends(self, rows: Array | None = None) -> tuple[Array, Array]:
-        """The last node of each row's single path, and which rows a gap shares out there."""
+    def ends(self, rows: Ints | None = None) -> tuple[Ints, Ints]:
+        """Returns the node where each row's single path ends, and the rows to be shared there.
+
+        ID3 and C4.5 share a row among all branches when its tested value is missing.
+        """
         ends = np.empty(self.n_rows if rows is None else len(rows), np.int64)
 
         def run(span: tuple[int, int]) -> None:
-            own = _ALL_ROWS if rows is None else rows[span[0] : span[1]]
-            descend(
-                self.cells.layout,
-                self.nodes,
-                self.routes,
-                span[0],
-                own,
-                np.empty(64, np.int64),
-                ends[span[0] : span[1]],
-            )
+            start, stop = span
+            listed = _ALL_ROWS if rows is None else rows[start:stop]
+            layout, moving = self.cells.layout, np.empty(64, np.int64)
+            descend(layout, self.nodes, self.routes, start, listed, moving, ends[start:stop])
 
         n_threads = threads_for(len(ends) * _CELLS_PER_ROW, self.n_threads)
         thread_map(run, spans(len(ends), n_threads), n_threads)
@@ -47,7 +44,8 @@ class Walker:
             ends[shared] = ~ends[shared]
         return ends, shared
 
-    def blend(self, rows: Array, class_shares: Array) -> Array:
+    def blend(self, rows: Ints, class_shares: Floats) -> Floats:
+        """Averages the class shares of the nodes where each row stops, weighted by its portions."""
         blended = np.zeros((len(rows), class_shares.shape[1]))
 
         def run(span: tuple[int, int]) -> None:
@@ -57,8 +55,8 @@ class Walker:
         thread_map(run, spans(len(rows), n_threads), n_threads)
         return blended
 
-    def visits(self, rows: Array) -> tuple[Array, Array, Array]:
-        """Every node that the rows reach, with the portions, and where each row's run starts."""
+    def visits(self, rows: Ints) -> tuple[Ints, Floats, Ints]:
+        """Lists the nodes that each row reaches, its portion in each, and where its list starts."""
         walk, starts = self.walk(), np.zeros(len(rows) + 1, np.int64)
         trace(walk, rows, starts[1:], np.empty(0, np.int64), np.empty(0))
         reached, portions = np.empty(starts[-1], np.int64), np.empty(starts[-1])
