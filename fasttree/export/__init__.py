@@ -1,1 +1,1 @@
-"""A tree in other forms, one file per format."""
+"""Writes a tree in other forms, with a file or a folder for each format."""

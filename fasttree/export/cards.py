@@ -1,4 +1,4 @@
-"""What a picture says of each node, and in which colours."""
+"""Decides what a picture says of each node, and in which colours."""
 
 import unicodedata
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from rich.cells import cell_len, chop_cells
 from fasttree.display.charts import BLUE
 from fasttree.display.values import counted, percent, show
 from fasttree.export.conditions import Reader
-from fasttree.export.outline import CUT, EMPTY, MORE, Entry
+from fasttree.export.outline import EMPTY, MORE, TRUNCATED, Entry
 from fasttree.export.wording import answer_in_words, spread_in_words, spread_of
 
 FONT_SIZE, LINE = 12, 15
@@ -26,12 +26,14 @@ _LINE_CELLS, _MOST_LINES = 20, 6
 
 @dataclass(frozen=True)
 class Card:
-    test: list[str]  # on the way in, a text per line
+    """The box that stands for one node. Its texts are lists of lines."""
+
+    test: list[str]  # It labels the edge that leads here.
     answer: list[str]
     facts: list[str]
     fill: str
-    bars: list[tuple[str, float]]  # colours and shares
-    thickness: float  # of the edge that leads here
+    bars: list[tuple[str, float]]  # Each class has a colour and a share.
+    thickness: float  # It is that of the edge that leads here.
     is_dashed: bool
 
     @property
@@ -50,10 +52,8 @@ class Cards:
             answers = tree.node_answers
             low, high = int(answers.argmin()), int(answers.argmax())
             self._lowest, self._span = answers[low], answers[high] - answers[low] or 1.0
-            self.legend = [
-                (self._fill(node), answer_in_words(reader, node))
-                for node in dict.fromkeys([low, high])
-            ]
+            extremes = dict.fromkeys([low, high])
+            self.legend = [(self._fill(node), answer_in_words(reader, node)) for node in extremes]
             return
         heaviest = np.sort(np.argsort(-tree.class_weights[0], kind="stable")[: len(_COLOURS)])
         self._colours = dict(zip(heaviest.tolist(), _COLOURS, strict=False))
@@ -77,16 +77,13 @@ class Cards:
             for k in np.flatnonzero(shares >= 0.005).tolist():
                 colour = self._colours.get(k, _OTHER)
                 bars[colour] = bars.get(colour, 0.0) + float(shares[k])
-        facts = [quality, counted(tree.node_rows[node], "row")] + ["splits further"] * (
-            entry.kind == CUT
-        )
+        is_truncated = entry.kind == TRUNCATED
+        facts = [quality, counted(tree.node_rows[node], "row")] + ["splits further"] * is_truncated
         thickness = 1 + 9 * float(tree.node_rows[node] / tree.node_rows[0])
-        return Card(
-            test, answer, facts, self._fill(node), list(bars.items()), thickness, entry.kind == CUT
-        )
+        return Card(test, answer, facts, self._fill(node), [*bars.items()], thickness, is_truncated)
 
     def _fill(self, node: int) -> str:
-        """Deeper as the confidence, or the predicted value, rises."""
+        """Returns a node's colour, which deepens as its confidence or predicted value rises."""
         tree = self._reader.tree
         answer = tree.node_answers[node]
         if tree.is_regression:
@@ -97,26 +94,27 @@ class Cards:
 
 
 def _tint(colour: str, strength: float) -> str:
-    """Never so dark that black text is hard to read."""
+    """Mixes a colour with white, always enough for black text to be easy to read."""
     part = 0.06 + 0.46 * strength
-    return "#" + bytes(round(255 - (255 - own) * part) for own in bytes.fromhex(colour[1:])).hex()
+    channels = bytes.fromhex(colour[1:])
+    return "#" + bytes(round(255 - (255 - channel) * part) for channel in channels).hex()
 
 
 def wrapped(text: str) -> list[str]:
-    """Breaks at spaces. Only a word far too long for a line is broken, so no number is."""
+    """Breaks text into lines at spaces. Only a very long word is broken, so no number is."""
     lines: list[str] = []
     for word in text.split(" ") if text else ():
         if lines and cell_len(f"{lines[-1]} {word}") <= _LINE_CELLS:
             lines[-1] += f" {word}"
         else:
             lines += chop_cells(word, 2 * _LINE_CELLS)
-    if len(lines) > _MOST_LINES:  # the end says where gaps go
+    if len(lines) > _MOST_LINES:  # The end is kept, since it says where missing values go.
         lines[_MOST_LINES - 3 : -2] = ["..."]
     return lines
 
 
 def widest(lines: list[str]) -> float:
-    """In pixels, and on the generous side: the reader's font is not known."""
+    """Estimates the widest line in pixels, generously, since the reader's font is not known."""
     return FONT_SIZE * max((sum(map(_ems, line)) for line in lines), default=0.0)
 
 

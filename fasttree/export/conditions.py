@@ -1,4 +1,4 @@
-"""A node's test as a small object, so that no format reads the tree's arrays."""
+"""Presents each node's test as a small object, so that a format need not decode the arrays."""
 
 import math
 from dataclasses import dataclass
@@ -17,12 +17,12 @@ class Threshold:
     column: str
     children: range
     threshold: Any
-    missing: int | None  # the child that takes gaps; None if they are shared
+    missing: int | None  # This child takes missing values. It is None if all children share them.
 
 
 @dataclass(frozen=True)
 class IsMissing:
-    """Child 0 takes every value, and child 1 the gaps."""
+    """Child 0 takes every known value, and child 1 the missing ones."""
 
     column: str
     children: range
@@ -30,7 +30,7 @@ class IsMissing:
 
 @dataclass(frozen=True)
 class Subset:
-    """One child takes the listed levels. The other takes all else: gaps and unseen levels too."""
+    """One child takes the listed levels. The other takes all else, even missing or unseen."""
 
     column: str
     inside: int
@@ -40,18 +40,18 @@ class Subset:
 
 @dataclass(frozen=True)
 class Multiway:
-    """A child per level that reached the node. Other levels stop here, and gaps are shared."""
+    """Each level that reached the node has a child. Others stop here; missing ones are shared."""
 
     column: str
-    child_of: dict[int, int]  # by position in `levels`
-    levels: list[Any]  # of the whole column
+    child_of: dict[int, int]  # Its keys are positions in `levels`.
+    levels: list[Any]  # These are all the column's levels.
 
 
 Condition = Threshold | IsMissing | Subset | Multiway
 
 
 class Reader:
-    """Reads a tree in Python's own values."""
+    """Reads a tree's tests and predictions as plain Python values."""
 
     def __init__(self, tree: FittedTree) -> None:
         self.tree = tree
@@ -59,46 +59,45 @@ class Reader:
         self._nodes, self._answers = tree.nodes.tolist(), tree.node_answers.tolist()
         self._values: dict[int, list[Any]] = {}
 
+    @property
+    def shares_missing(self) -> bool:
+        """Whether any node sends a row with a missing value down all of its branches."""
+        return bool((self.tree.nodes["missing_branch"] == SHARED).any())
+
     def label(self, node: int) -> Any:
-        """The node's own prediction."""
+        """Returns the class or value that a node predicts."""
         answer = self._answers[node]
         return answer if self.tree.is_regression else self.classes[answer]
 
     def threshold(self, j: int, stored: float) -> Any:
+        """Returns the value that a stored threshold of column j stands for."""
         return stored if self.tree.features[j].cuts is None else self.values_of(j)[int(stored)]
 
     def branches(self, node: int) -> list[Branch]:
-        """A leaf has none. Branches by level end in one, with no child, for all other values."""
+        """Lists a node's branches. A multiway node's last has no child, and takes other values."""
         threshold, j, missing, first_child, n_children, first_route, n_routes = self._nodes[node]
         if j == LEAF:
             return []
         weights = self.tree.node_weights
-        gaps = [
+        shares = [
             float(weights[first_child + b] / weights[node] if missing == SHARED else b == missing)
             for b in range(n_children)
         ]
         if not n_routes and self.tree.features[j].levels is not None:
-            known, unknown = (
-                Members(j, gaps[0], frozenset(), negated=True),
-                Members(j, gaps[1], frozenset()),
-            )
+            known = Members(j, shares[0], frozenset(), negated=True)
+            unknown = Members(j, shares[1], frozenset())
             return [Branch(known, first_child), Branch(unknown, first_child + 1)]
         if not n_routes:
-            low, high = Range(j, gaps[0], high=threshold), Range(j, gaps[1], low=threshold)
+            low, high = Range(j, shares[0], high=threshold), Range(j, shares[1], low=threshold)
             return [Branch(low, first_child), Branch(high, first_child + 1)]
         routes = self.tree.routes[first_route : first_route + n_routes].tolist()
         if missing == SHARED:
             others = Members(j, 0.0, frozenset(level for level, _ in routes), negated=True)
-            return [
-                *(
-                    Branch(
-                        Members(j, gaps[b], frozenset([level]), is_one_of_many=True),
-                        first_child + b,
-                    )
-                    for level, b in routes
-                ),
-                Branch(others, None),
+            by_level = [
+                Branch(Members(j, shares[b], frozenset([k]), is_one_of_many=True), first_child + b)
+                for k, b in routes
             ]
+            return [*by_level, Branch(others, None)]
         listed = frozenset(level for level, branch in routes if branch != missing)
         return [
             Branch(Members(j, 0.0, listed), first_child + 1 - missing),
@@ -106,7 +105,7 @@ class Reader:
         ]
 
     def condition(self, node: int) -> Condition | None:
-        """None for a leaf."""
+        """Returns the test that a node makes, or None for a leaf."""
         threshold, j, missing, first_child, n_children, first_route, n_routes = self._nodes[node]
         if j == LEAF:
             return None
@@ -116,19 +115,16 @@ class Reader:
                 return IsMissing(feature.name, children)
             value = self.threshold(j, threshold)
             return Threshold(feature.name, children, value, None if missing == SHARED else missing)
-        levels, routes = (
-            self.values_of(j),
-            self.tree.routes[first_route : first_route + n_routes].tolist(),
-        )
+        levels = self.values_of(j)
+        routes = self.tree.routes[first_route : first_route + n_routes].tolist()
         if missing == SHARED:
-            return Multiway(
-                feature.name, {level: children[branch] for level, branch in routes}, levels
-            )
+            child_of = {level: children[branch] for level, branch in routes}
+            return Multiway(feature.name, child_of, levels)
         listed = [levels[level] for level, branch in routes if branch != missing]
         return Subset(feature.name, children[1 - missing], children[missing], listed)
 
     def values_of(self, j: int) -> list[Any]:
-        """A column's levels, or its cuts."""
+        """Returns the levels of column j or, if it is numeric, the thresholds that it lists."""
         if j not in self._values:
             feature = self.tree.features[j]
             values = feature.cuts if feature.levels is None else feature.levels

@@ -1,4 +1,4 @@
-"""The tree as source for Graphviz."""
+"""Writes a tree as source for Graphviz."""
 
 from fasttree.display.values import Depth, show
 from fasttree.export.cards import Cards, wrapped

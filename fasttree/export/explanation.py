@@ -1,4 +1,4 @@
-"""One row's way down a tree, and what each step did to its prediction."""
+"""Traces one row down a tree, and reports what each step did to its prediction."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -17,16 +17,16 @@ from fasttree.tree.fitted import FittedTree
 
 
 class Explanation(Report):
-    """A step per node that the row reaches, with the fields node, condition, column, portion,
-    change and estimate.
+    """The path of one row through a tree, with a step for each node that it reaches.
 
-    The estimate is the predicted class's probability, or the predicted value, after that step.
-    The root's change is its own estimate, so the changes add up to the last estimate. A portion
-    below 1 means that a missing value was shared among branches.
+    The fields are node, condition, column, portion, change and estimate. The estimate is the
+    predicted class's probability, or the predicted value, after that step. The root's change is
+    its own estimate, so the changes add up to the last estimate. A portion below 1 means that the
+    row was shared among branches because of a missing value.
 
     Attributes:
-        prediction: As `predict` gives it.
-        probabilities: By class; empty in regression.
+        prediction: The class or value that `predict` gives.
+        probabilities: The probability of each class. It is empty in regression.
     """
 
     prediction: Any
@@ -83,7 +83,7 @@ def explain(tree: FittedTree, row: Any) -> Explanation:
 def _taken(
     reader: Reader, node: int, path: Path, reached: Mapping[int, float]
 ) -> list[tuple[int, Branch, Path]]:
-    """The branches that the row takes, last first."""
+    """Lists the branches that the row takes from a node, last first, to be put on a stack."""
     branches = reader.branches(node)
     taken = [branch for branch in branches if branch.child in reached] or branches[-1:]
     return [(node, branch, path) for branch in reversed(taken)]

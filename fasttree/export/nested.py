@@ -1,4 +1,4 @@
-"""The tree as nested dicts."""
+"""Converts a tree to nested dicts."""
 
 from typing import Any
 
@@ -21,14 +21,14 @@ def to_dict(tree: FittedTree) -> Any:
             siblings[key] = reader.label(node)
             continue
         fields, child_of = _describe(condition, reader.label(node))
-        children = dict.fromkeys(child_of, reader.label(node))  # what an empty branch predicts
+        children = dict.fromkeys(child_of, reader.label(node))  # Empty branches keep this label.
         siblings[key] = {"attribute": condition.column, **fields, "children": children}
         waiting += [(children, key, child) for key, child in child_of.items() if child is not None]
     return top["root"]
 
 
 def _describe(condition: Condition, label: Any) -> tuple[dict[str, Any], dict[Any, int | None]]:
-    """A node's further fields, and its children by key. An empty branch has None."""
+    """Returns a node's further fields, and its children by key, with None for an empty branch."""
     if isinstance(condition, Threshold):
         fields = {"threshold": condition.threshold}
         if condition.missing is not None:

@@ -1,4 +1,4 @@
-"""Which nodes of a tree are shown, in what order, and under which tests."""
+"""Decides which nodes of a tree are shown, in what order, and under which tests."""
 
 from dataclasses import dataclass
 from numbers import Integral
@@ -10,33 +10,36 @@ from fasttree.errors import InputError
 from fasttree.export.conditions import Reader
 from fasttree.export.regions import Branch, Members, Path, narrowed
 from fasttree.export.wording import branch_in_words, level_in_words, n_levels, name_of
-from fasttree.kernels.core.records import SHARED
 
-_EMPTY_BRANCHES_SHOWN = 3  # more than this share one entry
-NODE, CUT, EMPTY, MORE = "node", "cut", "empty", "more"
+_EMPTY_BRANCHES_SHOWN = 3  # If a node has more, they share one entry.
+NODE, TRUNCATED, EMPTY, MORE = "node", "truncated", "empty", "more"
 
 
 @dataclass
 class Entry:
-    """A node; one that is CUT, and splits further; or an EMPTY branch or MORE branches of it."""
+    """One line or box of a displayed tree.
+
+    It is a NODE, a TRUNCATED node whose children are hidden, an EMPTY branch that no training row
+    took, or a stand-in for MORE branches than are shown. For the last two, `node` is the parent.
+    """
 
     kind: str
     node: int
-    parent: int = -1  # a position among the entries
+    parent: int = -1  # It is a position among the entries.
     depth: int = 0
-    column: str = ""  # that the parent tests
+    column: str = ""  # The parent tests this column.
     test: str = ""
     is_last: bool = True
 
 
 @dataclass(frozen=True)
 class Outline:
-    entries: list[Entry]  # depth first
+    entries: list[Entry]  # They come depth first.
     notes: list[str]
 
 
 def outline(reader: Reader, max_depth: Depth, most_nodes: int) -> Outline:
-    """`most_nodes` applies if `max_depth` is "auto"."""
+    """Lists the entries to show. A `max_depth` of "auto" aims for at most `most_nodes` nodes."""
     tree, automatic = reader.tree, max_depth == "auto"
     if automatic:
         deepest = max(int(np.count_nonzero(np.bincount(tree.depths).cumsum() <= most_nodes)) - 1, 1)
@@ -52,14 +55,13 @@ def outline(reader: Reader, max_depth: Depth, most_nodes: int) -> Outline:
         if entry.kind != NODE or not tree.nodes["n_children"][entry.node]:
             continue
         if entry.depth >= deepest:
-            entry.kind = CUT
+            entry.kind = TRUNCATED
             continue
         branches = reader.branches(entry.node)
         children = _children(reader, entry.node, path, branches, max_depth is None)
         if automatic and len(children) > most_nodes:
-            more = Entry(
-                MORE, entry.node, test=f"has {len(children) - most_nodes // 4} more branches"
-            )
+            n_hidden = len(children) - most_nodes // 4
+            more = Entry(MORE, entry.node, test=f"has {n_hidden} more branches")
             children = [*children[: most_nodes // 4], (more, path)]
         column = name_of(reader, branches[0].region.column)
         for child, _ in children:
@@ -67,13 +69,13 @@ def outline(reader: Reader, max_depth: Depth, most_nodes: int) -> Outline:
             child.is_last = child is children[-1][0]
         waiting += reversed(children)
 
-    notes, n_shown = [], sum(entry.kind in (NODE, CUT) for entry in entries)
+    notes, n_shown = [], sum(entry.kind in (NODE, TRUNCATED) for entry in entries)
     if n_shown < tree.n_nodes:
         notes.append(
             f"Cut at depth {min(deepest, tree.depth)} of {tree.depth}: "
             f"{n_shown} of {counted(tree.n_nodes, 'node')} are shown."
         )
-    if (tree.nodes["missing_branch"] == SHARED).any():
+    if reader.shares_missing:
         notes.append("A missing value goes down every branch, in proportion to the rows.")
     if tree.estimates is not None and tree.n_nodes > 1:
         what = "means" if tree.is_regression else "shares"
@@ -100,11 +102,6 @@ def _children(
         return [*children, (Entry(EMPTY, node, test="is any other value"), path)]
     for level in range(len(reader.values_of(others.column))):
         if level not in others.levels:
-            children.insert(
-                level,
-                (
-                    Entry(EMPTY, node, test=f"= {level_in_words(reader, others.column, level)}"),
-                    path,
-                ),
-            )
+            test = f"= {level_in_words(reader, others.column, level)}"
+            children.insert(level, (Entry(EMPTY, node, test=test), path))
     return children

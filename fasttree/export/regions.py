@@ -1,4 +1,4 @@
-"""The values of one column that pass a test, or a whole path of tests."""
+"""Describes which values of one column pass a test, or a whole path of tests."""
 
 import math
 from dataclasses import dataclass
@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 @dataclass(frozen=True)
 class Range:
-    """low < value <= high, in a tree's stored thresholds. None leaves that end open."""
+    """The values with low < value <= high, in stored thresholds. A `low` of None is no bound."""
 
     column: int
-    gaps: float  # the portion of a missing value that passes
+    missing_share: float  # This share of a row passes if its value is missing.
     low: float | None = None
     high: float = math.inf
 
@@ -21,38 +21,39 @@ class Range:
 
 @dataclass(frozen=True)
 class Members:
-    """These levels or, if negated, every other value: unseen ones too."""
+    """The values among `levels` or, if `negated`, all other values, including unseen ones."""
 
     column: int
-    gaps: float
+    missing_share: float
     levels: frozenset[int]
     negated: bool = False
-    is_one_of_many: bool = False  # of a node that has a branch per level
+    is_one_of_many: bool = False  # It belongs to a node that has a branch per level.
 
 
 Region = Range | Members
-Path = dict[int, Region]  # by column, in the order of their first tests
+Path = dict[int, Region]  # It has a region per column, in the order of their first tests.
 
 
 class Branch(NamedTuple):
     region: Region
-    child: int | None  # None if rows stop at the node itself
+    child: int | None  # It is None if these rows stop at the node itself.
 
 
 def narrowed(path: Path, region: Region) -> Path:
+    """Returns the path with one more test, merged with any earlier test of the same column."""
     earlier = path.get(region.column)
-    return path | {region.column: region if earlier is None else _both(earlier, region)}
+    return path | {region.column: region if earlier is None else _intersection(earlier, region)}
 
 
-def _both(first: Region, second: Region) -> Region:
-    column, gaps = first.column, first.gaps * second.gaps
+def _intersection(first: Region, second: Region) -> Region:
+    column, missing_share = first.column, first.missing_share * second.missing_share
     if isinstance(first, Range):
         assert isinstance(second, Range)
         lows = [low for low in (first.low, second.low) if low is not None]
-        return Range(column, gaps, max(lows, default=None), min(first.high, second.high))
+        return Range(column, missing_share, max(lows, default=None), min(first.high, second.high))
     assert isinstance(second, Members)
     if first.negated and second.negated:
-        return Members(column, gaps, first.levels | second.levels, negated=True)
+        return Members(column, missing_share, first.levels | second.levels, negated=True)
     listed, other = (second, first) if first.negated else (first, second)
     levels = listed.levels - other.levels if other.negated else listed.levels & other.levels
-    return Members(column, gaps, levels)
+    return Members(column, missing_share, levels)

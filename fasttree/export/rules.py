@@ -1,4 +1,4 @@
-"""The tree as rules: one per leaf, with one condition per column."""
+"""Converts a tree to rules: one per leaf, with one condition per column."""
 
 import math
 from collections.abc import Sequence
@@ -19,7 +19,6 @@ from fasttree.export.wording import (
     spread_in_words,
     spread_of,
 )
-from fasttree.kernels.core.records import SHARED
 from fasttree.tree.fitted import FittedTree
 
 
@@ -28,8 +27,10 @@ class Rule:
     """If all the conditions hold, the tree gives the prediction.
 
     Attributes:
-        node: The leaf; for leaves that were folded, their parent.
-        rows: Training rows that it covers.
+        node: The number of the leaf or, for leaves that were folded, of their parent.
+        conditions: What the rule asks of each column, in words.
+        prediction: The class or value that it predicts.
+        rows: The number of training rows that it covers.
         coverage: Their share of the training weight.
         confidence: The probability of the predicted class. NaN in regression.
         sd: The standard deviation of a numeric target. NaN for classes.
@@ -42,7 +43,7 @@ class Rule:
     coverage: float
     confidence: float
     sd: float
-    text: str = field(repr=False)  # with long lists cut short
+    text: str = field(repr=False)  # Long lists of levels are shortened in it.
 
     def __str__(self) -> str:
         return self.text
@@ -66,16 +67,12 @@ class Rules(Sequence[Rule]):
             if is_leaf[nodes[0]]:
                 self._rules.append(self._rule(nodes, path))
                 continue
-            # Keyed so that leaves with one answer fall together, if they are to be folded.
+            # Leaves that are to be folded have their answer as a key, so they fall in one group.
             groups: dict[Any, tuple[list[int], list[Any]]] = {}
             for region, child in self._reader.branches(nodes[0]):
                 if child is not None:
-                    joins = (
-                        fold
-                        and is_leaf[child]
-                        and isinstance(region, Members)
-                        and region.is_one_of_many
-                    )
+                    is_multiway = isinstance(region, Members) and region.is_one_of_many
+                    joins = fold and is_leaf[child] and is_multiway
                     key = (tree.node_answers[child],) if joins else child
                     children, regions = groups.setdefault(key, ([], []))
                     children.append(child)
@@ -85,9 +82,8 @@ class Rules(Sequence[Rule]):
             for children, regions in reversed(groups.values()):
                 region = regions[0]
                 if len(regions) > 1:
-                    region = Members(
-                        region.column, 0.0, frozenset().union(*(r.levels for r in regions))
-                    )
+                    levels = frozenset().union(*(r.levels for r in regions))
+                    region = Members(region.column, 0.0, levels)
                 waiting.append((children, narrowed(path, region)))
 
     def __getitem__(self, index: Any) -> Any:
@@ -98,33 +94,31 @@ class Rules(Sequence[Rule]):
 
     def __repr__(self) -> str:
         lines = list(map(str, [*self._rules, *self.fallbacks]))
-        if (self._tree.nodes["missing_branch"] == SHARED).any():
+        if self._reader.shares_missing:
             lines.append("A missing value blends the rules that it could meet, by their rows.")
         return "\n".join(lines)
 
     def to_dicts(self) -> list[dict[str, Any]]:
-        """A dict per rule, of plain Python values. The fallbacks come last, with 0 rows."""
+        """Returns a dict of plain Python values per rule. Fallbacks come last, with 0 rows."""
         return self._report().to_dicts()
 
     def to_pandas(self) -> Any:
+        """Returns the rows of `to_dicts` as a pandas DataFrame."""
         return self._report().to_pandas()
 
     def to_polars(self) -> Any:
+        """Returns the rows of `to_dicts` as a polars DataFrame."""
         return self._report().to_polars()
 
     def _report(self) -> Report:
-        rules, last = (
-            self._rules + self.fallbacks,
-            "sd" if self._tree.is_regression else "confidence",
-        )
+        rules = self._rules + self.fallbacks
+        as_array = np.array if self._tree.is_regression else object_array
         fields = {
             "node": np.array([rule.node for rule in rules]),
             "rule": object_array([_joined(rule.conditions) for rule in rules]),
-            "prediction": (np.array if self._tree.is_regression else object_array)(
-                [rule.prediction for rule in rules]
-            ),
+            "prediction": as_array([rule.prediction for rule in rules]),
         }
-        for name in ("rows", "coverage", last):
+        for name in ("rows", "coverage", "sd" if self._tree.is_regression else "confidence"):
             fields[name] = np.array([getattr(rule, name) for rule in rules])
         return Report(fields, set(), np.arange(len(rules)))
 
@@ -146,11 +140,8 @@ class Rules(Sequence[Rule]):
             region_in_words(reader, region, whole=False) if isinstance(region, Members) else words
             for region, words in zip(path.values(), conditions, strict=True)
         ]
-        facts = (
-            "no rows"
-            if is_empty
-            else f"{counted(rows, 'row')}, coverage {percent(coverage)}, {quality}"
-        )
+        covered = f"{counted(rows, 'row')}, coverage {percent(coverage)}"
+        facts = "no rows" if is_empty else f"{covered}, {quality}"
         start = f"if {_joined(brief)} then" if path else "always"
         text = f"{start} {show(tree.target)} = {answer_in_words(reader, first)}  ({facts})"
         node = int(tree.parents[first]) if nodes[1:] else first
@@ -165,12 +156,9 @@ def _joined(conditions: Sequence[str]) -> str:
 
 
 def _uniform(tree: FittedTree) -> list[bool]:
-    """Per node, whether everything below it gives its own answer."""
-    uniform, answers, parents = (
-        [True] * tree.n_nodes,
-        tree.node_answers.tolist(),
-        tree.parents.tolist(),
-    )
+    """Tells for each node whether every node below it predicts the same as it does."""
+    uniform = [True] * tree.n_nodes
+    answers, parents = tree.node_answers.tolist(), tree.parents.tolist()
     for node in range(tree.n_nodes - 1, 0, -1):
         uniform[parents[node]] &= uniform[node] and answers[node] == answers[parents[node]]
     return uniform

@@ -1,4 +1,4 @@
-"""The tree as a picture. Each subtree has a strip of its own, so nothing can overlap."""
+"""Draws a tree as SVG. Each subtree has a vertical strip to itself, so nothing can overlap."""
 
 from html import escape
 
@@ -9,7 +9,7 @@ from fasttree.export.outline import Entry, outline
 from fasttree.tree.fitted import FittedTree
 
 MOST_NODES, NOTEBOOK_NODES = 512, 40
-_MARGIN, _GAP = 14, 8
+_MARGIN, _SPACING = 14, 8
 
 
 def to_svg(tree: FittedTree, max_depth: Depth, most_nodes: int = MOST_NODES) -> str:
@@ -19,7 +19,7 @@ def to_svg(tree: FittedTree, max_depth: Depth, most_nodes: int = MOST_NODES) -> 
     children: list[list[int]] = [[] for _ in entries]
     for i, entry in enumerate(entries[1:], 1):
         children[entry.parent].append(i)
-    columns = [wrapped(entries[own[0]].column) if own else [] for own in children]
+    columns = [wrapped(entries[below[0]].column) if below else [] for below in children]
     xs, width = _place(cards, columns, children)
 
     title = show(tree.target)
@@ -47,7 +47,7 @@ def to_svg(tree: FittedTree, max_depth: Depth, most_nodes: int = MOST_NODES) -> 
             labels.append(_label(columns[i], x, forks[entry.depth] - 11 - LINE * len(columns[i])))
         labels.append(_box(entry, card, x, y))
 
-    bottom = tops[-1] + max(card.height for card in cards) + _GAP
+    bottom = tops[-1] + max(card.height for card in cards) + _SPACING
     notes = [
         f'<text x="{_MARGIN}" y="{bottom + LINE * n:g}" font-size="10" fill="#555">'
         f"{escape(note)}</text>"
@@ -74,21 +74,21 @@ def to_svg(tree: FittedTree, max_depth: Depth, most_nodes: int = MOST_NODES) -> 
 def _place(
     cards: list[Card], columns: list[list[str]], children: list[list[int]]
 ) -> tuple[list[float], float]:
-    """The middle of each node, and the width of all."""
-    own = [
-        max(card.width, widest(card.test + column) + 4) + _GAP
+    """Returns the x of each node's middle, and the width of the whole tree."""
+    widths = [
+        max(card.width, widest(card.test + column) + 4) + _SPACING
         for card, column in zip(cards, columns, strict=True)
     ]
-    strips, lefts, xs = own.copy(), [0.0] * len(cards), [0.0] * len(cards)
+    strips, lefts, xs = widths.copy(), [0.0] * len(cards), [0.0] * len(cards)
     for i in reversed(range(len(cards))):
-        strips[i] = max(own[i], sum(strips[child] for child in children[i]))
+        strips[i] = max(widths[i], sum(strips[child] for child in children[i]))
     for i, below in enumerate(children):
         left = lefts[i] + (strips[i] - sum(strips[child] for child in below)) / 2
         for child in below:
             lefts[child], left = left, left + strips[child]
     for i in reversed(range(len(cards))):
         middle = (xs[children[i][0]] + xs[children[i][-1]]) / 2 if children[i] else 0.0
-        xs[i] = min(max(middle, lefts[i] + own[i] / 2), lefts[i] + strips[i] - own[i] / 2)
+        xs[i] = min(max(middle, lefts[i] + widths[i] / 2), lefts[i] + strips[i] - widths[i] / 2)
     return xs, strips[0]
 
 
@@ -99,12 +99,12 @@ def _levels(
     children: list[list[int]],
     top: float,
 ) -> tuple[list[float], list[float]]:
-    """Per depth, the top of its boxes, and the height at which their edges fork."""
+    """Returns, for each depth, the top of its boxes and the height at which their edges fork."""
     n_levels = max(entry.depth for entry in entries) + 1
     above, below = [0.0] * n_levels, [0.0] * n_levels
-    for entry, card, column, own in zip(entries, cards, columns, children, strict=True):
+    for entry, card, column, child_entries in zip(entries, cards, columns, children, strict=True):
         above[entry.depth] = max(above[entry.depth], LINE * len(card.test) + 18)
-        if own:
+        if child_entries:
             below[entry.depth] = max(below[entry.depth], card.height + LINE * len(column) + 18)
     tops, forks = [], [top - 18]
     for depth in range(n_levels):
@@ -114,7 +114,7 @@ def _levels(
 
 
 def _legend(title: str, legend: list[tuple[str, str]], width: float) -> tuple[list[str], float]:
-    """Also returns where it ends."""
+    """Returns the elements of the title and legend, and the y at which they end."""
     parts = [f'<text x="{_MARGIN}" y="{_MARGIN + 10}" font-weight="bold">{escape(title)}</text>']
     x, y = widest([title]) + 16, _MARGIN
     for colour, name in legend:

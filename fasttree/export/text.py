@@ -1,8 +1,8 @@
-"""The tree as indented text."""
+"""Writes a tree as indented text."""
 
 from fasttree.display.values import Depth, counted, show
 from fasttree.export.conditions import Reader
-from fasttree.export.outline import CUT, EMPTY, MORE, Entry, outline
+from fasttree.export.outline import EMPTY, MORE, TRUNCATED, Entry, outline
 from fasttree.export.wording import answer_in_words, shares_in_words, spread_in_words, spread_of
 from fasttree.tree.fitted import FittedTree
 
@@ -37,6 +37,6 @@ def _ending(reader: Reader, entry: Entry) -> str:
     else:
         facts = shares_in_words(reader, tree.class_shares[node].tolist())
     facts = f"  ({counted(tree.node_rows[node], 'row')}: {facts})"
-    if entry.kind == CUT:
+    if entry.kind == TRUNCATED:
         return f"{facts} ... splits further"
     return facts if tree.nodes["n_children"][node] else f": {answer}{facts}"

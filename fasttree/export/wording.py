@@ -1,4 +1,4 @@
-"""Tests and predictions in words. Every form for people takes them from here."""
+"""Puts tests and predictions into words, for every format that people read."""
 
 import math
 import re
@@ -10,7 +10,7 @@ from fasttree.export.conditions import Reader
 from fasttree.export.regions import Members, Path, Range, Region, narrowed
 from fasttree.tree.fitted import FittedTree
 
-SHORT_LIST = 8  # a longer list of levels is turned round, or cut short
+SHORT_LIST = 8  # A longer list of levels is replaced by its complement, or is shortened.
 _CLASSES_SHOWN = 3
 _ALONE = re.compile(r"^(missing|unseen)$| (or|and|then) ")
 _IN_LIST = re.compile(r"[,{}]")
@@ -21,7 +21,7 @@ def name_of(reader: Reader, column: int) -> str:
 
 
 def branch_in_words(reader: Reader, path: Path, region: Region, whole: bool = False) -> str:
-    """One branch's test, without its column's name. `path` leads to its parent."""
+    """Words one branch's test, without its column's name. `path` leads to its parent."""
     if isinstance(region, Range):
         return _range_in_words(reader, region)
     if not region.levels:
@@ -36,30 +36,25 @@ def branch_in_words(reader: Reader, path: Path, region: Region, whole: bool = Fa
             others = " or missing or unseen" * rest.negated
             return f"in {listed}{others}" if region.negated else f"is any seen value but {listed}"
     listed = _listed(reader, region.column, region.levels, whole)
-    return (
-        f"not in {listed}" + " or missing" * (region.gaps == 1)
-        if region.negated
-        else f"in {listed}"
-    )
+    return f"not in {listed}{_or_missing(region)}" if region.negated else f"in {listed}"
 
 
 def region_in_words(reader: Reader, region: Region, whole: bool = True) -> str:
-    """All that a path asks of one column. It lists the levels that pass, unless they are many."""
+    """Words all that a path asks of one column. It lists the levels that pass, if they are few."""
     name = name_of(reader, region.column)
     if isinstance(region, Range):
         if region.low is None or region.high == math.inf or not region.has_values:
             return f"{name} {_range_in_words(reader, region)}"
-        low, high = (
-            show(reader.threshold(region.column, end)) for end in (region.low, region.high)
-        )
-        return f"{low} < {name} <= {high}" + " or missing" * (region.gaps == 1)
+        low = show(reader.threshold(region.column, region.low))
+        high = show(reader.threshold(region.column, region.high))
+        return f"{low} < {name} <= {high}{_or_missing(region)}"
     if region.negated and not region.levels:
         return f"{name} is known"
     n = n_levels(reader, region)
     if region.negated and n > max(SHORT_LIST, len(region.levels)):
         listed = _listed(reader, region.column, region.levels, whole)
-        return f"{name} not in {listed}" + " or missing" * (region.gaps == 1)
-    others = " or missing" * (region.gaps == 1) + " or unseen" * region.negated
+        return f"{name} not in {listed}{_or_missing(region)}"
+    others = _or_missing(region) + " or unseen" * region.negated
     if n == 0:
         return f"{name} is{others.removeprefix(' or')}"
     levels = _levels(reader, region)
@@ -76,13 +71,13 @@ def split_in_words(reader: Reader, node: int) -> str:
 
 
 def level_in_words(reader: Reader, column: int, level: int, clash: re.Pattern[str] = _ALONE) -> str:
-    """Quoted if it could be taken for the words around it."""
+    """Returns a level as text, quoted if it could be mistaken for the words around it."""
     value = reader.values_of(column)[level]
     return repr(str(value)) if clash.search(str(value)) else show(value)
 
 
 def n_levels(reader: Reader, region: Members) -> int:
-    """How many of the training levels pass."""
+    """Counts the training levels that lie in the region."""
     n = len(region.levels)
     return len(reader.values_of(region.column)) - n if region.negated else n
 
@@ -106,9 +101,11 @@ def _range_in_words(reader: Reader, region: Range) -> str:
     if region.low is None and region.high == math.inf:
         return "is known"
     sign, end = ("<=", region.high) if region.low is None else (">", region.low)
-    return f"{sign} {show(reader.threshold(region.column, end))}" + " or missing" * (
-        region.gaps == 1
-    )
+    return f"{sign} {show(reader.threshold(region.column, end))}{_or_missing(region)}"
+
+
+def _or_missing(region: Region) -> str:
+    return " or missing" if region.missing_share == 1 else ""
 
 
 def answer_in_words(reader: Reader, node: int) -> str:
@@ -116,18 +113,18 @@ def answer_in_words(reader: Reader, node: int) -> str:
     if not reader.tree.is_regression:
         return show(label)
     # A shrunk prediction is off its rows' mean, and that distance limits the digits too.
-    return mean_in_words(
-        label, max(spread_of(reader.tree, node), abs(label - reader.tree.stats[node, MEAN]))
-    )
+    spread = max(spread_of(reader.tree, node), abs(label - reader.tree.stats[node, MEAN]))
+    return _mean_in_words(label, spread)
 
 
-def mean_in_words(mean: float, spread: float) -> str:
-    """With the digits that matter beside the spread of its rows."""
+def _mean_in_words(mean: float, spread: float) -> str:
+    """Rounds a mean to the digits that matter beside the spread of its rows."""
     digits = 3 + max(math.floor(math.log10(abs(mean) / spread)) + 1, 1) if mean and spread else 12
     return show(float(f"{mean:.{min(digits, 15)}g}"))
 
 
 def spread_of(tree: FittedTree, node: int) -> float:
+    """Returns the standard deviation of a numeric target in a node."""
     return math.sqrt(tree.stats[node, SQUARES] / tree.node_weights[node])
 
 
@@ -136,7 +133,7 @@ def spread_in_words(spread: float) -> str:
 
 
 def shares_in_words(reader: Reader, shares: list[float]) -> str:
-    """The likeliest classes first."""
+    """Lists the likeliest classes with their percentages, the largest first."""
     present = [k for k in reader.tree.preference.tolist() if shares[k] > 0]
     present.sort(key=lambda k: -round(shares[k], 10))
     parts = [f"{show(reader.classes[k])} {percent(shares[k])}" for k in present[:_CLASSES_SHOWN]]

@@ -1,1 +1,1 @@
-"""A tree as an ONNX model. Start at model.py."""
+"""Converts a tree to an ONNX model. Start at model.py."""

@@ -1,4 +1,4 @@
-"""An ONNX graph under construction."""
+"""Builds an ONNX graph, one operator at a time."""
 
 from collections.abc import Collection
 from typing import Any
@@ -19,7 +19,7 @@ def tensor(values: Any, dtype: Any = None) -> Any:
 
 
 class Graph:
-    """No name that it makes is among `taken`."""
+    """A graph under construction. The names that it makes avoid those in `taken`."""
 
     def __init__(self, taken: Collection[str]) -> None:
         self._taken = set(taken)
@@ -34,6 +34,9 @@ class Graph:
     def constant(self, values: Any, dtype: Any = None) -> str:
         return self.add("Constant", value=tensor(values, dtype))
 
+    def equals(self, name: str, value: Any) -> str:
+        return self.add("Equal", name, self.constant(value))
+
     def add(self, operator: str, *inputs: str, name: str = "", **attributes: Any) -> str:
         output = name or f"step {len(self._nodes)}"
         while output in self._taken:
@@ -45,7 +48,7 @@ class Graph:
         return output
 
     def output(self, name: str, source: str, values: Any) -> None:
-        """The row of `values` at each index in `source`."""
+        """Adds an output that holds the row of `values` at each index in `source`."""
         kind = helper.np_dtype_to_tensor_dtype(values.dtype)
         name = self.add("Gather", self.constant(values), source, name=name)
         self._outputs.append(helper.make_tensor_value_info(name, kind, ["rows", *values.shape[1:]]))

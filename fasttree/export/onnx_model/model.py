@@ -1,7 +1,7 @@
-"""The tree as an ONNX model. A TreeEnsemble finds each row's node, and a Gather its answers.
+"""Converts a tree to ONNX. A TreeEnsemble finds each row's node, and a Gather its answers.
 
-ONNX cannot share a gap among branches. Such a row is sent to a node that does not exist, so that
-the Gather fails: the model refuses, and never answers differently.
+ONNX cannot share a row with a missing value among branches. Such a row is sent to a node that does
+not exist, so that the Gather fails: the model refuses, and never answers differently.
 """
 
 import json
@@ -18,8 +18,8 @@ from fasttree.export.regions import Members, Range
 from fasttree.kernels.core.records import SHARED
 from fasttree.tree.fitted import FittedTree
 
-_AT_MOST, _EQUAL, _MEMBER = 0, 4, 6  # TreeEnsemble's modes
-Target = tuple[bool, int]  # whether it is a leaf, and its position among the leaves or the tests
+_AT_MOST, _EQUAL, _MEMBER = 0, 4, 6  # These are TreeEnsemble's codes for its comparisons.
+Target = tuple[bool, int]  # It says whether this is a leaf, and which leaf or test it is.
 
 
 def to_onnx(tree: FittedTree) -> Any:
@@ -33,7 +33,7 @@ def to_onnx(tree: FittedTree) -> Any:
 
 def _model(tree: FittedTree) -> Any:
     reader, graph = Reader(tree), Graph([feature.name for feature in tree.features])
-    tested = list(tree.tested_columns) or [0]  # even a single leaf must be told the rows
+    tested = list(tree.tested_columns) or [0]  # Even a single leaf needs an input to count rows.
     if not tree.has_names and all(feature.is_plain for feature in tree.features):
         whole = graph.input("X", DOUBLE, "NaN for a gap", len(tree.features))
         values = graph.add("Gather", whole, graph.constant(tested), axis=1)
@@ -44,11 +44,9 @@ def _model(tree: FittedTree) -> Any:
             for j in tested
         ]
         values = graph.add("Concat", *columns, axis=1)
-    gaps = graph.add("Cast", graph.add("IsNaN", values), to=DOUBLE)
-    ensemble = _Ensemble(reader, tested)
-    found = graph.add(
-        "TreeEnsemble", graph.add("Concat", values, gaps, axis=1), **ensemble.attributes()
-    )
+    is_missing = graph.add("Cast", graph.add("IsNaN", values), to=DOUBLE)
+    inputs = graph.add("Concat", values, is_missing, axis=1)
+    found = graph.add("TreeEnsemble", inputs, **_Ensemble(reader, tested).attributes())
     nodes = graph.add("Cast", graph.add("Squeeze", found, graph.constant([1])), to=INT64)
 
     name = "prediction"
@@ -56,19 +54,19 @@ def _model(tree: FittedTree) -> Any:
         graph.output(name, nodes, tree.node_answers)
         return graph.model({})
     kinds = set(map(type, reader.classes))
-    is_number = (
-        len(kinds) == 1 and kinds <= {bool, int, float} and np.array(reader.classes).dtype != object
-    )
-    labels = (
-        np.array(reader.classes) if is_number else np.array(list(map(str, reader.classes)), object)
-    )
+    is_numeric = len(kinds) == 1 and kinds <= {bool, int, float}
+    if not is_numeric or (labels := np.array(reader.classes)).dtype == object:
+        labels = np.array(list(map(str, reader.classes)), object)
     graph.output(name, nodes, labels[tree.node_answers])
     graph.output("probabilities", nodes, tree.class_shares)
     return graph.model({"classes": json.dumps(labels.tolist())})
 
 
 class _Ensemble:
-    """Binary tests on a column per tested feature, and then a column each that marks its gaps."""
+    """Rewrites a tree as the binary tests of a TreeEnsemble.
+
+    Its input has a column per tested feature, and then one more for each that marks missing values.
+    """
 
     def __init__(self, reader: Reader, tested: list[int]) -> None:
         self._reader, tree = reader, reader.tree
@@ -77,9 +75,8 @@ class _Ensemble:
         self._leaves: list[int] = []
         self._targets: dict[int, Target] = {}
         for node in reversed(range(tree.n_nodes)):
-            self._targets[node] = (
-                self._split(node) if tree.nodes["n_children"][node] else self._leaf(node)
-            )
+            is_leaf = not tree.nodes["n_children"][node]
+            self._targets[node] = self._leaf(node) if is_leaf else self._split(node)
         if not self._tests:
             self._test(0, _AT_MOST, 0.0, self._targets[0], self._leaf(0))
 
@@ -108,16 +105,11 @@ class _Ensemble:
         if tree.nodes["threshold"][node] == math.inf:
             return self._test(place + len(self._place), _AT_MOST, 0.5, targets[0], targets[1])
         if isinstance(region, Range):
-            top = self._test(place, _AT_MOST, region.high, targets[0], targets[1], region.gaps == 1)
+            takes_missing = region.missing_share == 1
+            top = self._test(place, _AT_MOST, region.high, targets[0], targets[1], takes_missing)
         elif not shares:
-            top = self._test(
-                place,
-                _MEMBER,
-                0.0,
-                targets[0],
-                targets[1],
-                members=frozenset(level + FIRST_CODE for level in region.levels),
-            )
+            members = frozenset(level + FIRST_CODE for level in region.levels)
+            top = self._test(place, _MEMBER, 0.0, targets[0], targets[1], members=members)
         else:
             levels = [
                 min(r.levels) + FIRST_CODE for r, _ in branches[:-1] if isinstance(r, Members)
@@ -128,7 +120,7 @@ class _Ensemble:
         return self._test(place + len(self._place), _AT_MOST, 0.5, top, self._leaf(tree.n_nodes))
 
     def _search(self, place: int, node: int, levels: list[int], targets: list[Target]) -> Target:
-        """A branch per level, as a binary search. Any other level stops at the node."""
+        """Adds a binary search for a node's branch per level. Other levels stop at the node."""
         runs = [
             (level, self._test(place, _EQUAL, level, target, self._leaf(node)))
             for level, target in zip(levels, targets, strict=True)
@@ -142,7 +134,7 @@ class _Ensemble:
         return runs[0][1]
 
     def attributes(self) -> dict[str, Any]:
-        """The tests are numbered depth first, the order in which runtimes read their members."""
+        """Returns the operator's attributes, with the tests depth first, as runtimes read them."""
         order, waiting = [], [len(self._tests) - 1]
         while waiting:
             order.append(waiting.pop())
@@ -166,6 +158,6 @@ class _Ensemble:
             attributes[f"nodes_{word}nodeids"] = [
                 i if is_leaf else number[i] for is_leaf, i in targets
             ]
-        if listed := [value for own in members if own for value in (*own, np.nan)]:
+        if listed := [value for codes in members if codes for value in (*codes, np.nan)]:
             attributes["membership_values"] = tensor(listed, np.float64)
         return attributes

@@ -13,13 +13,13 @@ from fasttree.data.cleaning import Spellings
 from fasttree.data.spelling.marks import SPACES
 from fasttree.export.onnx_model.graph import DOUBLE, Graph
 
-_LONGEST_PATTERN = 20_000  # characters: onnxruntime limits the memory of one expression
+_LONGEST_PATTERN = 20_000  # It is in characters. onnxruntime limits an expression's memory.
 
 
 def codes_by_spelling(
     graph: Graph, texts: str, spellings: Spellings, code_of: dict[str | None, int]
 ) -> str:
-    """Each text's code, or 0 if it stands for no level. `code_of[None]` is for a missing value."""
+    """Adds the steps that give each text's code, or 0. `code_of[None]` marks a missing value."""
     variants = defaultdict(list)
     for variant, letter in spellings.letters.items():
         variants[letter].append(variant)
@@ -36,16 +36,15 @@ def codes_by_spelling(
         for part in np.split(np.array(chosen, object), np.flatnonzero(np.diff(batch)) + 1):
             if len(part):
                 pattern = f"{spaces}(?:{'|'.join(part)}){spaces}"
-                is_set = graph.add(
-                    "Or", is_set, graph.add("RegexFullMatch", texts, pattern=pattern)
-                )
+                matches = graph.add("RegexFullMatch", texts, pattern=pattern)
+                is_set = graph.add("Or", is_set, matches)
         value = graph.add("Mul", graph.add("Cast", is_set, to=DOUBLE), graph.constant(2.0**bit))
         codes = graph.add("Add", codes, value)
     return codes
 
 
 def _escaped(letters: Iterable[str]) -> str:
-    """In a form that Python's and onnxruntime's regular expressions share."""
+    """Escapes letters in a form that Python's and onnxruntime's regular expressions both read."""
     return "".join(
         f"\\x{ord(letter):02x}" if letter.isascii() and not letter.isalnum() else letter
         for letter in letters

@@ -1,1 +1,1 @@
-"""A tree as an HTML page. Start at document.py."""
+"""Writes a tree as an HTML page. Start at document.py."""

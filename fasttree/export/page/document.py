@@ -1,4 +1,4 @@
-"""The tree as one HTML file, with its script and styles inside."""
+"""Writes a tree as one HTML file, with its script and styles inside."""
 
 import base64
 import hashlib
@@ -47,22 +47,20 @@ def to_html(tree: FittedTree, max_depth: Depth) -> str:
 
 
 def _nodes(shown: Outline, deck: Cards) -> str:
-    """JSON with no "<", so that no text can end the element that holds it."""
+    """Returns the cards as JSON with no "<", so that no text can end the element that holds it."""
     nodes = []
     for entry in shown.entries:
         card, column = deck.of(entry), wrapped(entry.column)
-        nodes.append(
-            vars(card)
-            | {
-                "number": entry.node,
-                "parent": entry.parent,
-                "test": column + card.test,
-                "bars": [(colour, round(share, 3)) for colour, share in card.bars],
-                "thickness": round(card.thickness, 1),
-                "width": round(max(card.width, widest(column + card.test) + 4)),
-                "height": card.height,
-            }
-        )
+        fields = {
+            "number": entry.node,
+            "parent": entry.parent,
+            "test": column + card.test,
+            "bars": [(colour, round(share, 3)) for colour, share in card.bars],
+            "thickness": round(card.thickness, 1),
+            "width": round(max(card.width, widest(column + card.test) + 4)),
+            "height": card.height,
+        }
+        nodes.append(vars(card) | fields)
     return json.dumps(nodes, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
 
 

@@ -4,7 +4,7 @@
 const LINE = 15, GAP = 10, FIRST_LEAVES = 12, READABLE = 0.3;
 const byId = (id) => document.getElementById(id);
 const view = byId("view"), canvas = byId("edges"), layer = byId("nodes");
-const nodes = JSON.parse(byId("tree").textContent); // depth first
+const nodes = JSON.parse(byId("tree").textContent); // They come depth first.
 const camera = { x: 0, y: 0, scale: 1 }, elements = new Map();
 let shown = [], bottom = 0, frame = 0, drag = null, dragged = false;
 
@@ -37,9 +37,9 @@ function layOut() {
     heights[node.depth] = Math.max(heights[node.depth] ?? 0, node.height + 22);
   }
   bottom = 0;
-  above.forEach((room, depth) => {
-    tops[depth] = bottom + room;
-    bottom += room + heights[depth];
+  above.forEach((labelHeight, depth) => {
+    tops[depth] = bottom + labelHeight;
+    bottom += labelHeight + heights[depth];
   });
   for (const node of shown) {
     node.left = node.parent ? node.parent.free : 0;
@@ -80,7 +80,7 @@ function toggle(node) {
   const { x, y } = node;
   node.open = !node.open;
   layOut();
-  move((x - node.x) * camera.scale, (y - node.y) * camera.scale); // it stays under the pointer
+  move((x - node.x) * camera.scale, (y - node.y) * camera.scale); // It stays under the pointer.
 }
 
 function draw() {

@@ -1,1 +1,1 @@
-"""A tree as a Python module. Start at module.py."""
+"""Writes a tree as a Python module. Start at module.py."""

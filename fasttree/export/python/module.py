@@ -1,6 +1,6 @@
-"""The tree as a Python module: its nodes as a table, inside runtime.py.
+"""Writes a tree as a Python module: a copy of runtime.py, with the nodes in it as a table.
 
-Nested `if`s would fail beyond 100 levels, and could not share a gap among branches.
+Nested `if`s would fail beyond 100 levels, and could not share a row among branches.
 """
 
 import datetime as dt
@@ -14,7 +14,7 @@ from uuid import UUID
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Times
 from fasttree.data.cleaning import Cleaning, Spellings
 from fasttree.data.encode.times import is_time
 from fasttree.data.matching import kind_of, level_keys, numeric_kind
@@ -27,9 +27,9 @@ from fasttree.tree.fitted import FittedTree
 
 _NANOSECOND = 10**9
 _LEGEND = """\
-# A node has its column, its test, its children, the branch for gaps, its weight and its estimates.
+# A node has its column, test, children, branch for missing values, weight and estimates.
 # A test is a threshold (the first child takes values up to it), each category's branch, or None
-# to part all values from the gaps. Where gaps have no branch, they are shared among all.
+# to part known values from missing ones. Where those have no branch, they are shared among all.
 """
 
 
@@ -49,26 +49,21 @@ def to_python(tree: FittedTree) -> str:
             test = "None"
         else:
             test = values[j][int(threshold)][0] if values[j] else _literal(threshold, "")
-        own = {k: share for k, share in enumerate(estimates[node].tolist()) if share}
-        gaps = None if missing == SHARED or j == LEAF else missing
+        nonzero = {k: share for k, share in enumerate(estimates[node].tolist()) if share}
+        missing_branch = None if missing == SHARED or j == LEAF else missing
         children = list(range(first_child, first_child + n_children))
         nodes.append(
             f"    ({None if j == LEAF else j}, {test}, {children}, "
-            f"{gaps}, {float(tree.node_weights[node])}, {own}),  # {node}\n"
+            f"{missing_branch}, {float(tree.node_weights[node])}, {nonzero}),  # {node}\n"
         )
-    cleaning = tree.cleaning or Cleaning()
-    columns = {
-        j: (
-            own.name,
-            _kind(own),
-            cleaning.missing_numbers(own) or _nanoseconds(cleaning.missing_dates(own)),
-        )
-        for j, own in enumerate(tree.features)
-        if j in values
-    }
+    cleaning, columns = tree.cleaning or Cleaning(), {}
+    for j in tree.tested_columns:
+        feature = tree.features[j]
+        marks = cleaning.missing_numbers(feature) or _nanoseconds(cleaning.missing_dates(feature))
+        columns[j] = (feature.name, _kind(feature), marks)
     classes = ", ".join(_literal(label, tree.target) for label in tree.classes.tolist())
     table = (
-        "# By position: the name, the kind of value, and further values that stand for a gap.\n"
+        "# By position: the name, the kind of value, and further values that count as missing.\n"
         f"COLUMNS = {columns!r}\nN_COLUMNS = {len(tree.features)}\nCLASSES = [{classes}]\n"
         f"PREFERENCE = {tree.preference.tolist()}\n{_cleaning(tree)}"
         f"{_LEGEND}NODES = [\n{''.join(nodes)}]\n"
@@ -77,7 +72,7 @@ def to_python(tree: FittedTree) -> str:
 
 
 def _cleaning(tree: FittedTree) -> str:
-    """The constants by which the module reads text as `predict` does."""
+    """Writes the constants by which the module reads text as `predict` does."""
     words, patterns, cleaning = {}, {}, tree.cleaning or Cleaning()
     for j in tree.tested_columns if tree.cleaning else ():
         feature = tree.features[j]
@@ -85,27 +80,23 @@ def _cleaning(tree: FittedTree) -> str:
             levels = [str(level) for level in feature.levels.tolist() if isinstance(level, str)]
             spellings = Spellings(feature.name, levels, cleaning)
             kept = {level: level for level in levels if level != level.strip(SPACES)}
-            words[j] = (
-                kept | spellings.truths(),
-                spellings.trimmed,
-                spellings.letters,
-                spellings.lowered,
-            )
+            exact = kept | spellings.truths()
+            words[j] = (exact, spellings.trimmed, spellings.letters, spellings.lowered)
         elif feature.name in cleaning.styles:
             patterns[j] = _patterns(feature, cleaning.styles[feature.name])
     marks = (["", *cleaning.missing_values], sorted(MISSING_MARKS)) if patterns else ([], [])
     return (
         f"SPACES = {SPACES!a}\n"
         "# By column, the level that a value stands for: as it is; trimmed; or trimmed and then\n"
-        "# translated by the third dict, to lower case. None is a gap.\n"
+        "# translated by the third dict, to lower case. None is a missing value.\n"
         f"WORDS = {words!r}\n"
-        "# By column that may come as text: the patterns that read it. Then the marks of a gap.\n"
+        "# By column that may come as text: the patterns that read it. Then the missing marks.\n"
         f"PATTERNS = {patterns!r}\nMISSING_VALUES, MISSING_MARKS = {marks!r}\n"
     )
 
 
 def _patterns(feature: Feature, style: str) -> list[tuple[list[tuple[str, str]], str]]:
-    """For each style that the text may be in: the rewrites, and the pattern of their result."""
+    """Lists, for each style that a text may be in, its rewrites and the pattern of their result."""
     from fasttree.data.spelling.dates import ISO_PATTERN, rewrites
     from fasttree.data.spelling.numbers import CURRENCIES, amount_pattern
 
@@ -121,12 +112,12 @@ def _patterns(feature: Feature, style: str) -> list[tuple[list[tuple[str, str]],
     if feature.holds != "numbers":
         return []
     point, group = (",", ".") if style == "," else (".", "," if style else "")
-    steps = [(f"(?s)^(?!{amount_pattern(point)}).*", "")]  # anything else is left unread
+    steps = [(f"(?s)^(?!{amount_pattern(point)}).*", "")]  # Anything else is left unread.
     steps += [(f"[{CURRENCIES}{group} ']", ""), ("%", "e-2"), *[(",", ".")] * (point == ",")]
     return [(steps, "[^,]+")]
 
 
-def _nanoseconds(dates: Array) -> list[int]:
+def _nanoseconds(dates: Times) -> list[int]:
     return [1000 * microseconds for microseconds in dates.view(np.int64).tolist()]
 
 
@@ -134,12 +125,12 @@ def _kind(feature: Feature) -> str:
     if feature.levels is None:
         return numeric_kind(feature.time_type, feature.clock)
     if feature.levels.dtype == object and len(feature.levels) == 0:
-        return ""  # only whether it is missing is tested
+        return ""  # The tree only tests whether it is missing.
     return kind_of(feature.levels, feature.clock)
 
 
 def _values(feature: Feature) -> list[list[str]]:
-    """The literals of each level or cut. A float32 has two: as it is stored, and as it is typed."""
+    """Lists the literals of each level or threshold. A float32 has two: as stored, and as typed."""
     values = feature.cuts if feature.levels is None else feature.levels
     if values is None:
         return []

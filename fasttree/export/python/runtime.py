@@ -26,7 +26,7 @@ NODES: list[Any] = []
 
 
 def predict(row: Any) -> Any:
-    """The row's class or value."""
+    """Predicts the row's class or value."""
     blended = _blend(row)
     if not CLASSES:
         return blended[0]
@@ -35,22 +35,24 @@ def predict(row: Any) -> Any:
 
 
 def predict_proba(row: Any) -> list[float]:
-    """The row's probability of each class, in the order of CLASSES."""
+    """Predicts the row's probability of each class, in the order of CLASSES."""
     if not CLASSES:
         raise ValueError("A regression tree has no classes. Use predict.")
     return _blend(row)
 
 
 def _blend(row: Any) -> list[float]:
+    """Averages the estimates of the nodes where the row stops, weighted by its portion in each."""
     blended, reached = [0.0] * (len(CLASSES) or 1), [(0, 1.0)]
     for node, portion in reached:
-        column, test, children, gaps, weight, estimates = NODES[node]
+        column, test, children, missing_branch, weight, estimates = NODES[node]
         if column is not None:
             value = _read(row, column)
-            if value is None and gaps is None:
+            if value is None and missing_branch is None:
                 reached += [(child, portion * (NODES[child][4] / weight)) for child in children]
                 continue
-            if (branch := gaps if value is None else _branch(value, test, gaps)) is not None:
+            branch = missing_branch if value is None else _branch(value, test, missing_branch)
+            if branch is not None:
                 reached.append((children[branch], portion))
                 continue
         for k, estimate in estimates.items():
@@ -58,16 +60,16 @@ def _blend(row: Any) -> list[float]:
     return blended
 
 
-def _branch(value: Any, test: Any, gaps: Any) -> Any:
+def _branch(value: Any, test: Any, missing_branch: Any) -> Any:
     if isinstance(test, dict):
-        return test.get(value, gaps)
+        return test.get(value, missing_branch)
     if isinstance(test, float) and isinstance(value, decimal.Decimal):
         value = float(value)
     return int(test is not None and value > test)
 
 
 def _read(row: Any, column: int) -> Any:
-    """None for a gap, and nanoseconds for any kind of time."""
+    """Returns a cell as the tree tests it: None if it is missing, and nanoseconds for any time."""
     name, expected, missing_marks = COLUMNS[column]
     if hasattr(row, "keys"):
         value = row[name]
@@ -81,7 +83,7 @@ def _read(row: Any, column: int) -> Any:
         value = _parsed(value.strip(SPACES), PATTERNS[column], expected)
     if value is None or type(value).__name__ == "NAType" or value != value:
         return None
-    if hasattr(value, "dtype"):  # of NumPy
+    if hasattr(value, "dtype"):  # It is a NumPy scalar.
         if value.dtype.kind in "mM" and isinstance(value.item(), int):
             nanoseconds = value.astype(f"{value.dtype.kind}8[ns]").item()
             return None if nanoseconds in missing_marks else nanoseconds
@@ -104,7 +106,7 @@ def _word(value: Any, exact: Any, trimmed: Any, letters: Any, lowered: Any) -> A
 
 
 def _parsed(text: str, styles: Any, expected: str) -> Any:
-    """The number or date, or None for a gap. Text with no reading, or with two, stays text."""
+    """Reads a number or date, or None if missing. Text with no reading, or two, stays text."""
     if text in MISSING_VALUES or text.lower() in MISSING_MARKS:
         return None
     readings = set()
@@ -136,17 +138,14 @@ def _date(parts: Any) -> datetime.datetime:
         offset = re.sub("[A-Za-z]+", "+00", parts["zone"]).replace(":", "").ljust(5, "0")
         zone = datetime.datetime.strptime(offset, "%z").tzinfo
     day = int(parts["year"]), int(month), int(parts["day"])
-    clock = (
-        hour,
-        int(parts["minute"] or 0),
-        int(parts["second"] or 0),
-        int(fraction[:6].ljust(6, "0")),
-    )
-    return datetime.datetime(*day, *clock, zone)
+    minute, second = int(parts["minute"] or 0), int(parts["second"] or 0)
+    return datetime.datetime(*day, hour, minute, second, int(fraction[:6].ljust(6, "0")), zone)
 
 
 def _plain(value: Any) -> tuple[str, Any]:
-    nanoseconds = getattr(value, "nanosecond", 0) + getattr(value, "nanoseconds", 0)  # of pandas
+    """Returns the kind of a value, and the value itself or, for a time, its nanoseconds."""
+    # Only pandas' times have these.
+    nanoseconds = getattr(value, "nanosecond", 0) + getattr(value, "nanoseconds", 0)
     if isinstance(value, datetime.datetime):
         zone = None if value.utcoffset() is None else datetime.timezone.utc  # noqa: UP017
         kind = "dates with a time zone" if zone else "dates"
@@ -161,6 +160,5 @@ def _plain(value: Any) -> tuple[str, Any]:
     else:
         kinds = {"text": str, "bytes": bytes, "numbers": numbers.Number}
         return next((kind for kind in kinds if isinstance(value, kinds[kind])), ""), value
-    return kind, (
-        (span.days * 86400 + span.seconds) * 10**6 + span.microseconds
-    ) * 1000 + nanoseconds
+    microseconds = (span.days * 86400 + span.seconds) * 10**6 + span.microseconds
+    return kind, microseconds * 1000 + nanoseconds

@@ -1,1 +1,1 @@
-"""A tree as an SQL query. Start at query.py."""
+"""Writes a tree as an SQL query. Start at query.py."""

@@ -30,7 +30,7 @@ class ColumnReader:
     def __init__(self, sql: Dialect, feature: Feature, cleaning: Cleaning | None, raw: str) -> None:
         self._sql, self._feature, self._raw = sql, feature, raw
         self._cleaning, self._is_cleaned = cleaning or Cleaning(), cleaning is not None
-        self._style = self._cleaning.styles.get(feature.name)  # None if it was not text in the fit
+        self._style = self._cleaning.styles.get(feature.name)  # It is None unless it was text.
         self.steps: list[tuple[str, str]] = []
         if feature.holds in ("dates", "times"):
             marks = sql.values(feature, self._cleaning.missing_dates(feature))
@@ -49,23 +49,20 @@ class ColumnReader:
         return f"TRIM({text}, {self._sql.text(SPACES)})"
 
     def _text_step(self) -> str:
-        """The trimmed text, or NULL if the cell has a type of its own."""
+        """Adds a step for the trimmed text, which is NULL if the cell is not of a text type."""
         text = self._trimmed(self._sql.cast(self._raw, "TEXT"))
-        return self._step(
-            "text", f"CASE WHEN {self._sql.has_type(self._raw, 'text')} THEN {text} END"
-        )
+        is_text = self._sql.has_type(self._raw, "text")
+        return self._step("text", f"CASE WHEN {is_text} THEN {text} END")
 
     def _read(self, text: str, typed: str, is_readable: str, parsed: str) -> str:
+        """Gives `typed` for a cell that is not text, `parsed` for readable text, or else fails."""
         sql, missing_values = self._sql, self._cleaning.missing_values
         is_missing = f"LOWER({text}) IN ({sql.texts(['', *sorted(MISSING_MARKS)])})"
         is_missing += f" OR {text} IN ({sql.texts(missing_values)})" if missing_values else ""
         is_number = self._feature.holds not in ("dates", "times")
-        kind, type_name = (
-            ("numbers", "DOUBLE") if is_number else ("ISO dates", time_type_of(self._feature))
-        )
-        failure = sql.failure(
-            f"Column {self._feature.name} needs {kind}, and has ", text, type_name
-        )
+        kind = "numbers" if is_number else "ISO dates"
+        message = f"Column {self._feature.name} needs {kind}, and has "
+        failure = sql.failure(message, text, "DOUBLE" if is_number else time_type_of(self._feature))
         whens = [(f"{text} IS NULL", typed), (is_missing, "NULL"), (is_readable, parsed)]
         return _case("", whens, failure)
 
@@ -95,9 +92,8 @@ class ColumnReader:
             ]
 
         if spellings.lowered:
-            value = _case(
-                sql.translated(trimmed, spellings.letters), whens(spellings.lowered), value
-            )
+            lowered = sql.translated(trimmed, spellings.letters)
+            value = _case(lowered, whens(spellings.lowered), value)
         changed = {key: level for key, level in spellings.trimmed.items() if key != level}
         value = _case(trimmed, whens(changed), value)
         # The levels themselves come first, which also spares clean text the rest.
@@ -117,9 +113,9 @@ class ColumnReader:
         point, group = (",", ".") if self._style == "," else (".", ",")
         removed = CURRENCIES + group if self._style else CURRENCIES * (self._style is not None)
         removed += "" if sql.is_sqlite else " '"
-        digits = reduce(
-            lambda inner, mark: f"REPLACE({inner}, {sql.text(mark)}, '')", removed, text
-        )
+        digits = text
+        for mark in removed:
+            digits = f"REPLACE({digits}, {sql.text(mark)}, '')"
         digits = f"REPLACE({digits}, ',', '.')" if point == "," else digits
         if self._style is not None:
             digits = self._step("digits", f"REPLACE({digits}, '%', 'e-2')")
@@ -128,9 +124,8 @@ class ColumnReader:
             is_readable += "" if self._style else f" AND {text} NOT LIKE '%,%'"
             return self._read(text, typed, is_readable, sql.cast(digits, "DOUBLE"))
         number = f"CAST({digits} AS NUMERIC)"
-        is_readable = (
-            f"{number} = {digits}"  # SQLite converts the text only if all of it is a number
-        )
+        # SQLite converts the text for this comparison only if all of it is a number.
+        is_readable = f"{number} = {digits}"
         if self._style:
             grouped = f"REPLACE(PRINTF('%,d', ABS(CAST({digits} AS INTEGER))), ',', '{group}')"
             bare = f"TRIM({text}, {sql.text(f'+- {CURRENCIES}')})"
@@ -152,16 +147,14 @@ class ColumnReader:
         is_duration = dtype.kind == "m" and feature.clock != TIME_OF_DAY
         if self._style is None or is_duration or tick_length(dtype) < MICROSECOND:
             return raw
-        pattern = (
-            f"{_ISO_DATE}[T ]{_CLOCK}{_ZONE}" if feature.clock else f"{_ISO_DATE}([T ]{_CLOCK})?"
-        )
-        pattern = _CLOCK if feature.clock == TIME_OF_DAY else pattern
+        time = f"[T ]{_CLOCK}{_ZONE}" if feature.clock else f"([T ]{_CLOCK})?"
+        pattern = _CLOCK if feature.clock == TIME_OF_DAY else _ISO_DATE + time
         text, kind = self._text_step(), time_type_of(feature)
         is_readable = sql.matches(text, f"^{pattern}$")
         return self._read(text, sql.cast(raw, kind), is_readable, sql.cast(text, kind))
 
     def _sqlite_time(self) -> str:
-        """ISO text in UTC, which sorts as time does. SQLite itself would round the fraction."""
+        """Reads a time as ISO text in UTC, which sorts as time does and keeps its fraction."""
         written = self._step("text", self._trimmed(self._sql.cast(self._raw, "TEXT")))
         # SQLite knows a zone only as Z or +05:30.
         offset = f"{written} GLOB '*:*[+-]{_DIGIT * 2}"
@@ -169,16 +162,15 @@ class ColumnReader:
         zones = [(f"{offset}'", f"{written} || ':00'"), (f"{offset}{_DIGIT * 2}'", with_colon)]
         text = self._step("iso", _case("", zones, f"REPLACE({written}, 'UTC', 'Z')"))
         is_clock = self._feature.clock == TIME_OF_DAY
-        function, length, start = (
-            ("TIME", 8, f"{_DIGIT * 2}:") if is_clock else ("DATETIME", 19, _ISO_DATE)
-        )
+        function, length = ("TIME", 8) if is_clock else ("DATETIME", 19)
+        start = f"{_DIGIT * 2}:" if is_clock else _ISO_DATE
         zone = f"LTRIM(SUBSTR({text}, {length + 2}), '0123456789')"
         fraction = f"SUBSTR({text}, {length + 1}, LENGTH({text}) - {length} - LENGTH({zone}))"
         in_full = f"{function}(SUBSTR({text}, 1, {length}) || {zone})"
         in_full += f" || RTRIM(RTRIM({fraction}, '0'), '.')"
-        parsed = _case(
-            f"SUBSTR({text}, {length + 1}, 1)", [("'.'", in_full)], f"{function}({text})"
-        )
+        # SQLite's functions would round a fraction of a second, so it is carried over as text.
+        after_seconds = f"SUBSTR({text}, {length + 1}, 1)"
+        parsed = _case(after_seconds, [("'.'", in_full)], f"{function}({text})")
         is_readable = f"{text} GLOB '{start}*' AND {function}({text}) IS NOT NULL"
         if not is_clock:
             # SQLite would take 30 February for a day in March, and ignore whether there is a zone.

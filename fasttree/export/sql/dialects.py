@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray
 from fasttree.data.encode.times import is_time, tick_length
 from fasttree.data.matching import kind_of
 from fasttree.data.schema import Feature
@@ -20,13 +20,8 @@ from fasttree.errors import InputError, needing_extra
 with needing_extra("sql", "Writing SQL"):
     from sqlglot import exp
 
-DIALECTS = {
-    "sqlite": "sqlite",
-    "duckdb": "duckdb",
-    "postgres": "postgres",
-    "postgresql": "postgres",
-}
-# What is invisible or would act on a terminal, and backslashes, which may be escapes.
+DIALECTS = {name: name for name in ("sqlite", "duckdb", "postgres")} | {"postgresql": "postgres"}
+# These go by code point: they are invisible, act on a terminal, or may be read as escapes.
 _SPELLED_OUT = re.compile(f"({UNSAFE.pattern}|\\\\|[{SPACES.replace(' ', '')}])")
 _NOT_STORED = re.compile("[\x00\ud800-\udfff]")
 _TYPES = {
@@ -40,12 +35,12 @@ _TYPES = {
     "padded text": {"postgres": ["character"]},
 }
 MICROSECOND = 10**12
-_LONGEST_POSTGRES_NAME = 63  # bytes
+_LONGEST_POSTGRES_NAME = 63  # It is in bytes.
 _CHUNK = 64
 
 
 def chained(parts: list[str], joint: str) -> str:
-    """Joined in groups: databases refuse a chain of 1,000 operators."""
+    """Joins the parts in bracketed groups, since databases refuse a chain of 1,000 operators."""
     while len(parts) > _CHUNK:
         parts = [f"({joint.join(parts[i : i + _CHUNK])})" for i in range(0, len(parts), _CHUNK)]
     return joint.join(parts)
@@ -56,13 +51,13 @@ class Dialect:
         self.name, self.is_sqlite = name, name == "sqlite"
 
     def as_compared(self, name: str) -> str:
-        """Two names for which this is equal are one name to the database."""
+        """Returns a name as the database compares it, so that names that clash come out equal."""
         if self.name != "postgres":
             return name.lower()
         return name.encode(errors="replace")[:_LONGEST_POSTGRES_NAME].decode(errors="ignore")
 
     def distinct_names(self, wanted: list[str], taken: list[str]) -> list[str]:
-        """A name that would clash ends in a number, within the length that PostgreSQL keeps."""
+        """Adds a number to each name that would clash, within the length that PostgreSQL keeps."""
         names, used = [], set(map(self.as_compared, taken))
         for name in wanted:
             stem, n = name, 1
@@ -87,27 +82,26 @@ class Dialect:
         function = "MAX" if self.is_sqlite else "GREATEST"
         while len(parts) > 1:
             groups = [parts[i : i + _CHUNK] for i in range(0, len(parts), _CHUNK)]
-            parts = [f"{function}({', '.join(own)})" if own[1:] else own[0] for own in groups]
+            parts = [f"{function}({', '.join(run)})" if run[1:] else run[0] for run in groups]
         return parts[0]
 
     def has_type(self, sql: str, kind: str) -> str:
-        found = (
-            self.cast(f"PG_TYPEOF({sql})", "TEXT") if self.name == "postgres" else f"TYPEOF({sql})"
-        )
+        is_postgres = self.name == "postgres"
+        found = self.cast(f"PG_TYPEOF({sql})", "TEXT") if is_postgres else f"TYPEOF({sql})"
         return f"{found} IN ({self.texts(_TYPES[kind][self.name])})"
 
     def double(self, sql: str) -> str:
-        """The number that a driver would return for this cell, and NULL for NaN."""
+        """Reads a cell as the number that a driver would return, with NULL for NaN."""
         value = self.cast(sql, "DOUBLE")
         if self.is_sqlite:
             return value
-        if self.name == "postgres":  # it sends a real as its shortest decimal
+        if self.name == "postgres":  # It sends a real as its shortest decimal.
             decimal = self.cast(self.cast(sql, "TEXT"), "DOUBLE")
             value = f"CASE WHEN {self.has_type(sql, 'real')} THEN {decimal} ELSE {value} END"
         return f"NULLIF({value}, {self.cast(self.text('NaN'), 'DOUBLE')})"
 
     def exact_text(self, sql: str, keeps_padding: bool) -> str:
-        """The text that a driver would return. A cast would trim PostgreSQL's char(n)."""
+        """Reads a cell as the text that a driver would return. A cast would trim a char(n)."""
         text = self.cast(sql, "TEXT")
         if self.name == "postgres" and keeps_padding:
             is_padded = f"{self.has_type(sql, 'padded text')} AND {sql} IS NOT NULL"
@@ -115,7 +109,7 @@ class Dialect:
         return self.by_code_point(text)
 
     def by_code_point(self, text: str) -> str:
-        """A column's own collation may be blind to letter case or accents."""
+        """Compares text exactly, since a column's collation may be blind to case or accents."""
         return f"{text} COLLATE BINARY" if self.is_sqlite else f'{text} COLLATE "C"'
 
     def translated(self, text: str, letters: dict[str, str]) -> str:
@@ -132,16 +126,14 @@ class Dialect:
         )
 
     def matches(self, text: str, pattern: str) -> str:
-        """Not for SQLite."""
+        """Tests text against a regular expression. SQLite has none, so it must not get here."""
         pattern = self.text(pattern)
-        return (
-            f"{text} ~ {pattern}"
-            if self.name == "postgres"
-            else f"REGEXP_MATCHES({text}, {pattern})"
-        )
+        if self.name == "postgres":
+            return f"{text} ~ {pattern}"
+        return f"REGEXP_MATCHES({text}, {pattern})"
 
     def failure(self, message: str, text: str, kind: str) -> str:
-        """An expression of that type, which stops the query with the message and the text."""
+        """Returns an expression of type `kind` that stops the query with the message and text."""
         words = f"{self.text(message)} || {text}"
         if self.name == "postgres":
             return self.cast(words, kind)
@@ -153,8 +145,8 @@ class Dialect:
     def can_hold(self, text: str) -> bool:
         return not _NOT_STORED.search(text) or (self.name != "postgres" and "\x00" in text)
 
-    def values(self, feature: Feature, values: Array) -> list[str]:
-        """Levels or cuts as literals. A float32 has two, for columns of either width."""
+    def values(self, feature: Feature, values: AnyArray) -> list[str]:
+        """Writes levels or thresholds as literals. A float32 has two, for either column width."""
         if is_time(values.dtype):
             return [self._time(feature, value) for value in values]
         if kind_of(values, "") not in ("text", "numbers"):
@@ -164,23 +156,22 @@ class Dialect:
             return [", ".join(map(self.number, dict.fromkeys(pair))) for pair in pairs]
         plain = python_values(values)
         for value in plain:
-            is_wide = isinstance(value, Decimal) or (
-                isinstance(value, int) and not -(2**63) <= value < 2**63
-            )
+            overflows = isinstance(value, int) and not -(2**63) <= value < 2**63
+            is_wide = overflows or isinstance(value, Decimal)
             if not isinstance(value, str | int | float | Decimal) or (is_wide and self.is_sqlite):
                 raise self._refusal(feature, f"numbers such as {value}")
         return list(map(self.literal, plain))
 
     def literal(self, value: Any) -> str:
-        if isinstance(value, bool) and self.is_sqlite:  # a column named true would capture TRUE
+        if isinstance(value, bool) and self.is_sqlite:  # TRUE could name a column.
             return str(int(value))
         if isinstance(value, float):
             return self.number(value)
         if isinstance(value, Decimal):
             return f"{value:f}"
-        return (
-            exp.convert(value).sql(self.name) if isinstance(value, int) else self.text(str(value))
-        )
+        if isinstance(value, int):
+            return exp.convert(value).sql(self.name)
+        return self.text(str(value))
 
     def text(self, text: str) -> str:
         if not self.can_hold(text):
@@ -194,11 +185,12 @@ class Dialect:
         return f"({chained(parts, ' || ')})" if parts[1:] else parts[0]
 
     def share(self, value: float) -> str:
-        """A float that may be read one bit off. DuckDB takes one with no exponent for a decimal."""
+        """Writes a float that may be read one bit off."""
+        # DuckDB takes a literal with no exponent for a decimal.
         return repr(value) + "e0" * (self.name == "duckdb" and "e" not in repr(value))
 
     def number(self, value: float) -> str:
-        """A float that is read to the bit."""
+        """Writes a float so that the database reads it exactly."""
         if math.isinf(value):
             sign = "-" * (value < 0)
             return f"{sign}9e999" if self.is_sqlite else self.cast(f"'{sign}Infinity'", "DOUBLE")
@@ -212,15 +204,14 @@ class Dialect:
         return f"({operator.join([f'CAST({whole >> zeros} AS REAL)', *powers])} /* {value!r} */)"
 
     def counts_nanoseconds(self, feature: Feature) -> bool:
-        """DuckDB has two types for a time of day, and does not compare one with the other."""
+        """Tells whether times go as integers: DuckDB cannot compare its two time-of-day types."""
         return self.name == "duckdb" and feature.clock == TIME_OF_DAY
 
     def _time(self, feature: Feature, value: Any) -> str:
         if self.counts_nanoseconds(feature):
             return str(value.astype("m8[ns]").astype(np.int64))
-        microseconds, rest = divmod(
-            int(value.view(np.int64)) * tick_length(value.dtype), MICROSECOND
-        )
+        ticks = int(value.view(np.int64))
+        microseconds, rest = divmod(ticks * tick_length(value.dtype), MICROSECOND)
         if value.dtype.kind == "m" and feature.clock != TIME_OF_DAY:
             if self.is_sqlite or (rest and feature.levels is not None):
                 raise self._refusal(feature, "durations" + " this fine" * (not self.is_sqlite))
@@ -247,6 +238,4 @@ class Dialect:
 
 
 def time_type_of(feature: Feature) -> str:
-    return (
-        "TIME" if feature.clock == TIME_OF_DAY else "TIMESTAMPTZ" if feature.clock else "TIMESTAMP"
-    )
+    return {"": "TIMESTAMP", TIME_OF_DAY: "TIME"}.get(feature.clock, "TIMESTAMPTZ")

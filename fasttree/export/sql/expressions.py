@@ -1,4 +1,4 @@
-"""A tree as one SQL expression, nested no deeper than SQLite's parser allows.
+"""Writes a tree as one SQL expression, nested no deeper than SQLite's parser allows.
 
 The functions here call themselves once per level of nesting, or of halving, and not per node.
 """
@@ -7,7 +7,7 @@ from fasttree.export.regions import Path, narrowed
 from fasttree.export.sql.dialects import chained
 from fasttree.export.sql.predicates import Predicates
 
-_MOST_CASES, _MOST_SUMS = 10, 4  # one inside another
+_MOST_CASES, _MOST_SUMS = 10, 4  # This many may stand one inside another.
 _FLAT_NODES = 24
 
 
@@ -20,8 +20,8 @@ class Expressions:
         self._branches = list(map(predicates.reader.branches, range(tree.n_nodes)))
 
     def choice(self, answers: list[str]) -> str:
-        """For a tree in which each row has one leaf. `answers` has a literal per node."""
-        settled: list[str | None] = list(answers)  # a subtree's answer, if it has only one
+        """Writes a CASE that picks among `answers`, a literal per node, if no row is shared."""
+        settled: list[str | None] = list(answers)  # It has each subtree's only answer, or None.
         for node in reversed(range(len(answers))):
             if below := {settled[child] for _, child in self._branches[node] if child is not None}:
                 settled[node] = below.pop() if len(below) == 1 else None
@@ -38,7 +38,7 @@ class Expressions:
     def _whens(
         self, node: int, settled: list[str | None], nesting: int, prefix: str
     ) -> tuple[list[str], str]:
-        """Only the smaller side of a split nests. The larger goes on in the same CASE."""
+        """Returns the WHENs and ELSE of a subtree. Only the smaller side of a split nests."""
         whens = []
         while (otherwise := settled[node]) is None:
             (_, child, region), (_, node, _) = sorted(
@@ -55,25 +55,26 @@ class Expressions:
         return whens, otherwise
 
     def blend(self, shares: list[float], node: int = 0, nesting: int = 1) -> str:
-        """For a tree that shares gaps: each node's share where rows stop, times their portion.
+        """Writes the sum, over the nodes where a row stops, of their share times its portion.
 
-        A large subtree is summed inside its own term, so that most rows skip it.
+        This serves a tree that shares rows with missing values among branches. A large subtree is
+        summed inside a term of its own, so that most rows skip it.
         """
         size, levels_left = self._sizes[node], _MOST_SUMS - nesting
         largest_inner = size ** (levels_left / (levels_left + 1)) if size > _FLAT_NODES else 1
         terms = []
         waiting: list[tuple[int, Path, bool]] = [(node, {}, False)]
         while waiting:
-            own, path, stops = waiting.pop()
-            if stops or not self._branches[own]:
-                value = self._predicates.dialect.share(shares[own]) if shares[own] else ""
-            elif self._sizes[own] <= largest_inner:
-                value = self.blend(shares, own, nesting + 1)
+            current, path, stops = waiting.pop()
+            if stops or not self._branches[current]:
+                value = self._predicates.dialect.share(shares[current]) if shares[current] else ""
+            elif self._sizes[current] <= largest_inner:
+                value = self.blend(shares, current, nesting + 1)
                 value = value and f"({value})"
             else:
                 waiting += [
-                    (own if child is None else child, narrowed(path, region), child is None)
-                    for region, child in reversed(self._branches[own])
+                    (current if child is None else child, narrowed(path, region), child is None)
+                    for region, child in reversed(self._branches[current])
                 ]
                 continue
             if value:
@@ -82,6 +83,6 @@ class Expressions:
 
     def _term(self, path: Path, value: str) -> str:
         test = chained([self._predicates.passes(region) for region in path.values()], " AND ")
-        portions = [self._predicates.portion(r) for r in path.values() if 0 < r.gaps < 1]
+        portions = [self._predicates.portion(r) for r in path.values() if 0 < r.missing_share < 1]
         product = " * ".join([value, chained(portions, " * ")]) if portions else value
         return f"CASE WHEN {test} THEN {product} ELSE 0 END"

@@ -1,4 +1,4 @@
-"""A tree's tests as SQL conditions on its cleaned columns."""
+"""Writes a tree's tests as SQL conditions on its cleaned columns."""
 
 import math
 from collections import defaultdict
@@ -24,7 +24,7 @@ class Predicates:
                     f"{dialect.name} takes the columns {twins[0]!r} and {twins[1]!r} for one. "
                     "Rename one of them, and fit again."
                 )
-            name = feature.name  # SQLite renames a subquery's column that is called true or false
+            name = feature.name  # SQLite renames a subquery's column that is called true or false.
             while name.lower() in ("true", "false") or (
                 name != feature.name and name.lower() in spellings
             ):
@@ -34,18 +34,18 @@ class Predicates:
                 self._values[j] = dialect.values(feature, values)
 
     def passes(self, region: Region) -> str:
-        """True for the rows of which any portion passes; otherwise false or NULL."""
+        """Writes a condition that is true if any portion of a row passes, or else false or NULL."""
         name, known = self.names[region.column], self._known(region)
-        if not region.gaps:
+        if not region.missing_share:
             return known or "1 = 0"
         return f"({known} OR {name} IS NULL)" if known else f"{name} IS NULL"
 
     def portion(self, region: Region) -> str:
-        share = self.dialect.share(region.gaps)
+        share = self.dialect.share(region.missing_share)
         return f"CASE WHEN {self.names[region.column]} IS NULL THEN {share} ELSE 1 END"
 
     def _known(self, region: Region) -> str:
-        """Empty if no value passes."""
+        """Writes the condition on values that are not missing. It is empty if none passes."""
         j, name = region.column, self.names[region.column]
         if isinstance(region, Members):
             if region.negated and not region.levels:

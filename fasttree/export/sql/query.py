@@ -1,16 +1,16 @@
-"""The tree as a SELECT."""
+"""Writes a tree as a SELECT."""
 
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from fasttree.display.values import show
+from fasttree.display.values import of_one_type, show
 from fasttree.errors import check_choice
 from fasttree.export.conditions import Reader
 from fasttree.export.sql.columns import ColumnReader
 from fasttree.export.sql.dialects import DIALECTS, Dialect
 from fasttree.export.sql.expressions import Expressions
 from fasttree.export.sql.predicates import Predicates
-from fasttree.kernels.core.records import CLASS_TIE, SHARED
+from fasttree.kernels.core.records import CLASS_TIE
 from fasttree.tree.fitted import FittedTree
 
 _FEW_NODES = 15
@@ -23,26 +23,22 @@ def to_sql(
     reader, sql = Reader(tree), Dialect(DIALECTS[dialect])
     predicates = Predicates(reader, sql)
     expressions = Expressions(predicates)
-    kept = _own_names([keep] if isinstance(keep, str) else keep, tree)
+    kept = _kept_by_alias([keep] if isinstance(keep, str) else keep, tree)
 
     source = _inputs(tree, sql, table, predicates.names, kept)
 
-    labels = reader.classes
-    if len(set(map(type, labels))) > 1 or not all(isinstance(c, str | int | float) for c in labels):
-        labels = list(map(str, labels))
+    labels = of_one_type(reader.classes)
     literals, opening = list(map(sql.literal, labels)), ""
-    columns = [] if tree.is_regression else tree.class_shares.T.tolist()
+    by_class = [] if tree.is_regression else tree.class_shares.T.tolist()
     if tree.is_regression:
-        prediction, shares = (
-            expressions.choice(list(map(sql.number, tree.node_answers.tolist()))),
-            [],
-        )
-    elif not (tree.nodes["missing_branch"] == SHARED).any():
+        prediction = expressions.choice(list(map(sql.number, tree.node_answers.tolist())))
+        shares = []
+    elif not reader.shares_missing:
         prediction = expressions.choice([literals[k] for k in tree.node_answers.tolist()])
-        shares = [expressions.choice(list(map(sql.share, own))) for own in columns if probabilities]
+        shares = [expressions.choice([*map(sql.share, row)]) for row in by_class if probabilities]
     else:
         shares = [f"p{k}" for k in range(len(labels))]
-        sums = [f"{expressions.blend(own) or 0} AS p{k}" for k, own in enumerate(columns)]
+        sums = [f"{expressions.blend(row) or 0} AS p{k}" for k, row in enumerate(by_class)]
         name = "shares" + "_" * (table.lower() == "shares")
         opening = f"WITH {name} AS MATERIALIZED (\n{_select([*sums, *kept], source)}\n)\n"
         source = f"(SELECT *, {sql.greatest(shares)} - {CLASS_TIE} AS enough FROM {name}) AS ranked"
@@ -66,10 +62,10 @@ def to_sql(
 def _inputs(
     tree: FittedTree, sql: Dialect, table: str, names: dict[int, str], kept: dict[str, str]
 ) -> str:
-    """A table of the tested columns, cleaned and under their `names`, and the `kept` ones."""
+    """Writes a subquery of the tested columns, cleaned and under `names`, and the `kept` ones."""
     source = ".".join(map(sql.identifier, table.split("."))) + " AS source"
     readers = {j: ColumnReader(sql, tree.features[j], tree.cleaning, f"column_{j}") for j in names}
-    # Qualified, since SQLite takes a quoted name that it does not know for text.
+    # The names are qualified, since SQLite takes a quoted name that it does not know for text.
     raw = [f"source.{sql.identifier(tree.features[j].name)} AS column_{j}" for j in names]
     raw += [f"source.{sql.identifier(name)} AS {alias}" for alias, name in kept.items()]
     if not raw:
@@ -90,8 +86,8 @@ def _select(columns: list[str], source: str) -> str:
     return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM {source}"
 
 
-def _own_names(keep: Sequence[str], tree: FittedTree) -> dict[str, str]:
-    """The kept columns, by names under which they meet no other on their way out."""
+def _kept_by_alias(keep: Sequence[str], tree: FittedTree) -> dict[str, str]:
+    """Gives each kept column an alias that clashes with no other column inside the query."""
     prefix = "kept_"
     while any(feature.name.lower().startswith(prefix) for feature in tree.features):
         prefix += "_"
