@@ -1,1 +1,1 @@
-"""The command line. Heavy imports wait until a command runs, so that --help is instant."""
+"""Implements the command line. Heavy imports wait until a command runs, so --help is instant."""

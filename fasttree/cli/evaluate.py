@@ -1,4 +1,4 @@
-"""`fasttree evaluate`."""
+"""Implements `fasttree evaluate`, which scores a saved model on a file."""
 
 from pathlib import Path
 from typing import Any

@@ -1,4 +1,4 @@
-"""`fasttree export`."""
+"""Implements `fasttree export`, which writes a saved model in another format."""
 
 import sys
 from pathlib import Path
@@ -87,11 +87,7 @@ def export(model: Path, output: Path | None, form: str | None, **options: Any) -
         from fasttree.model import load
 
         result = getattr(load(model), f"to_{form}")(**given)
-        if (
-            form == "rules"
-            and output is not None
-            and output.suffix.lower() in (".csv", ".tsv", ".parquet")
-        ):
+        if form == "rules" and output and output.suffix.lower() in (".csv", ".tsv", ".parquet"):
             return result.to_polars()
         if form == "onnx":
             return result.SerializeToString()

@@ -1,4 +1,4 @@
-"""The `fasttree` command."""
+"""Defines the `fasttree` command, which gathers the subcommands and reports their errors."""
 
 import io
 import sys
@@ -21,7 +21,7 @@ class _Commands(click.Group):
 
     def main(self, *arguments: Any, **options: Any) -> Any:
         for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):  # a Windows pipe would refuse Chinese
+            if isinstance(stream, io.TextIOWrapper):  # A Windows pipe would refuse Chinese.
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         return super().main(*arguments, **options)
 
@@ -30,7 +30,7 @@ class _Commands(click.Group):
             with interruptible():
                 return super().invoke(ctx)
         except BrokenPipeError:
-            raise  # click ends quietly
+            raise  # click ends quietly on this one.
         except (InputError, MissingExtra) as error:
             raise click.ClickException(str(error)) from None
         except OSError as error:

@@ -1,4 +1,4 @@
-"""The arguments and options that several commands share."""
+"""Defines the arguments and options that several commands share, and checks output names."""
 
 import os
 from collections.abc import Callable
@@ -118,7 +118,7 @@ def output_option(text: str) -> Decorator:
 
 
 def check_output(output: Path | None, *inputs: str | Path) -> None:
-    """Before the work is done, and not after."""
+    """Refuses an output that has no folder or would replace an input, before any work is done."""
     if output is None:
         return
     if not output.resolve().parent.is_dir():
@@ -134,7 +134,7 @@ def check_ending(output: Path | None, form: str) -> None:
     """Refuses a name that promises another format than the one to be written."""
     ending = output.suffix.lower() if output else ""
     if FORMAT_BY_ENDING.get(ending, form) != form or ending in _FOREIGN_ENDINGS:
-        fitting = next((name for name, own in FORMAT_BY_ENDING.items() if own == form), ".txt")
+        fitting = next((name for name, held in FORMAT_BY_ENDING.items() if held == form), ".txt")
         raise InputError(
             f"{output} would hold {form}, which its name does not say. End the name with {fitting}."
         )

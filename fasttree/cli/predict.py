@@ -1,4 +1,4 @@
-"""`fasttree predict`."""
+"""Implements `fasttree predict`, which adds a saved model's predictions to a file's rows."""
 
 import sys
 from pathlib import Path
@@ -52,7 +52,7 @@ def predict(
 def _predicted(model: Path, file: str, probabilities: bool, reading: dict[str, Any]) -> Any:
     import polars as pl
 
-    from fasttree.display.values import python_values
+    from fasttree.display.values import of_one_type, python_values
     from fasttree.io.options import ReadOptions
     from fasttree.io.reading import read_grid
     from fasttree.loading.scoring import read_for, report_unseen
@@ -65,25 +65,15 @@ def _predicted(model: Path, file: str, probabilities: bool, reading: dict[str, A
     X = read_for(tree, grid, options)
     begin("Predicting")
     report_unseen(tree, X)
-    answers, labels = tree.answers(X), python_values(tree.classes)
-    if len(set(map(type, labels))) > 1 or not all(
-        isinstance(label, str | int | float) for label in labels
-    ):
-        labels = list(map(str, labels))
-    added = {
-        "prediction": pl.Series(answers)
-        if tree.is_regression
-        else pl.Series(labels).gather(answers)
-    }
+    answers, labels = tree.answers(X), of_one_type(python_values(tree.classes))
+    predictions = pl.Series(answers) if tree.is_regression else pl.Series(labels).gather(answers)
+    added = {"prediction": predictions}
     if probabilities:
-        shares = tree.predict_proba(X).T
-        added |= {
-            f"probability_{label}": pl.Series(own)
-            for label, own in zip(labels, shares, strict=True)
-        }
+        for label, shares in zip(labels, tree.predict_proba(X).T, strict=True):
+            added[f"probability_{label}"] = pl.Series(shares)
     table = grid.cells
     for name, column in added.items():
-        while name in table.columns:  # the file's own columns all stay
+        while name in table.columns:  # No column of the file is overwritten.
             name += "_"
         table = table.hstack([column.alias(name)])
     return table

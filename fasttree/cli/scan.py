@@ -1,4 +1,4 @@
-"""`fasttree scan`."""
+"""Implements `fasttree scan`, which ranks a file's columns."""
 
 from typing import Any
 
@@ -62,12 +62,10 @@ def scan(
     """
 
     as_classes = task == "classification"
-    shared: dict[str, Any] = {
-        "repeats": repeats,
-        "keep": [*reading["keep"], *reading["categorical"]],
-    }
+    keep = [*reading["keep"], *reading["categorical"]]
+    shared: dict[str, Any] = {"repeats": repeats, "keep": keep}
 
-    def score(is_amount: bool) -> str:
+    def criterion_for(is_amount: bool) -> str:
         regression = task == "regression" or (is_amount and not criterion)
         return "squared_error" if regression else criterion or "entropy"
 
@@ -79,14 +77,14 @@ def scan(
 
         if scheduler or is_large(reading["file"], stream):
             with open_large(**reading, scheduler=scheduler, as_classes=as_classes) as large:
-                chosen = score(large.has_fractions or large.has_many_numbers)
+                chosen = criterion_for(large.has_fractions or large.has_many_numbers)
                 parts = large.parts_of(large.used)
                 return scan(
                     parts, large.target, large.categorical, missing, chosen, large.weight, **shared
                 )
         training = read_training(**reading, as_classes=as_classes)
         begin("Scanning")
-        chosen = score(suggests_regression(training, True))
+        chosen = criterion_for(suggests_regression(training, True))
         data = as_dataset(training, is_regression(chosen))
         return scan(
             data, missing=missing, criterion=chosen, sample_weight=training.weights, **shared
@@ -103,7 +101,7 @@ def scan(
         names = result["column"]
         numbers = set_aside(dict.fromkeys(names[result.numbers_rows], True), len(names))
         result = result.without(np.isin(names, numbers))
-        if as_json and result.repeats:  # the title would have said it
+        if as_json and result.repeats:  # JSON lacks the title, which says this otherwise.
             notify(READINGS[result.repeats])
         return to_json(result.to_dicts()) if as_json else result.to_text() if wide else str(result)
 

@@ -1,4 +1,4 @@
-"""`fasttree why`."""
+"""Implements `fasttree why`, which shows the splits that competed at a node."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -60,7 +60,7 @@ def why(
             # are merged again, as they were in the fit.
             cells = typed(replace(grid, cells=cells, has_types=True), ReadOptions())[0]
         table, weights = labelled_rows(cells, target, weight, grid)
-        rivals = tree.why(table, target, node, weights)
-        return to_json(rivals.to_dicts()) if as_json else str(rivals)
+        competitors = tree.why(table, target, node, weights)
+        return to_json(competitors.to_dicts()) if as_json else str(competitors)
 
     click.echo(in_background(work))

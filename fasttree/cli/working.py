@@ -21,11 +21,11 @@ _INTERRUPTED = 130
 
 
 def notify(message: str) -> None:
-    click.echo(f"Note: {message}", file=sys.stderr)  # which the progress bar may stand in for
+    click.echo(f"Note: {message}", file=sys.stderr)  # The progress bar may have replaced stderr.
 
 
 def in_background(work: Callable[[], T], stage: str = "Reading", shows_progress: bool = True) -> T:
-    """Python hears Ctrl-C only between calls into compiled code, so this thread makes none."""
+    """Runs `work` on another thread, since Python cannot hear Ctrl-C inside compiled code."""
     future: Future[T] = Future()
 
     def run() -> None:
@@ -46,23 +46,22 @@ def in_background(work: Callable[[], T], stage: str = "Reading", shows_progress:
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """Ctrl-C, `kill` and a closed terminal end the process at once, and leave no temporary file."""
+    """Lets Ctrl-C, `kill` or a closed terminal end the process at once, with no file left over."""
     is_main = threading.current_thread() is threading.main_thread()
-    numbers = [
-        getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if is_main and hasattr(signal, name)
-    ]
+    names = ("SIGTERM", "SIGHUP") if is_main else ()
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
     numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
     for number in numbers:
         signal.signal(number, signal.default_int_handler)
     try:
         yield
     except KeyboardInterrupt:
-        for number in (signal.SIGINT, *numbers):  # a second one must not stop the clearing up
+        for number in (signal.SIGINT, *numbers):  # A second signal must not stop the clean-up.
             signal.signal(number, signal.SIG_IGN)
         remove_temporary_files()
         with suppress(OSError):
             click.echo("\nInterrupted.", err=True)
-        os._exit(_INTERRUPTED)  # a normal exit would wait for the work
+        os._exit(_INTERRUPTED)  # A normal exit would wait for the work.
     finally:
         for number in numbers:
             signal.signal(number, signal.SIG_DFL)
@@ -73,16 +72,12 @@ def _show_progress(future: Future[Any]) -> None:
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
     columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
-    with Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
-    ) as bar:
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=None)
         while wait([future], _TICK_SECONDS).not_done:
-            stage = (
-                "Compiling for this machine; only the first run waits"
-                if STATUS.compiling
-                else STATUS.stage
-            )
-            share = None if STATUS.compiling else STATUS.share_done
+            stage, share = STATUS.stage, STATUS.share_done
+            if STATUS.compiling:
+                stage, share = "Compiling for this machine; only the first run waits", None
             bar.tasks[0].total = None if share is None else 1.0
             bar.update(task, description=stage, completed=min(share or 0.0, 0.99))

@@ -1,1 +1,1 @@
-"""Thin scikit-learn faces. This is the only package that imports scikit-learn."""
+"""Wraps the library in scikit-learn estimators. No other package imports scikit-learn."""

@@ -1,4 +1,4 @@
-"""What every estimator does."""
+"""Implements what the tree estimators share: fitting, predicting, scoring and exporting."""
 
 import inspect
 import warnings
@@ -16,7 +16,7 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from fasttree import api
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Floats, Ints
 from fasttree.data.matching import read_truths
 from fasttree.errors import InputError
 from fasttree.fit.pipeline import Validation
@@ -37,12 +37,12 @@ _OPTIONS = {
     "max_features": "Columns drawn at random per node: a number, a share, 'sqrt' or 'log2'.",
     "class_weight": "'balanced', or a dict of each class's weight.",
     "prune": "None; 'pre' or 'post', on validation rows; 'cv'; for classes also 'pessimistic'.",
-    "ccp_alpha": "scikit-learn's price of a leaf, in impurity.",
-    "cp": "rpart's price of a leaf, as a share of the root's error.",
+    "ccp_alpha": "The penalty per leaf in cost-complexity pruning, in impurity as in scikit-learn.",
+    "cp": "The penalty per leaf as rpart gives it: as a share of the root's error.",
     "validation_fraction": "The share held out by 'pre' and 'post' when `fit` gets no X_val.",
     "cv_folds": "The folds of prune='cv', which leaves its table in `cv_table_`.",
     "one_standard_error": "'cv' takes the smallest tree within one standard error of the best.",
-    "confidence": "Of 'pessimistic' pruning; a smaller one prunes more.",
+    "confidence": "The confidence level of 'pessimistic' pruning. A smaller one prunes more.",
     "subtree_raising": "'pessimistic' pruning may replace a node by its largest branch.",
     "repeats": "What one observation is: 'counts', 'rows', 'copies', or 'auto' to find out.",
     "keep": "Columns to use although they look like identifiers.",
@@ -53,7 +53,7 @@ _OPTIONS = {
 
 
 def _of_tree(method: Callable[Concatenate[Tree, P], R]) -> Callable[Concatenate[Any, P], R]:
-    """A method of Tree, as one of a fitted estimator."""
+    """Turns a method of Tree into a method of a fitted estimator."""
 
     @wraps(method)
     def forward(self: Any, /, *arguments: P.args, **options: P.kwargs) -> R:
@@ -68,17 +68,15 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     tree_: Tree
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
-        """Completes a docstring that ends in its own arguments with the options that all share."""
+        """Appends the shared options to a subclass's docstring, which must end in its `Args:`."""
         super().__init_subclass__(**kwargs)
         if "_algorithm" in vars(cls) and cls.__doc__:
-            names = [
-                name for name in inspect.signature(cls.__init__).parameters if name in _OPTIONS
-            ]
-            lines = [f"    {name}: {_OPTIONS[name]}" for name in names]
+            names = inspect.signature(cls.__init__).parameters
+            lines = [f"    {name}: {_OPTIONS[name]}" for name in names if name in _OPTIONS]
             cls.__doc__ = "\n".join([inspect.cleandoc(cls.__doc__), *lines])
 
     def _keep(self, arguments: dict[str, Any]) -> None:
-        """scikit-learn wants each argument of `__init__` stored untouched, under its own name."""
+        """Stores each argument of `__init__` untouched under its name, as scikit-learn requires."""
         self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def fit(
@@ -111,12 +109,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             X, y, self._settings(), self.categorical, sample_weight, validation, groups, self.n_jobs
         )
         tree = as_model(fit.tree)
+        names = [feature.name for feature in tree.features]
         learned = {
             "tree_": tree,
             "n_features_in_": len(tree.features),
-            "feature_names_in_": np.array([f.name for f in tree.features], object)
-            if tree.has_names
-            else None,
+            "feature_names_in_": np.array(names, object) if tree.has_names else None,
             "classes_": None if tree.is_regression else tree.classes.copy(),
             "cv_table_": fit.cv_table,
             "choices_": fit.choices,
@@ -129,39 +126,40 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return self
 
     def cost_complexity_pruning_path(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
-        """The `ccp_alphas` at which the unpruned tree shrinks, and the `impurities` that result."""
+        """Returns the `ccp_alphas` at which the full tree shrinks, and the `impurities` at each."""
         settings = replace(self._settings(), ccp_alpha=0.0, cp=0.0, prune=None)
         settings = replace(settings, algorithm=settings.algorithm.replace("auto", "cart"))
         tree = api.fit(X, y, settings, self.categorical, sample_weight, n_jobs=self.n_jobs).tree
         path = pruning_path(tree, tree.criterion)
         return Bunch(ccp_alphas=path.alphas, impurities=path.risks, n_leaves=path.n_leaves)
 
-    def predict(self, X: Any) -> Array:
-        """Each row's class or value."""
+    def predict(self, X: Any) -> AnyArray:
+        """Predicts each row's class or value."""
         return self._tree_for(X).predict(X, self.n_jobs)
 
-    def apply(self, X: Any) -> Array:
-        """The node at which each row's path ends: a leaf, but for empty branches and gaps."""
+    def apply(self, X: Any) -> Ints:
+        """Returns the node at which each row's path ends, as `Tree.apply` does."""
         return self._tree_for(X).apply(X, self.n_jobs)
 
     def decision_path(self, X: Any) -> Any:
-        """A sparse matrix of rows by nodes, with a 1 wherever any part of the row passes."""
+        """Returns a sparse matrix of rows by nodes, with a 1 wherever any part of a row passes."""
         walker = self._tree_for(X).walker(X, self.n_jobs)
         reached, _, starts = walker.visits(np.arange(walker.n_rows))
         shape = (walker.n_rows, self.tree_.n_nodes)
-        return csr_matrix(
-            (np.ones(len(reached), np.int64), reached, starts), shape
-        ).sorted_indices()
+        ones = np.ones(len(reached), np.int64)
+        return csr_matrix((ones, reached, starts), shape).sorted_indices()
 
     @property
-    def feature_importances_(self) -> Array:
+    def feature_importances_(self) -> Floats:
         """Each column's share of the fall in impurity."""
         return self._fitted().importances
 
     def get_depth(self) -> int:
+        """Returns the number of tests on the longest path from the root."""
         return self._fitted().depth
 
     def get_n_leaves(self) -> int:
+        """Returns the number of leaves."""
         return self._fitted().n_leaves
 
     explain, why, save = _of_tree(Tree.explain), _of_tree(Tree.why), _of_tree(Tree.save)
@@ -181,7 +179,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return self.tree_
 
     def _tree_for(self, X: Any) -> Tree:
-        """The tree, after the check that scikit-learn wants in its own words."""
+        """Returns the fitted tree. The error for a wrong width has scikit-learn's wording."""
         tree = self._fitted()
         if isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] != len(tree.features):
             raise InputError(
@@ -197,26 +195,26 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
 
 class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
-    def predict_proba(self, X: Any) -> Array:
-        """Each row's share of each class, in the order of `classes_`."""
+    def predict_proba(self, X: Any) -> Floats:
+        """Predicts each row's probability of each class, in the order of `classes_`."""
         return self._tree_for(X).predict_proba(X, self.n_jobs)
 
-    def predict_log_proba(self, X: Any) -> Array:
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Returns the natural logarithm of `predict_proba`."""
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The accuracy. `y` is as in `fit`."""
+        """Returns the accuracy on these rows. `y` is as in `fit`."""
         tree = self._tree_for(X)
         truths = read_truths(tree.target, tree.classes, X, y, tree.cleaning)
-        return float(
-            accuracy_score(truths, tree.answers(X, self.n_jobs), sample_weight=sample_weight)
-        )
+        answers = tree.answers(X, self.n_jobs)
+        return float(accuracy_score(truths, answers, sample_weight=sample_weight))
 
 
 class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """R². `y` is as in `fit`."""
+        """Returns R² on these rows. `y` is as in `fit`."""
         tree = self._fitted()
         truths = read_truths(tree.target, None, X, y, tree.cleaning)
         return float(r2_score(truths, self.predict(X), sample_weight=sample_weight))

@@ -1,4 +1,4 @@
-"""The classic classifiers."""
+"""Defines the classic classifiers: ID3, C4.5 and CART."""
 
 from typing import Any
 
@@ -9,8 +9,8 @@ from fasttree.estimators.base import Classifier
 class ID3Classifier(Classifier):
     """ID3 as in chapter 4 of Zhou Zhihua's *Machine Learning*.
 
-    A categorical column gets a branch per value, and a numeric one is cut at a midpoint.
-    A row with a gap goes down every branch, with a share of its weight.
+    A categorical column gets a branch per value, and a numeric one is split at a midpoint.
+    A row with a missing value goes down every branch, with a share of its weight.
 
     Args:
         criterion: "entropy" (information gain), "gini", or "gain_ratio": the best ratio among
@@ -51,8 +51,9 @@ class C45Classifier(Classifier):
     """Quinlan's C4.5, as Weka's J48 grows and prunes it.
 
     It picks the best gain ratio among the columns of at least average gain. A categorical column
-    gets a branch per value, and a threshold is a training value. A row with a gap goes down every
-    branch, with a share of its weight. `min_samples_leaf` is a weight that two branches need.
+    gets a branch per value, and a threshold is a training value. A row with a missing value goes
+    down every branch, with a share of its weight. At least two branches of a split must each have
+    the weight `min_samples_leaf`.
 
     Args:
     """
@@ -88,8 +89,8 @@ class C45Classifier(Classifier):
 class CARTClassifier(Classifier):
     """Breiman's CART, with scikit-learn's defaults.
 
-    A categorical column is split into two subsets, and a numeric one is cut at a midpoint.
-    Gaps go to whichever side is better.
+    A categorical column is split into two subsets, and a numeric one is split at a midpoint.
+    Missing values go to whichever side is better.
 
     Args:
         criterion: "gini", or "entropy" (also called "log_loss").

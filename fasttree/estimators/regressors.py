@@ -1,4 +1,4 @@
-"""The classic regressor."""
+"""Defines the CART regressor."""
 
 from typing import Any
 
@@ -9,8 +9,8 @@ from fasttree.estimators.base import Regressor
 class CARTRegressor(Regressor):
     """Breiman's CART for a numeric target, with scikit-learn's defaults. A leaf predicts its mean.
 
-    A categorical column is split into two subsets, and a numeric one is cut at a midpoint.
-    Gaps go to whichever side is better.
+    A categorical column is split into two subsets, and a numeric one is split at a midpoint.
+    Missing values go to whichever side is better.
 
     Args:
         criterion: "squared_error".

@@ -9,7 +9,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fasttree import api
-from fasttree.arrays import Array
+from fasttree.arrays import Mask
 from fasttree.data.adapters.frames import library_of
 from fasttree.data.adapters.tables import as_table
 from fasttree.data.dataset import Categorical
@@ -17,11 +17,12 @@ from fasttree.errors import InputError
 
 
 class SelectByInformation(SelectorMixin, BaseEstimator):  # type: ignore[misc]
-    """Keeps the k columns that say most about the target. A column of many levels is
-    always scored net of chance, and identifiers are taken last.
+    """Keeps the k columns that say most about the target.
+
+    A column of many levels is always scored net of chance, and identifiers are taken last.
 
     Args:
-        k: How many, or "all". A table with fewer keeps them all.
+        k: How many columns to keep, or "all". A table with fewer keeps them all.
         method: "gain", "adjusted_gain" or "gain_ratio"; or "mrmr" or "cmim", which pass over a
             column that repeats what those already picked say.
         categorical: "auto" (text, booleans and category types), "all", or further columns.
@@ -43,7 +44,7 @@ class SelectByInformation(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.k, self.method, self.categorical, self.n_jobs = k, method, categorical, n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """`y` may name a column of X, and is left out if X is a Dataset."""
+        """Picks the columns. `y` may name a column of X, and is left out if X is a Dataset."""
         if self.k != "all" and not (isinstance(self.k, Integral) and int(self.k) >= 1):
             raise InputError(f"k must be 'all' or a whole number from 1, not {self.k!r}.")
         k = 2**62 if self.k == "all" else int(self.k)
@@ -56,7 +57,7 @@ class SelectByInformation(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: Any) -> Any:
-        """The kept columns, in the table's order. A dataframe stays one, with its types."""
+        """Returns the kept columns in the table's order. A dataframe stays one, with its types."""
         kept = self.get_support(indices=True).tolist()
         if isinstance(X, np.ma.MaskedArray):
             missing = np.ma.getmaskarray(X)
@@ -65,10 +66,8 @@ class SelectByInformation(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             return super().transform(np.array(X, object) if _has_text(X) else X)
         table = as_table(X)
         if hasattr(self, "feature_names_in_"):
-            kept = [
-                table.find(name, "in X, and it was selected")
-                for name in self.feature_names_in_[kept]
-            ]
+            names = self.feature_names_in_[kept]
+            kept = [table.find(name, "in X, and it was selected") for name in names]
         elif table.n_columns != self.n_features_in_:
             raise InputError(
                 f"X has {table.n_columns} columns, but the fit had {self.n_features_in_}."
@@ -77,7 +76,7 @@ class SelectByInformation(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             return X.select(kept)
         return X.iloc[:, kept] if library_of(X) == "pandas" else X[:, kept]
 
-    def _get_support_mask(self) -> Array:
+    def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
         return np.isin(np.arange(self.n_features_in_), self.selected_)
 
@@ -89,5 +88,5 @@ class SelectByInformation(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _has_text(X: Any) -> bool:
-    """NumPy would turn the numbers of such rows into text as well."""
+    """Tells whether X is a list of rows with text, whose numbers NumPy would turn into text too."""
     return isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U"

@@ -1,4 +1,4 @@
-"""The trees that tune themselves."""
+"""Defines the estimators that tune themselves on held-out rows."""
 
 from collections.abc import Collection
 from typing import Any
