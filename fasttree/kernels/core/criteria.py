@@ -1,15 +1,18 @@
-"""The criteria as *costs*: impurity times weight, entropy in nats. A gain is a fall in cost.
+"""Has the formulas of the criteria, as *costs*: impurity times weight, with entropy in nats.
 
-Nothing large is ever subtracted, so that splits can be told apart even when one row in a billion
-is positive. For that, Gini's cost leaves out twice the weight of the classes other than the
-node's majority: a term that no split changes. What is left is negative. Squared error
-likewise leaves out the sum of squares.
+A gain is a fall in cost. Nothing large is ever subtracted, so that splits can be told apart even
+when one row in a billion is positive. For that, Gini's cost leaves out twice the weight outside the
+node's majority class, and squared error leaves out the sum of squares. No split changes those
+terms, and what is left is negative.
+
+A new criterion must extend `node_context`, `cost`, `least_cost`, `running_costs` and
+`gain_of_a_nat`, and be listed in fasttree/criteria.py. `is_quadratic` only opens a faster path.
 """
 
 import math
 from typing import NamedTuple
 
-from fasttree.arrays import MEAN, SQUARES, SUM, WEIGHT, Array
+from fasttree.arrays import MEAN, SQUARES, SUM, WEIGHT, Floats, Ints, Stats
 from fasttree.criteria import ENTROPY, GINI, SQUARED_ERROR
 from fasttree.kernels.core.records import CLASS_TIE, LOW, Items, SplitParams
 from fasttree.kernels.core.stats import TINY, classes_in, minor_weight, weight_of
@@ -17,11 +20,11 @@ from fasttree.kernels.runtime.arrays import address_of, clear
 from fasttree.kernels.runtime.intrinsics import at, read_float64
 from fasttree.kernels.runtime.jit import helper, inline
 
-NO_GAIN = -math.inf  # the column has no legal split
+NO_GAIN = -math.inf  # This is the gain of a column that has no legal split.
 
 _ROUNDING = 1e-12
 _LOOKUP_ROUNDING = 2.0**-48
-_ROUNDING_PER_TERM = 2.0**-52  # of a sum of weights, whatever its order
+_ROUNDING_PER_TERM = 2.0**-52  # This holds for a sum of weights in any order.
 
 
 class NodeContext(NamedTuple):
@@ -30,54 +33,56 @@ class NodeContext(NamedTuple):
     criterion: int
     is_regression: bool
     majority: int
-    two_classes: bool  # or a numeric target: either way, one number says how a row differs
+    two_classes: bool  # One number says how a row differs, so a numeric target counts as well.
     mean: float
     weight: float
-    minor: float  # the weight outside the majority
-    whole_gain: float  # of a split into pure branches
-    rounding: float  # relative
-    magnitude: float  # of the numbers that a gain is computed from
-    plain_rows: bool  # every item is one row of weight 1
-    logs: int  # the address of Rules.logs if it is long and precise enough for this node, or 0
+    minor: float  # This is the weight outside the majority class.
+    whole_gain: float  # A split into pure branches would gain this much.
+    rounding: float  # This is the relative error that sums may have.
+    magnitude: float  # Gains are computed from numbers of this size.
+    plain_rows: bool  # Every item is one row of weight 1.
+    logs: int  # This is the address of SplitParams.logs, or 0 if that is too short or imprecise.
 
 
 @inline
 def tolerance(context: NodeContext, gain: float) -> float:
-    """Gains within this of `gain` are tied with it."""
+    """Returns how close to `gain` another gain must be to tie with it."""
     return context.rounding * (context.magnitude + max(gain, 0.0)) + TINY
 
 
 @inline
 def x_log_x(logs: int, n: int) -> float:
+    """Looks up n log n at the address `NodeContext.logs`."""
     return read_float64(logs + 8 * n)
 
 
 @inline
 def square_cost(part: float, weight: float) -> float:
-    """Gini's cost is made of these. It is concave in (part, weight), as bounds.py needs."""
+    """Returns a term of Gini or squared error. bounds.py needs it concave in (part, weight)."""
     return -part * (part / max(weight, TINY))
 
 
 @inline
-def log_cost(own: float, rest: float) -> float:
-    """One class's part of entropy's cost. It is concave in (own, rest)."""
-    if own <= rest * TINY or rest <= 0.0:
+def log_cost(weight: float, rest: float) -> float:
+    """Returns one class's term of entropy. bounds.py needs it concave in (weight, rest)."""
+    if weight <= rest * TINY or rest <= 0.0:
         return 0.0
-    odds = rest / own
+    odds = rest / weight
     # log is faster than log1p, and as good until the odds are small.
-    return own * (math.log(1.0 + odds) if odds > 1 / 64 else math.log1p(odds))
+    return weight * (math.log(1.0 + odds) if odds > 1 / 64 else math.log1p(odds))
 
 
 @inline
 def pair_cost(criterion: int, major: float, minor: float) -> float:
-    """The cost of two classes."""
+    """Returns the cost of two classes with these weights."""
     if criterion == GINI:
         return 2.0 * square_cost(minor, major + minor)
     return log_cost(major, minor) + log_cost(minor, major)
 
 
 @inline
-def _cost(criterion: int, majority: int, stats: Array) -> float:
+def _cost(criterion: int, majority: int, stats: Stats) -> float:
+    """Returns the cost of a classification criterion, without looking anything up."""
     major = stats[at(majority)]
     if len(stats) - 1 == 2:  # There are two classes.
         return pair_cost(criterion, major, stats[at(1 - majority)])
@@ -96,7 +101,8 @@ def _cost(criterion: int, majority: int, stats: Array) -> float:
 
 
 @inline
-def cost(context: NodeContext, stats: Array) -> float:
+def cost(context: NodeContext, stats: Stats) -> float:
+    """Returns the cost of those rows of the node that add up to `stats`."""
     if context.criterion == SQUARED_ERROR:
         return square_cost(stats[SUM], stats[WEIGHT])
     if context.logs:
@@ -108,77 +114,54 @@ def cost(context: NodeContext, stats: Array) -> float:
 
 
 @helper
-def node_context(params: SplitParams, stats: Array, n_inexact: int, lumps: bool) -> NodeContext:
-    """`n_inexact` is the number of rows whose weights were rounded as they were summed.
+def node_context(params: SplitParams, stats: Stats, n_inexact: int, lumps: bool) -> NodeContext:
+    """Describes the node with these stats. With `lumps`, an item may stand for several rows.
 
-    With `lumps`, an item may stand for several rows.
+    `n_inexact` is the number of rows whose weights were rounded as they were summed.
     """
-    plain_rows, n_rows = n_inexact == 0 and not lumps, stats[len(stats) - 1]
+    criterion, n_rows = params.criterion, stats[len(stats) - 1]
+    plain = n_inexact == 0 and not lumps
     if params.is_regression:
         rounding = _ROUNDING + n_rows * _ROUNDING_PER_TERM
         weight, mean, squares = stats[WEIGHT], stats[MEAN], stats[SQUARES]
         return NodeContext(
-            params.criterion,
-            params.is_regression,
-            0,
-            True,
-            mean,
-            weight,
-            0.0,
-            squares,
-            rounding,
-            squares,
-            plain_rows,
-            0,
+            criterion, True, 0, True, mean, weight, 0.0, squares, rounding, squares, plain, 0
         )
     weight, majority = weight_of(stats), 0
     for k in range(len(stats) - 1):
         if stats[k] > stats[majority] * (1.0 + CLASS_TIE):
             majority = k
-    own = whole_gain = _cost(params.criterion, majority, stats)
-    if params.criterion == GINI:
-        whole_gain += 2.0 * minor_weight(stats, majority)
-    # When gaps are shared a gain is measured on the known rows, whose cost may be the larger.
-    magnitude = max(abs(own), whole_gain) if params.share_missing else abs(own)
+    node_cost, minor = _cost(criterion, majority, stats), minor_weight(stats, majority)
+    whole = node_cost + 2.0 * minor if criterion == GINI else node_cost
+    # When missing values are shared, a gain is measured on the other rows, which may cost more.
+    magnitude = max(abs(node_cost), whole) if params.share_missing else abs(node_cost)
     rounding = _ROUNDING + n_inexact * _ROUNDING_PER_TERM
-    two_classes, logs = classes_in(stats) <= 2, 0
+    two, logs = classes_in(stats) <= 2, 0
     # Looking up subtracts large numbers, which a nearly pure node cannot afford.
-    if (
-        n_inexact == 0
-        and n_rows < len(params.logs)
-        and params.logs[int(n_rows)] * _LOOKUP_ROUNDING < rounding * own
-    ):
+    is_listed = n_inexact == 0 and n_rows < len(params.logs)
+    if is_listed and params.logs[int(n_rows)] * _LOOKUP_ROUNDING < rounding * node_cost:
         logs = address_of(params.logs)
     return NodeContext(
-        params.criterion,
-        params.is_regression,
-        majority,
-        two_classes,
-        0.0,
-        weight,
-        minor_weight(stats, majority),
-        whole_gain,
-        rounding,
-        magnitude,
-        plain_rows,
-        logs,
+        criterion, False, majority, two, 0.0, weight, minor, whole, rounding, magnitude, plain, logs
     )
 
 
 @inline
-def least_cost(left: Array, right: Array, low: int, high: int, context: NodeContext) -> float:
-    """No cut from edge `low` to edge `high` costs less than this."""
+def least_cost(left: Stats, right: Stats, low: int, high: int, context: NodeContext) -> float:
+    """Returns a lower bound on the cost of the thresholds from edge `low` to edge `high`.
+
+    `left` and `right` have the stats on each side of every edge. split/bounds.py has the reasoning.
+    """
     n_classes, criterion, major = left.shape[1] - 1, context.criterion, context.majority
     if criterion == SQUARED_ERROR:
         return _least_squares_cost(left, right, low, high, context)
-    if n_classes == 2:  # both classes share a corner, which is a tighter bound
+    if n_classes == 2:  # Both classes share a corner, which gives a tighter bound.
         least = math.inf
         for corner in range(2):
-            own, other = (high, low) if corner else (low, high)
-            found = pair_cost(criterion, left[own, major], left[other, 1 - major])
-            least = min(
-                least, found + pair_cost(criterion, right[own, major], right[other, 1 - major])
-            )
+            edge, other = (high, low) if corner else (low, high)
+            found = pair_cost(criterion, left[edge, major], left[other, 1 - major])
+            found += pair_cost(criterion, right[edge, major], right[other, 1 - major])
+            least = min(least, found)
         return least
 
     left_minor = minor_weight(left[low], major), minor_weight(left[high], major)
@@ -187,30 +170,29 @@ def least_cost(left: Array, right: Array, low: int, high: int, context: NodeCont
     for k in range(n_classes):
         least = math.inf
         for corner in range(2):
-            own, other = (high, low) if corner else (low, high)
-            found = _class_cost(context, k, left[own, k], left[other], left_minor[1 - corner])
-            found += _class_cost(context, k, right[own, k], right[other], right_minor[1 - corner])
+            edge, other = (high, low) if corner else (low, high)
+            found = _class_cost(context, k, left[edge, k], left[other], left_minor[1 - corner])
+            found += _class_cost(context, k, right[edge, k], right[other], right_minor[1 - corner])
             least = min(least, found)
         total += least
     return total
 
 
 @inline
-def _class_cost(context: NodeContext, k: int, own: float, others: Array, minor: float) -> float:
-    """Class k's part of a cost, when it has weight `own` and the other classes are as given."""
+def _class_cost(context: NodeContext, k: int, weight: float, others: Stats, minor: float) -> float:
+    """Returns class k's term of a cost, if it has this weight and the rest are as in `others`."""
     rest = minor if k == context.majority else others[context.majority] + (minor - others[k])
     if context.criterion == GINI:
-        return square_cost(rest if k == context.majority else own, own + rest)
-    return log_cost(own, rest)
+        return square_cost(rest if k == context.majority else weight, weight + rest)
+    return log_cost(weight, rest)
 
 
 @inline
 def _least_squares_cost(
-    left: Array, right: Array, low: int, high: int, context: NodeContext
+    left: Stats, right: Stats, low: int, high: int, context: NodeContext
 ) -> float:
-    """Over rows of weight w whose squared deviations from their own mean add up to S, a running
-    sum strays from the straight line by at most sqrt(w * S) / 2.
-    """
+    # Over rows of weight w whose squared deviations from their own mean add up to S, a running
+    # sum strays from the straight line by at most sqrt(w * S) / 2.
     weight = left[high, WEIGHT] - left[low, WEIGHT] + context.rounding * context.weight
     squares = left[high, SQUARES] - left[low, SQUARES] + 4.0 * context.rounding * context.magnitude
     total = left[high, SUM] - left[low, SUM]
@@ -220,18 +202,17 @@ def _least_squares_cost(
         edge, shift = high if corner & 1 else low, stray if corner & 2 else -stray
         found = square_cost(left[edge, SUM] + shift, left[edge, WEIGHT])
         least = min(least, found + square_cost(right[edge, SUM] - shift, right[edge, WEIGHT]))
-    # That says nothing at a column's ends. But no cut gains more than parting each of these rows.
-    apart = square_cost(left[low, SUM], left[low, WEIGHT]) + square_cost(
-        right[high, SUM], right[high, WEIGHT]
-    )
+    # That says nothing at a column's ends. But no split gains more than parting all these rows.
+    apart = square_cost(left[low, SUM], left[low, WEIGHT])
+    apart += square_cost(right[high, SUM], right[high, WEIGHT])
     return max(least, apart - squares)
 
 
 @inline
 def running_costs(
-    entries: Array, items: Items, context: NodeContext, backward: bool, tallies: Array, costs: Array
+    entries: Ints, items: Items, context: NodeContext, backward: bool, tallies: Stats, costs: Floats
 ) -> None:
-    """costs[i] is the cost of the entries from one end to i, wherever a value ends at i.
+    """Writes to costs[i] the cost of the entries from one end to i, wherever a value ends at i.
 
     A step takes the same time for any number of classes: the majority is set against the rest as
     if there were two, and `mixing` makes up for the rest being several.
@@ -249,27 +230,26 @@ def running_costs(
             minor += weight * items.deviations[item]
             costs[at(i)] = square_cost(minor, major)
             continue
-        minor_weight = weight * (label != context.majority)
+        to_minor = weight * (label != context.majority)
         if not context.two_classes:
             before = tallies[at(label)]
-            tallies[at(label)] = before + minor_weight
+            tallies[at(label)] = before + to_minor
             if criterion == GINI:
-                mixing += minor_weight * scale * (minor - before)
-            elif minor_weight > 0.0:
-                mixing += _growth(minor, minor_weight) - _growth(before, minor_weight)
-        major += weight - minor_weight
-        minor += minor_weight
+                mixing += to_minor * scale * (minor - before)
+            elif to_minor > 0.0:
+                mixing += _growth(minor, to_minor) - _growth(before, to_minor)
+        major += weight - to_minor
+        minor += to_minor
         if criterion == GINI:
-            costs[at(i)] = (
-                2.0 * (mixing - minor * (minor * scale)) / max((major + minor) * scale, TINY)
-            )
+            share = max((major + minor) * scale, TINY)
+            costs[at(i)] = 2.0 * (mixing - minor * (minor * scale)) / share
         elif step == n - 1 or entries[i] >> 32 != entries[i - 1 if backward else i + 1] >> 32:
             costs[at(i)] = pair_cost(criterion, major, minor) + mixing
 
 
 @inline
 def _growth(total: float, weight: float) -> float:
-    """How much x log x grows from `total` to `total + weight`."""
+    """Returns how much x log x grows from `total` to `total + weight`."""
     return (total + weight) * math.log(total + weight) - total * math.log(max(total, TINY))
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from fasttree.arrays import SQUARES, WEIGHT, Array
+from fasttree.arrays import SQUARES, WEIGHT, Stats
 from fasttree.kernels.core.records import BY_C45, SplitParams
 from fasttree.kernels.core.stats import TINY, errors_in, weight_of
 from fasttree.kernels.runtime.jit import helper, inline
@@ -12,8 +12,8 @@ ROW_ROUNDING = 1e-9  # Fractions of rows that add up to a whole number may miss 
 
 
 @inline
-def is_enough(params: SplitParams, stats: Array) -> bool:
-    """For a leaf."""
+def is_enough(params: SplitParams, stats: Stats) -> bool:
+    """Tells whether a branch with these stats is large enough to be a leaf."""
     if stats[len(stats) - 1] < params.min_leaf_rows:
         return False
     if params.min_leaf_weight == 0.0:
@@ -23,7 +23,8 @@ def is_enough(params: SplitParams, stats: Array) -> bool:
 
 
 @helper
-def may_split(params: SplitParams, stats: Array, depth: int) -> bool:
+def may_split(params: SplitParams, stats: Stats, depth: int) -> bool:
+    """Tells whether a node is shallow, large and impure enough to look for a split."""
     n_rows = stats[len(stats) - 1]
     if depth >= params.max_depth or n_rows < max(params.min_split_rows, 2 * params.min_leaf_rows):
         return False

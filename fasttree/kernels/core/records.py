@@ -1,35 +1,39 @@
-"""The records that kernels share."""
+"""Defines the records that kernels share.
+
+A search for a split works on *items*. An item is one row, or a *lump*: the rows of one class in a
+run of bins that need not be told apart. An *entry* is an item's place in a sorted column.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.arrays import Array, Ints, Records, Stats
+from fasttree.arrays import Bytes, Codes, Floats, Int32s, Ints, Layout, Mask, Records, Stats
 
-BY_GAIN, BY_RATIO, BY_C45 = range(3)  # how a node picks among its columns
+BY_GAIN, BY_RATIO, BY_C45 = range(3)  # These are the ways in which a node picks a column.
 
-# Two 32-bit numbers travel in one int64. A node's *members* are label << 32 | row, which saves
-# looking the label up. A sorted column's *entries* are rank << 32 | item, with gaps ranked last.
+# Two 32-bit numbers travel in one int64. A packed row is label << 32 | row, which saves looking the
+# label up. An entry is rank << 32 | item, where equal values share a rank and missing ones go last.
 LOW = 0xFFFFFFFF
 MISSING_RANK = 0x7FFFFFFF
 
-CLASS_TIE = 1e-10  # class shares this close are equal but for rounding
+CLASS_TIE = 1e-10  # Class shares this close are equal but for rounding.
 
-LEAF = -1  # as a node's column
-SHARED = -1  # as a node's missing_branch: every branch takes a share of the row
-UNDECIDED = -2  # the same, while a tree grows: no gap reached the node
+LEAF = -1  # A leaf has this as its column.
+SHARED = -1  # With this missing_branch, every branch takes a share of a row that has no value.
+UNDECIDED = -2  # A growing node has this missing_branch if no missing value reached it.
 
 _NODE_FIELDS = [
-    ("threshold", np.float64),  # branch 0 takes numbers up to this
+    ("threshold", np.float64),  # Branch 0 takes the numbers up to and including this.
     ("column", np.int32),
     ("missing_branch", np.int32),
-    ("first_child", np.int32),  # siblings are neighbours
+    ("first_child", np.int32),  # Siblings are neighbours.
     ("n_children", np.int32),
-    ("first_route", np.int32),  # a categorical test is a run of routes, sorted by level
+    ("first_route", np.int32),  # A categorical split is a run of routes, sorted by level.
     ("n_routes", np.int32),
 ]
 NODE = np.dtype(_NODE_FIELDS, align=True)
-# While a tree grows, a cut lies between two values: `threshold` and `above`.
+# While a tree grows, a numeric split lies between two values: `threshold` and `above`.
 GROWING_NODE = np.dtype([*_NODE_FIELDS, ("above", np.float64)], align=True)
 ROUTE = np.dtype([("level", np.int32), ("branch", np.int32)], align=True)
 
@@ -54,58 +58,56 @@ PENDING_NODE = np.dtype(
 
 
 class SplitParams(NamedTuple):
-    """What an algorithm and its limits come to."""
+    """An algorithm's settings and limits, in the form that kernels read."""
 
     criterion: int
     is_regression: bool
     selection: int = BY_GAIN
-    multiway: bool = False  # a branch per level, not two subsets
-    share_missing: bool = False  # gaps go down every branch, not to the better side
+    multiway: bool = False  # Each level gets a branch, instead of joining one of two subsets.
+    share_missing: bool = False  # Missing values go down every branch, not to the better side.
     max_depth: int = 1
     min_split_rows: float = 0.0
     min_leaf_rows: float = 0.0
     min_leaf_weight: float = 0.0
-    min_gain: float = 0.0  # in units of impurity.cost
+    min_gain: float = 0.0  # It is a fall in cost, as criteria.py defines that.
     max_features: int = 1
     max_branches: int = 2
-    averaged: Array = np.empty(0, bool)  # per column: it counts towards the average gain
-    logs: Array = np.empty(0)  # x log x of whole numbers, for entropy
-    unit_weights: Array = np.empty(0)  # per class; if given, a node needs over one unit to split
-    charges_subsets: bool = False  # a subset of many levels must gain more
-    scales: Array = np.empty(
-        0
-    )  # per column; if given, tied columns are told apart by their margins
-    # C4.5 only.
-    c45_weight: float = 0.0  # that two branches must have
-    n_classes: int = 1  # that have weight
+    averaged: Mask = np.empty(0, bool)  # These columns count towards the average gain.
+    logs: Floats = np.empty(0)  # For entropy, this has x log x at each whole number x.
+    unit_weights: Floats = np.empty(0)  # If classes have these, a split needs over one unit in all.
+    charges_subsets: bool = False  # A subset of many levels must gain more.
+    scales: Floats = np.empty(0)  # If columns have these, the widest scaled margin wins a tie.
+    c45_weight: float = 0.0  # C4.5 wants at least two branches to have this weight.
+    n_classes: int = 1  # So many classes have weight. Only C4.5 reads it.
 
 
 class BinnedData(NamedTuple):
-    """A table with a bin for every cell, in a *byte*: a wider integer, if there are more bins.
+    """A table in which every value has been given a bin.
 
-    Column j owns slots bin_offsets[j] to bin_offsets[j + 1]: one per bin, then one for gaps.
-    A numeric bin holds the values above the previous slot's edge, up to its own.
-    A category is its own bin; a column with too many for a byte has one bin for them all.
-    Categorical columns with few levels share a byte, so that one increment counts them all.
+    In a histogram, column j has bins bin_offsets[j] to bin_offsets[j + 1], the last of them for
+    missing values. A numeric bin holds the values above the previous bin's edge, up to its own.
+    Each level is its own bin, except in a *wide* column, which has too many and gets one for all.
+    A *bundle* is a column of `bins`. Categorical columns with few levels share a bundle, so that
+    one increment counts them all. Any other column has one to itself.
     """
 
-    layout: Array
-    bins: Array  # [row, byte]
-    bundle_of: Array  # per column
-    bin_of: Array  # [column, value of its byte]; set only where a category is its own bin
-    bundle_offsets: Array  # per byte and one more, in a table with a place for each of its values
-    bin_offsets: Array
-    edges: Array  # per slot
-    is_single_valued: Array  # per slot: it can hold one value only
-    weights: Array  # per row; empty when all are 1
-    targets: Array  # per row; empty when the target is a class
+    layout: Layout
+    bins: Codes  # It is indexed by [row, bundle].
+    bundle_of: Ints  # It gives each column's bundle.
+    bin_of: Bytes  # [column, bundle's value] gives the bin, where each level is its own bin.
+    bundle_offsets: Ints  # They are like bin_offsets, in a list of all values of all bundles.
+    bin_offsets: Ints
+    edges: Floats  # Each bin has its upper edge here.
+    is_single_valued: Mask  # These bins can hold one value only.
+    weights: Floats  # Each row has one. It is empty when all are 1.
+    targets: Floats  # Each row has one. It is empty when the target is a class.
 
 
 class NodeSamples(NamedTuple):
     """The rows of one node."""
 
-    packed_rows: Array
-    fractions: Array  # per member; empty when all are whole
+    packed_rows: Ints
+    fractions: Floats  # The node has so much of each row. It is empty when all are whole.
 
 
 class Partition(NamedTuple):
@@ -131,34 +133,34 @@ class NodeBatch(NamedTuple):
 
 
 class Items(NamedTuple):
-    """What a sorted column's entries point to: rows, or lumps of rows of one class."""
+    """The rows and lumps that entries point to. Each array has an element per item."""
 
-    labels: Array
-    weights: Array
-    sizes: Array  # in rows
-    deviations: Array  # of a numeric target, from the node's mean
+    labels: Int32s
+    weights: Floats
+    sizes: Floats  # An item stands for so many rows.
+    deviations: Floats  # A numeric target lies this far above the node's mean.
 
 
 class SplitInfo(NamedTuple):
-    """The best split so far."""
+    """The best split found so far."""
 
-    node: Array  # one GROWING_NODE
-    routes: Array
-    cut: Array  # the entries on either side of a numeric cut
+    node: Records  # It holds one GROWING_NODE.
+    routes: Records
+    cut: Ints  # These are the two entries on either side of a threshold.
 
 
 class Scratch(NamedTuple):
-    """Room for scoring one column of one node."""
+    """The buffers for scoring the columns of one node. From `gains` on, they are per column."""
 
-    costs: Array  # the rows of floats that sweeps.py names
-    keys: Array  # the rows of integers that sorting.py names
-    groups: Array  # stats per level
-    levels: Array  # the level of each group
-    sums: Array  # stats per subset of groups
-    gains: Array  # per column
-    split_costs: Array  # per column: split information times weight, when a ratio is wanted
-    margins: Array  # per column: how far its cut is from the values beside it, up to 1
-    draws: Array  # per column: the round in which it is tried
+    costs: Floats  # sweeps.py names its rows.
+    keys: Ints  # sorting.py names its rows.
+    groups: Stats  # It has a row for each level that occurs in the node, called a group.
+    levels: Ints  # It gives the level of each group.
+    sums: Stats  # It has a row for each subset of the groups.
+    gains: Floats
+    split_costs: Floats  # This is split information times weight, the divisor of a gain ratio.
+    margins: Floats  # The values on either side of the threshold are so far apart, up to 1.
+    draws: Ints  # The column is tried in this round: see draw_columns.
 
 
 def split_work(call: Any) -> int:

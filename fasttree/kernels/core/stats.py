@@ -1,6 +1,6 @@
 """Adds rows to stats and reads them back. This depends on the task, and not on the criterion."""
 
-from fasttree.arrays import MEAN, SQUARES, SUM, WEIGHT, Array
+from fasttree.arrays import MEAN, SQUARES, SUM, WEIGHT, Floats, Stats
 from fasttree.kernels.runtime.intrinsics import at
 from fasttree.kernels.runtime.jit import helper, inline
 
@@ -8,7 +8,8 @@ TINY = 1e-300  # This is the least weight that a row can have.
 
 
 @inline
-def weight_of(stats: Array) -> float:
+def weight_of(stats: Stats) -> float:
+    """Returns the total weight of the classes. It does not apply to a numeric target."""
     weight = 0.0
     for k in range(len(stats) - 1):
         weight += stats[k]
@@ -16,7 +17,8 @@ def weight_of(stats: Array) -> float:
 
 
 @inline
-def minor_weight(stats: Array, majority: int) -> float:
+def minor_weight(stats: Stats, majority: int) -> float:
+    """Returns the weight of all classes but `majority`."""
     weight = 0.0
     for k in range(len(stats) - 1):
         weight += stats[k] if k != majority else 0.0
@@ -24,7 +26,7 @@ def minor_weight(stats: Array, majority: int) -> float:
 
 
 @inline
-def classes_in(stats: Array) -> int:
+def classes_in(stats: Stats) -> int:
     present = 0
     for k in range(len(stats) - 1):
         present += 1 if stats[k] > 0.0 else 0
@@ -32,8 +34,8 @@ def classes_in(stats: Array) -> int:
 
 
 @inline
-def errors_in(stats: Array) -> float:
-    """The weight outside the heaviest class."""
+def errors_in(stats: Stats) -> float:
+    """Returns the weight outside the heaviest class."""
     heaviest = errors = 0.0
     for k in range(len(stats) - 1):
         errors += min(stats[k], heaviest)
@@ -43,9 +45,9 @@ def errors_in(stats: Array) -> float:
 
 @inline
 def add_item(
-    stats: Array, is_regression: bool, label: int, weight: float, deviation: float
+    stats: Stats, is_regression: bool, label: int, weight: float, deviation: float
 ) -> None:
-    """Adds all but the number of rows."""
+    """Adds a row or a lump to the stats. The caller adds the number of rows."""
     if is_regression:
         stats[WEIGHT] += weight
         stats[SUM] += weight * deviation
@@ -55,10 +57,10 @@ def add_item(
 
 
 @inline
-def add_target(stats: Array, target: float, weight: float, second_pass: bool) -> None:
+def add_target(stats: Stats, target: float, weight: float, second_pass: bool) -> None:
     """Builds a node's own stats in two passes over its rows, with `settle_mean` between them.
 
-    The first sums deviations from its first row, so equal targets have exactly their own mean.
+    The first pass sums deviations from its first row, so equal targets have an exact mean.
     """
     if second_pass:
         stats[SQUARES] += weight * (target - stats[MEAN]) * (target - stats[MEAN])
@@ -70,14 +72,15 @@ def add_target(stats: Array, target: float, weight: float, second_pass: bool) ->
 
 
 @inline
-def settle_mean(stats: Array) -> None:
+def settle_mean(stats: Stats) -> None:
+    """Turns what the first pass of `add_target` summed into the mean."""
     stats[MEAN] += stats[SQUARES] / max(stats[WEIGHT], TINY)
     stats[SQUARES] = 0.0
 
 
 @helper
-def share_missing_rows(stats: Array, shares: Array) -> None:
-    """Adds the last row of stats to the others in proportion to their weights, which it writes."""
+def share_missing_rows(stats: Stats, shares: Floats) -> None:
+    """Adds the last row of stats to the others in proportion to weight, and writes the shares."""
     n_branches, known = len(stats) - 1, 0.0
     for branch in range(n_branches):
         shares[branch] = weight_of(stats[branch])

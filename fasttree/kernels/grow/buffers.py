@@ -1,4 +1,4 @@
-"""Allocates the room that kernels work in. It is not cleared, so pages unused cost nothing."""
+"""Allocates the buffers that kernels work in. Most are not cleared, so unused pages are free."""
 
 import math
 import mmap
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray
 from fasttree.kernels.core.records import (
     GROWING_NODE,
     ROUTE,
@@ -25,11 +25,11 @@ from fasttree.kernels.split.narrowing import grid_size
 from fasttree.kernels.split.subsets import EXHAUSTIVE_LEVELS, N_SUBSETS
 from fasttree.tuning import TUNING
 
-_HUGE = 1 << 22
+_HUGE = 1 << 22  # From this many bytes on, NumPy would ask for pages of 2 MB.
 
 
-def _empty(shape: int | tuple[int, ...], dtype: Any = np.float64) -> Array:
-    """For room that is mostly left unused. NumPy would ask for pages of 2 MB from this size on."""
+def _empty(shape: int | tuple[int, ...], dtype: Any = np.float64) -> AnyArray:
+    """Allocates an array in small pages, since most of it may never be touched."""
     size = math.prod(shape if isinstance(shape, tuple) else (shape,)) * np.dtype(dtype).itemsize
     if size < _HUGE:
         return np.empty(shape, dtype)
@@ -41,7 +41,7 @@ def _items(n_items: int) -> Items:
 
 
 def scratch_buffers(n_items: int, n_groups: int, n_classes: int, n_columns: int) -> Scratch:
-    """For nodes of up to `n_items` items, in which a column has up to `n_groups` groups."""
+    """Allocates for nodes of up to `n_items` items, with up to `n_groups` groups in a column."""
     return Scratch(
         costs=_empty((3, max(n_items, N_SUBSETS))),
         keys=_empty((N_KEY_ROWS, max(n_items, N_BUCKET_KEYS)), np.int64),
@@ -78,7 +78,7 @@ def candidate_buffers(binned: BinnedData, n_rows: int, n_classes: int) -> Candid
         assured=_empty(len(binned.layout)),
         grid=_empty((n_grid, n_classes + 1)),
         grid_bounds=_empty(n_grid),
-        grid_samples=_empty(n_grid),
+        grid_values=_empty(n_grid),
         fewest_narrowed=TUNING.narrowed_items,
     )
 
@@ -87,15 +87,14 @@ def search_buffers(
     binned: BinnedData, n_items: int, n_groups: int, n_classes: int
 ) -> SearchBuffers:
     scratch = scratch_buffers(n_items, n_groups, n_classes, len(binned.layout))
-    return SearchBuffers(
-        candidate_buffers(binned, n_items, n_classes), scratch, split_buffer(n_groups)
-    )
+    candidates = candidate_buffers(binned, n_items, n_classes)
+    return SearchBuffers(candidates, scratch, split_buffer(n_groups))
 
 
 def presorted_buffers(
     plan: ColumnPlan, n_rows: int, n_classes: int, n_blocks: int
 ) -> PresortedNode:
-    """For a small node of up to `n_rows` rows, with an arena for `n_blocks` copies of it."""
+    """Allocates for a small node of up to `n_rows` rows, and for `n_blocks` copies of it."""
     n_lists, histogram = len(plan.listed) + 1, np.empty((plan.bin_offsets[-1], n_classes + 1))
     arena = np.empty(n_blocks * n_rows * (n_lists + 1), np.int64)
     return PresortedNode(
@@ -103,10 +102,10 @@ def presorted_buffers(
         rows=np.empty(n_rows, np.int64),
         targets=np.empty(n_rows),
         values=np.empty(n_rows),
-        counters=np.empty((n_rows, len(plan.counted)), np.uint32),
+        counter_of=np.empty((n_rows, len(plan.counted)), np.uint32),
         histogram=histogram,
-        cells=histogram.reshape(-1),
-        group_of_cell=np.empty(histogram.size, np.int32),
+        counters=histogram.reshape(-1),
+        group_of_counter=np.empty(histogram.size, np.int32),
         groups=np.empty(n_rows, np.int32),
         starts=np.empty((2, n_rows + 3), np.int64),
         shares=np.empty(n_rows + 1),

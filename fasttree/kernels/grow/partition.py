@@ -1,20 +1,16 @@
-"""Divides a large node's rows among its branches."""
+"""Divides a large node's rows into *groups*: one per branch, then one for rows that all share.
+
+A row's bin mostly settles its group. Only where it does not is the row's value read.
+"""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array, Int32s, Records
+from fasttree.arrays import Codes, Floats, Int32s, Ints, Records, Stats
 from fasttree.kernels.core.cells import N_LEVELS, column_at, is_numeric, read_cell
-from fasttree.kernels.core.records import (
-    LEAF,
-    LOW,
-    BinnedData,
-    NodeBatch,
-    NodeSamples,
-    Partition,
-)
+from fasttree.kernels.core.records import LEAF, LOW, BinnedData, NodeBatch, NodeSamples, Partition
 from fasttree.kernels.core.stats import TINY, add_target, settle_mean
 from fasttree.kernels.histogram.nodes import (
     fraction_of,
@@ -27,13 +23,13 @@ from fasttree.kernels.runtime.intrinsics import at
 from fasttree.kernels.runtime.jit import helper, inline, kernel
 from fasttree.kernels.tree.routing import branch_of
 
-_LEVELS_PER_ROW = 16  # with more, filling a table of them takes longer than searching the routes
-_BY_VALUE = -1  # the bin does not settle the branch
+_LEVELS_PER_ROW = 16  # With more, filling a lookup array takes longer than searching the routes.
+_BY_VALUE = -1  # It stands in for the group of a bin that does not settle the branch.
 
 
 @kernel(lambda call: len(call.labels))
-def pack_rows(labels: Array, weights: Array, packed_rows: Array) -> int:
-    """Writes the rows that have weight, and returns their number."""
+def pack_rows(labels: Codes, weights: Floats, packed_rows: Ints) -> int:
+    """Writes label << 32 | row for each row that has weight, and returns their number."""
     n = 0
     for row in range(len(labels)):
         packed_rows[at(n)] = np.int64(labels[row]) << 32 | row
@@ -42,8 +38,8 @@ def pack_rows(labels: Array, weights: Array, packed_rows: Array) -> int:
 
 
 @kernel(lambda call: len(call.samples.packed_rows))
-def summarise(samples: NodeSamples, weights: Array, targets: Array, stats: Array) -> None:
-    """Writes the rows' stats over zeros. `weights` and `targets` are as in a Source."""
+def summarise(samples: NodeSamples, weights: Floats, targets: Floats, stats: Stats) -> None:
+    """Writes the rows' stats over zeros. `weights` and `targets` are as in BinnedData."""
     packed_rows, n_rows = samples.packed_rows, float(len(samples.packed_rows))
     if len(stats) - 1 == 2 and len(targets) == len(weights) == 0 and len(samples.fractions) == 0:
         n_second = 0
@@ -112,59 +108,44 @@ def _partition(
     children: Partition,
 ) -> None:
     """Divides one node's rows. Within a group they stay in rising or falling order."""
-    shared, starts, stats, j = (
-        int(node["n_children"]),
-        children.starts,
-        children.stats,
-        node["column"],
-    )
+    j, n_branches, packed_rows = node["column"], int(node["n_children"]), samples.packed_rows
     is_wide = not (is_numeric(binned.layout, j) or has_own_bins(binned, j))
     n_levels = binned.layout[j, N_LEVELS]
-    if is_wide and n_levels < min(len(by_code), _LEVELS_PER_ROW * len(samples.packed_rows)):
-        _group_by_level(binned, node, routes, by_code[: n_levels + 1], samples.packed_rows, groups)
+    if is_wide and n_levels < min(len(by_code), _LEVELS_PER_ROW * len(packed_rows)):
+        _group_by_level(binned, node, routes, by_code[: n_levels + 1], packed_rows, groups)
         _divide(samples, groups, children)
     else:
         _route_bundle_values(binned, node, routes, by_code)
-        if shared == 2 and not shares_rows and len(samples.fractions) == 0:
-            _divide_in_two(binned, node, routes, by_code, samples.packed_rows, children)
+        if n_branches == 2 and not shares_rows and len(samples.fractions) == 0:
+            _divide_in_two(binned, node, routes, by_code, packed_rows, children)
         else:
-            for i in range(len(samples.packed_rows)):
-                groups[i] = _group_of(
-                    binned, node, routes, by_code, binned.bundle_of[j], samples.packed_rows, i
-                )
+            bundle = binned.bundle_of[j]
+            for i in range(len(packed_rows)):
+                groups[i] = _group_of(binned, node, routes, by_code, bundle, packed_rows, i)
             _divide(samples, groups, children)
-    for group in range(shared + 1):
-        own = slice(starts[group], starts[group + 1])
-        summarise(
-            NodeSamples(children.samples.packed_rows[own], children.samples.fractions[own]),
-            binned.weights,
-            binned.targets,
-            stats[group],
-        )
+    for group in range(n_branches + 1):
+        part = slice(children.starts[group], children.starts[group + 1])
+        child = NodeSamples(children.samples.packed_rows[part], children.samples.fractions[part])
+        summarise(child, binned.weights, binned.targets, children.stats[group])
 
 
 @inline
-def _route_bundle_values(binned: BinnedData, node: Any, routes: Records, by_value: Array) -> None:
-    """The group that each value of the column's byte leads to, or _BY_VALUE."""
+def _route_bundle_values(binned: BinnedData, node: Any, routes: Records, by_code: Int32s) -> None:
+    """Writes the group that each value of the column's bundle leads to, or _BY_VALUE."""
     j, threshold = int(node["column"]), node["threshold"]
-    first, missing_bin, bundle = (
-        binned.bin_offsets[j],
-        binned.bin_offsets[j + 1] - 1,
-        binned.bundle_of[j],
-    )
+    first, missing_bin = binned.bin_offsets[j], binned.bin_offsets[j + 1] - 1
+    bundle, missing_branch = binned.bundle_of[j], node["missing_branch"]
     for value in range(binned.bundle_offsets[bundle + 1] - binned.bundle_offsets[bundle]):
         bin = first + (binned.bin_of[j, value] if has_own_bins(binned, j) else value)
         if bin == missing_bin:
-            by_value[value] = (
-                node["missing_branch"] if node["missing_branch"] >= 0 else node["n_children"]
-            )
+            by_code[value] = missing_branch if missing_branch >= 0 else node["n_children"]
         elif is_numeric(binned.layout, j):
             above = bin > first and binned.edges[bin - 1] >= threshold
-            by_value[value] = 0 if binned.edges[bin] <= threshold else 1 if above else _BY_VALUE
+            by_code[value] = 0 if binned.edges[bin] <= threshold else 1 if above else _BY_VALUE
         elif binned.is_single_valued[bin]:
-            by_value[value] = max(branch_of(node, routes, float(bin - first)), 0)
+            by_code[value] = max(branch_of(node, routes, float(bin - first)), 0)
         else:
-            by_value[value] = _BY_VALUE
+            by_code[value] = _BY_VALUE
 
 
 @inline
@@ -172,13 +153,14 @@ def _group_of(
     binned: BinnedData,
     node: Any,
     routes: Records,
-    by_value: Array,
+    by_code: Int32s,
     bundle: int,
-    packed_rows: Array,
+    packed_rows: Ints,
     i: int,
 ) -> int:
+    """Returns the group of row i, reading its value only if its bin does not settle that."""
     prefetch_bundle(binned, bundle, packed_rows, i)
-    group = np.int64(by_value[binned.bins[packed_rows[i] & LOW, at(bundle)]])
+    group = np.int64(by_code[binned.bins[packed_rows[i] & LOW, at(bundle)]])
     if group != _BY_VALUE:
         return int(group)
     value = read_cell(column_at(binned.layout, node["column"]), packed_rows[i] & LOW)
@@ -190,19 +172,16 @@ def _divide_in_two(
     binned: BinnedData,
     node: Any,
     routes: Records,
-    by_value: Array,
-    packed_rows: Array,
+    by_code: Int32s,
+    packed_rows: Ints,
     children: Partition,
 ) -> None:
-    """One pass without a branch: each row is written at both ends, and one end moves on."""
-    divided, bundle, n_right = (
-        children.samples.packed_rows,
-        binned.bundle_of[node["column"]],
-        0,
-    )
+    """Divides in one branch-free pass: each row is written at both ends, and one end moves on."""
+    divided, bundle = children.samples.packed_rows, binned.bundle_of[node["column"]]
+    n_right = 0
     for i in range(len(packed_rows)):
         divided[at(i - n_right)] = divided[at(len(packed_rows) - 1 - n_right)] = packed_rows[i]
-        n_right += _group_of(binned, node, routes, by_value, bundle, packed_rows, i) & 1
+        n_right += _group_of(binned, node, routes, by_code, bundle, packed_rows, i) & 1
     children.starts[1] = len(packed_rows) - n_right
     children.starts[2] = children.starts[3] = len(packed_rows)
 
@@ -212,11 +191,11 @@ def _group_by_level(
     binned: BinnedData,
     node: Any,
     routes: Records,
-    by_level: Array,
-    packed_rows: Array,
-    groups: Array,
+    by_level: Int32s,
+    packed_rows: Ints,
+    groups: Int32s,
 ) -> None:
-    """For a column too wide for bins. Looking up is faster than searching the routes."""
+    """Writes each row's group, for a column too wide for bins, by looking up its level."""
     missing_bin = len(by_level) - 1
     column, missing_branch = column_at(binned.layout, node["column"]), node["missing_branch"]
     for level in range(missing_bin):
@@ -231,7 +210,8 @@ def _group_by_level(
 
 
 @helper
-def _divide(samples: NodeSamples, groups: Array, children: Partition) -> None:
+def _divide(samples: NodeSamples, groups: Int32s, children: Partition) -> None:
+    """Copies the rows into `children` in the order of their groups, and writes the starts."""
     packed_rows, starts = samples.packed_rows, children.starts
     for i in range(len(packed_rows)):
         starts[at(groups[i] + 1)] += 1

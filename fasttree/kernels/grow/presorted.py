@@ -1,12 +1,13 @@
-"""A small node's own copy of its rows, sorted once and then kept in order as the node is split.
+"""Keeps a copy of a small node's rows, sorted once and then kept in order as the node is split.
 
-The copy is a *block* of equally long lists in one arena. List 0 has the items in any order.
-Each further list has the sorted entries of one column. A node is the same range of every list.
+Each row becomes an *item*, numbered from 0. The copy is a *block* of equally long lists in one
+*arena*. List 0 has the item numbers in any order. Each further list has the sorted *entries* of one
+column, rank << 32 | item. A node is the same range of every list.
 """
 
 from typing import NamedTuple
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Floats, Histogram, Int32s, Ints, Records, UInt32s
 from fasttree.kernels.core.cells import column_at, is_numeric, read_cell
 from fasttree.kernels.core.criteria import NodeContext
 from fasttree.kernels.core.records import LOW, BinnedData, Items, NodeSamples
@@ -21,30 +22,32 @@ _BLOCK_ROWS = 32
 
 
 class ColumnPlan(NamedTuple):
-    """How each column is scored. One with few levels is recounted; the others have a list."""
+    """How each column is scored. One with few levels is counted, and any other has a list."""
 
-    listed: Array  # the column of list 1, 2, ...
-    counted: Array  # the other columns
-    list_of: Array  # per column; 0 if it is counted
-    bin_offsets: Array  # per column and one more, in Local.table
+    listed: Ints  # These are the columns of lists 1, 2 and so on.
+    counted: Ints  # These are the other columns.
+    list_of: AnyArray  # It gives the number of each column's list, or 0 if the column is counted.
+    bin_offsets: Ints  # Each column's bins start here in PresortedNode.histogram.
 
 
 class PresortedNode(NamedTuple):
+    """The buffers in which the subtree of one small node is grown."""
+
     items: Items
-    rows: Array  # per item: its row in the table
-    targets: Array  # per item, if the target is numeric
-    values: Array  # per item: room for one column
-    counters: Array  # [item, counted column]: where in `cells` its weight is counted
-    histogram: Array
-    cells: Array  # the table, flat
-    group_of_cell: Array  # per cell of the column that is being divided
-    groups: Array  # per item: the branch that it takes
-    starts: Array  # two rows, per branch
-    shares: Array  # per branch
-    waiting: Array  # This is the stack of nodes that are still to be split.
-    arena: Array
-    unsorted: Array  # the arena as floats, which holds a column's values until they are sorted
-    saved: Array  # beside the arena: the fractions that shared rows had before they were shared
+    rows: Ints  # It gives each item's row in the table.
+    targets: Floats  # It gives each item's target, if that is numeric.
+    values: Floats  # It holds one column while that is sorted.
+    counter_of: UInt32s  # [item, counted column] gives the counter that takes the item's weight.
+    histogram: Histogram  # It covers the counted columns.
+    counters: Floats  # This is a flat view of the histogram.
+    group_of_counter: Int32s  # If a counted column is split, a counter's items join this group.
+    groups: Int32s  # It gives each item's branch, or n_children for an item that is shared.
+    starts: Ints  # Row 0 says where each group starts. Row 1 is for `regroup` to work in.
+    shares: Floats  # Each branch takes this fraction of a shared item.
+    waiting: Records  # This is the stack of nodes that are still to be split.
+    arena: Ints
+    unsorted: Floats  # This view of the arena holds a column's values until they are sorted.
+    saved: Floats  # Indexed like the arena, it has the fractions of items before they were shared.
 
 
 class Span(NamedTuple):
@@ -58,23 +61,21 @@ class Span(NamedTuple):
 
 @inline
 def list_at(span: Span, number: int) -> slice:
+    """Returns where the span's part of the list with this number lies in the arena."""
     first = span.base + number * span.length
     return slice(first + span.start, first + span.stop)
 
 
 @inline
 def set_fraction(binned: BinnedData, presorted: PresortedNode, item: int, fraction: float) -> None:
+    """Makes an item stand for this fraction of its row, in size and in weight."""
     presorted.items.sizes[item] = max(fraction, TINY)
     presorted.items.weights[item] = weight_of_row(binned, presorted.rows[item], max(fraction, TINY))
 
 
 @helper
 def load(
-    binned: BinnedData,
-    plan: ColumnPlan,
-    samples: NodeSamples,
-    presorted: PresortedNode,
-    keys: Array,
+    binned: BinnedData, plan: ColumnPlan, samples: NodeSamples, presorted: PresortedNode, keys: Ints
 ) -> None:
     """Copies a node's rows to the first block of the arena, and sorts the listed columns."""
     n = len(samples.packed_rows)
@@ -86,73 +87,64 @@ def load(
         presorted.items.deviations[item] = 0.0
     _read_columns(binned, plan, presorted.rows[:n], presorted.unsorted)
     for number in range(len(plan.listed)):
-        own = list_at(Span(0, n, 0, n), number + 1)
-        copy(presorted.values, presorted.unsorted[own])
+        positions = list_at(Span(0, n, 0, n), number + 1)
+        copy(presorted.values, presorted.unsorted[positions])
         numeric = is_numeric(binned.layout, plan.listed[number])
-        sort_entries(presorted.values[:n], numeric, keys, presorted.arena[own])
+        sort_entries(presorted.values[:n], numeric, keys, presorted.arena[positions])
     for item in range(n if len(plan.counted) else 0):
         prefetch_bins(binned, presorted.rows[:n], item)
         bins = binned.bins[presorted.rows[item]]
         for number in range(len(plan.counted)):
             j = at(plan.counted[number])
             bin = plan.bin_offsets[j] + binned.bin_of[j, bins[at(binned.bundle_of[j])]]
-            presorted.counters[item, number] = (
-                bin * presorted.histogram.shape[1] + presorted.items.labels[item]
-            )
+            label = presorted.items.labels[item]
+            presorted.counter_of[item, number] = bin * presorted.histogram.shape[1] + label
 
 
 @inline
-def _read_columns(binned: BinnedData, plan: ColumnPlan, rows: Array, lists: Array) -> None:
-    """By blocks of rows, which in a row-major table stay in the cache from column to column."""
+def _read_columns(binned: BinnedData, plan: ColumnPlan, rows: Ints, lists: Floats) -> None:
+    """Reads the listed columns by runs of rows, which keeps a row-major table in the cache."""
     n = len(rows)
     for first in range(0, n, _BLOCK_ROWS):
         for number in range(len(plan.listed)):
-            column, values = (
-                column_at(binned.layout, plan.listed[number]),
-                lists[(number + 1) * n :],
-            )
+            column = column_at(binned.layout, plan.listed[number])
+            values = lists[(number + 1) * n :]
             for i in range(first, min(first + _BLOCK_ROWS, n)):
                 prefetch(column.address + rows[at(min(i + _BLOCK_ROWS, n - 1))] * column.stride)
                 values[at(i)] = read_cell(column, rows[at(i)])
 
 
 @inline
-def recount(packed_rows: Array, context: NodeContext, presorted: PresortedNode) -> None:
-    """Writes local.table for the counted columns."""
-    histogram, cells, items, size = (
-        presorted.histogram,
-        presorted.cells,
-        presorted.items,
-        presorted.histogram.shape[1] - 1,
-    )
+def recount(node_items: Ints, context: NodeContext, presorted: PresortedNode) -> None:
+    """Writes the histogram of the counted columns for the items with these numbers."""
+    histogram, counters, items = presorted.histogram, presorted.counters, presorted.items
+    size = histogram.shape[1] - 1
     if len(histogram) == 0:
         return
-    clear(cells)
+    clear(counters)
     if context.plain_rows and not context.is_regression:
-        for item in packed_rows:
-            for number in range(presorted.counters.shape[1]):
-                cells[presorted.counters[at(item), number]] += 1.0
+        for item in node_items:
+            for number in range(presorted.counter_of.shape[1]):
+                counters[presorted.counter_of[at(item), number]] += 1.0
         for bin in range(len(histogram)):
             histogram[bin, size] = weight_of(histogram[bin])
         return
-    for item in packed_rows:
+    for item in node_items:
         label, weight, fraction = items.labels[item], items.weights[item], items.sizes[item]
-        for cell in presorted.counters[item]:
-            stats = cells[cell - label : cell - label + size + 1]
+        for counter in presorted.counter_of[item]:
+            stats = counters[counter - label : counter - label + size + 1]
             add_item(stats, context.is_regression, label, weight, items.deviations[item])
             stats[size] += fraction
 
 
 @helper
-def regroup(
-    span: Span, n_lists: int, n_groups: int, presorted: PresortedNode, spare: Array
-) -> None:
-    """Orders every list by local.groups, keeping the order within each group."""
+def regroup(span: Span, n_lists: int, n_groups: int, presorted: PresortedNode, spare: Ints) -> None:
+    """Orders every list by `presorted.groups`, keeping the order within each group."""
     groups, starts, cursors = presorted.groups, presorted.starts[0], presorted.starts[1]
     two_groups = starts[2] == span.stop - span.start
     for number in range(n_lists):
         entries = presorted.arena[list_at(span, number)]
-        if two_groups:  # writing to both sides is faster than choosing one
+        if two_groups:  # Writing to both sides is faster than choosing one.
             n_right = 0
             for i in range(len(entries)):
                 entry = entries[i]
@@ -170,7 +162,7 @@ def regroup(
 
 @helper
 def keep_group(span: Span, n_lists: int, group: int, presorted: PresortedNode) -> None:
-    """Moves one group to the start of every list, and loses the others. That is half the work."""
+    """Moves one group to the start of every list and loses the rest, for half the work."""
     for number in range(n_lists):
         entries, n_kept = presorted.arena[list_at(span, number)], 0
         for i in range(len(entries)):
@@ -179,12 +171,12 @@ def keep_group(span: Span, n_lists: int, group: int, presorted: PresortedNode) -
 
 
 @helper
-def merge(own: Span, shared: Span, n_lists: int, base: int, arena: Array) -> Span:
-    """Makes a new block at `base`, of a branch's own entries and those that all branches share."""
-    n = own.stop - own.start + shared.stop - shared.start
+def merge(private: Span, shared: Span, n_lists: int, base: int, arena: Ints) -> Span:
+    """Makes a new block at `base` of a branch's private entries and those that all share."""
+    n = private.stop - private.start + shared.stop - shared.start
     merged = Span(base, n, 0, n)
     for number in range(n_lists):
-        first, second = arena[list_at(own, number)], arena[list_at(shared, number)]
+        first, second = arena[list_at(private, number)], arena[list_at(shared, number)]
         entries, taken = arena[list_at(merged, number)], 0
         for i in range(n):
             others = i - taken

@@ -1,10 +1,14 @@
-"""Grows the whole subtree of a small node, in cache and without returning to Python."""
+"""Grows the whole subtree of a small node, in cache and without returning to Python.
 
-from typing import Any
+It uses no bounds, but tries every threshold of columns that were sorted once. presorted.py keeps
+them in order, and explains items, entries, lists and blocks.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Stats
 from fasttree.kernels.core.cells import column_at, is_numeric, read_cell
 from fasttree.kernels.core.criteria import NO_GAIN, NodeContext, node_context, tolerance
 from fasttree.kernels.core.limits import may_split
@@ -74,6 +78,17 @@ WAITING_NODE = np.dtype(
 )
 
 
+class _Search(NamedTuple):
+    """The arguments of `grow_subtrees` that are needed to choose a split."""
+
+    binned: BinnedData
+    plan: ColumnPlan
+    params: SplitParams
+    presorted: PresortedNode
+    scratch: Scratch
+    split: SplitInfo
+
+
 @kernel(split_work)
 def grow_subtrees(
     binned: BinnedData,
@@ -87,6 +102,7 @@ def grow_subtrees(
 ) -> bool:
     """Grows the subtree of each node of the batch. Returns False if a buffer was too small."""
     n_lists = len(plan.listed) + 1
+    search = _Search(binned, plan, params, presorted, scratch, split)
     start_fragment(batch.stats, grown)
     for root in range(len(batch.nodes)):
         samples, first = samples_of(batch, root), presorted.waiting[0]
@@ -107,106 +123,81 @@ def grow_subtrees(
             if full or task["free"] + n * (n_lists + 1) > len(presorted.arena):
                 return False
             span = _take_rows(binned, task, n_lists, grown.stats, presorted)
-            stats = grown.stats[task["position"]]
-            context = node_context(params, stats, n if task["inexact"] else 0, False)
-            if (
-                _choose(
-                    binned, plan, params, context, task["seed"], span, presorted, scratch, split
-                )
-                != LEAF
-            ):
-                _divide(
-                    binned,
-                    plan,
-                    context.is_regression,
-                    split,
-                    span,
-                    task["position"],
-                    presorted,
-                    grown,
-                )
-                n_waiting = _queue_children(
-                    params, span, n_lists, n_waiting, presorted, scratch, grown
-                )
+            position, inexact = task["position"], n if task["inexact"] else 0
+            context = node_context(params, grown.stats[position], inexact, False)
+            if _choose(search, context, task["seed"], span) == LEAF:
+                continue
+            _divide(binned, plan, context.is_regression, split, span, position, presorted, grown)
+            n_waiting = _queue_children(params, span, n_lists, n_waiting, presorted, scratch, grown)
     return True
 
 
 @inline
 def _take_rows(
-    binned: BinnedData, task: Any, n_lists: int, stats: Array, presorted: PresortedNode
+    binned: BinnedData, task: Any, n_lists: int, stats: Stats, presorted: PresortedNode
 ) -> Span:
-    """A waiting node's rows. Those that it shares with its siblings are copied only now."""
-    own = Span(task["base"], task["length"], task["start"], task["stop"])
+    """Returns a waiting node's span. Rows that it shares with its siblings are copied only now."""
+    private = Span(task["base"], task["length"], task["start"], task["stop"])
     if task["shared_start"] == task["shared_stop"]:
-        return own
+        return private
     shared = Span(task["base"], task["length"], task["shared_start"], task["shared_stop"])
     share = weight_of(stats[task["position"]]) / weight_of(stats[task["parent"]])
-    packed_rows = presorted.arena[list_at(shared, 0)]
-    for i in range(len(packed_rows)):
-        set_fraction(binned, presorted, packed_rows[i], presorted.saved[task["saved"] + i] * share)
-    span = merge(own, shared, n_lists, task["free"], presorted.arena)
+    shared_items = presorted.arena[list_at(shared, 0)]
+    for i in range(len(shared_items)):
+        set_fraction(binned, presorted, shared_items[i], presorted.saved[task["saved"] + i] * share)
+    span = merge(private, shared, n_lists, task["free"], presorted.arena)
     task["free"] += span.length * n_lists
     return span
 
 
 @inline
-def _choose(
-    binned: BinnedData,
-    plan: ColumnPlan,
-    params: SplitParams,
-    context: NodeContext,
-    seed: int,
-    span: Span,
-    presorted: PresortedNode,
-    scratch: Scratch,
-    split: SplitInfo,
-) -> int:
-    """Writes the best split to `split` and returns its column, or LEAF."""
-    packed_rows, gains = presorted.arena[list_at(span, 0)], scratch.gains
+def _choose(search: _Search, context: NodeContext, seed: int, span: Span) -> int:
+    """Writes the best split to `search.split`, and returns its column or LEAF."""
+    binned, plan, params, presorted, scratch, split = search
+    node_items, gains = presorted.arena[list_at(span, 0)], scratch.gains
     if context.is_regression:
-        for item in packed_rows:
+        for item in node_items:
             presorted.items.deviations[item] = presorted.targets[item] - context.mean
-    recount(packed_rows, context, presorted)
+    recount(node_items, context, presorted)
     if len(plan.listed) and sweeps_deviations(params, context):
-        prepare_deviations(packed_rows, presorted.items, context, scratch)
+        prepare_deviations(node_items, presorted.items, context, scratch)
     by_gain, column, written = params.selection == BY_GAIN, LEAF, LEAF
-    sees_ties = len(params.scales) > 0
+    breaks_ties = len(params.scales) > 0
     for draw in range(draw_columns(seed, params.max_features, scratch.draws)):
         best = NO_GAIN
         for j in range(len(gains)):
             gains[j] = NO_GAIN
             is_pure = best >= context.whole_gain - tolerance(context, best) / 2
-            if scratch.draws[j] != draw or (is_pure and not sees_ties):
+            if scratch.draws[j] != draw or (is_pure and not breaks_ties):
                 continue
-            if params.multiway and plan.list_of[j] == 0:  # only the winner's routes are needed
+            if params.multiway and plan.list_of[j] == 0:  # Only the winner's routes are needed.
                 histogram = presorted.histogram[plan.bin_offsets[j] : plan.bin_offsets[j + 1]]
                 gains[j], scratch.split_costs[j] = score_branches(
                     histogram, len(histogram) - 1, params, context, scratch.sums[0]
                 )
                 best = max(best, gains[j]) if by_gain else best
                 continue
-            to_beat = floor_under(context, best) if sees_ties else best
-            gains[j], scratch.split_costs[j] = _score(
-                binned, plan, j, params, context, to_beat, span, presorted, scratch, split
-            )
-            if gains[j] > to_beat and sees_ties and is_numeric(binned.layout, j):
-                below, above = _beside_cut(binned, j, split, presorted)
+            to_beat = floor_under(context, best) if breaks_ties else best
+            gains[j], scratch.split_costs[j] = _score(search, j, context, to_beat, span)
+            if gains[j] > to_beat and breaks_ties and is_numeric(binned.layout, j):
+                below, above = _values_beside(binned, j, split, presorted)
                 scratch.margins[j] = margin_between(below, above, params.scales[j])
             if by_gain and gains[j] > to_beat:
                 best, written = max(best, gains[j]), j
         column = select_column(scratch, params, context)
         if column != NO_COLUMN:
             break
-    if column >= 0 and column != written:
-        _score(binned, plan, column, params, context, NO_GAIN, span, presorted, scratch, split)
+    if column >= 0 and column != written:  # Scoring the winner again writes its split.
+        _score(search, column, context, NO_GAIN, span)
     split.node[0]["column"] = column = max(column, LEAF)
     return column
 
 
 @inline
-def _beside_cut(
+def _values_beside(
     binned: BinnedData, j: int, split: SplitInfo, presorted: PresortedNode
 ) -> tuple[float, float]:
+    """Returns column j's values on either side of the split's threshold."""
     column = column_at(binned.layout, j)
     below, above = presorted.rows[split.cut[0] & LOW], presorted.rows[split.cut[1] & LOW]
     return read_cell(column, below), read_cell(column, above)
@@ -214,17 +205,10 @@ def _beside_cut(
 
 @inline
 def _score(
-    binned: BinnedData,
-    plan: ColumnPlan,
-    j: int,
-    params: SplitParams,
-    context: NodeContext,
-    to_beat: float,
-    span: Span,
-    presorted: PresortedNode,
-    scratch: Scratch,
-    split: SplitInfo,
+    search: _Search, j: int, context: NodeContext, to_beat: float, span: Span
 ) -> tuple[float, float]:
+    """Returns column j's gain and split cost. Writes its split if the gain exceeds `to_beat`."""
+    binned, plan, params, presorted, scratch, split = search
     number, items = plan.list_of[j], presorted.items
     entries = presorted.arena[list_at(span, number)]
     if is_numeric(binned.layout, j):
@@ -232,9 +216,8 @@ def _score(
     if number:
         n_groups = group_entries(entries, items, context.is_regression, scratch)
     else:
-        n_groups = group_histogram(
-            presorted.histogram[plan.bin_offsets[j] : plan.bin_offsets[j + 1]], scratch
-        )
+        histogram = presorted.histogram[plan.bin_offsets[j] : plan.bin_offsets[j + 1]]
+        n_groups = group_histogram(histogram, scratch)
     return score_groups(n_groups, params, context, to_beat, scratch, split)
 
 
@@ -245,31 +228,35 @@ def _divide(
     is_regression: bool,
     split: SplitInfo,
     span: Span,
-    place: int,
+    position: int,
     presorted: PresortedNode,
     grown: NodeBuffer,
 ) -> None:
-    """Stores the chosen split and its children. Writes local.groups and local.starts."""
+    """Stores the chosen split and its children's stats. Writes `presorted.groups` and `starts`.
+
+    There is a group for each branch, and then one for the items that all branches share.
+    """
     chosen, items, starts = split.node[0], presorted.items, presorted.starts[0]
-    j, shared, first_child = chosen["column"], int(chosen["n_children"]), grown.used[N_NODES]
-    stats = grown.stats[first_child : first_child + shared + 1]
-    for group in range(shared + 1):
+    j, n_branches = chosen["column"], int(chosen["n_children"])
+    first_child = grown.used[N_NODES]
+    stats = grown.stats[first_child : first_child + n_branches + 1]
+    for group in range(n_branches + 1):
         clear(stats[group])
-    clear(starts[: shared + 2])
+    clear(starts[: n_branches + 2])
 
     number, counted = plan.list_of[j], 0
     while number == 0 and plan.counted[counted] != j:
         counted += 1
-    missing_group = chosen["missing_branch"] if chosen["missing_branch"] >= 0 else shared
+    missing_group = chosen["missing_branch"] if chosen["missing_branch"] >= 0 else n_branches
     numeric = is_numeric(binned.layout, j)
     if numeric:
-        chosen["threshold"], chosen["above"] = _beside_cut(binned, j, split, presorted)
+        chosen["threshold"], chosen["above"] = _values_beside(binned, j, split, presorted)
     if number == 0:
-        _mark_cells(plan, split, missing_group, presorted)
+        _route_counters(plan, split, missing_group, presorted)
     for entry in presorted.arena[list_at(span, number)]:
         item, rank = entry & LOW, entry >> 32
         if number == 0:
-            group = int(presorted.group_of_cell[presorted.counters[item, counted]])
+            group = int(presorted.group_of_counter[presorted.counter_of[item, counted]])
         elif rank == MISSING_RANK:
             group = missing_group
         elif numeric:
@@ -283,31 +270,30 @@ def _divide(
         else:
             stats[group, items.labels[item]] += items.weights[item]
         stats[group, stats.shape[1] - 1] += items.sizes[item]
-    for group in range(shared + 1):
+    for group in range(n_branches + 1):
         starts[group + 1] += starts[group]
-    if starts[shared + 1] > starts[shared]:
+    if starts[n_branches + 1] > starts[n_branches]:
         share_missing_rows(stats, presorted.shares)
     if is_regression:
-        for group in range(shared):
+        for group in range(n_branches):
             settle_mean(stats[group])
         for item in presorted.arena[list_at(span, 0)]:
-            add_target(
-                stats[presorted.groups[item]], presorted.targets[item], items.weights[item], True
-            )
-
-    store_split(split, place, grown)
+            child_stats = stats[presorted.groups[item]]
+            add_target(child_stats, presorted.targets[item], items.weights[item], True)
+    store_split(split, position, grown)
 
 
 @inline
-def _mark_cells(
+def _route_counters(
     plan: ColumnPlan, split: SplitInfo, missing_group: int, presorted: PresortedNode
 ) -> None:
-    """Writes local.group_of_cell for the chosen column. Without routes, all levels go left."""
+    """Writes the group of each counter of the chosen column. With no routes, levels go left."""
     j, width = split.node[0]["column"], presorted.histogram.shape[1]
-    groups = presorted.group_of_cell[plan.bin_offsets[j] * width : plan.bin_offsets[j + 1] * width]
+    first, stop = plan.bin_offsets[j] * width, plan.bin_offsets[j + 1] * width
+    groups = presorted.group_of_counter[first:stop]
     by_missing = split.node[0]["n_routes"] == 0
-    for cell in range(len(groups)):
-        groups[cell] = 0 if by_missing and cell < len(groups) - width else missing_group
+    for counter in range(len(groups)):
+        groups[counter] = 0 if by_missing and counter < len(groups) - width else missing_group
     for route in split.routes[: split.node[0]["n_routes"]]:
         for k in range(width):
             groups[route["level"] * width + k] = route["branch"]
@@ -323,40 +309,34 @@ def _queue_children(
     scratch: Scratch,
     grown: NodeBuffer,
 ) -> int:
-    """Replaces the node just divided, forest.waiting[n_waiting], by its children that may split."""
+    """Replaces waiting[n_waiting], the node just divided, by those children that may be split.
+
+    It also orders the lists to match, and returns the new number of waiting nodes.
+    """
     done, starts, before = presorted.waiting[n_waiting], presorted.starts[0], n_waiting
-    parent, depth, inexact, free = (
-        done["position"],
-        done["depth"] + 1,
-        done["inexact"],
-        done["free"],
-    )
-    shared, seed = int(grown.nodes[parent]["n_children"]), done["seed"]
-    n_shared = starts[shared + 1] - starts[shared]
+    parent, depth = done["position"], done["depth"] + 1
+    inexact, free = done["inexact"], done["free"]
+    n_branches, seed = int(grown.nodes[parent]["n_children"]), done["seed"]
+    n_shared = starts[n_branches + 1] - starts[n_branches]
     kept = 0
-    for branch in range(shared):
+    for branch in range(n_branches):
         child = grown.nodes[parent]["first_child"] + branch
         if may_split(params, grown.stats[child], depth):
             task = presorted.waiting[n_waiting]
             task["position"], task["parent"], task["depth"] = child, parent, depth
             task["inexact"], task["saved"], task["free"] = inexact + n_shared, free, free + n_shared
-            task["base"], task["length"], task["seed"] = (
-                span.base,
-                span.length,
-                child_seed(seed, branch),
-            )
-            task["start"], task["stop"] = (
-                span.start + starts[branch],
-                span.start + starts[branch + 1],
-            )
+            task["seed"] = child_seed(seed, branch)
+            task["base"], task["length"] = span.base, span.length
+            task["start"] = span.start + starts[branch]
+            task["stop"] = span.start + starts[branch + 1]
             task["shared_start"], task["shared_stop"] = span.stop - n_shared, span.stop
             n_waiting, kept = n_waiting + 1, branch
-    if n_waiting == before + 1 and n_shared == 0:
+    if n_waiting == before + 1 and n_shared == 0:  # The one child has taken over `done`.
         keep_group(span, n_lists, kept, presorted)
         done["start"], done["stop"] = span.start, span.start + starts[kept + 1] - starts[kept]
     elif n_waiting > before:
-        regroup(span, n_lists, shared + 1, presorted, scratch.keys[SPARE_KEYS])
-        packed_rows = presorted.arena[list_at(span, 0)][starts[shared] :]
+        regroup(span, n_lists, n_branches + 1, presorted, scratch.keys[SPARE_KEYS])
+        shared_items = presorted.arena[list_at(span, 0)][starts[n_branches] :]
         for i in range(n_shared):
-            presorted.saved[free + i] = presorted.items.sizes[packed_rows[i]]
+            presorted.saved[free + i] = presorted.items.sizes[shared_items[i]]
     return n_waiting

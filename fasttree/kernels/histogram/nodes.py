@@ -1,8 +1,11 @@
-"""Counts a node's rows into a table with a row of stats per slot."""
+"""Counts a node's rows into a histogram, which has a row of stats for each bin.
+
+Rows are first counted by the values of each bundle (see BinnedData), and then unpacked into bins.
+"""
 
 import math
 
-from fasttree.arrays import MEAN, Array, Floats, Histogram, Ints, Stats, UInt32s
+from fasttree.arrays import MEAN, Floats, Histogram, Ints, Stats, UInt32s
 from fasttree.kernels.core.cells import Column, column_at, is_numeric, read_cell
 from fasttree.kernels.core.criteria import NodeContext
 from fasttree.kernels.core.records import LOW, BinnedData, NodeBatch, NodeSamples
@@ -11,8 +14,8 @@ from fasttree.kernels.runtime.arrays import address_of, clear
 from fasttree.kernels.runtime.intrinsics import add_four, at, prefetch
 from fasttree.kernels.runtime.jit import helper, inline, kernel
 
-_AHEAD = 16  # rows between asking for a row's bins and using them
-_FAR_AHEAD = 64  # the same, in a loop that does next to nothing with a row
+_AHEAD = 16  # A row's bins are prefetched so many rows before they are used.
+_FAR_AHEAD = 64  # A loop that does next to nothing with a row must look further ahead.
 
 
 @inline
@@ -34,13 +37,13 @@ def weight_of_row(binned: BinnedData, row: int, fraction: float) -> float:
 
 @inline
 def n_inexact(binned: BinnedData, samples: NodeSamples) -> int:
-    """How many of the rows' weights may be rounded when they are summed."""
+    """Returns how many of the rows' weights may be rounded when they are summed."""
     return len(samples.packed_rows) if len(binned.weights) or len(samples.fractions) else 0
 
 
 @inline
-def prefetch_bins(binned: BinnedData, packed_rows: Array, i: int) -> None:
-    """Deep in a tree a node's rows are far apart, and the processor cannot guess the next."""
+def prefetch_bins(binned: BinnedData, packed_rows: Ints, i: int) -> None:
+    """Asks for a later row's bins. Deep in a tree, rows are too far apart to be guessed."""
     row = packed_rows[at(min(i + _AHEAD, len(packed_rows) - 1))] & LOW
     width = binned.bins.shape[1]
     address = address_of(binned.bins) + row * width
@@ -49,18 +52,16 @@ def prefetch_bins(binned: BinnedData, packed_rows: Array, i: int) -> None:
 
 
 @inline
-def prefetch_bundle(binned: BinnedData, bundle: int, packed_rows: Array, i: int) -> None:
+def prefetch_bundle(binned: BinnedData, bundle: int, packed_rows: Ints, i: int) -> None:
     row = packed_rows[at(min(i + _FAR_AHEAD, len(packed_rows) - 1))] & LOW
     strides = binned.bins.strides
     prefetch(address_of(binned.bins) + row * strides[0] + bundle * strides[1])
 
 
 @inline
-def prefetch_cell(column: Column, packed_rows: Array, i: int) -> None:
-    prefetch(
-        column.address
-        + (packed_rows[at(min(i + _AHEAD, len(packed_rows) - 1))] & LOW) * column.stride
-    )
+def prefetch_cell(column: Column, packed_rows: Ints, i: int) -> None:
+    row = packed_rows[at(min(i + _AHEAD, len(packed_rows) - 1))] & LOW
+    prefetch(column.address + row * column.stride)
 
 
 @kernel(lambda call: call.binned.bins.size + call.histograms.size)
@@ -102,16 +103,18 @@ def subtract_histograms(parents: Floats, positions: Ints, children: Floats) -> N
 
 
 @helper
-def _count_whole(binned: BinnedData, packed_rows: Array, counts: Array, histogram: Array) -> None:
-    """Adds rows of weight 1 to the table. `counts` is room for 32 bits per class and byte value."""
+def _count_whole(
+    binned: BinnedData, packed_rows: Ints, counts: UInt32s, histogram: Histogram
+) -> None:
+    """Adds rows of weight 1 to the histogram. `counts` is a buffer by class and bundle value."""
     bundle_offsets = binned.bundle_offsets
     for k in range(len(counts)):
         clear(counts[k])
     for i in range(len(packed_rows)):
         prefetch_bins(binned, packed_rows, i)
-        bins, own = binned.bins[packed_rows[i] & LOW], counts[at(packed_rows[i] >> 32)]
+        bins, class_counts = binned.bins[packed_rows[i] & LOW], counts[at(packed_rows[i] >> 32)]
         for bundle in range(len(bins)):
-            own[at(bundle_offsets[bundle] + bins[bundle])] += 1
+            class_counts[at(bundle_offsets[bundle] + bins[bundle])] += 1
     for k in range(len(counts)):
         _unpack(binned, counts[k], histogram, k)
     for bin in range(len(histogram)):
@@ -120,29 +123,24 @@ def _count_whole(binned: BinnedData, packed_rows: Array, counts: Array, histogra
 
 @helper
 def _count_weighted(
-    binned: BinnedData, samples: NodeSamples, mean: float, sums: Array, histogram: Array
+    binned: BinnedData, samples: NodeSamples, mean: float, sums: Stats, histogram: Histogram
 ) -> None:
-    """Adds rows with weights, fractions or a numeric target, which is taken as from `mean`.
+    """Adds rows that have weights, fractions or a numeric target to the histogram.
 
-    `sums` is room for stats per byte value.
+    A target counts as its deviation from `mean`. `sums` is a buffer of stats by bundle value.
     """
-    size = histogram.shape[1] - 1
+    packed_rows, size = samples.packed_rows, histogram.shape[1] - 1
     for value in range(len(sums)):
         for k in range(size + 1):
             sums[value, k] = 0.0
-    for i in range(len(samples.packed_rows)):
-        prefetch_bins(binned, samples.packed_rows, i)
-        row, label, fraction = (
-            samples.packed_rows[i] & LOW,
-            at(samples.packed_rows[i] >> 32),
-            fraction_of(samples, i),
-        )
+    for i in range(len(packed_rows)):
+        prefetch_bins(binned, packed_rows, i)
+        row, label = packed_rows[i] & LOW, at(packed_rows[i] >> 32)
+        fraction = fraction_of(samples, i)
         weight, bins = weight_of_row(binned, row, fraction), binned.bins[row]
         if len(binned.targets):
-            prefetch(
-                address_of(binned.targets)
-                + 8 * (samples.packed_rows[min(i + _AHEAD, len(samples.packed_rows) - 1)] & LOW)
-            )
+            ahead = packed_rows[min(i + _AHEAD, len(packed_rows) - 1)] & LOW
+            prefetch(address_of(binned.targets) + 8 * ahead)
             deviation = binned.targets[row] - mean
             total = weight * deviation
             for bundle in range(len(bins)):
@@ -159,9 +157,9 @@ def _count_weighted(
 
 @helper
 def count_levels(
-    binned: BinnedData, j: int, samples: NodeSamples, context: NodeContext, histogram: Array
+    binned: BinnedData, j: int, samples: NodeSamples, context: NodeContext, histogram: Histogram
 ) -> None:
-    """Writes a row of stats per level, and one for gaps, for a column too wide for bins."""
+    """Writes stats for each level, and then for missing values, of a column too wide for bins."""
     column, size = column_at(binned.layout, j), histogram.shape[1] - 1
     for level in range(len(histogram)):
         clear(histogram[level])
@@ -171,29 +169,23 @@ def count_levels(
         code = read_cell(column, row)
         stats = histogram[at(len(histogram) - 1 if math.isnan(code) else int(code))]
         deviation = binned.targets[row] - context.mean if len(binned.targets) else 0.0
-        add_item(
-            stats,
-            context.is_regression,
-            samples.packed_rows[i] >> 32,
-            weight_of_row(binned, row, fraction),
-            deviation,
-        )
+        label, weight = samples.packed_rows[i] >> 32, weight_of_row(binned, row, fraction)
+        add_item(stats, context.is_regression, label, weight, deviation)
         stats[at(size)] += fraction
 
 
 @inline
 def has_own_bins(binned: BinnedData, j: int) -> bool:
-    """Column j is categorical, and each level is a bin."""
+    """Tells whether column j is categorical with a bin for each level."""
     return not is_numeric(binned.layout, j) and binned.is_single_valued[binned.bin_offsets[j]]
 
 
 @inline
-def _unpack(binned: BinnedData, amounts: Array, histogram: Array, k: int) -> None:
-    """Adds amounts per byte value to table[:, k], for each column in that byte."""
+def _unpack(binned: BinnedData, amounts: UInt32s | Floats, histogram: Histogram, k: int) -> None:
+    """Adds the amount at each value of a bundle to histogram[:, k], for each column in it."""
     for j in range(len(binned.layout)):
         bundle, first, packed = binned.bundle_of[j], binned.bin_offsets[j], has_own_bins(binned, j)
-        own = amounts[binned.bundle_offsets[bundle] : binned.bundle_offsets[bundle + 1]]
-        for value in range(len(own)):
-            histogram[at(first + (binned.bin_of[j, value] if packed else value)), at(k)] += own[
-                value
-            ]
+        by_value = amounts[binned.bundle_offsets[bundle] : binned.bundle_offsets[bundle + 1]]
+        for value in range(len(by_value)):
+            bin = first + (binned.bin_of[j, value] if packed else value)
+            histogram[at(bin), at(k)] += by_value[value]

@@ -1,9 +1,14 @@
-"""Chooses the split of a large node from its table of counts."""
+"""Chooses the exact best split of a large node, mostly from its histogram.
+
+A histogram gives the gain at each edge between bins, and a bound on the gain inside each bin
+(bounds.py). The best gain seen so far is *assured*. A bin whose bound reaches it is *promising*,
+and only such a bin is *opened*: its rows are fetched, sorted and tried (candidates.py).
+"""
 
 import math
 from typing import NamedTuple
 
-from fasttree.arrays import Array
+from fasttree.arrays import Histogram, Stats
 from fasttree.kernels.core.cells import N_LEVELS, is_numeric
 from fasttree.kernels.core.criteria import NO_GAIN, NodeContext, node_context
 from fasttree.kernels.core.records import (
@@ -18,23 +23,23 @@ from fasttree.kernels.core.records import (
     split_work,
 )
 from fasttree.kernels.core.sorting import sort_entries
-from fasttree.kernels.histogram.nodes import count_levels
-from fasttree.kernels.runtime.jit import helper, kernel
+from fasttree.kernels.histogram.nodes import count_levels, has_own_bins
+from fasttree.kernels.runtime.jit import helper, inline, kernel
 from fasttree.kernels.split.bounds import bound_bins, floor_under
 from fasttree.kernels.split.candidates import (
     NO_LIMIT,
     UNSIFTED,
     CandidateBins,
-    cut_opened,
     is_promising,
     open_bins,
+    score_opened,
     sift_rows,
 )
 from fasttree.kernels.split.columns import NO_COLUMN, draw_columns, margin_between, select_column
 from fasttree.kernels.split.narrowing import narrow
 from fasttree.kernels.split.subsets import group_entries, group_histogram, score_groups
 
-TOO_MANY = -3  # in place of a column: the search would open more rows than Opened.most_rows
+TOO_MANY = -3  # It stands in for a column if over CandidateBins.most_rows rows would be opened.
 
 
 class SearchBuffers(NamedTuple):
@@ -45,89 +50,96 @@ class SearchBuffers(NamedTuple):
     split: SplitInfo
 
 
+class _Node(NamedTuple):
+    """What the steps of `choose_split` read about the node in hand."""
+
+    binned: BinnedData
+    params: SplitParams
+    context: NodeContext
+    histogram: Histogram
+    samples: NodeSamples
+
+
 @kernel(split_work)
 def choose_split(
     binned: BinnedData,
     params: SplitParams,
-    histogram: Array,
-    stats: Array,
+    histogram: Histogram,
+    stats: Stats,
     samples: NodeSamples,
     n_inexact: int,
     seed: int,
     search: SearchBuffers,
 ) -> int:
-    """Writes the best split to `split` and returns its column, LEAF or TOO_MANY.
+    """Writes the best split to `search.split`, and returns its column, LEAF or TOO_MANY.
 
-    `rows` need have only those in the bins that `mark_promising` marks.
+    `samples` need only have the rows in the bins that `mark_promising` marks. When columns compete
+    by gain, they share one assured gain. For a gain ratio each needs its best threshold, and so has
+    an assured gain to itself. C4.5 opens every bin.
     """
     candidates, scratch, split = search
-    gains, by_gain = scratch.gains, params.selection == BY_GAIN
+    gains, draws, by_gain = scratch.gains, scratch.draws, params.selection == BY_GAIN
     context = node_context(params, stats, n_inexact, params.selection != BY_C45)
-    column = written = LEAF
+    node = _Node(binned, params, context, histogram, samples)
+    column = written = LEAF  # `written` is the last column to have taken the lead.
     assured, n_sifted = NO_GAIN, UNSIFTED
-    for draw in range(draw_columns(seed, params.max_features, scratch.draws)):
-        # First what the counts alone can tell, to learn how much a bin must promise to be opened.
-        for from_rows in range(2):
-            may_give_up = from_rows and candidates.most_rows != NO_LIMIT
-            if may_give_up and _opens_too_many(
-                binned, params, context, histogram, assured, scratch.draws, draw, candidates
-            ):
-                return TOO_MANY
-            if from_rows and by_gain:
-                n_sifted = sift_rows(
-                    binned, samples, floor_under(context, assured), scratch.draws, draw, candidates
-                )
-            for j in range(len(gains)):
-                first, stop = binned.bin_offsets[j], binned.bin_offsets[j + 1]
-                numeric = is_numeric(binned.layout, j)
-                if scratch.draws[j] != draw:
-                    gains[j] = NO_GAIN
-                elif (numeric or not binned.is_single_valued[first]) == (from_rows == 1):
-                    gains[j], scratch.split_costs[j] = _score(
-                        binned, j, params, context, histogram, samples, n_sifted, assured, search
-                    )
-                    if numeric and len(params.scales):
-                        cut = split.node[0]
-                        scratch.margins[j] = margin_between(
-                            cut["threshold"], cut["above"], params.scales[j]
-                        )
-                    if by_gain and gains[j] > floor_under(context, assured):
-                        assured, written = max(assured, gains[j]), j
-                elif numeric and params.selection != BY_C45:
-                    bounds, rival = candidates.bounds[first:stop], assured if by_gain else NO_GAIN
-                    best = bound_bins(
-                        histogram[first:stop], params, context, rival, candidates.sides, bounds
-                    )
-                    if by_gain:
-                        assured = best
-                    else:
-                        candidates.assured[j] = best
+    for draw in range(draw_columns(seed, params.max_features, draws)):
+        # 1. From the histogram alone, score the categorical columns and bound the numeric ones.
+        for j in range(len(gains)):
+            if draws[j] != draw:
+                gains[j] = NO_GAIN
+            elif has_own_bins(binned, j):
+                gains[j], scratch.split_costs[j] = _score(node, j, n_sifted, assured, search)
+                if by_gain and gains[j] > floor_under(context, assured):
+                    assured, written = max(assured, gains[j]), j
+            elif is_numeric(binned.layout, j) and by_gain:
+                assured = _bound(node, j, assured, candidates)
+            elif is_numeric(binned.layout, j) and params.selection != BY_C45:
+                candidates.assured[j] = _bound(node, j, NO_GAIN, candidates)
+
+        # 2. Find the rows in the promising bins.
+        if candidates.most_rows != NO_LIMIT and _opens_too_many(node, assured, draw, search):
+            return TOO_MANY
+        if by_gain:
+            floor = floor_under(context, assured)
+            n_sifted = sift_rows(binned, samples, floor, draws, draw, candidates)
+
+        # 3. From the rows, score the numeric columns and those with too many levels for bins.
+        for j in range(len(gains)):
+            if draws[j] == draw and not has_own_bins(binned, j):
+                gains[j], scratch.split_costs[j] = _score(node, j, n_sifted, assured, search)
+                if is_numeric(binned.layout, j) and len(params.scales):
+                    below, above = split.node[0]["threshold"], split.node[0]["above"]
+                    scratch.margins[j] = margin_between(below, above, params.scales[j])
+                if by_gain and gains[j] > floor_under(context, assured):
+                    assured, written = max(assured, gains[j]), j
+
+        # 4. Pick a column. More are drawn only if none of these has a legal split.
         column = select_column(scratch, params, context)
         if column != NO_COLUMN:
             break
-    if column >= 0 and column != written:
-        _score(binned, column, params, context, histogram, samples, n_sifted, assured, search)
+    if column >= 0 and column != written:  # Scoring the winner again writes its split.
+        _score(node, column, n_sifted, assured, search)
     split.node[0]["column"] = column = max(column, LEAF)
     return column
 
 
+@inline
+def _bound(node: _Node, j: int, best: float, candidates: CandidateBins) -> float:
+    """Writes the bounds of column j's bins, and returns `best` raised by any better edge."""
+    bins = slice(node.binned.bin_offsets[j], node.binned.bin_offsets[j + 1])
+    histogram, bounds = node.histogram[bins], candidates.bounds[bins]
+    return bound_bins(histogram, node.params, node.context, best, candidates.sides, bounds)
+
+
 @helper
-def _opens_too_many(
-    binned: BinnedData,
-    params: SplitParams,
-    context: NodeContext,
-    histogram: Array,
-    assured: float,
-    draws: Array,
-    draw: int,
-    candidates: CandidateBins,
-) -> bool:
-    n_rows = 0.0
+def _opens_too_many(node: _Node, assured: float, draw: int, search: SearchBuffers) -> bool:
+    binned, params, context, histogram, _ = node
+    candidates, n_rows = search.candidates, 0.0
     for j in range(len(binned.layout)):
-        if is_numeric(binned.layout, j) and draws[j] == draw:
-            floor = floor_under(
-                context, assured if params.selection == BY_GAIN else candidates.assured[j]
-            )
+        if is_numeric(binned.layout, j) and search.scratch.draws[j] == draw:
+            gain = assured if params.selection == BY_GAIN else candidates.assured[j]
+            floor = floor_under(context, gain)
             for bin in range(binned.bin_offsets[j], binned.bin_offsets[j + 1] - 1):
                 if is_promising(candidates.bounds[bin], floor) and not binned.is_single_valued[bin]:
                     n_rows += histogram[bin, histogram.shape[1] - 1]
@@ -138,93 +150,68 @@ def _opens_too_many(
 def mark_promising(
     binned: BinnedData,
     params: SplitParams,
-    histogram: Array,
-    stats: Array,
+    histogram: Histogram,
+    stats: Stats,
     n_inexact: int,
     search: SearchBuffers,
 ) -> None:
-    """Writes opened.wanted: every bin that `choose_split` or `cut_column` may open.
+    """Marks in `search.candidates.wanted` every bin that `choose_split` or `cut_column` may open.
 
-    Each level of a categorical column must have a slot of its own.
+    Each level of a categorical column must have a bin of its own.
     """
     candidates, scratch, split = search
-    context, assured, n_columns = (
-        node_context(params, stats, n_inexact, True),
-        NO_GAIN,
-        len(binned.layout),
-    )
+    context = node_context(params, stats, n_inexact, True)
+    assured, n_columns = NO_GAIN, len(binned.layout)
     for j in range(n_columns):
         bins = slice(binned.bin_offsets[j], binned.bin_offsets[j + 1])
         if is_numeric(binned.layout, j):
-            gain = bound_bins(
-                histogram[bins], params, context, NO_GAIN, candidates.sides, candidates.bounds[bins]
-            )
+            bounds = candidates.bounds[bins]
+            gain = bound_bins(histogram[bins], params, context, NO_GAIN, candidates.sides, bounds)
         else:
-            gain = score_groups(
-                group_histogram(histogram[bins], scratch), params, context, assured, scratch, split
-            )[0]
+            n_groups = group_histogram(histogram[bins], scratch)
+            gain = score_groups(n_groups, params, context, assured, scratch, split)[0]
         scratch.gains[j], assured = gain, max(assured, gain)
     all_compete = params.selection == BY_GAIN and params.max_features >= n_columns
     for j in range(n_columns):
         floor = floor_under(context, assured if all_compete else scratch.gains[j])
-        missing_bin = binned.bin_offsets[j + 1] - 1
+        numeric, missing_bin = is_numeric(binned.layout, j), binned.bin_offsets[j + 1] - 1
         for bin in range(binned.bin_offsets[j], missing_bin + 1):
-            may_open = (
-                is_numeric(binned.layout, j)
-                and bin < missing_bin
-                and not binned.is_single_valued[bin]
-            )
+            may_open = numeric and bin < missing_bin and not binned.is_single_valued[bin]
             candidates.wanted[bin] = may_open and is_promising(candidates.bounds[bin], floor)
 
 
 @helper
 def _score(
-    binned: BinnedData,
-    j: int,
-    params: SplitParams,
-    context: NodeContext,
-    histogram: Array,
-    samples: NodeSamples,
-    n_sifted: int,
-    assured: float,
-    search: SearchBuffers,
+    node: _Node, j: int, n_sifted: int, assured: float, search: SearchBuffers
 ) -> tuple[float, float]:
-    """Column j's gain and split cost. If the gain comes near `assured`, its split is written."""
+    """Returns column j's gain and split cost. Writes its split if the gain nears `assured`."""
+    binned, params, context, histogram, samples = node
     candidates, scratch, split = search
     first, stop = binned.bin_offsets[j], binned.bin_offsets[j + 1]
     floor, numeric = floor_under(context, assured), is_numeric(binned.layout, j)
-    if not numeric and binned.is_single_valued[first]:
+    n_levels = binned.layout[j, N_LEVELS]
+    if has_own_bins(binned, j):
         n_groups = group_histogram(histogram[first:stop], scratch)
-    elif not numeric and binned.layout[j, N_LEVELS] < min(
-        len(scratch.groups), 4 * len(samples.packed_rows)
-    ):
-        levels = scratch.groups[: binned.layout[j, N_LEVELS] + 1]
+    elif not numeric and n_levels < min(len(scratch.groups), 4 * len(samples.packed_rows)):
+        levels = scratch.groups[: n_levels + 1]
         count_levels(binned, j, samples, context, levels)
         n_groups = group_histogram(levels, scratch)
-    else:
-        bounds, worth_opening = candidates.bounds[first:stop], floor
-        if not numeric or params.selection == BY_C45:  # C4.5 counts the distinct values
-            for b in range(len(bounds)):
-                bounds[b] = math.inf
+    else:  # The column is numeric, or has so many levels that sorting beats counting.
+        every_row = params.selection == BY_C45  # C4.5 counts the distinct values.
+        bin_floor, n_sifted = floor, n_sifted if numeric else UNSIFTED
+        if every_row or not numeric:
+            for bin in range(first, stop):
+                candidates.bounds[bin] = math.inf
         elif params.selection != BY_GAIN:
-            worth_opening = floor_under(context, candidates.assured[j])
-        every_row = params.selection == BY_C45
+            bin_floor = floor_under(context, candidates.assured[j])
         n = open_bins(
-            binned,
-            j,
-            histogram,
-            samples,
-            context,
-            worth_opening,
-            every_row,
-            n_sifted if numeric else UNSIFTED,
-            candidates,
+            binned, j, histogram, samples, context, bin_floor, every_row, n_sifted, candidates
         )
         if numeric and not every_row:
-            n = narrow(n, params, context, worth_opening, candidates)
+            n = narrow(n, params, context, bin_floor, candidates)
         values, entries, items = candidates.values[:n], candidates.entries[:n], candidates.items
         sort_entries(values, numeric, scratch.keys, entries)
         if numeric:
-            return cut_opened(n, candidates, params, context, floor, scratch, split)
+            return score_opened(n, candidates, params, context, floor, scratch, split)
         n_groups = group_entries(entries, items, context.is_regression, scratch)
     return score_groups(n_groups, params, context, floor, scratch, split)

@@ -1,4 +1,4 @@
-"""From a numeric column's counts alone: how much a cut in each bin could gain at most.
+"""Bounds what a threshold inside each bin could gain, from a numeric column's histogram alone.
 
 A class's cost is concave in its own weight and that of the rest. Inside a bin both lie between
 their values at the bin's edges, so the cost is least at a corner of that box. It falls as the two
@@ -8,40 +8,34 @@ For a numeric target the box is a band around the straight line between the edge
 
 import math
 
-from fasttree.arrays import Array
-from fasttree.kernels.core.criteria import (
-    NO_GAIN,
-    NodeContext,
-    cost,
-    least_cost,
-    tolerance,
-)
+from fasttree.arrays import Floats, Histogram, Stats
+from fasttree.kernels.core.criteria import NO_GAIN, NodeContext, cost, least_cost, tolerance
 from fasttree.kernels.core.limits import is_enough
 from fasttree.kernels.core.records import SplitParams
 from fasttree.kernels.runtime.intrinsics import at
 from fasttree.kernels.runtime.jit import helper, inline
 
-_STRETCH = 8  # bins are first bounded this many at a time, which rules most of them out
+_STRETCH = 8  # Bins are first bounded this many at a time, which rules most of them out.
 
 
 @inline
 def floor_under(context: NodeContext, gain: float) -> float:
-    """A bin whose bound is below this cannot hold a cut that ties with `gain`."""
+    """Returns the least bound that a bin needs to hold a split that may tie with `gain`."""
     return gain - 4.0 * tolerance(context, gain)
 
 
 @helper
 def bound_bins(
-    histogram: Array,
+    histogram: Histogram,
     params: SplitParams,
     context: NodeContext,
     best: float,
-    sides: Array,
-    bounds: Array,
+    sides: Stats,
+    bounds: Floats,
 ) -> float:
-    """Writes bounds[bin] for one column's slots. Returns `best`, raised by any better edge.
+    """Writes the bound of each bin of one column, and returns `best` raised by any better edge.
 
-    A bin that cannot come near `best` may get NO_GAIN. `sides` is room for stats: [2, edge].
+    A bin that cannot come near `best` may get NO_GAIN. `sides` is a buffer of [side, edge] stats.
     """
     n_bins, size = len(histogram) - 1, histogram.shape[1] - 1
     left, right = sides[0], sides[1]
@@ -56,23 +50,23 @@ def bound_bins(
             best = max(best, whole - _edge_cost(left[edge], right[edge], params, context))
         for low in range(0, n_bins, _STRETCH):
             high = min(low + _STRETCH, n_bins)
-            if whole - _least_cost(left, right, low, high, params, context) < floor_under(
-                context, best
-            ):
+            bound = whole - _least_cost(left, right, low, high, params, context)
+            if bound < floor_under(context, best):
                 continue
             _sum_within(histogram, low, high, sides)
             for b in range(low, high):
                 if histogram[b, size] > 0.0:
                     best = max(best, whole - _edge_cost(left[b + 1], right[b + 1], params, context))
-                    bounds[b] = max(
-                        bounds[b], whole - _least_cost(left, right, b, b + 1, params, context)
-                    )
+                    bound = whole - _least_cost(left, right, b, b + 1, params, context)
+                    bounds[b] = max(bounds[b], bound)
     return best
 
 
 @inline
-def _sum_stretches(histogram: Array, missing_left: bool, missing_right: bool, sides: Array) -> None:
-    """The stats on each side of the edges between stretches. Edge b lies below bin b."""
+def _sum_stretches(
+    histogram: Histogram, missing_left: bool, missing_right: bool, sides: Stats
+) -> None:
+    """Writes the stats on each side of the edges between stretches. Edge b lies below bin b."""
     n_bins = len(histogram) - 1
     for k in range(histogram.shape[1]):
         below = histogram[n_bins, k] if missing_left else 0.0
@@ -90,8 +84,8 @@ def _sum_stretches(histogram: Array, missing_left: bool, missing_right: bool, si
 
 
 @inline
-def _sum_within(histogram: Array, low: int, high: int, sides: Array) -> None:
-    """The same for the edges inside one stretch."""
+def _sum_within(histogram: Histogram, low: int, high: int, sides: Stats) -> None:
+    """Writes the stats on each side of the edges inside one stretch."""
     for k in range(histogram.shape[1]):
         below, above = sides[0, low, k], sides[1, high, k]
         for step in range(1, high - low):
@@ -101,7 +95,8 @@ def _sum_within(histogram: Array, low: int, high: int, sides: Array) -> None:
 
 
 @inline
-def _edge_cost(left: Array, right: Array, params: SplitParams, context: NodeContext) -> float:
+def _edge_cost(left: Stats, right: Stats, params: SplitParams, context: NodeContext) -> float:
+    """Returns the cost of splitting into these two sides, or infinity if that is not legal."""
     fewest = min(left[len(left) - 1], right[len(right) - 1])
     if fewest <= 0.0 or not (is_enough(params, left) and is_enough(params, right)):
         return math.inf
@@ -110,7 +105,7 @@ def _edge_cost(left: Array, right: Array, params: SplitParams, context: NodeCont
 
 @inline
 def _least_cost(
-    left: Array, right: Array, low: int, high: int, params: SplitParams, context: NodeContext
+    left: Stats, right: Stats, low: int, high: int, params: SplitParams, context: NodeContext
 ) -> float:
     """Returns the least cost of a legal threshold from edge `low` to edge `high`."""
     if not (is_enough(params, left[high]) and is_enough(params, right[low])):

@@ -1,12 +1,13 @@
-"""Opens the bins that could hold a column's best cut, and lumps the others together.
+"""Opens the bins that could hold a column's best threshold, and lumps the others together.
 
-The result is a short list of items with the same best cut as the whole column has.
+An *opened* bin gives an item for each of its rows. A run of other bins gives a *lump*, which is an
+item for each class. The result is a short list with the same best threshold as the whole column.
 """
 
 import math
 from typing import NamedTuple
 
-from fasttree.arrays import SUM, WEIGHT, Array
+from fasttree.arrays import SUM, WEIGHT, Bytes, Floats, Histogram, Int32s, Ints, Stats
 from fasttree.kernels.core.cells import column_at, is_numeric, read_cell
 from fasttree.kernels.core.criteria import NO_GAIN, NodeContext
 from fasttree.kernels.core.records import (
@@ -24,31 +25,31 @@ from fasttree.kernels.runtime.intrinsics import at, prefetch
 from fasttree.kernels.runtime.jit import helper, inline
 from fasttree.kernels.split.thresholds import score_cuts
 
-UNSIFTED = -1
-_SIFTED_TOGETHER = 64  # rows
+UNSIFTED = -1  # It stands in for the number of sifted rows if `sift_rows` was not called.
+_SIFTED_TOGETHER = 64  # So many rows stay in the cache while each column looks at them.
 NO_LIMIT = 2**62
 
 
 class CandidateBins(NamedTuple):
-    """Room for one column of a counted node: an item per row, and one per bin and class."""
+    """The buffers for finding the best thresholds of a node that has a histogram."""
 
     items: Items
-    values: Array
-    entries: Array
-    is_open: Array  # per bin
-    sifted: Array  # positions among the rows
-    marks: Array  # per candidate: a bit for each column in which it may be wanted
-    wanted: Array  # per slot
-    columns: Array  # room for a list of them
-    lump: Array  # stats
-    sides: Array  # for bounds.py
-    bounds: Array  # per slot, of all columns
-    assured: Array  # per column: its best gain at an edge, where a ratio needs its own best cut
-    grid: Array  # for narrowing.py: stats per bin,
-    grid_bounds: Array
-    grid_samples: Array  # and the value of some item in it
-    fewest_narrowed: int  # items
-    most_rows: int = NO_LIMIT  # a search gives up if its promising bins hold more, in all columns
+    values: Floats  # It has each item's value in the column in hand.
+    entries: Ints
+    is_open: Bytes  # It has a flag for each bin of that column.
+    sifted: Int32s  # These are the positions, among the node's rows, that `sift_rows` kept.
+    marks: Int32s  # Each sifted row has a bit for each column that may want it.
+    wanted: Bytes  # It flags the bins, of all columns, whose rows are needed.
+    columns: Ints  # It lists the columns that have a wanted bin.
+    lump: Stats
+    sides: Stats  # `bound_bins` works in it.
+    bounds: Floats  # No threshold in a bin gains more than this. It covers all columns.
+    assured: Floats  # For a gain ratio, each column has its own best gain at an edge.
+    grid: Histogram  # narrowing.py counts items into these finer bins,
+    grid_bounds: Floats  # which have these bounds,
+    grid_values: Floats  # and each hold some item with this value.
+    fewest_narrowed: int  # Fewer items than this are sorted without narrowing.
+    most_rows: int = NO_LIMIT  # A search gives up if its promising bins hold more, in all columns.
 
 
 @inline
@@ -61,7 +62,7 @@ def sift_rows(
     binned: BinnedData,
     samples: NodeSamples,
     floor: float,
-    draws: Array,
+    draws: Ints,
     draw: int,
     candidates: CandidateBins,
 ) -> int:
@@ -74,30 +75,24 @@ def sift_rows(
         if is_numeric(binned.layout, j) and draws[j] == draw:
             first, missing_bin, n_wanted = binned.bin_offsets[j], binned.bin_offsets[j + 1] - 1, 0
             for bin in range(first, missing_bin):
-                wanted[bin] = (
-                    is_promising(candidates.bounds[bin], floor) and not binned.is_single_valued[bin]
-                )
+                promising = is_promising(candidates.bounds[bin], floor)
+                wanted[bin] = promising and not binned.is_single_valued[bin]
                 n_wanted += wanted[bin]
             wanted[missing_bin], columns[n_columns] = 0, j
             n_columns += 1 if n_wanted else 0
-    n, row_bytes = 0, binned.bins.strides[0]
-    for start in range(0, len(samples.packed_rows) if n_columns else 0, _SIFTED_TOGETHER):
-        block = samples.packed_rows[start : start + _SIFTED_TOGETHER]
+    n, packed_rows, row_bytes = 0, samples.packed_rows, binned.bins.strides[0]
+    for start in range(0, len(packed_rows) if n_columns else 0, _SIFTED_TOGETHER):
+        block = packed_rows[start : start + _SIFTED_TOGETHER]
         marks = candidates.marks[n : n + len(block)]
         for i in range(len(block)):
-            ahead = (
-                samples.packed_rows[
-                    at(min(start + _SIFTED_TOGETHER + i, len(samples.packed_rows) - 1))
-                ]
-                & LOW
-            )
+            ahead = packed_rows[at(min(start + _SIFTED_TOGETHER + i, len(packed_rows) - 1))] & LOW
             prefetch(address_of(binned.bins) + ahead * row_bytes)
             prefetch(address_of(binned.bins) + (ahead + 1) * row_bytes - 1)
             marks[i] = 0
         for j in columns[:n_columns]:
-            own, bins = wanted[binned.bin_offsets[j] :], binned.bins[:, binned.bundle_of[j]]
+            is_wanted, bins = wanted[binned.bin_offsets[j] :], binned.bins[:, binned.bundle_of[j]]
             for i in range(len(block)):
-                if own[bins[block[i] & LOW]]:  # seldom, so the branch is well predicted
+                if is_wanted[bins[block[i] & LOW]]:  # This is rare, so it is well predicted.
                     marks[i] |= _mark_of(j)
         for i in range(len(block)):
             candidates.sifted[at(n)], candidates.marks[at(n)] = start + i, marks[i]
@@ -107,7 +102,7 @@ def sift_rows(
 
 @inline
 def _mark_of(j: int) -> int:
-    """A bit of a positive int32. Columns that share one are told apart by their bins later."""
+    """Returns column j's bit. Columns that share one are told apart by their bins later."""
     return 1 << j % 31
 
 
@@ -115,7 +110,7 @@ def _mark_of(j: int) -> int:
 def open_bins(
     binned: BinnedData,
     j: int,
-    histogram: Array,
+    histogram: Histogram,
     samples: NodeSamples,
     context: NodeContext,
     floor: float,
@@ -125,12 +120,12 @@ def open_bins(
 ) -> int:
     """Writes the items and values of column j, and returns how many: 0 if no bin reaches `floor`.
 
-    A cut beside a lump is a true cut, but never the best: the lump's bounds cover its edges.
+    A threshold beside a lump is valid, but never the best: the lump's bounds cover its edges.
     With `every_row`, even a bin of one value is opened. `n_sifted` is what `sift_rows` returned
     for a floor no higher, or UNSIFTED.
     """
     first, missing_bin = binned.bin_offsets[j], binned.bin_offsets[j + 1] - 1
-    size, lump = histogram.shape[1] - 1, candidates.lump
+    items, values, lump = candidates.items, candidates.values, candidates.lump
     n_promising = 0
     for bin in range(first, missing_bin):
         n_promising += 1 if is_promising(candidates.bounds[bin], floor) else 0
@@ -141,49 +136,40 @@ def open_bins(
     clear(lump)
     clear(candidates.is_open)
     for bin in range(first, missing_bin):
-        if histogram[bin, size] <= 0.0:
+        if histogram[bin, histogram.shape[1] - 1] <= 0.0:
             continue
         if not is_promising(candidates.bounds[bin], floor):
             add(lump, histogram[bin])
             lump_value = binned.edges[bin]
             continue
-        n_items = append_lump(
-            lump, context, lump_value, candidates.items, candidates.values, n_items
-        )
+        n_items = append_lump(lump, context, lump_value, items, values, n_items)
         clear(lump)
         if binned.is_single_valued[bin] and not every_row:
-            n_items = append_lump(
-                histogram[bin],
-                context,
-                binned.edges[bin],
-                candidates.items,
-                candidates.values,
-                n_items,
-            )
+            value = binned.edges[bin]
+            n_items = append_lump(histogram[bin], context, value, items, values, n_items)
         else:
             candidates.is_open[bin - first] = 1
             n_open += 1
-    n_items = append_lump(lump, context, lump_value, candidates.items, candidates.values, n_items)
-    n_items = append_lump(
-        histogram[missing_bin], context, math.nan, candidates.items, candidates.values, n_items
-    )
-    return (
-        _gather(binned, j, samples, n_sifted, context.mean, candidates, n_items)
-        if n_open
-        else n_items
-    )
+    n_items = append_lump(lump, context, lump_value, items, values, n_items)
+    n_items = append_lump(histogram[missing_bin], context, math.nan, items, values, n_items)
+    if n_open == 0:
+        return n_items
+    return _gather(binned, j, samples, n_sifted, context.mean, candidates, n_items)
 
 
 @helper
 def append_lump(
-    stats: Array, context: NodeContext, value: float, items: Items, values: Array, n_items: int
+    stats: Stats, context: NodeContext, value: float, items: Items, values: Floats, n_items: int
 ) -> int:
-    """An item per class. The first carries all the rows, since no cut can part equal values."""
+    """Appends an item for each class in `stats`, and returns the new number of items.
+
+    The first of them carries all the rows, since no threshold can part equal values.
+    """
     n_rows = stats[len(stats) - 1]
-    numeric = context.is_regression
-    for k in range(1 if numeric else len(stats) - 1):
+    is_regression = context.is_regression
+    for k in range(1 if is_regression else len(stats) - 1):
         if stats[k] > 0.0:
-            items.deviations[n_items] = stats[SUM] / stats[WEIGHT] if numeric else 0.0
+            items.deviations[n_items] = stats[SUM] / stats[WEIGHT] if is_regression else 0.0
             items.labels[n_items], items.weights[n_items] = k, stats[k]
             items.sizes[n_items], values[n_items] = n_rows, value
             n_items, n_rows = n_items + 1, 0.0
@@ -200,10 +186,10 @@ def _gather(
     candidates: CandidateBins,
     n_items: int,
 ) -> int:
-    """Appends an item for each row in an open bin."""
+    """Appends an item for each row in an opened bin, and returns the new number of items."""
     packed_rows, picked, n_picked = samples.packed_rows, candidates.entries, 0
     bundle = at(binned.bundle_of[j])
-    if n_sifted == UNSIFTED:  # few rows are picked, so the branch is well predicted
+    if n_sifted == UNSIFTED:  # Few rows are picked, so the branch is well predicted.
         for i in range(len(packed_rows)):
             if candidates.is_open[binned.bins[packed_rows[i] & LOW, bundle]]:
                 picked[at(n_picked)] = i
@@ -211,17 +197,15 @@ def _gather(
     for turn in range(n_sifted):
         picked[at(n_picked)] = candidates.sifted[turn]
         n_picked += 1 if candidates.marks[turn] & _mark_of(j) else 0
-    if n_sifted != UNSIFTED:  # the floor may have risen since, and columns share marks
+    if n_sifted != UNSIFTED:  # The floor may have risen since, and columns share marks.
         n_marked, n_picked = n_picked, 0
         for turn in range(n_marked):
             picked[at(n_picked)] = i = picked[turn]
             n_picked += int(candidates.is_open[binned.bins[packed_rows[at(i)] & LOW, bundle]])
     column, items = column_at(binned.layout, j), candidates.items
     for p in range(n_picked):
-        prefetch(
-            column.address
-            + (packed_rows[at(picked[min(p + 32, n_picked - 1)])] & LOW) * column.stride
-        )
+        ahead = packed_rows[at(picked[min(p + 32, n_picked - 1)])] & LOW
+        prefetch(column.address + ahead * column.stride)
         item, packed_row = at(n_items + p), packed_rows[at(picked[p])]
         fraction = fraction_of(samples, picked[p])
         candidates.values[item] = read_cell(column, packed_row & LOW)
@@ -233,7 +217,7 @@ def _gather(
 
 
 @inline
-def cut_opened(
+def score_opened(
     n: int,
     candidates: CandidateBins,
     params: SplitParams,
@@ -242,10 +226,9 @@ def cut_opened(
     scratch: Scratch,
     split: SplitInfo,
 ) -> tuple[float, float]:
-    """score_cuts on n sorted items. If the cut is written, so are the values beside it."""
-    gain, split_cost = score_cuts(
-        candidates.entries[:n], candidates.items, params, context, to_beat, scratch, split
-    )
+    """Runs `score_cuts` on n sorted items. If it writes a split, adds the values beside it."""
+    entries, items = candidates.entries[:n], candidates.items
+    gain, split_cost = score_cuts(entries, items, params, context, to_beat, scratch, split)
     if gain > to_beat:
         split.node[0]["threshold"] = candidates.values[split.cut[0] & LOW]
         split.node[0]["above"] = candidates.values[split.cut[1] & LOW]

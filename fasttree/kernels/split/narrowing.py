@@ -1,7 +1,7 @@
 """Bounds a column's opened items once more, on a fine grid, so that few of them need sorting.
 
-The flatter the gain is around the best cut, the more bins are opened. Counting their rows again
-is several times cheaper than sorting them, most of all where they do not fit in the cache.
+The flatter the gain is around the best threshold, the more bins are opened. Counting their rows
+again is several times cheaper than sorting them, most of all where they do not fit in the cache.
 """
 
 import math
@@ -18,7 +18,7 @@ from fasttree.kernels.split.candidates import CandidateBins, append_lump, is_pro
 
 @inline
 def grid_size(n_items: int, n_stats: int) -> int:
-    """Bins for that many items: fewer with many classes, as each then costs more to bound."""
+    """Returns the number of grid bins. Many classes get fewer, as each costs more to bound."""
     return max(int(min(12.0 * math.sqrt(n_items), 16384.0)) // n_stats, 1)
 
 
@@ -26,30 +26,25 @@ def grid_size(n_items: int, n_stats: int) -> int:
 def narrow(
     n: int, params: SplitParams, context: NodeContext, floor: float, candidates: CandidateBins
 ) -> int:
-    """Lumps those of n items that lie far from the best cut, and returns how many are left.
+    """Lumps those of n items that lie far from the best threshold, and returns how many are left.
 
-    The best cut stays the same, if its gain reaches `floor`.
+    The best threshold stays the same, if its gain reaches `floor`.
     """
     if n < candidates.fewest_narrowed:
         return n
     n_bins = grid_size(n, candidates.grid.shape[1])
     histogram, items, values = candidates.grid[: n_bins + 1], candidates.items, candidates.values
-    bounds, samples = candidates.grid_bounds, candidates.grid_samples
+    bounds, bin_values = candidates.grid_bounds, candidates.grid_values
     if not _place_on_grid(n, n_bins, candidates):
         return n
     for b in range(n_bins + 1):
         clear(histogram[b])
     for i in range(n):
         b = at(candidates.entries[i])
-        add_item(
-            histogram[b],
-            context.is_regression,
-            items.labels[i],
-            items.weights[i],
-            items.deviations[i],
-        )
+        label, weight, deviation = items.labels[i], items.weights[i], items.deviations[i]
+        add_item(histogram[b], context.is_regression, label, weight, deviation)
         histogram[b, at(histogram.shape[1] - 1)] += items.sizes[i]
-        samples[b] = values[i]
+        bin_values[b] = values[i]
     best = bound_bins(histogram, params, context, floor, candidates.sides, bounds)
     floor, bounds[n_bins] = max(floor, floor_under(context, best)), NO_GAIN
 
@@ -70,14 +65,14 @@ def narrow(
             clear(lump)
         else:
             add(lump, histogram[b])
-            lump_value = samples[b]
+            lump_value = bin_values[b]
     n_left = append_lump(lump, context, lump_value, items, values, n_left)
     return append_lump(histogram[n_bins], context, math.nan, items, values, n_left)
 
 
 @inline
 def _place_on_grid(n: int, n_bins: int, candidates: CandidateBins) -> bool:
-    """Writes each item's bin to opened.entries. Gaps come last. False if there is no range.
+    """Writes each item's grid bin to `candidates.entries`, or returns False if there is no range.
 
     The range is a sample's, which passes over the far-off lumps at the head of the list.
     """
@@ -92,7 +87,6 @@ def _place_on_grid(n: int, n_bins: int, candidates: CandidateBins) -> bool:
         if math.isnan(values[i]):
             candidates.entries[i] = n_bins
         else:
-            candidates.entries[i] = min(
-                int((min(max(values[i], low), high) - low) * scale), n_bins - 1
-            )
+            offset = min(max(values[i], low), high) - low
+            candidates.entries[i] = min(int(offset * scale), n_bins - 1)
     return True

@@ -1,8 +1,8 @@
-"""Finds one numeric column's own best cut, for the scan."""
+"""Finds the best threshold of a single numeric column, for the scan that ranks columns."""
 
 import math
 
-from fasttree.arrays import Array
+from fasttree.arrays import Histogram, Stats
 from fasttree.kernels.core.criteria import NO_GAIN, node_context
 from fasttree.kernels.core.records import BinnedData, NodeSamples, SplitParams
 from fasttree.kernels.core.sorting import sort_entries
@@ -10,7 +10,7 @@ from fasttree.kernels.core.stats import add_item
 from fasttree.kernels.runtime.jit import kernel
 from fasttree.kernels.split.best_split import SearchBuffers
 from fasttree.kernels.split.bounds import bound_bins, floor_under
-from fasttree.kernels.split.candidates import UNSIFTED, cut_opened, open_bins
+from fasttree.kernels.split.candidates import UNSIFTED, open_bins, score_opened
 
 
 @kernel(lambda call: (len(call.samples.packed_rows) + len(call.histogram)) * len(call.stats))
@@ -18,14 +18,14 @@ def cut_column(
     binned: BinnedData,
     j: int,
     params: SplitParams,
-    histogram: Array,
-    stats: Array,
+    histogram: Histogram,
+    stats: Stats,
     samples: NodeSamples,
     n_inexact: int,
     search: SearchBuffers,
-    branches: Array,
+    branches: Stats,
 ) -> bool:
-    """Writes the cut to `split`, and adds the stats below and above it to `branches`.
+    """Writes the split to `search.split`, and adds the stats below and above it to `branches`.
 
     Returns False, and writes nothing, if the column has fewer than two values.
     """
@@ -34,30 +34,16 @@ def cut_column(
     context, size = node_context(params, stats, n_inexact, True), len(stats) - 1
     bounds = candidates.bounds[first:stop]
     assured = bound_bins(histogram[first:stop], params, context, NO_GAIN, candidates.sides, bounds)
-    n = open_bins(
-        binned,
-        j,
-        histogram,
-        samples,
-        context,
-        floor_under(context, assured),
-        False,
-        UNSIFTED,
-        candidates,
-    )
+    floor = floor_under(context, assured)
+    n = open_bins(binned, j, histogram, samples, context, floor, False, UNSIFTED, candidates)
     values, entries, items = candidates.values[:n], candidates.entries[:n], candidates.items
     sort_entries(values, True, scratch.keys, entries)
-    if cut_opened(n, candidates, params, context, NO_GAIN, scratch, split)[0] == NO_GAIN:
+    if score_opened(n, candidates, params, context, NO_GAIN, scratch, split)[0] == NO_GAIN:
         return False
     for item in range(n):
         if not math.isnan(values[item]):
             branch = 1 if values[item] > split.node[0]["threshold"] else 0
-            add_item(
-                branches[branch],
-                context.is_regression,
-                items.labels[item],
-                items.weights[item],
-                items.deviations[item],
-            )
+            label, weight = items.labels[item], items.weights[item]
+            add_item(branches[branch], context.is_regression, label, weight, items.deviations[item])
             branches[branch, size] += items.sizes[item]
     return True
