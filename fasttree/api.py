@@ -1,11 +1,11 @@
-"""Scans and fits, for whichever kind of table is passed."""
+"""Runs scans and fits, for whichever kind of table is passed."""
 
 from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats, Ints
 from fasttree.criteria import CRITERIA, default_criterion, is_regression
 from fasttree.data.dataset import Categorical, Dataset, as_dataset
 from fasttree.data.target import read_weights
@@ -44,13 +44,13 @@ def scan(
         y: The class or number of each row, or the name of the column of X that holds it.
         categorical: "auto" (text, booleans and category types), "all", or a list of further
             columns by name or position.
-        missing: "category" makes the gaps a branch of their own. "scale" is the textbook's rule:
-            the gain on the known rows, times their share.
+        missing: "category" gives missing values a branch of their own. "scale" is the textbook's
+            rule: the gain on the known rows, times their share.
         criterion: "entropy", "gini", or "squared_error" for a numeric target. It picks each numeric
-            column's cut, and ranks the columns. "auto" is entropy, unless the target has
+            column's threshold, and ranks the columns. "auto" is entropy, unless the target has
             fractions or over 20 different numbers.
         sample_weight: The weight of each row.
-        base: Of the logarithm: 2 gives bits.
+        base: The base of the logarithm; 2 gives bits.
         n_jobs: The number of threads; -1 uses every core.
         repeats: What the weights are: "counts", as in a frequency table, or "rows", where each
             row is one observation whatever it weighs. "auto" tells that from the table.
@@ -108,15 +108,14 @@ def fit(
 
 
 def _selection_criterion(data: Dataset) -> str:
-    """Selectors work in scikit-learn's pipelines, where any number of classes are numbered."""
-    is_amount = data.target.is_amount and not data.target.is_class_codes
-    return default_criterion(is_amount)
+    """Takes numbered classes for classes however many they are, as scikit-learn's pipelines do."""
+    return default_criterion(data.target.is_amount and not data.target.is_class_codes)
 
 
 def select(
     X: Any, y: Any, k: int, method: str, categorical: Categorical, n_jobs: int | None
-) -> tuple[Array, Scan, Dataset]:
-    """The positions of the best k columns, in order."""
+) -> tuple[Ints, Scan, Dataset]:
+    """Returns the positions of the best k columns in order, with the scan and the encoded table."""
     check_choice("method", method, ("gain", "adjusted_gain", "gain_ratio", "mrmr", "cmim"))
     data, n_threads = as_dataset(X, y, categorical, n_jobs), thread_count(n_jobs)
     criterion = _selection_criterion(data)
@@ -130,8 +129,8 @@ def select(
     return pick(data, statistics, result, method, min(k, data.n_columns), n_threads), result, data
 
 
-def gain_scores(X: Any, y: Any, categorical: Categorical = "auto") -> Array:
-    """Each column's `adjusted_gain`: a score function for scikit-learn's SelectKBest.
+def gain_scores(X: Any, y: Any, categorical: Categorical = "auto") -> Floats:
+    """Returns each column's `adjusted_gain`, as a score function for scikit-learn's SelectKBest.
 
     A column that only numbers the rows scores 0.
     """

@@ -1,4 +1,4 @@
-"""What long work is doing. The library only notes it here; the command line shows it."""
+"""Notes what long work is doing, for the command line to show."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Status:
     stage: str = ""
     share_done: float | None = None
-    compiling: int = 0  # kernels that are being compiled now
+    compiling: int = 0  # So many kernels are being compiled now.
 
 
 STATUS = Status()

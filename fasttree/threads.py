@@ -29,19 +29,19 @@ def thread_count(n_jobs: int | None) -> int:
         return int(n_jobs)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     allowed = cores or 1
-    limit = os.environ.get("NUMBA_NUM_THREADS", "")  # joblib sets it in its workers
+    limit = os.environ.get("NUMBA_NUM_THREADS", "")  # joblib sets it in its workers.
     if limit.isdecimal():
         allowed = min(allowed, int(limit))
     return max(allowed + 1 + int(n_jobs), 1)
 
 
 def threads_for(n_cells: int, n_threads: int) -> int:
-    """How many of the threads this much work can keep busy."""
+    """Returns how many of the threads this much work can keep busy."""
     return max(min(n_threads, n_cells // TUNING.thread_cells), 1)
 
 
 def spans(length: int, n_parts: int) -> list[tuple[int, int]]:
-    """Cuts range(length) into at most `n_parts` even (start, stop) pairs."""
+    """Divides range(length) into at most `n_parts` even (start, stop) pairs."""
     step = max(-(-length // n_parts), 1)
     return [(start, min(start + step, length)) for start in range(0, length, step)]
 
@@ -59,9 +59,7 @@ def drain(
     urgency: Callable[[T], float],
     n_threads: int,
 ) -> None:
-    """Runs tasks, and the tasks that they return: the most urgent first, and of those the newest,
-    so that few wait at a time.
-    """
+    """Runs tasks and those they return: the most urgent and then the newest, so that few wait."""
     waiting: PriorityQueue[tuple[float, int, T | None]] = PriorityQueue()
     failures: list[BaseException] = []
     newer = count(0, -1)

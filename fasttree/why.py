@@ -1,4 +1,4 @@
-"""Why this split? Every column's best split at one node, scored as the grower scores it."""
+"""Explains a split by every column's best split at its node, scored as the grower scores it."""
 
 import math
 from numbers import Integral
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats, Stats
 from fasttree.criteria import CRITERIA
 from fasttree.data.adapters.arrays import object_array
 from fasttree.data.dataset import Dataset
@@ -52,25 +52,21 @@ def competitor_splits(tree: FittedTree, node: int, X: Any, y: Any, sample_weight
     before = risks_of(stats[None], tree.criterion)[0] / scale
     criterion = CRITERIA[tree.criterion]
     scale *= criterion.cost_per_unit
+    # A score that is zero but for rounding is shown as 0. Adding 0.0 turns -0.0 into 0.0.
     gain = np.where(gains > 1e-13 * before * scale, gains / scale, gains * 0.0 + 0.0)
     impurity, after = criterion.impurity_name, criterion.name_after_split
-    scores, merit = (
-        {after: (before - gain) * ~(gain > before * (1 - 1e-13)) + 0.0, "gain": gain},
-        gain,
-    )
+    scores = {after: (before - gain) * ~(gain > before * (1 - 1e-13)) + 0.0, "gain": gain}
+    merit, params = gain, backend.fit.params
     if settings.record.multiway and tree.criterion == "entropy":
         scores["split_info"] = split_costs / scale
         scores["gain_ratio"] = gain / np.maximum(scores["split_info"], 1e-300)
-        merit = gain if backend.fit.params.selection == BY_GAIN else scores["gain_ratio"]
+        merit = gain if params.selection == BY_GAIN else scores["gain_ratio"]
     chosen = np.arange(data.n_columns) == tree.nodes["column"][node]
     fields = {"column": object_array(data.names), "split": object_array(splits), **scores}
     order = np.lexsort((~chosen, -np.round(merit / (before or 1.0), 10)))
     title = f"{show(tree.target)} at node {node}: {counted(stats[-1], 'row')}"
     title += f", {impurity} {before:.4g}"
-    if (
-        backend.fit.params.selection != BY_GAIN
-        and (legal := gain[backend.fit.params.averaged & (gain >= 0)]).size
-    ):
+    if params.selection != BY_GAIN and (legal := gain[params.averaged & (gain >= 0)]).size:
         title += f", average gain {legal.mean():.4f}"
     if not np.allclose(stats, tree.stats[node], rtol=1e-6, atol=1e-9 * np.abs(stats).max()):
         title += "\nThe fit had other rows or weights here, so its scores were not these."
@@ -84,7 +80,7 @@ def competitor_splits(tree: FittedTree, node: int, X: Any, y: Any, sample_weight
 def _as_fitted(
     tree: FittedTree, data: Dataset, sample_weight: Any
 ) -> tuple[Settings, Observations, list[int]]:
-    """Also returns the columns whose values the fit left out."""
+    """Returns the fit's settings and observations, and the columns whose values it left out."""
     if (origin := tree.origin) is None:
         raise InputError("This model does not record how it was grown. Fit it again.")
     settings = Settings(
@@ -117,8 +113,8 @@ def _rows_at(tree: FittedTree, node: int, data: Dataset, rows: NodeSamples) -> N
 
 
 def _score_each(
-    backend: MemoryBackend, data: Dataset, weights: Array, samples: NodeSamples, stats: Array
-) -> tuple[Array, Array, list[str]]:
+    backend: MemoryBackend, data: Dataset, weights: Floats, samples: NodeSamples, stats: Stats
+) -> tuple[Floats, Floats, list[str]]:
     """Returns each column's gain, split cost and split in words. NaN means that none is legal."""
     binned, fit, n_rows = backend.binned, backend.fit, len(samples.packed_rows)
     # These two ways of selecting a column also give the split cost.
@@ -126,14 +122,12 @@ def _score_each(
     params = fit.params._replace(selection=selection, averaged=np.ones(data.n_columns, bool))
     histogram, search = count_rows(binned, samples, stats, 1), backend.workspace.search(n_rows)
     scratch, grown = search.scratch, backend.workspace.node_buffer(len(search.split.routes) + 4)
-    root = root_node(n_rows, len(samples.fractions) == 0, 0)
+    root, inexact = root_node(n_rows, len(samples.fractions) == 0, 0), n_inexact(binned, samples)
     gains, split_costs = np.full((2, data.n_columns), np.nan)
     in_words = ["none"] * data.n_columns
     for j in range(data.n_columns):
         scratch.draws[:] = np.arange(data.n_columns) != j  # Only the first draw is tried.
-        choose_split(
-            binned, params, histogram, stats, samples, n_inexact(binned, samples), 0, search
-        )
+        choose_split(binned, params, histogram, stats, samples, inexact, 0, search)
         if scratch.gains[j] == -math.inf:
             continue
         gains[j], split_costs[j] = max(scratch.gains[j], 0.0), scratch.split_costs[j]
@@ -142,7 +136,6 @@ def _score_each(
         add_split(binned, histogram, search.split, root, 0, grown)
         batch = Batch(TreeFragment.of_leaves(stats[None]), as_root(samples, stats), root)
         divide(backend, batch, splits := TreeFragment.of_buffer(grown))
-        in_words[j] = split_in_words(
-            Reader(freeze([batch.fragment, splits], data, weights, fit)), 0
-        )
+        stump = freeze([batch.fragment, splits], data, weights, fit)
+        in_words[j] = split_in_words(Reader(stump), 0)
     return gains, split_costs, in_words

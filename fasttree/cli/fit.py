@@ -1,4 +1,4 @@
-"""`fasttree fit`."""
+"""Defines the options of `fasttree fit`, and prints its result."""
 
 from pathlib import Path
 from typing import Any
@@ -135,14 +135,15 @@ def fit(
             notify(f"Cross-validation:\n{result.cv_table}")
         if result.choices is None and result.reading:
             notify(READINGS[result.reading])
+        model = as_model(result.tree)
         if output is not None:
-            as_model(result.tree).save(output)
+            model.save(output)
         report = str(result.choices or validated or "")
         if not as_json:
-            return f"{as_model(result.tree).to_text()}\n\n{report}".rstrip()
+            return f"{model.to_text()}\n\n{report}".rstrip()
         if report:
             notify(report)
-        return to_json(as_model(result.tree).to_dict())
+        return to_json(model.to_dict())
 
     click.echo(in_background(work))
     if output is not None:

@@ -1,4 +1,4 @@
-"""From the options of `fasttree fit` to a fitted tree."""
+"""Turns the options of `fasttree fit` into a fitted tree."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from fasttree import api
-from fasttree.arrays import Array
+from fasttree.arrays import Floats
 from fasttree.cli.working import notify
 from fasttree.criteria import default_criterion
 from fasttree.data.dataset import Dataset
@@ -38,7 +38,7 @@ def fit_file(
     prefer: tuple[str, ...],
     **options: Any,
 ) -> tuple[Fit, str | None]:
-    """The fit, and its score on the file to `validate` by."""
+    """Returns the fit, and a line with its score on the file to `validate` by."""
     if scheduler is not None:
         for name, value in (("validate", validate), ("groups", groups), ("prefer", prefer)):
             if value:
@@ -63,8 +63,8 @@ def fit_file(
         return api.fit(data, None, settings, "auto", training.weights, None, training.groups), None
 
     # The training file's layout need not be this one's, but its spellings should be.
-    reading = ReadOptions(**{name: options[name] for name in ("encoding", "ragged", "header_row")})
-    reading = replace(reading, decimal=options["decimal"], dates=options["dates"])
+    spellings = ("encoding", "ragged", "header_row", "decimal", "dates")
+    reading = ReadOptions(**{name: options[name] for name in spellings})
     grid, weight = read_grid(validate, reading, verbatim=True), options["weight"]
     weight = weight if weight in grid.cells.columns else None
     validation = None
@@ -73,10 +73,8 @@ def fit_file(
     fit = api.fit(data, None, settings, "auto", training.weights, validation, training.groups)
     if fit.choices is not None:
         return fit, None
-    return (
-        fit,
-        f"In {validate}: {headline(judge_file(fit.tree, grid, reading, fit.tree.target, weight))}",
-    )
+    scores = judge_file(fit.tree, grid, reading, fit.tree.target, weight)
+    return fit, f"In {validate}: {headline(scores)}"
 
 
 def _settings(
@@ -92,19 +90,17 @@ def _settings(
 
 
 def _without_identifiers(
-    data: Dataset, given_weights: Array | None, settings: Settings, categorical: list[str]
+    data: Dataset, given_weights: Floats | None, settings: Settings, categorical: list[str]
 ) -> Dataset:
-    """The self-tuning tree keeps those of text that have missing values, to test for these."""
+    """Sets identifiers aside. The self-tuning tree keeps any whose missing values it can test."""
     weights, n_threads = read_weights(given_weights, data.n_rows), thread_count(-1)
     regression, keep = settings.record.regression, [*map(str, settings.keep), *categorical]
     are_counts = weights_are_counts(data, weights, regression, settings.repeats, n_threads)
     found = find_identifiers(data, weights, regression, are_counts, keep, n_threads)
     with_missing = data.used_codes(weights, n_threads)[1] if found else ()
-    identifiers = {
-        data.names[j]: bool(data.is_numeric[j])
-        for j, is_left_out in found.items()
-        if is_left_out and not (settings.record.self_tuning and j in with_missing)
-    }
+    tested = with_missing if settings.record.self_tuning else ()
+    left_out = [j for j in found if found[j] and j not in tested]
+    identifiers = {data.names[j]: bool(data.is_numeric[j]) for j in left_out}
     return data.without(set_aside(identifiers, data.n_columns)) if identifiers else data
 
 
@@ -137,19 +133,15 @@ def _fit_in_parts(
         regression, used = settings.record.regression, large.used
         asked_for = [*options["keep"], *large.categorical]
         if suspects := [name for name in large.suspects if name not in asked_for]:
-            criterion = default_criterion(regression)
             scan = api.scan(
                 large.parts_of(suspects),
                 large.target,
-                criterion=criterion,
+                criterion=default_criterion(regression),
                 sample_weight=large.weight,
                 repeats=settings.repeats.replace("copies", "rows"),
             )
-            kinds = zip(scan["column"], scan["kind"], scan.left_out, strict=True)
-            identifiers = {
-                name: kind == "numeric" for name, kind, is_left_out in kinds if is_left_out
-            }
-            aside = set_aside(identifiers, len(used))
+            names, kinds = scan["column"][scan.left_out], scan["kind"][scan.left_out]
+            aside = set_aside(dict(zip(names, kinds == "numeric", strict=True)), len(used))
             used = [name for name in used if name not in aside]
         notify(f"{'Regression' if regression else 'Classification'} of {large.target!r}.")
         fit = api.fit(large.parts_of(used), large.target, settings, large.categorical, large.weight)

@@ -1,14 +1,13 @@
-"""A whole fit: weigh the rows, grow, and prune."""
+"""Runs a whole fit: it weighs the rows, grows a tree, and prunes or tunes it."""
 
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array, Floats, Ints
+from fasttree.arrays import Floats, Ints
 from fasttree.autotune.choices import Choices
 from fasttree.autotune.search import tune
 from fasttree.data.dataset import Dataset
@@ -44,7 +43,7 @@ class Fit:
     tree: FittedTree
     cv_table: Report | None = None
     choices: Choices | None = None
-    reading: str = ""  # what was taken for one observation, if the fit had to decide that
+    reading: str = ""  # It says what was taken for one observation, if the fit had to decide.
 
 
 @dataclass(frozen=True)
@@ -65,10 +64,10 @@ def fit_tree(
 ) -> Fit:
     """Fits a table in memory or in parts. `groups` has a code for each row."""
     algorithm, seed = settings.record, settings.draw_seed()
-    if validation is not None and not (algorithm.self_tuning or settings.prune in ("pre", "post")):
+    needs_rows = algorithm.self_tuning or settings.prune in ("pre", "post")
+    if validation is not None and not needs_rows:
         warnings.warn("X_val is not used unless prune is 'pre' or 'post'.", stacklevel=4)
         validation = None
-    needs_rows = algorithm.self_tuning or settings.prune in ("pre", "post")
     holds_out = settings.prune == "cv" or (needs_rows and validation is None)
     if groups is not None and not holds_out:
         warnings.warn("groups is not used, since this fit holds no rows out.", stacklevel=4)
@@ -85,143 +84,118 @@ def fit_tree(
     if table.has_whole_weights and classes:
         settings = settings.with_whole_weights(class_weights, len(classes))
 
+    fitter = _Fitter(table, settings, class_weights, seed, n_threads)
     if not (algorithm.self_tuning or settings.prune):
-        fit = Fit(_grow(table, class_weights, seed, observations, settings, n_threads))
+        fit = Fit(fitter.grow(observations, settings, n_threads))
     else:
         assert isinstance(table, MemoryTable)
         identifiers: dict[int, bool] = {}
         if holds_out or algorithm.self_tuning:
-            observations, identifiers = _grouped(
-                table.data, table.weights, observations, groups, settings, n_threads
-            )
-        given = None
-        if validation is not None:
-            given = _held_out(
-                validation, table.data, algorithm.regression, class_weights, observations
-            )
+            observations, identifiers = fitter.grouped(table, observations, groups)
+        given = None if validation is None else fitter.held_out(validation, observations)
         if algorithm.self_tuning:
-            hidden = sorted(j for j in identifiers if identifiers[j])
-            visible = MemoryTable(table.data.with_values_hidden(hidden), table.weights)
-            grow = partial(_grow_hiding, table.data, hidden, visible, class_weights, seed)
-            tree, choices = tune(
-                grow, table.data, observations, identifiers, settings, given, seed, n_threads
-            )
-            fit = Fit(tree, choices=choices)
+            fit = fitter.tuned(table, observations, identifiers, given)
         else:
-            grow = partial(
-                _grow, table, class_weights, seed, settings=settings, n_threads=n_threads
-            )
-            fit = _pruned(grow, table.data, observations, settings, given, seed, n_threads)
+            fit = fitter.pruned(table.data, observations, given)
     return replace(fit, tree=fit.tree.without_unused_values(), reading=observations.reading)
 
 
-def _grow(
-    table: TrainingTable,
-    class_weights: Floats | None,
-    seed: int,
-    observations: Observations,
-    settings: Settings,
-    n_threads: int,
-) -> FittedTree:
-    """Grows one tree, and prunes it as far as that takes no held-out rows."""
-    begin("Growing")
-    grower = table.grower(observations, settings, seed, n_threads)
-    fragments, n_threads = grower.grow(), grower.backend.n_threads
-    tree = freeze(fragments, table.data, observations.weights, grower.fit, n_threads)
-    tree = keep_best(tree, settings.max_leaf_nodes)
-    if settings.record.like_j48:
-        tree = collapse(tree)
-    if class_weights is not None:
-        tree = tree.replace(origin=settings.origin(class_weights))
-    return prune_by_alpha(tree, settings.ccp_alpha, settings.cp)
+@dataclass(frozen=True)
+class _Fitter:
+    """Holds what is fixed for one fit. Folds and trials vary only the arguments of `grow`."""
 
+    table: TrainingTable
+    settings: Settings
+    class_weights: Floats | None
+    seed: int
+    n_threads: int
 
-def _grow_hiding(
-    data: Dataset,
-    hidden: list[int],
-    visible: MemoryTable,
-    class_weights: Floats | None,
-    seed: int,
-    observations: Observations,
-    settings: Settings,
-    n_threads: int,
-) -> FittedTree:
-    """Grows a tree on a table whose identifiers show only whether they are missing."""
-    tree = _grow(visible, class_weights, seed, observations, settings, n_threads)
-    features = list(tree.features)
-    for j in hidden:  # Each gets its own kind back, though none of its values.
-        features[j] = data.feature(j, np.empty(0, np.int64))
-    has_counts = len(observations.counts) > 0
-    origin = replace(settings.origin(class_weights), hidden=hidden, has_counts=has_counts)
-    return tree.replace(origin=origin, features=tuple(features))
+    def grow(self, observations: Observations, settings: Settings, n_threads: int) -> FittedTree:
+        """Grows one tree, and prunes it as far as that takes no held-out rows."""
+        begin("Growing")
+        grower = self.table.grower(observations, settings, self.seed, n_threads)
+        fragments, n_threads = grower.grow(), grower.backend.n_threads
+        tree = freeze(fragments, self.table.data, observations.weights, grower.fit, n_threads)
+        tree = keep_best(tree, settings.max_leaf_nodes)
+        if settings.record.like_j48:
+            tree = collapse(tree)
+        if self.class_weights is not None:
+            tree = tree.replace(origin=settings.origin(self.class_weights))
+        return prune_by_alpha(tree, settings.ccp_alpha, settings.cp)
 
+    def tuned(
+        self,
+        table: MemoryTable,
+        observations: Observations,
+        identifiers: dict[int, bool],
+        given: HeldOut | None,
+    ) -> Fit:
+        """Tunes a tree on a table whose identifiers show only whether they are missing."""
+        data, hidden = table.data, sorted(j for j in identifiers if identifiers[j])
+        hiding = replace(self, table=MemoryTable(data.with_values_hidden(hidden), table.weights))
 
-def _pruned(
-    grow: Callable[[Observations], FittedTree],
-    data: Dataset,
-    observations: Observations,
-    settings: Settings,
-    given: HeldOut | None,
-    seed: int,
-    n_threads: int,
-) -> Fit:
-    """Grows a classic tree, and prunes it in the way that `settings.prune` names."""
-    if settings.prune == "cv":
-        return Fit(*prune_by_folds(grow, data, observations, settings, seed, n_threads))
-    if settings.prune == "pessimistic":
-        tree = prune_by_estimate(
-            grow(observations), data, observations.weights, settings, n_threads
+        def grow(rows: Observations, settings: Settings, n_threads: int) -> FittedTree:
+            tree = hiding.grow(rows, settings, n_threads)
+            features = list(tree.features)
+            for j in hidden:  # Each gets its kind back, though none of its values.
+                features[j] = data.feature(j, np.empty(0, np.int64))
+            origin = settings.origin(self.class_weights)
+            origin = replace(origin, hidden=hidden, has_counts=len(rows.counts) > 0)
+            return tree.replace(origin=origin, features=tuple(features))
+
+        tree, choices = tune(
+            grow, data, observations, identifiers, self.settings, given, self.seed, self.n_threads
         )
-        return Fit(keep_best(tree, settings.max_leaf_nodes))  # A raised subtree can gain branches.
-    if given is None:
-        dealer = Dealer(data, observations, settings.record.regression)
-        given = dealer.share(settings.validation_fraction, seed)
-        observations = dealer.rest(given)
-    return Fit(prune_on(grow(observations), given, settings.prune == "pre", n_threads))
+        return Fit(tree, choices=choices)
 
+    def pruned(self, data: Dataset, observations: Observations, given: HeldOut | None) -> Fit:
+        """Grows a classic tree, and prunes it in the way that `settings.prune` names."""
+        settings, n_threads = self.settings, self.n_threads
+        grow = partial(self.grow, settings=settings, n_threads=n_threads)
+        if settings.prune == "cv":
+            return Fit(*prune_by_folds(grow, data, observations, settings, self.seed, n_threads))
+        if settings.prune == "pessimistic":
+            weights = observations.weights
+            tree = prune_by_estimate(grow(observations), data, weights, settings, n_threads)
+            return Fit(keep_best(tree, settings.max_leaf_nodes))  # Raising can add branches.
+        if given is None:
+            dealer = Dealer(data, observations, settings.record.regression)
+            given = dealer.share(settings.validation_fraction, self.seed)
+            observations = dealer.rest(given)
+        return Fit(prune_on(grow(observations), given, settings.prune == "pre", n_threads))
 
-def _grouped(
-    data: Dataset,
-    weights: Array,
-    observations: Observations,
-    groups: Array | None,
-    settings: Settings,
-    n_threads: int,
-) -> tuple[Observations, dict[int, bool]]:
-    """With the groups that folds keep whole. Also returns the columns that look like identifiers,
-    and whether each is left out.
-    """
-    regression, are_counts = settings.record.regression, observations.reading == COUNTS
-    keep = [data.names[data.position(column)] for column in settings.keep]
-    identifiers = find_identifiers(data, weights, regression, are_counts, keep, n_threads)
-    if groups is None:
-        left_out = [j for j in identifiers if identifiers[j]] + unique_keys(data, weights)
-        grouped = with_copies(observations, data, left_out, regression, settings.repeats, n_threads)
-    else:
-        grouped = with_groups(observations, groups)
-    if settings.record.self_tuning:
-        identifiers = identifiers_of_groups(grouped, data, regression, keep) | identifiers
-    return grouped, dict(sorted(identifiers.items()))
+    def grouped(
+        self, table: MemoryTable, rows: Observations, groups: Ints | None
+    ) -> tuple[Observations, dict[int, bool]]:
+        """Adds the groups that folds keep whole, and tells of each identifier if it is left out."""
+        data, weights = table.data, table.weights
+        settings, n_threads = self.settings, self.n_threads
+        regression, are_counts = settings.record.regression, rows.reading == COUNTS
+        keep = [data.names[data.position(column)] for column in settings.keep]
+        identifiers = find_identifiers(data, weights, regression, are_counts, keep, n_threads)
+        if groups is None:
+            left_out = [j for j in identifiers if identifiers[j]] + unique_keys(data, weights)
+            rows = with_copies(rows, data, left_out, regression, settings.repeats, n_threads)
+        else:
+            rows = with_groups(rows, groups)
+        if settings.record.self_tuning:
+            identifiers = identifiers_of_groups(rows, data, regression, keep) | identifiers
+        return rows, dict(sorted(identifiers.items()))
 
-
-def _held_out(
-    validation: Validation,
-    data: Dataset,
-    regression: bool,
-    class_weights: Array | None,
-    observations: Observations,
-) -> HeldOut:
-    classes = None if regression else data.target.classes
-    truths = read_truths(data.target.name, classes, validation.X, validation.y)
-    if not regression and (truths < 0).all():
-        raise InputError(
-            f"No value of y_val is among the classes {data.target.classes.tolist()}. Spell alike."
-        )
-    weights = read_weights(validation.weights, len(truths))
-    weights = weights if len(weights) else np.ones(len(truths))
-    rows = np.flatnonzero(weights)
-    truths, weights = truths[rows], weights[rows]
-    counts = weights if len(observations.counts) and are_whole(weights) else np.ones(len(rows))
-    if class_weights is not None:
-        weights = weights * np.where(truths >= 0, class_weights[truths], 1.0)
-    return HeldOut(validation.X, rows, truths.astype(np.float64), weights, counts, None)
+    def held_out(self, validation: Validation, observations: Observations) -> HeldOut:
+        """Reads the caller's validation rows, and weighs them as the training rows are weighed."""
+        target = self.table.data.target
+        classes = None if self.settings.record.regression else target.classes
+        truths = read_truths(target.name, classes, validation.X, validation.y)
+        if classes is not None and (truths < 0).all():
+            raise InputError(
+                f"No value of y_val is among the classes {classes.tolist()}. Spell alike."
+            )
+        weights = read_weights(validation.weights, len(truths))
+        weights = weights if len(weights) else np.ones(len(truths))
+        rows = np.flatnonzero(weights)
+        truths, weights = truths[rows], weights[rows]
+        counts = weights if len(observations.counts) and are_whole(weights) else np.ones(len(rows))
+        if self.class_weights is not None:
+            weights = weights * np.where(truths >= 0, self.class_weights[truths], 1.0)
+        return HeldOut(validation.X, rows, truths.astype(np.float64), weights, counts, None)

@@ -1,4 +1,4 @@
-"""Each algorithm is a record that the builder reads."""
+"""Describes each algorithm as a record that the grower reads."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,12 +8,12 @@ from fasttree.kernels.core.records import BY_C45, BY_GAIN, BY_RATIO
 
 @dataclass(frozen=True)
 class Algorithm:
-    # Each criterion's impurity, and how it picks a column. The first is the default.
+    # Each criterion has an impurity and a way to pick a column. The first is the default.
     criteria: Mapping[str, tuple[str, int]]
     multiway: bool = False
     share_missing: bool = False
     regression: bool = False
-    # C4.5's further habits: leaves are limited by weight, thresholds are training values, and a
+    # As in C4.5, leaves are limited by weight, thresholds are training values, and a
     # subtree that mends no training error is collapsed.
     like_j48: bool = False
     # It picks its own criterion and size. Subsets are charged for their levels, ties go to the

@@ -1,6 +1,6 @@
 """Best-first growth: of the splits on offer, take the one that lowers the impurity most.
 
-The builder grows a tree that holds every split which could be taken, and `keep_best` takes them.
+The grower makes a tree that holds every split which could be taken, and `keep_best` takes them.
 """
 
 import heapq
@@ -14,14 +14,14 @@ from fasttree.grow.fragments import TreeFragment
 from fasttree.tree.fitted import FittedTree
 from fasttree.tree.structure import gains_of, risks_of
 
-_TIE = 1e-9  # relative
+_TIE = 1e-9  # Gains that differ by less than this share are equal.
 
 
 class Frontier:
-    """Tells the builder which nodes cannot be among a binary tree's first splits.
+    """Tells the grower which nodes cannot be among a binary tree's first splits.
 
-    Best-first growth takes splits in the order of their *promise*: the least gain on the path
-    from the root. So once enough splits are known, nothing with less promise is needed.
+    Best-first growth takes splits in the order of their priority: the least gain on the path
+    from the root. So once enough splits are known, nothing of lower priority is needed.
     """
 
     def __init__(self, n_splits: int, criterion: str) -> None:
@@ -48,15 +48,15 @@ class Frontier:
 
 
 def keep_best(tree: FittedTree, max_leaves: int | None) -> FittedTree:
-    """A node whose split has more branches than are left stays a leaf."""
+    """Keeps the best splits. A node whose split has more branches than are left stays a leaf."""
     if max_leaves is None or tree.n_leaves <= max_leaves:
         return tree
     risks = risks_of(tree.stats, tree.criterion)
     gains = gains_of(risks, tree.parents)
-    # Ranks, so that gains which differ by rounding alone are equal.
+    # Gains are compared by rank, so that those which differ by rounding alone are equal.
     order = np.argsort(-gains)
-    losses = np.empty(tree.n_nodes, np.int64)
-    losses[order] = np.cumsum(np.append(False, gains[order[1:]] < gains[order[:-1]] * (1 - _TIE)))
+    ranks = np.empty(tree.n_nodes, np.int64)
+    ranks[order] = np.cumsum(np.append(False, gains[order[1:]] < gains[order[:-1]] * (1 - _TIE)))
     first_child, n_children = tree.nodes["first_child"], tree.nodes["n_children"]
     # Nodes are numbered as they come on offer, and the earlier one wins a tie.
     offers, n_offered, n_leaves = [(0, 0, 0)], 1, 1
@@ -67,6 +67,6 @@ def keep_best(tree: FittedTree, max_leaves: int | None) -> FittedTree:
         if n and n_leaves + n - 1 <= max_leaves:
             as_leaves[node], n_leaves = False, n_leaves + n - 1
             for child in range(first, first + n):
-                heapq.heappush(offers, (losses[child], n_offered, child))
+                heapq.heappush(offers, (ranks[child], n_offered, child))
                 n_offered += 1
     return tree.pruned(as_leaves)

@@ -1,4 +1,4 @@
-"""What is the same for all rows of one fit, wherever they are."""
+"""Holds what is the same for all rows of one fit, wherever they are."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from fasttree.grow.settings import Settings
 from fasttree.kernels.core.records import SplitParams
 from fasttree.tree.structure import weights_of
 
-# Sharing gaps among a node's branches may make this many rows: a floor, or a multiple of the table.
+# Sharing missing values among branches may make this many rows, or so many times the table's.
 _MOST_SHARED_ROWS, _MOST_SHARED_TABLES = 50_000_000, 20
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Codes, Floats, Records
 from fasttree.data.dataset import Dataset
 from fasttree.data.description import Description
 from fasttree.data.schema import Feature
@@ -16,32 +16,24 @@ from fasttree.threads import thread_map
 from fasttree.tree.fitted import FittedTree
 from fasttree.tree.structure import ordered, weights_of
 
-_WEIGHT_TIE = 1e-10  # two sides this close in weight are equal but for rounding
+_WEIGHT_TIE = 1e-10  # Two sides this close in weight are equal but for rounding.
 
 
 def freeze(
     fragments: list[TreeFragment],
     data: Description,
-    weights: Array,
+    weights: Floats,
     fit: FitContext,
     n_threads: int = 1,
 ) -> FittedTree:
-    """The arrays come out the same in whatever order the pieces were finished."""
-    settings, used_codes = fit.settings, fit.used_codes
+    """Returns the fitted tree, which is the same in whatever order the fragments were finished."""
+    settings = fit.settings
     grown, stats, routes, grafts = linked(fragments)
     nodes, routes, order = ordered(grown, routes, grafts)
     above, stats = grown["above"][order], stats.take(order, axis=0)
     _send_missing_to_heavier_side(nodes, weights_of(stats, settings.impurity))
-    features = _set_thresholds(
-        nodes,
-        above,
-        data,
-        data.features(used_codes),
-        weights if settings.record.like_j48 else None,
-        settings.record.self_tuning,
-        n_threads,
-    )
-    _renumber_levels(nodes, routes, used_codes)
+    features = _set_thresholds(nodes, above, data, weights, fit, n_threads)
+    _renumber_levels(nodes, routes, fit.used_codes)
     regression = settings.record.regression
     return FittedTree(
         nodes=nodes,
@@ -58,56 +50,56 @@ def freeze(
     )
 
 
-def _send_missing_to_heavier_side(nodes: Array, weights: Array) -> None:
-    """For binary nodes that no gap reached in training. Equal sides send it right."""
+def _send_missing_to_heavier_side(nodes: Records, weights: Floats) -> None:
+    """Decides the binary nodes that no missing value reached in training. Ties go right."""
     undecided = np.flatnonzero(nodes["missing_branch"] == UNDECIDED)
     left = nodes["first_child"][undecided]
     nodes["missing_branch"][undecided] = weights[left] <= weights[left + 1] * (1 + _WEIGHT_TIE)
 
 
 def _set_thresholds(
-    nodes: Array,
-    above: Array,
+    nodes: Records,
+    above: Floats,
     data: Description,
-    features: tuple[Feature, ...],
-    snap_weights: Array | None,
-    is_round: bool,
+    weights: Floats,
+    fit: FitContext,
     n_threads: int,
 ) -> tuple[Feature, ...]:
-    """Moves each threshold to the middle of its cut. Returns the features with their `cuts`.
+    """Moves each threshold halfway to the value above it. Returns the features with their `cuts`.
 
-    With `snap_weights` it then moves down to a value of a row that has weight, as in C4.5.
+    For C4.5 it then moves down to the value of some row that has weight.
     """
+    snaps, is_round = fit.settings.record.like_j48, fit.settings.record.self_tuning
     threshold, columns = nodes["threshold"], nodes["column"]
     numeric = (columns != LEAF) & (nodes["n_routes"] == 0)
-    threshold[numeric & np.isnan(above)] = np.inf  # the cut between all numbers and the gaps
-    cuts = np.flatnonzero(numeric & ~np.isnan(above))
+    threshold[numeric & np.isnan(above)] = np.inf  # It parts all numbers from the missing values.
+    splits = np.flatnonzero(numeric & ~np.isnan(above))
     by_axis: dict[int, list[int]] = {}
-    for j in np.unique(columns[cuts]).tolist():
-        by_axis.setdefault(id(data.axis(j)) if snap_weights is None else j, []).append(j)
-    result = list(features)
+    for j in np.unique(columns[splits]).tolist():
+        by_axis.setdefault(j if snaps else id(data.axis(j)), []).append(j)
+    features = list(data.features(fit.used_codes))
 
     def settle(group: list[int]) -> None:
         axis = data.axis(group[0])
-        own = cuts if len(by_axis) == 1 else cuts[np.isin(columns[cuts], group)]
-        if snap_weights is None:
-            found = thresholds_between(axis, threshold[own], above[own], is_round)
-        else:
+        chosen = splits if len(by_axis) == 1 else splits[np.isin(columns[splits], group)]
+        if snaps:
             assert isinstance(data, Dataset)
             column = data.cells.column(group[0])
-            column = column[snap_weights > 0] if len(snap_weights) else column
-            found = training_values(axis, threshold[own], above[own], column)
+            column = column[weights > 0] if len(weights) else column
+            found = training_values(axis, threshold[chosen], above[chosen], column)
+        else:
+            found = thresholds_between(axis, threshold[chosen], above[chosen], is_round)
         if not axis.is_plain:
             distinct, found = np.unique(found, return_inverse=True)
-            result[group[0]] = replace(features[group[0]], cuts=distinct)
-        threshold[own] = found
+            features[group[0]] = replace(features[group[0]], cuts=distinct)
+        threshold[chosen] = found
 
-    thread_map(settle, list(by_axis.values()), 1 if snap_weights is None else n_threads)
-    return tuple(result)
+    thread_map(settle, list(by_axis.values()), n_threads if snaps else 1)
+    return tuple(features)
 
 
-def _renumber_levels(nodes: Array, routes: Array, used_codes: dict[int, Array]) -> None:
-    """From the Dataset's codes to positions among the levels that the tree keeps."""
+def _renumber_levels(nodes: Records, routes: Records, used_codes: dict[int, Codes]) -> None:
+    """Turns the routes' level codes into positions among the levels that the tree keeps."""
     sparse = {j: used for j, used in used_codes.items() if len(used) and used[-1] >= len(used)}
     if not sparse:
         return
@@ -115,5 +107,5 @@ def _renumber_levels(nodes: Array, routes: Array, used_codes: dict[int, Array]) 
     tests = tests[np.argsort(nodes["first_route"][tests])]
     columns = np.repeat(nodes["column"][tests], nodes["n_routes"][tests])
     for j, used in sparse.items():
-        own = np.flatnonzero(columns == j)
-        routes["level"][own] = np.searchsorted(used, routes["level"][own])
+        of_column = np.flatnonzero(columns == j)
+        routes["level"][of_column] = np.searchsorted(used, routes["level"][of_column])

@@ -1,4 +1,4 @@
-"""The options of a fit, checked, and what they come to for one table."""
+"""Checks the options of a fit, and turns them into the kernels' parameters for one table."""
 
 import math
 from collections.abc import Callable, Collection
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats, Ints, Stats
 from fasttree.criteria import CRITERIA
 from fasttree.errors import InputError, check_choice
 from fasttree.grow.algorithms import ALGORITHMS, Algorithm
@@ -18,8 +18,8 @@ from fasttree.scores.repeats import COPIES, COUNTS, ROWS
 from fasttree.tree.origin import Origin
 
 _UNLIMITED = 2**62
-_LOGS = 2**18
-_MANY_VALUED = 0.3  # C4.5 leaves a column with this many levels per row out of the average gain
+_MOST_LOGS = 2**18  # Beyond so many, computing x log x beats looking it up.
+_MANY_VALUED = 0.3  # C4.5 leaves a column with this many levels per row out of the average gain.
 
 
 def _is_whole(value: Any, least: int) -> bool:
@@ -75,7 +75,7 @@ _CHECKS: dict[str, _Check] = {
 
 @dataclass(frozen=True)
 class Settings:
-    """See docs/trees.md and docs/pruning.md."""
+    """The options of a fit, which docs/trees.md and docs/pruning.md describe."""
 
     algorithm: str
     criterion: str | None = None
@@ -98,7 +98,7 @@ class Settings:
     subtree_raising: bool = True
     repeats: str = "auto"
     keep: Collection[str | int] = ()
-    # If the sample weights are whole numbers: what one unit of them weighs, in each class.
+    # If the sample weights are whole numbers, this says what one unit weighs in each class.
     unit_weights: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
@@ -125,7 +125,7 @@ class Settings:
     def _criterion(self) -> tuple[str, int]:
         return self.record.criteria[self.criterion or next(iter(self.record.criteria))]
 
-    def origin(self, class_weights: Array | None = None) -> Origin:
+    def origin(self, class_weights: Floats | None = None) -> Origin:
         leaf = self.min_samples_leaf
         return Origin(
             self.algorithm,
@@ -135,19 +135,19 @@ class Settings:
             None if class_weights is None else class_weights.tolist(),
         )
 
-    def with_whole_weights(self, class_weights: Array | None, n_classes: int) -> "Settings":
+    def with_whole_weights(self, class_weights: Floats | None, n_classes: int) -> "Settings":
         units = [1.0] * n_classes if class_weights is None else class_weights.tolist()
         return replace(self, unit_weights=tuple(units))
 
     def draw_seed(self) -> int:
-        """32 bits. An integer `random_state` gives the same ones every time."""
+        """Returns a 32-bit seed. An integer `random_state` gives the same one every time."""
         state = self.random_state
         if isinstance(state, Integral):
             return int(state) % 2**32
         # None follows np.random.seed, as in scikit-learn.
         return int.from_bytes((np.random if state is None else state).bytes(4))
 
-    def params(self, stats: Array, total_weight: float, n_levels: Array) -> SplitParams:
+    def params(self, stats: Stats, total_weight: float, n_levels: Ints) -> SplitParams:
         """`stats` is the root's, and `n_levels` is 0 for a numeric column."""
         record, n_rows = self.record, int(stats[-1])
         split = _amount(self.min_samples_split, n_rows)
@@ -157,11 +157,12 @@ class Settings:
         averaged = np.ones(len(n_levels), bool)
         if record.like_j48 and (few := n_levels < _MANY_VALUED * n_rows - 1e-6).any():
             averaged = few
-        # At their lowest the limits let fractions be: 1.2 rows may split, and 0.2 be a leaf.
+        # The lowest limits allow fractions of rows: 1.2 rows may split, and 0.2 be a leaf.
         # With whole weights ID3 adds up the units of weight, as it would the repeated rows.
         units = self.unit_weights if record.share_missing and not record.like_j48 else ()
         fewest = 0.0 if record.like_j48 or units else 1 + ROW_ROUNDING
         criterion = CRITERIA[self.impurity]
+        leaf_weight = float(self.min_weight_fraction_leaf) * total_weight
         return SplitParams(
             criterion=criterion.code,
             is_regression=criterion.is_regression,
@@ -173,9 +174,7 @@ class Settings:
             min_leaf_rows=leaf - ROW_ROUNDING if leaf > 1 and not record.like_j48 else 0.0,
             min_gain=float(self.min_impurity_decrease) * total_weight * criterion.cost_per_unit,
             max_features=self._n_features(len(n_levels)),
-            min_leaf_weight=float(self.min_weight_fraction_leaf)
-            * total_weight
-            * (1 - ROW_ROUNDING),
+            min_leaf_weight=leaf_weight * (1 - ROW_ROUNDING),
             c45_weight=float(leaf) if record.like_j48 else 0.0,
             n_classes=int(np.count_nonzero(stats[:-1])),
             max_branches=int(self.max_leaf_nodes or _UNLIMITED),
@@ -198,7 +197,7 @@ def _amount(limit: float, whole: float) -> int:
     return min(int(limit), _UNLIMITED) if isinstance(limit, Integral) else math.ceil(limit * whole)
 
 
-def _x_log_x(highest: int) -> Array:
-    """For the whole numbers up to `highest`, as far as looking them up beats computing them."""
-    x = np.arange(min(highest + 1, _LOGS), dtype=np.float64)
+def _x_log_x(highest: int) -> Floats:
+    """Returns a lookup table of x log x, for the whole numbers up to `highest`."""
+    x = np.arange(min(highest + 1, _MOST_LOGS), dtype=np.float64)
     return x * np.log(np.maximum(x, 1.0))

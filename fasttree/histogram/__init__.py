@@ -1,1 +1,1 @@
-"""Binning and counting, which the scan and the grower share."""
+"""Bins cells and counts histograms, for both the scan and the grower."""

@@ -5,42 +5,50 @@ from collections import deque
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Codes, Floats, Ints, Layout, Mask
 from fasttree.kernels.core.cells import FLOAT32, STORAGE
 from fasttree.kernels.core.records import LOW, BinnedData, NodeSamples
-from fasttree.kernels.histogram.binning import Guide, bin_rows, lay_guide, place_edges, read_rows
+from fasttree.kernels.histogram.binning import (
+    Guide,
+    Packing,
+    bin_rows,
+    lay_guide,
+    place_edges,
+    read_rows,
+)
 from fasttree.threads import spans, thread_map, threads_for
 from fasttree.tuning import TUNING
 
 _BYTE = 256
 _MOST_BINS = 2**14
-_SAMPLED_PER_BIN = 8  # rows, where there are thousands of bins
-_GRID_CELLS = 4096  # of a Guide, at least
-_BLOCK_ROWS = 512  # binned together: of a row-major table, they stay in cache
+_SAMPLED_PER_BIN = 8  # Where there are thousands of bins, this many rows are sampled for each.
+_GRID_CELLS = 4096  # A Guide has at least this many.
+_BLOCK_ROWS = 512  # So many rows are binned together, to keep a row-major table in cache.
 _SPREAD_ROWS = 4096  # Spreads settle ties, so this size is a part of the result and is not tuned.
-_SAMPLED_TOGETHER = 256  # columns
+_COLUMNS_SAMPLED_TOGETHER = 256
 
 
 def bin_table(
-    layout: Array,
+    layout: Layout,
     n_rows: int,
-    n_codes: Array,
-    with_missing: Array,
-    weights: Array,
+    n_codes: Ints,
+    with_missing: Ints,
+    weights: Floats,
     max_bins: int,
     n_threads: int,
-    samples: Array | None = None,
+    samples: Floats | None = None,
 ) -> BinnedData:
-    """`n_codes` has each categorical column's highest code in use, plus one.
-    `with_missing` lists those that have gaps.
-    Parts of one table get the same bins from the same sorted `samples`, a row per
-    numeric column.
+    """Chooses each column's bins, bundles the columns, and bins every cell.
+
+    `n_codes` has each categorical column's highest code in use, plus one. `with_missing` lists
+    those that have missing values. Parts of one table get the same bins from the same sorted
+    `samples`, which have a row for each numeric column.
     """
     n_threads = threads_for(n_rows * len(layout), n_threads)
     numeric = layout[:, STORAGE] >= FLOAT32
     fits = ~numeric & (n_codes <= TUNING.max_bins)
     n_bins = np.where(fits, np.maximum(n_codes, 1), 1)
-    edges_of: list[Array] = []
+    edges_of: list[Floats] = []
     if max_bins > 1 and numeric.any():
         n_bins[numeric], edges_of = _numeric_edges(
             layout[numeric], n_rows, samples, max_bins, n_threads
@@ -52,14 +60,13 @@ def bin_table(
 
     n_values = n_bins + ~fits
     n_values[with_missing] = n_bins[with_missing] + 1
-    bundle_of, factors, bundle_sizes = _pack(n_values, fits)
+    bundle_of, factors, bundle_sizes = _bundle(n_values, fits)
     bin_of = np.empty((len(layout), _BYTE), np.uint8)
     bin_of[fits] = np.arange(_BYTE) // factors[fits, None] % n_values[fits, None]
+    bin_type = np.uint8 if max_bins <= TUNING.max_bins else np.uint16
     binned = BinnedData(
         layout=layout,
-        bins=np.empty(
-            (n_rows, len(bundle_sizes)), np.uint8 if max_bins <= TUNING.max_bins else np.uint16
-        ),
+        bins=np.empty((n_rows, len(bundle_sizes)), bin_type),
         bundle_of=bundle_of,
         bin_of=bin_of,
         bundle_offsets=np.concatenate([[0], np.cumsum(bundle_sizes)]),
@@ -69,46 +76,37 @@ def bin_table(
         weights=weights,
         targets=np.empty(0),
     )
-    guide = Guide(
-        np.empty(len(layout)),
-        np.empty(len(layout)),
-        np.empty(len(layout), np.int64),
-        np.empty((len(layout), max(_GRID_CELLS, 4 * max_bins)), binned.bins.dtype),
-    )
+    low, scale = np.empty((2, len(layout)))
+    first_bin = np.empty((len(layout), max(_GRID_CELLS, 4 * max_bins)), binned.bins.dtype)
+    guide = Guide(low, scale, np.empty(len(layout), np.int64), first_bin)
     lay_guide(binned, guide)
     order = np.lexsort((factors, bundle_of))
-    packing = np.column_stack([order, n_values[order] - 1, factors[order]])
+    packing = Packing(order, n_values[order] - 1, factors[order])
 
     def fill(span: tuple[int, int]) -> None:
-        bin_rows(
-            binned,
-            guide,
-            packing,
-            *span,
-            np.empty(_BLOCK_ROWS),
-            np.empty((2, _BLOCK_ROWS), np.int32),
-        )
+        values, places = np.empty(_BLOCK_ROWS), np.empty((2, _BLOCK_ROWS), np.int32)
+        bin_rows(binned, guide, packing, *span, values, places)
 
     thread_map(fill, spans(n_rows, n_threads), n_threads)
     return binned
 
 
 def finer_bin_count(n_rows: int, n_counters: int) -> int:
-    """Bins per column that rule out most of pure noise, as far as their counters have room."""
+    """Returns enough bins per column to rule out most of pure noise, if their counters fit."""
     return min(4 * math.isqrt(n_rows), TUNING.table_cells // n_counters, _MOST_BINS)
 
 
-def _pack(n_values: Array, may_share: Array) -> tuple[Array, Array, Array]:
-    """Fills bytes with columns as the digits of a number. Returns each column's byte and place
-    value, and each byte's number of values.
+def _bundle(n_values: Ints, may_share: Mask) -> tuple[Ints, Ints, Ints]:
+    """Packs columns into bundles, as the digits of a number that fits in a byte.
+
+    Returns each column's bundle and place value, and each bundle's number of values.
     """
     n_alone = len(n_values) - int(may_share.sum())
     bundle_of, factors = np.cumsum(~may_share) - 1, np.ones(len(n_values), np.int64)
-    waiting = deque(
-        np.flatnonzero(may_share)[np.argsort(n_values[may_share], kind="stable")].tolist()
-    )
+    narrowest_first = np.argsort(n_values[may_share], kind="stable")
+    waiting = deque(np.flatnonzero(may_share)[narrowest_first].tolist())
     sizes, radix = [], n_values.tolist()
-    while waiting:  # the widest columns that fit, topped up with the narrowest
+    while waiting:  # A bundle takes the widest columns that fit, and then the narrowest.
         sizes.append(1)
         for end, take in ((-1, waiting.pop), (0, waiting.popleft)):
             while waiting and sizes[-1] * radix[waiting[end]] <= TUNING.max_bins + 1:
@@ -119,42 +117,42 @@ def _pack(n_values: Array, may_share: Array) -> tuple[Array, Array, Array]:
 
 
 def _set_edges(
-    edges_of: list[Array],
-    of_numbers: Array,
-    bin_offsets: Array,
-    edges: Array,
-    is_single_valued: Array,
+    edges_of: list[Floats],
+    is_numeric: Mask,
+    bin_offsets: Ints,
+    edges: Floats,
+    is_single_valued: Mask,
 ) -> None:
-    """`of_numbers` marks the numeric columns' slots."""
-    of_numbers[bin_offsets[1:] - 1] = False
-    edges[of_numbers] = np.concatenate(edges_of)
+    """Writes `edges` and `is_single_valued` for the bins that `is_numeric` marks."""
+    is_numeric[bin_offsets[1:] - 1] = False
+    edges[is_numeric] = np.concatenate(edges_of)
     previous = np.roll(edges, 1)
     previous[bin_offsets[:-1]] = np.nan
     with np.errstate(over="ignore"):
-        is_single_valued |= of_numbers & (
-            (np.nextafter(edges, -np.inf) <= previous) | (edges == -np.inf)
-        )
+        is_single_valued |= is_numeric & (np.nextafter(edges, -np.inf) <= previous)
+    is_single_valued |= is_numeric & (edges == -np.inf)
 
 
 def _numeric_edges(
-    layout: Array, n_rows: int, samples: Array | None, max_bins: int, n_threads: int
-) -> tuple[Array, list[Array]]:
+    layout: Layout, n_rows: int, samples: Floats | None, max_bins: int, n_threads: int
+) -> tuple[Ints, list[Floats]]:
     edges, n_bins = np.empty((len(layout), max_bins)), np.empty(len(layout), np.int64)
-
     n_sampled = _SAMPLED_PER_BIN * max_bins if max_bins >= _BYTE else 0
 
     def place(span: tuple[int, int]) -> None:
         part = slice(*span)
-        own = sorted_samples(layout[part], n_rows, n_sampled) if samples is None else samples[part]
-        place_edges(own, edges[part], n_bins[part])
+        if samples is None:
+            place_edges(sorted_samples(layout[part], n_rows, n_sampled), edges[part], n_bins[part])
+        else:
+            place_edges(samples[part], edges[part], n_bins[part])
 
-    n_parts = max(n_threads, len(layout) // _SAMPLED_TOGETHER)
+    n_parts = max(n_threads, len(layout) // _COLUMNS_SAMPLED_TOGETHER)
     thread_map(place, spans(len(layout), n_parts), n_threads)
-    return n_bins, [own[:n] for own, n in zip(edges, n_bins, strict=True)]
+    return n_bins, [row[:n] for row, n in zip(edges, n_bins, strict=True)]
 
 
-def sorted_samples(layout: Array, n_rows: int, at_least: int = 0) -> Array:
-    """A row of values per column. Not of every nth row, which a periodic column would defeat."""
+def sorted_samples(layout: Layout, n_rows: int, at_least: int = 0) -> Floats:
+    """Samples each column into a row. A periodic column would defeat taking every nth value."""
     rows = np.arange(min(n_rows, max(TUNING.sample_rows, at_least)))
     if n_rows > len(rows):
         rows = np.sort(np.random.default_rng(0).integers(0, n_rows, len(rows)))
@@ -165,9 +163,9 @@ def sorted_samples(layout: Array, n_rows: int, at_least: int = 0) -> Array:
 
 
 def single_column_data(
-    layout: Array, bins: Array, n_bins: int, weights: Array, targets: Array
+    layout: Layout, bins: Codes, n_bins: int, weights: Floats, targets: Floats
 ) -> BinnedData:
-    """Of one column, with bins of any width. Its edges are still to be written."""
+    """Wraps one column's bins, which may be of any width. The caller writes the edges."""
     whole = np.array([0, n_bins])
     return BinnedData(
         layout=layout,
@@ -183,8 +181,8 @@ def single_column_data(
     )
 
 
-def spreads_of(layout: Array, samples: NodeSamples) -> Array:
-    """Twice each column's standard deviation, in a sample of the rows with their counts."""
+def spreads_of(layout: Layout, samples: NodeSamples) -> Floats:
+    """Returns twice each column's standard deviation, in a sample that honours row counts."""
     ends = samples.fractions.cumsum()
     n_rows = int(ends[-1]) if len(ends) else len(samples.packed_rows)
     places = np.arange(0, n_rows, n_rows // _SPREAD_ROWS + 1)

@@ -5,7 +5,7 @@ from operator import iadd
 
 import numpy as np
 
-from fasttree.arrays import MEAN, N_SUMS, Array, Histogram, Stats, UInt32s
+from fasttree.arrays import MEAN, N_SUMS, Floats, Histogram, Stats, UInt32s
 from fasttree.data.dataset import Dataset
 from fasttree.kernels.core.records import LOW, BinnedData, NodeSamples
 from fasttree.kernels.grow.partition import pack_rows, summarise
@@ -14,9 +14,9 @@ from fasttree.threads import spans, thread_map, threads_for
 
 
 def all_rows(
-    data: Dataset, weights: Array, regression: bool = False, counts: Array | None = None
-) -> tuple[NodeSamples, Array]:
-    """The rows that have weight, and their stats.
+    data: Dataset, weights: Floats, regression: bool = False, counts: Floats | None = None
+) -> tuple[NodeSamples, Stats]:
+    """Returns the rows that have weight, and their stats.
 
     With `counts`, each row stands for so many rows, and `weights` is that of one of them.
     """

@@ -1,1 +1,1 @@
-"""From a file and its options to the table that a scan, a fit or a prediction takes."""
+"""Turns a file and its options into the table that a scan, a fit or a prediction takes."""

@@ -1,4 +1,4 @@
-"""From a file that is too large to hold, and its options, to parts that a command works on."""
+"""Opens a file that is too large to hold in memory, as parts for a scan or a fit."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -18,29 +18,30 @@ from fasttree.io.batches import Batches, collected
 from fasttree.io.grid import Grid, nameless
 from fasttree.io.large_cells import Cleaner, merged_tallies, tally
 from fasttree.io.large_text import is_gzip, spool
-from fasttree.io.options import ReadOptions, notice
+from fasttree.io.options import ReadOptions
 from fasttree.io.parquet import is_parquet
 from fasttree.loading.task import is_measured
-from fasttree.loading.whole import choose_columns, is_known
+from fasttree.loading.whole import choose_columns, is_known, no_rows, report_unlabelled
 from fasttree.partitioned.parts import Parts, Stream
 from fasttree.progress import begin
 from fasttree.threads import thread_count
 from fasttree.tuning import TUNING
 
 _MOST_TEXT_BYTES = 2 * 10**9  # A larger text file is read in parts.
-_PACKING = 4  # Gzip is assumed to shrink text by this factor.
+_GZIP_RATIO = 4  # Gzip is assumed to shrink text by this factor.
+_READ_WHOLE = (".xlsx", ".arff")
 
 
 @dataclass(frozen=True)
 class LargeTraining:
-    parts_of: Callable[[list[str]], Parts]  # some columns, with the target and the weight
+    parts_of: Callable[[list[str]], Parts]  # It reads these columns, the target and the weight.
     used: list[str]
-    suspects: list[str]  # those of them that the first batch does not clear of being identifiers
+    suspects: list[str]  # These used columns may be identifiers, judging by the first batch.
     target: str
     categorical: list[str]
     weight: str | None
     cleaning: Cleaning
-    has_fractions: bool  # the target
+    has_fractions: bool  # This and the next describe the target.
     has_many_numbers: bool
 
 
@@ -48,10 +49,10 @@ def is_large(file: str, stream: bool | None) -> bool:
     path = Path(file)
     if path.is_dir() or stream is not None:
         return path.is_dir() or bool(stream)
-    if not path.is_file() or path.suffix.lower() in (".xlsx", ".arff"):
+    if not path.is_file() or path.suffix.lower() in _READ_WHOLE:
         return False
     if not is_parquet(path):
-        return path.stat().st_size * (_PACKING if is_gzip(path) else 1) > _MOST_TEXT_BYTES
+        return path.stat().st_size * (_GZIP_RATIO if is_gzip(path) else 1) > _MOST_TEXT_BYTES
     table = Batches.of(path)
     return table.n_rows * len(table.schema) > TUNING.whole_file_cells
 
@@ -67,7 +68,7 @@ def open_large(
     **reading: Any,
 ) -> Iterator[LargeTraining]:
     options, path = ReadOptions(**reading), Path(file)
-    if not (path.is_dir() or path.is_file()) or path.suffix.lower() in (".xlsx", ".arff"):
+    if not (path.is_dir() or path.is_file()) or path.suffix.lower() in _READ_WHOLE:
         raise InputError(
             "Only Parquet, CSV and TSV files can be read in parts, and not from a pipe."
         )
@@ -93,7 +94,7 @@ def open_large(
             table, delimiter = spool(path, options, Path(folder), file)
         schema, first = table.schema, next(filter(len, table), None)
         if first is None:
-            raise InputError(f"{file} has 0 rows below its header. It needs at least one.")
+            raise no_rows(file)
         target, used = choose_columns(schema.names(), file, target, keep, weight, options)
         options = replace(options, categorical=[*options.categorical, *[target] * as_classes])
         rest = [target, *([weight] if weight else [])]
@@ -112,9 +113,7 @@ def open_large(
         counted, is_sample = tallies[target]
         values = nameless(cleaner(counted["text"].alias(target).to_frame()).to_series())
         if not is_sample:
-            n_rows, n_known = table.n_rows, counted["count"].filter(is_known(values)).sum()
-            if n_known < n_rows:
-                notice(f"Left out {n_rows - n_known} of {n_rows} rows that have no {target!r}.")
+            report_unlabelled(table.n_rows, counted["count"].filter(is_known(values)).sum(), target)
         values = values.filter(is_known(values))
         is_number = values.dtype.is_numeric()
         has_fractions = is_measured(values)
@@ -154,4 +153,6 @@ def _parts(table: Batches, on_dask: bool) -> Parts:
         return Stream(table.__iter__, thread_count(-1))
     from fasttree.partitioned.on_dask import DaskParts
 
-    return DaskParts.of(lambda read: read(), [partial(collected, own) for own in table.slices()])
+    return DaskParts.of(
+        lambda read: read(), [partial(collected, query) for query in table.slices()]
+    )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Codes
 from fasttree.data.adapters.tables import unknown_column
 from fasttree.data.cleaning import Cleaning
 from fasttree.data.matching import read_truths
@@ -27,7 +27,7 @@ _LABELS_SHOWN = 5
 def read_columns(
     features: Sequence[Feature], cleaning: Cleaning | None, grid: Grid, options: ReadOptions
 ) -> dict[str, pl.Series]:
-    """These columns of the file, by the features' names and in their types."""
+    """Reads these columns of the file, by the features' names and in their types."""
     names, columns = grid.cells.columns, {}
     for feature in features:
         if (source := name_in(names, feature.name)) not in names:
@@ -44,10 +44,8 @@ def read_for(
     further: Sequence[Feature] = (),
     every: bool = False,
 ) -> dict[str, Any]:
-    """The tree's columns, then the `further` ones. Those that it does not test are blank, unless
-    `every` one is asked for.
-    """
-    if not tree.has_names:  # fitted on an array, so its columns go by position
+    """Reads the tree's columns and the `further` ones. Untested ones are blank unless `every`."""
+    if not tree.has_names:  # It was fitted on an array, so its columns go by position.
         taken = [name_in(grid.cells.columns, feature.name) for feature in further]
         sources = [column for column in grid.cells if column.name not in taken]
         if len(sources) != len(tree.features):
@@ -55,41 +53,36 @@ def read_for(
                 f"The tree was fitted on {len(tree.features)} columns without names, but "
                 f"{grid.name} has {len(sources)}. Give it just those, in their order."
             )
-        renamed = [
-            column.alias(own.name) for column, own in zip(sources, tree.features, strict=True)
-        ]
+        pairs = zip(sources, tree.features, strict=True)
+        renamed = [column.alias(feature.name) for column, feature in pairs]
         others = [column for column in grid.cells if column.name in taken]
         grid = replace(grid, cells=pl.DataFrame(renamed + others))
     needed = tree.features if every else [tree.features[j] for j in tree.tested_columns]
     blank = np.broadcast_to(np.nan, len(grid.cells))
-    return dict.fromkeys((feature.name for feature in tree.features), blank) | read_columns(
-        [*needed, *further], tree.cleaning, grid, options
-    )
+    columns = read_columns([*needed, *further], tree.cleaning, grid, options)
+    return {feature.name: blank for feature in tree.features} | columns
 
 
 def report_unseen(tree: FittedTree, X: dict[str, Any]) -> None:
     n_rows, columns = tree.unseen(X)
     if n_rows:
         shown = ", ".join(map(repr, columns))
-        notice(
-            f"{n_rows} of {len(next(iter(X.values())))} rows had values "
-            f"that the tree never saw, in {shown}."
-        )
+        n_all = len(next(iter(X.values())))
+        notice(f"{n_rows} of {n_all} rows had values that the tree never saw, in {shown}.")
 
 
 def judge_file(
     tree: FittedTree, grid: Grid, options: ReadOptions, target: str, weight: str | None
 ) -> dict[str, Any]:
-    """The tree's scores on a file that has the true values."""
+    """Returns the tree's scores on a file that has the true values."""
     classes = None if tree.is_regression else tree.classes
     columns = read_for(tree, grid, options, [Feature(target, classes), *weight_feature(weight)])
     X = {feature.name: columns[feature.name] for feature in tree.features}
     report_unseen(tree, X)
-    position = f"{target} {weight} row"  # a name that neither has
+    position = f"{target} {weight} row"  # This name cannot clash with either column's.
     known = {name: columns[name] for name in (target, weight) if name is not None}
-    table, weights = labelled_rows(
-        pl.DataFrame(known).with_row_index(position), target, weight, grid
-    )
+    table = pl.DataFrame(known).with_row_index(position)
+    table, weights = labelled_rows(table, target, weight, grid)
     weights = np.ones(len(table)) if weights is None else weights
     if not weights.any():
         raise InputError(f"The weight {weight!r} is 0 in every row. Give some row more.")
@@ -102,17 +95,16 @@ def judge_file(
     new = {label: len(classes) + k for k, label in enumerate(sorted(set(unknown)))}
     check_labels(truths, list(new), classes, target, grid.name)
     truths[truths < 0] = [new[label] for label in unknown]
-    return judge_classes(
-        truths, answers, int(tree.node_answers[0]), [*python_values(classes), *new], weights
-    )
+    labels = [*python_values(classes), *new]
+    return judge_classes(truths, answers, int(tree.node_answers[0]), labels, weights)
 
 
 def weight_feature(weight: str | None) -> list[Feature]:
     return [] if weight is None else [Feature(weight)]
 
 
-def check_labels(truths: Array, new: list[Any], classes: Array, target: str, file: str) -> None:
-    """`new` has the labels that are no class of the tree. Their rows have the truth -1."""
+def check_labels(truths: Codes, new: list[Any], classes: AnyArray, target: str, file: str) -> None:
+    """Reports the `new` labels, which are no class of the tree. Their rows have the truth -1."""
     theirs, ours = (
         ", ".join([*map(repr, labels[:_LABELS_SHOWN]), *["..."] * (len(labels) > _LABELS_SHOWN)])
         for labels in (new, python_values(classes))

@@ -1,4 +1,4 @@
-"""Whether a file's target is classes or numbers, and what was assumed about its columns."""
+"""Decides whether a file's target is classes or numbers, and reports what was assumed."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,12 +17,10 @@ _NAMES_SHOWN = 12
 
 
 def is_measured(target: pl.Series) -> bool:
+    """Tells whether a column holds numbers with fractions."""
     target = nameless(target)
-    return (
-        target.dtype.is_numeric()
-        and not target.dtype.is_integer()
-        and not (target == target.round()).all()
-    )
+    is_inexact = target.dtype.is_numeric() and not target.dtype.is_integer()
+    return is_inexact and not (target == target.round()).all()
 
 
 def suggests_regression(training: Training, can_regress: bool) -> bool:
@@ -33,7 +31,7 @@ def suggests_regression(training: Training, can_regress: bool) -> bool:
 
 
 def as_dataset(training: Training, regression: bool, prefer: Sequence[str] = ()) -> Dataset:
-    """The classes in `prefer` win ties, in that order."""
+    """Encodes the table. The classes in `prefer` win ties, in that order."""
     table, name = training.table, training.target
     if not regression and is_measured(table[name]):
         if name not in training.categorical:
@@ -46,10 +44,8 @@ def as_dataset(training: Training, regression: bool, prefer: Sequence[str] = ())
     data = Dataset(table, name, training.categorical)
     if prefer:
         data.target.prefer([_class_named(data, name) for name in prefer])
-    styles = {own: training.cleaning.styles[own] for own in table.columns} | dict(
-        data.cleaning.styles
-    )
-    data.cleaning = replace(training.cleaning, styles=styles)
+    styles = {column: training.cleaning.styles[column] for column in table.columns}
+    data.cleaning = replace(training.cleaning, styles=styles | dict(data.cleaning.styles))
     return data
 
 
@@ -63,23 +59,15 @@ def _class_named(data: Dataset, name: str) -> int:
 
 
 def report_assumptions(data: Dataset, regression: bool) -> None:
-    name = data.target.name
-    classes = (
-        "" if regression else f", with {counted(len(data.target.classes), 'class', 'classes')}"
-    )
-    notice(
-        f"{'Regression' if regression else 'Classification'} of {name!r}{classes}, on "
-        f"{counted(data.n_rows, 'row')}."
-    )
+    task = f"{'Regression' if regression else 'Classification'} of {data.target.name!r}"
+    if not regression:
+        task += f", with {counted(len(data.target.classes), 'class', 'classes')}"
+    notice(f"{task}, on {counted(data.n_rows, 'row')}.")
     by_kind: dict[str, list[str]] = {}
     for j, column in enumerate(data.names):
-        kind = (
-            "Categorical"
-            if not data.is_numeric[j]
-            else "Numeric"
-            if data.axis(j).time_type is None
-            else "Dates and times"
-        )
+        kind = "Categorical"
+        if data.is_numeric[j]:
+            kind = "Numeric" if data.axis(j).time_type is None else "Dates and times"
         by_kind.setdefault(kind, []).append(show(column))
     for kind, names in by_kind.items():
         more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""

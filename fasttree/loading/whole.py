@@ -1,4 +1,4 @@
-"""From a file and its options to the table that a command works on."""
+"""Reads a whole file into memory, and gives its columns their roles in a scan or a fit."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats
 from fasttree.data.adapters.tables import unknown_column
 from fasttree.data.cleaning import Cleaning
 from fasttree.errors import InputError
@@ -21,13 +21,13 @@ class Training:
     table: pl.DataFrame
     target: str
     categorical: list[str]
-    weights: Array | None
+    weights: Floats | None
     groups: pl.Series | None
     cleaning: Cleaning
 
 
 def name_in(names: Sequence[str], wanted: str) -> str:
-    """The name itself, or else the only one that differs from it just in letter case."""
+    """Returns the only name that equals `wanted` but for letter case, or else `wanted`."""
     alike = [name for name in names if name.casefold() == wanted.casefold()]
     return alike[0] if len(alike) == 1 else wanted
 
@@ -48,7 +48,7 @@ def choose_columns(
     options: ReadOptions,
     groups: str | None = None,
 ) -> tuple[str, list[str]]:
-    """The target, and the columns that may explain it."""
+    """Returns the target, and the columns that may explain it."""
     target = target and name_in(names, target)
     _require(
         names,
@@ -87,9 +87,8 @@ def read_training(
 ) -> Training:
     options = ReadOptions(**reading)
     grid = read_grid(file, options)
-    target, used = choose_columns(
-        grid.cells.columns, grid.name, target, keep, weight, options, groups
-    )
+    names = grid.cells.columns
+    target, used = choose_columns(names, grid.name, target, keep, weight, options, groups)
     as_text = [*[target] * as_classes, *filter(None, [groups])]
     options = replace(options, categorical=[*options.categorical, *as_text])
     table, cleaning = clean(grid, options)
@@ -120,12 +119,21 @@ def is_known(values: pl.Series) -> pl.Series:
     return (values.fill_nan(None) if values.dtype.is_float() else values).is_not_null()
 
 
+def no_rows(file: str) -> InputError:
+    return InputError(f"{file} has 0 rows below its header. It needs at least one.")
+
+
+def report_unlabelled(n_rows: int, n_labelled: Any, target: str) -> None:
+    if n_labelled < n_rows:
+        notice(f"Left out {n_rows - n_labelled} of {n_rows} rows that have no {target!r}.")
+
+
 def labelled_rows(
     table: pl.DataFrame, target: str, weight: str | None, grid: Grid
-) -> tuple[pl.DataFrame, Array | None]:
-    """The rows that have a target, and their weights."""
+) -> tuple[pl.DataFrame, Floats | None]:
+    """Returns the rows that have a target, and their weights."""
     if table.is_empty():
-        raise InputError(f"{grid.name} has 0 rows below its header. It needs at least one.")
+        raise no_rows(grid.name)
     labelled = is_known(nameless(table[target]))
     if not labelled.any():
         raise InputError(f"No row has a value for {target!r}. Name another column with --target.")
@@ -136,15 +144,10 @@ def labelled_rows(
                 f"The weight {weight!r} holds {table[weight].dtype}. Name a column of numbers."
             )
         weights = table[weight].cast(pl.Float64, strict=False).to_numpy()
-        if len(
-            bad := np.flatnonzero(labelled.to_numpy() & ~(np.isfinite(weights) & (weights >= 0)))
-        ):
-            raise InputError(
-                f"The weight {weight!r} in {grid.locate(int(bad[0]))} "
-                "is not a number from 0. Mend it."
-            )
+        bad = np.flatnonzero(labelled.to_numpy() & ~(np.isfinite(weights) & (weights >= 0)))
+        if len(bad):
+            place = grid.locate(int(bad[0]))
+            raise InputError(f"The weight {weight!r} in {place} is not a number from 0. Mend it.")
         weights = weights[labelled.to_numpy()]
-    if labelled.all():
-        return table, weights
-    notice(f"Left out {len(table) - labelled.sum()} of {len(table)} rows that have no {target!r}.")
-    return table.filter(labelled), weights
+    report_unlabelled(len(table), labelled.sum(), target)
+    return table if labelled.all() else table.filter(labelled), weights

@@ -1,10 +1,10 @@
-"""One meaning for a column, from those that it has in each part."""
+"""Finds one encoding for a column, from the encodings that it has in each part."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Ints
 from fasttree.data.description import ColumnEncoding
 from fasttree.data.encode.categories import Levels, code_type, recoded, sorting_order
 from fasttree.data.encode.numbers import Axis
@@ -14,22 +14,22 @@ from fasttree.data.values import with_missing
 from fasttree.errors import InputError
 
 
-def words_for(encoding: ColumnEncoding) -> str:
+def _described(encoding: ColumnEncoding) -> str:
     if isinstance(encoding, Axis):
         return numeric_kind(encoding.time_type, encoding.clock)
     return f"categories of {kind_of(encoding.values, encoding.clock) or 'mixed values'}"
 
 
 def check_alike(first: ColumnEncoding, second: ColumnEncoding, name: str) -> None:
-    if words_for(first) != words_for(second):
+    if _described(first) != _described(second):
         raise InputError(
-            f"Column {name!r} holds {words_for(first)} in one part of the table, and "
-            f"{words_for(second)} in another. Convert it to one type."
+            f"Column {name!r} holds {_described(first)} in one part of the table, and "
+            f"{_described(second)} in another. Convert it to one type."
         )
 
 
-def united(first: Levels, second: Levels, name: str) -> tuple[Levels, Array, Array]:
-    """All levels, and the position there of each of the first's and the second's.
+def united(first: Levels, second: Levels, name: str) -> tuple[Levels, Ints, Ints]:
+    """Returns the levels of both, and the position there of each level of `first` and of `second`.
 
     Declared levels keep the order in which they first come, as when pandas joins the parts.
     """
@@ -52,36 +52,33 @@ def united(first: Levels, second: Levels, name: str) -> tuple[Levels, Array, Arr
 
 def joint_axis(first: Axis, second: Axis, name: str) -> Axis:
     check_alike(first, second, name)
-    units = [own.time_type for own in (first, second) if own.time_type is not None]
+    units = [axis.time_type for axis in (first, second) if axis.time_type is not None]
     both = first.from_float32 and second.from_float32
     return Axis(both, min(units, key=tick_length, default=None), first.clock)
 
 
-def exact_values(stored: Array, own: Axis, joint: Axis) -> Array:
-    """What a part's floats stand for. Times are whole ticks of the joint unit."""
-    values = own.exact_values(stored)
+def exact_values(stored: AnyArray, axis: Axis, joint: Axis) -> AnyArray:
+    """Returns the values that a part's floats stand for. Times are ticks of the joint unit."""
+    values = axis.exact_values(stored)
     return values if joint.time_type is None else values.astype(joint.time_type).view(np.int64)
 
 
-def translated(stored: Array, own: ColumnEncoding, joint: ColumnEncoding) -> Array:
-    """A part's column in the joint terms, as an array of its own."""
+def translated(stored: AnyArray, local: ColumnEncoding, joint: ColumnEncoding) -> AnyArray:
+    """Converts a part's column from its `local` encoding to the table's, in a contiguous array."""
     if isinstance(joint, Levels):
         narrow = code_type(len(joint.values) + 1)
-        gap = np.iinfo(narrow).max
-        if isinstance(own, Axis):  # it had only gaps, so its type could not be told
-            return np.full(len(stored), gap, narrow)
+        missing_code = np.iinfo(narrow).max
+        if isinstance(local, Axis):  # All its values were missing, so its type is unknown.
+            return np.full(len(stored), missing_code, narrow)
         code_of = dict(zip(level_keys(joint.values), range(len(joint.values)), strict=True))
-        return recoded(
-            stored,
-            np.array([*(code_of.get(key, gap) for key in level_keys(own.values)), gap], narrow),
-        )
-    if isinstance(own, Levels):
+        codes = [code_of.get(key, missing_code) for key in level_keys(local.values)]
+        return recoded(stored, np.array([*codes, missing_code], narrow))
+    if isinstance(local, Levels):
         return np.full(len(stored), np.nan, np.float32)
     if joint.is_plain:
         return np.ascontiguousarray(stored)
     missing = np.isnan(stored)
-    values = exact_values(
-        stored[~missing], replace(own, time_type=own.time_type or joint.time_type), joint
-    )
+    axis = replace(local, time_type=local.time_type or joint.time_type)
+    values = exact_values(stored[~missing], axis, joint)
     values = values if joint.ranked is None else np.searchsorted(joint.ranked, values)
     return with_missing(values.astype(np.float64), missing, np.nan)

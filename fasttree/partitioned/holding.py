@@ -1,4 +1,4 @@
-"""Where a part waits between passes: on a worker, or in a temporary file that is mapped."""
+"""Holds a part between passes: on a worker, or in a temporary file that is memory-mapped."""
 
 import mmap
 import os
@@ -21,7 +21,8 @@ class InMemory:
     def __init__(self, value: Any) -> None:
         buffers: list[pickle.PickleBuffer] = []
         rest = pickle.dumps(value, 5, buffer_callback=buffers.append)
-        self.value, self._size = value, len(rest) + sum(own.raw().nbytes for own in buffers)
+        self.value = value
+        self._size = len(rest) + sum(buffer.raw().nbytes for buffer in buffers)
 
     def __sizeof__(self) -> int:
         return self._size
@@ -30,11 +31,11 @@ class InMemory:
 class _InFile:
     def __init__(self, folder: str, value: Any) -> None:
         buffers: list[pickle.PickleBuffer] = []
-        parts: list[Any] = [pickle.dumps(value, 5, buffer_callback=buffers.append)]
+        rest = memoryview(pickle.dumps(value, 5, buffer_callback=buffers.append))
         handle, self._path = tempfile.mkstemp(dir=folder)
         self._spans = []
         with os.fdopen(handle, "wb") as file:
-            for part in (*parts, *(own.raw() for own in buffers)):
+            for part in (rest, *(buffer.raw() for buffer in buffers)):
                 file.write(bytes(-file.tell() % _ALIGNMENT))
                 self._spans.append(slice(file.tell(), file.tell() + file.write(part)))
 
@@ -47,7 +48,7 @@ class _InFile:
 
 
 class Folder:
-    """It is private to the user, and is removed when nothing refers to it."""
+    """A temporary folder that is private to the user, and removed when nothing refers to it."""
 
     def __init__(self) -> None:
         self.path = tempfile.mkdtemp(prefix=scratch_prefix())

@@ -1,4 +1,4 @@
-"""Parts as Dask tasks. No task changes its inputs, so Dask can repeat one whose result was lost."""
+"""Runs passes as Dask tasks. No task changes its inputs, so Dask can repeat a lost one."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ _MERGED_AT_ONCE = 8
 
 
 class _Opaque:
-    """Dask does not look into this, and sends it to each worker once."""
+    """Wraps a function, so that Dask does not look into it and sends it to each worker once."""
 
     def __init__(self, function: Step) -> None:
         self.function = function
@@ -47,7 +47,7 @@ def _merge(merge: _Opaque, *results: Any) -> Any:
 
 
 def _finish(finish: _Opaque, *taken: Any) -> Any:
-    return finish.function([own for own in taken if own is not None])
+    return finish.function([result for result in taken if result is not None])
 
 
 def _has_client() -> bool:
@@ -67,9 +67,9 @@ class DaskParts(Parts):
 
     @staticmethod
     def of(step: Step, *partitions: Sequence[Any]) -> "DaskParts":
-        """A part from each run of partitions, or of plain values."""
+        """Makes part i by calling `step` on item i of each sequence of partitions or values."""
         shipped = _shipped(step)
-        return DaskParts([_task(_apply, shipped, *own) for own in zip(*partitions, strict=True)])
+        return DaskParts([_task(_apply, shipped, *args) for args in zip(*partitions, strict=True)])
 
     def __len__(self) -> int:
         return len(self._tasks)
@@ -80,7 +80,7 @@ class DaskParts(Parts):
     def kept(self, step: Step, *others: Parts) -> "DaskParts":
         folder = None if _has_client() else Folder()
         steps = _shipped(step), _shipped(InMemory if folder is None else folder.writer())
-        tasks = [_task(_keep, *steps, *own) for own in self._beside(others)]
+        tasks = [_task(_keep, *steps, *args) for args in self._beside(others)]
         return DaskParts(dask.persist(*tasks), folder)
 
     def fold(self, step: Callable[..., T], merge: Callable[[T, T], T], *others: Parts) -> T | None:
@@ -90,7 +90,7 @@ class DaskParts(Parts):
         return tasks[0].compute() if tasks else None
 
     def gather(self, jobs: Sequence[tuple[Step, Step]], *others: Parts) -> list[Any]:
-        """For each (take, finish): `finish` of a list of what `take` makes of each part."""
+        """For each job (take, finish), calls `take` on every part and `finish` on the results."""
         tasks = [
             _task(_finish, _shipped(finish), *self._applied(take, others)) for take, finish in jobs
         ]
@@ -98,7 +98,7 @@ class DaskParts(Parts):
 
     def _applied(self, step: Step, others: Sequence[Parts]) -> list[Any]:
         shipped = _shipped(step)
-        return [_task(_apply, shipped, *own) for own in self._beside(others)]
+        return [_task(_apply, shipped, *args) for args in self._beside(others)]
 
     def _beside(self, others: Sequence[Any]) -> list[tuple[Any, ...]]:
         return list(zip(self._tasks, *(other._tasks for other in others), strict=True))

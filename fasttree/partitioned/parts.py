@@ -1,4 +1,4 @@
-"""Passes over the parts of a table. A part that has no rows is None, and no function sees it."""
+"""Runs passes over the parts of a table. An empty part is None, and no step sees it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -11,21 +11,21 @@ Step = Callable[..., Any]
 
 
 class Parts(ABC):
-    n_threads = 1  # that a function may use on one part
+    n_threads = 1  # A step may use this many on one part.
 
     @abstractmethod
     def then(self, step: Step) -> "Parts":
-        """Each part is changed whenever it is needed."""
+        """Returns parts to which `step` is applied anew in every pass."""
 
     @abstractmethod
     def kept(self, step: Step, *others: "Parts") -> "Parts":
-        """Each part is changed once, if there is anywhere to keep it."""
+        """Returns parts to which `step` is applied once, if there is somewhere to keep them."""
 
     @abstractmethod
     def fold(
         self, step: Callable[..., T], merge: Callable[[T, T], T], *others: "Parts"
     ) -> T | None:
-        """Merges, in order, what `step` makes of each part and of its like in `others`."""
+        """Calls `step` on each part with its counterparts in `others`, and merges in order."""
 
 
 class Stream(Parts):
@@ -35,9 +35,10 @@ class Stream(Parts):
         self.read, self.n_threads = read, n_threads
 
     def then(self, step: Step) -> "Stream":
-        return Stream(
-            lambda: (own for part in self.read() if (own := step(part)) is not None), self.n_threads
-        )
+        def read() -> Iterator[Any]:
+            return (result for part in self.read() if (result := step(part)) is not None)
+
+        return Stream(read, self.n_threads)
 
     def kept(self, step: Step, *others: Parts) -> "Stream":
         return self.then(step)

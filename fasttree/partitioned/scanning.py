@@ -1,11 +1,11 @@
-"""The scan of a table in parts. Categorical columns take one pass, and numeric ones a few more."""
+"""Scans a table in parts. Categorical columns take one pass, and numeric ones a few more."""
 
 import math
 from functools import partial
 
 import numpy as np
 
-from fasttree.arrays import WEIGHT, Array
+from fasttree.arrays import WEIGHT, Floats, Ints, Stats
 from fasttree.criteria import CRITERIA, is_regression
 from fasttree.data.counts import Counts
 from fasttree.data.description import Description
@@ -46,7 +46,9 @@ def gather_parts(parts: Parts, criterion: str, repeats: str) -> tuple[Descriptio
     numberings: dict[int, Numbering] = {}
     if data.is_numeric.any():
         stats = summary.moments if regression else np.append(totals[order], summary.n_rows)
-        cuts, numberings = _cut_columns(parts, summary, data, stats, criterion, are_counts)
+        cuts, numberings = _split_numeric_columns(
+            parts, summary, data, stats, criterion, are_counts
+        )
     statistics = ScanStatistics(
         criterion,
         summary.n_rows,
@@ -66,7 +68,7 @@ def gather_parts(parts: Parts, criterion: str, repeats: str) -> tuple[Descriptio
 def weights_are_counts(
     parts: Parts, summary: TableSummary, data: Description, regression: bool, repeats: str
 ) -> bool:
-    """The decision that a table in memory gets. It may take two passes."""
+    """Decides whether the weights count repeated rows, as in memory. It may take two passes."""
     if summary.heaviest is None or not may_be_counts(summary.has_whole_weights, repeats):
         return False
     if repeats == COUNTS or summary.heaviest == 1:
@@ -75,13 +77,12 @@ def weights_are_counts(
     numeric = np.flatnonzero(data.is_numeric).tolist()
     number = partial(_numberings, numeric, 1 if regression else len(data.classes))
     numberings = shards.fold(number, _merged_numberings) if numeric else None
-    sketch = shards.fold(
-        partial(_sketch, describing_columns(data, numberings or {})), RowSketch.merged
-    )
+    columns = describing_columns(data, numberings or {})
+    sketch = shards.fold(partial(_sketch, columns), RowSketch.merged)
     return sketch is not None and sketch.is_frequency_table()
 
 
-def _sketch(columns: Array, shard: Shard) -> RowSketch:
+def _sketch(columns: Ints, shard: Shard) -> RowSketch:
     target = shard.targets if len(shard.targets) else shard.labels
     return RowSketch.of(shard.cells, columns, target, np.arange(len(shard)), 1)
 
@@ -100,65 +101,53 @@ def _merged_numberings(
     return {j: first[j].merged(second[j]) for j in first if j in second}
 
 
-def class_order(summary: TableSummary, data: Description) -> Array:
-    """The position among the census's classes of each of the target's."""
+def class_order(summary: TableSummary, data: Description) -> Ints:
+    """Returns the position of each of the target's classes among the summary's."""
     clock = summary.classes.clock
     known = Levels(summary.classes.values, True, clock)
     return united(known, Levels(data.target.classes, True, clock), summary.target)[2]
 
 
-def _cut_columns(
+def _split_numeric_columns(
     parts: Parts,
     summary: TableSummary,
     data: Description,
-    stats: Array,
+    stats: Stats,
     criterion: str,
     are_counts: bool,
 ) -> tuple[Cuts, dict[int, Numbering]]:
+    """Finds each numeric column's best threshold, and the columns that may number the rows."""
     begin("Finding the cuts")
     columns = np.flatnonzero(data.is_numeric)
     shards = shards_of(parts, data, columns, is_regression(criterion))
     # As in memory, only bins of about the square root of the rows can rule out most of pure noise.
-    n_bins = min(
-        8 * math.isqrt(summary.n_rows), TUNING.fetched_cells // (len(columns) * len(stats))
-    )
-    n_bins = max(n_bins, TUNING.max_bins)
+    most_bins = TUNING.fetched_cells // (len(columns) * len(stats))
+    n_bins = max(min(8 * math.isqrt(summary.n_rows), most_bins), TUNING.max_bins)
     n_classes = 1 if is_regression(criterion) else len(data.classes)
     survey = partial(_survey, n_bins / summary.n_rows, n_classes, are_counts)
     found = shards.fold(survey, _merged_surveys)
     assert found is not None
-    samples, tallies = np.hstack(found[0]), found[1]
+    samples, tallies, numberings = found
 
     inexact = 0 if summary.heaviest is None else summary.n_rows
-    unknown = ColumnHistogram(*[np.empty(0)] * 3)
+    unknown = ColumnHistogram(np.empty(0), np.empty(0, bool), np.empty(0))
     questions = [
         Question(all_of, [i], np.ones(1, bool), [unknown], stats, inexact)
         for i in range(len(columns))
     ]
-    recount(
-        [
-            (question, {0: _edges(sample)})
-            for question, sample in zip(questions, samples, strict=True)
-        ],
-        shards,
-    )
+    edges = [{0: _edges(sample)} for sample in np.hstack(samples)]
+    recount(list(zip(questions, edges, strict=True)), shards)
     prepare(questions, scan_params(CRITERIA[criterion]), shards)
 
     cuts = Cuts(tallies=dict(zip(columns.tolist(), tallies, strict=True)))
     for j, question in zip(columns.tolist(), questions, strict=True):
         binned, histogram, rows = question.binned()
-        cuts.add(
-            j,
-            binned,
-            0,
-            CRITERIA[criterion],
-            (histogram, stats, rows, inexact),
-            question.buffers(binned),
-        )
-    return cuts, {int(columns[i]): numbering for i, numbering in found[2].items()}
+        node = histogram, stats, rows, inexact
+        cuts.add(j, binned, 0, CRITERIA[criterion], node, question.buffers(binned))
+    return cuts, {int(columns[i]): numbering for i, numbering in numberings.items()}
 
 
-_Survey = tuple[list[Array], list[Tally], dict[int, Numbering]]  # the arrays are samples
+_Survey = tuple[list[Floats], list[Tally], dict[int, Numbering]]  # Each part gives a sample.
 
 
 def _survey(share: float, n_classes: int, are_counts: bool, shard: Shard) -> _Survey:
@@ -173,10 +162,9 @@ def _merged_surveys(first: _Survey, second: _Survey) -> _Survey:
     return first[0] + second[0], tallies, _merged_numberings(first[2], second[2])
 
 
-def _edges(sample: Array) -> Array:
-    """A value that repeats gets a bin to itself."""
+def _edges(sample: Floats) -> Floats:
+    """Returns bin edges at the sampled values. A value that repeats gets a bin to itself."""
     values, counts = np.unique(sample[sample == sample], return_counts=True)
     with np.errstate(over="ignore", under="ignore"):
-        return np.unique(
-            np.concatenate([values, np.nextafter(values[counts > 1], -np.inf), [np.inf]])
-        )
+        below_repeated = np.nextafter(values[counts > 1], -np.inf)
+    return np.unique(np.concatenate([values, below_repeated, [np.inf]]))

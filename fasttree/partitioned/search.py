@@ -1,6 +1,7 @@
-"""Brings together what an exact choice needs: a node's counts, and the rows of promising bins.
+"""Collects what an exact split search needs: histograms, and the rows of promising bins.
 
-Where those rows are too many, further passes cut just those bins finer first.
+A bin is promising if the best threshold may lie inside it. Where such bins hold too many rows to
+fetch, further passes first divide them into finer ones.
 """
 
 from collections.abc import Callable
@@ -11,40 +12,40 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats, Histogram, Mask, Stats
 from fasttree.grow.batches import NO_SAMPLES
 from fasttree.kernels.core.cells import FLOAT64, STORAGE, UINT32
 from fasttree.kernels.core.records import BinnedData, NodeSamples, SplitParams
 from fasttree.kernels.grow import buffers
 from fasttree.kernels.split.best_split import SearchBuffers, mark_promising
 from fasttree.partitioned.histograms import ColumnHistogram, count_bins, place
-from fasttree.partitioned.parts import Parts
+from fasttree.partitioned.parts import Parts, Step
 from fasttree.partitioned.shards import Shard
 from fasttree.threads import thread_map
 from fasttree.tuning import TUNING
 
-Finder = Callable[
-    ..., tuple[Shard, NodeSamples]
-]  # a node's rows in one part, from that part and its like
-_MOST_PARTS = 256  # that a bin is cut into at once
+# A finder takes a part and its counterparts, and returns a node's rows in that part.
+Finder = Callable[..., tuple[Shard, NodeSamples]]
+_Counted = tuple[Histogram, Floats]  # The floats are the least and greatest value in each bin.
+_MOST_PARTS = 256  # One pass divides a bin into at most this many.
 
 
 @dataclass
 class Question:
-    """Which is the best split of this node, among these columns?"""
+    """The search for the best split of one node, among some of the shards' columns."""
 
     find: Finder
-    columns: list[int]  # of the shards
-    is_numeric: Array
-    slots: list[ColumnHistogram]
-    stats: Array
+    columns: list[int]
+    is_numeric: Mask
+    histograms: list[ColumnHistogram]
+    stats: Stats
     n_inexact: int
-    fetched: Shard | None = None  # the rows of promising bins, in the columns that have any
-    candidates: tuple[int, ...] = ()  # those columns, as positions here
+    fetched: Shard | None = None  # It has the rows of promising bins, in the candidate columns.
+    candidates: tuple[int, ...] = ()  # These positions in `columns` have promising bins.
 
-    def binned(self) -> tuple[BinnedData, Array, NodeSamples]:
-        """With its table and rows, as the kernels take them. It is good for as long as this is."""
-        n, fetched = len(self.slots), self.fetched
+    def binned(self) -> tuple[BinnedData, Histogram, NodeSamples]:
+        """Returns the kernels' arguments, which point into `fetched` and must not outlive it."""
+        n, fetched = len(self.histograms), self.fetched
         layout, bundle_of = np.zeros((n, 4), np.int64), np.zeros(n, np.int64)
         layout[:, STORAGE] = np.where(self.is_numeric, FLOAT64, UINT32)
         rows = NO_SAMPLES if fetched is None else fetched.all_rows()
@@ -52,8 +53,8 @@ class Question:
         for bundle, i in enumerate(self.candidates):
             assert fetched is not None
             layout[i], bundle_of[i] = fetched.cells.layout[bundle], bundle
-            bins[:, bundle] = place(fetched, bundle, rows, self.slots[i].edges[:-1])[0]
-        bin_offsets = np.cumsum([0, *(len(own.edges) for own in self.slots)])
+            bins[:, bundle] = place(fetched, bundle, rows, self.histograms[i].edges[:-1])[0]
+        bin_offsets = np.cumsum([0, *(len(column.edges) for column in self.histograms)])
         binned = BinnedData(
             layout=layout,
             bins=bins,
@@ -61,12 +62,14 @@ class Question:
             bin_of=np.empty((n, 0), np.uint8),
             bundle_offsets=bin_offsets,
             bin_offsets=bin_offsets,
-            edges=np.concatenate([own.edges for own in self.slots]),
-            is_single_valued=np.concatenate([own.is_single_valued for own in self.slots]),
+            edges=np.concatenate([column.edges for column in self.histograms]),
+            is_single_valued=np.concatenate(
+                [column.is_single_valued for column in self.histograms]
+            ),
             weights=np.empty(0) if fetched is None else fetched.weights,
             targets=np.empty(0) if fetched is None else fetched.targets,
         )
-        return binned, np.concatenate([own.histogram for own in self.slots]), rows
+        return binned, np.concatenate([column.histogram for column in self.histograms]), rows
 
     def buffers(self, binned: BinnedData) -> SearchBuffers:
         n_classes, sizes = len(self.stats) - 1, np.diff(binned.bin_offsets)
@@ -74,8 +77,8 @@ class Question:
         n_groups = int(sizes[~self.is_numeric].max(initial=0))
         return buffers.search_buffers(binned, n_items, n_groups, n_classes)
 
-    def promising(self, params: SplitParams) -> dict[int, Array]:
-        """A mask of the slots, for each column that has any."""
+    def promising(self, params: SplitParams) -> dict[int, Mask]:
+        """Returns a mask of the promising bins, for each column that has any."""
         if not self.is_numeric.any():
             return {}
         binned, histogram, _ = self.binned()
@@ -86,97 +89,85 @@ class Question:
 
 
 def prepare(questions: list[Question], params: SplitParams, *parts: Parts) -> None:
-    """Fetches what each question needs. `parts` are what the questions' finders take."""
+    """Fetches the rows that each question needs. `parts` are what the questions' finders take."""
     quota = TUNING.fetched_cells / max(len(questions), 1)
-    wanted, undecided = [{} for _ in questions], list(range(len(questions)))  # type: ignore[var-annotated]
+    wanted: dict[int, dict[int, Mask]] = {}
+    undecided = list(range(len(questions)))
     while undecided:
-        edges = {}
-        for q in undecided:
-            question = questions[q]
-            wanted[q] = masks = question.promising(params)
-            n_rows = sum(question.slots[i].histogram[mask, -1].sum() for i, mask in masks.items())
-            if n_rows * len(masks) > quota:
-                n_counters = sum(map(np.count_nonzero, masks.values())) * len(question.stats)
-                n_parts = int(min(max(quota / 4 / n_counters, 2), _MOST_PARTS))
-                edges[q] = {
-                    i: question.slots[i].finer_edges(mask, n_parts) for i, mask in masks.items()
-                }
-        recount([(questions[q], own) for q, own in edges.items()], *parts)
-        undecided = list(edges)
+        wanted |= {q: questions[q].promising(params) for q in undecided}
+        finer = {q: _finer_edges(questions[q], wanted[q], quota) for q in undecided}
+        undecided = [q for q in undecided if finer[q]]
+        recount([(questions[q], finer[q]) for q in undecided], *parts)
 
-    needy = [(question, masks) for question, masks in zip(questions, wanted, strict=True) if masks]
-    jobs = [
-        (
-            question.find,
-            {
-                question.columns[i]: _runs(question.slots[i].edges, mask)
-                for i, mask in masks.items()
-            },
-        )
-        for question, masks in needy
-    ]
-    taken = needy and parts[0].fold(
-        partial(_fetch, jobs, parts[0].n_threads), _side_by_side(add), *parts[1:]
-    )
-    for (question, masks), shards in zip(needy, taken or (), strict=True):
+    needy = [(questions[q], masks) for q, masks in wanted.items() if masks]
+    jobs = [(question.find, _runs(question, masks)) for question, masks in needy]
+    for (question, masks), shards in zip(needy, _run_pass(_fetch, jobs, add, parts), strict=True):
         question.fetched, question.candidates = Shard.joined(shards), tuple(masks)
 
 
-def recount(requests: list[tuple[Question, dict[int, Array]]], *parts: Parts) -> None:
-    """One pass, that gives some columns of each question the slots of new edges."""
+def _finer_edges(question: Question, masks: dict[int, Mask], quota: float) -> dict[int, Floats]:
+    """Returns new edges by column, or none if the wanted bins' cells are within the quota."""
+    columns = question.histograms
+    n_rows = sum(columns[i].histogram[mask, -1].sum() for i, mask in masks.items())
+    if n_rows * len(masks) <= quota:
+        return {}
+    n_counters = sum(map(np.count_nonzero, masks.values())) * len(question.stats)
+    n_parts = int(min(max(quota / 4 / n_counters, 2), _MOST_PARTS))
+    return {i: columns[i].finer_edges(mask, n_parts) for i, mask in masks.items()}
+
+
+def recount(requests: list[tuple[Question, dict[int, Floats]]], *parts: Parts) -> None:
+    """Counts some columns of each question again by new edges, in one pass."""
     jobs = [
-        (question.find, question.stats, [(question.columns[i], own) for i, own in edges.items()])
+        (question.find, question.stats, [(question.columns[i], edges[i]) for i in edges])
         for question, edges in requests
     ]
-    counted = iter(
-        (
-            jobs
-            and parts[0].fold(
-                partial(_count, jobs, parts[0].n_threads), _side_by_side(_widened), *parts[1:]
-            )
-        )
-        or ()
-    )
+    counted = iter(_run_pass(_count, jobs, _merged_counts, parts))
     for question, edges in requests:
         for i in edges:
-            question.slots[i] = ColumnHistogram.of_counted(*next(counted))
+            question.histograms[i] = ColumnHistogram.of_counted(*next(counted))
 
 
-def _side_by_side(merge: Callable[[Any, Any], Any]) -> Callable[[list[Any], list[Any]], list[Any]]:
-    return lambda first, second: list(map(merge, first, second))
+def _run_pass(step: Step, jobs: list[Any], merge: Step, parts: tuple[Parts, ...]) -> list[Any]:
+    """Runs the jobs on every part, and merges the parts' lists of results item by item."""
+    if not jobs:
+        return []
+    run = partial(step, jobs, parts[0].n_threads)
+    return parts[0].fold(run, lambda a, b: list(map(merge, a, b)), *parts[1:]) or []
 
 
-def _widened(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
-    lows, highs = (
-        np.minimum(first[1][:, 0], second[1][:, 0]),
-        np.maximum(first[1][:, 1], second[1][:, 1]),
-    )
+def _merged_counts(first: _Counted, second: _Counted) -> _Counted:
+    lows = np.minimum(first[1][:, 0], second[1][:, 0])
+    highs = np.maximum(first[1][:, 1], second[1][:, 1])
     return first[0] + second[0], np.column_stack([lows, highs])
 
 
-def _count(jobs: list[Any], n_threads: int, *parts: Any) -> list[tuple[Array, Array]]:
-    def count(job: Any) -> list[tuple[Array, Array]]:
+def _count(jobs: list[Any], n_threads: int, *parts: Any) -> list[_Counted]:
+    def count(job: Any) -> list[_Counted]:
         find, stats, columns = job
         shard, rows = find(*parts)
-        is_whole = find is all_of
-        own = shard if is_whole else shard.take(rows, [])
-        own_rows, counted = rows if is_whole else own.all_rows(), []
+        taken = shard if find is all_of else shard.take(rows, [])
+        taken_rows = rows if find is all_of else taken.all_rows()
+        counted = []
         for j, edges in columns:
-            slots, extremes = place(shard, j, rows, edges)
-            counted.append((count_bins(own, own_rows, slots, len(extremes), stats), extremes))
+            bins, extremes = place(shard, j, rows, edges)
+            counted.append((count_bins(taken, taken_rows, bins, len(extremes), stats), extremes))
         return counted
 
-    return [own for counted in thread_map(count, jobs, n_threads) for own in counted]
+    return [column for counted in thread_map(count, jobs, n_threads) for column in counted]
 
 
 def all_of(shard: Shard) -> tuple[Shard, NodeSamples]:
     return shard, shard.all_rows()
 
 
-def _runs(edges: Array, mask: Array) -> tuple[Array, Array]:
-    """The edges of the runs of wanted and unwanted bins, and the mask of those and the gaps."""
-    ends = np.flatnonzero(np.append(mask[:-2] != mask[1:-1], True))
-    return edges[ends], np.append(mask[ends], False)
+def _runs(question: Question, masks: dict[int, Mask]) -> dict[int, tuple[Floats, Mask]]:
+    """Joins neighbouring bins that are alike wanted or not. Returns edges and masks by column."""
+    runs = {}
+    for i, mask in masks.items():
+        ends = np.flatnonzero(np.append(mask[:-2] != mask[1:-1], True))
+        runs[question.columns[i]] = question.histograms[i].edges[ends], np.append(mask[ends], False)
+    return runs
 
 
 def _fetch(jobs: list[Any], n_threads: int, *parts: Any) -> list[list[Shard]]:

@@ -1,4 +1,4 @@
-"""A part of a table, encoded in the terms of the whole."""
+"""Turns the parts of a table into shards, which all share the whole table's encodings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import AnyArray, Floats, Ints
 from fasttree.data.cells import Cells
 from fasttree.data.description import Description
 from fasttree.data.encode.categories import Levels
@@ -21,13 +21,13 @@ from fasttree.partitioned.sources import EncodedPart
 
 @dataclass(frozen=True)
 class Shard:
-    """Every row has weight. `weights`, `targets` and `fractions` are empty where there are none."""
+    """Rows that all have weight. `weights`, `targets` and `fractions` are empty if unused."""
 
     cells: Cells
-    labels: Array
-    weights: Array
-    targets: Array
-    fractions: Array
+    labels: AnyArray  # They number the classes.
+    weights: Floats
+    targets: Floats
+    fractions: Floats
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -38,16 +38,12 @@ class Shard:
         return NodeSamples(packed_rows, self.fractions)
 
     def take(self, rows: NodeSamples, columns: Sequence[int]) -> "Shard":
-        own = rows.packed_rows & LOW
-        cells = Cells(
-            [self.cells.column(j).take(own) for j in columns],
-            self.cells.layout[columns, N_LEVELS].tolist(),
-        )
-        labels, weights, targets = (
-            array.take(own) if len(array) else array
-            for array in (self.labels, self.weights, self.targets)
-        )
-        return Shard(cells, labels, weights, targets, rows.fractions)
+        positions = rows.packed_rows & LOW
+        arrays = [self.cells.column(j).take(positions) for j in columns]
+        cells = Cells(arrays, self.cells.layout[columns, N_LEVELS].tolist())
+        weights = self.weights.take(positions) if len(self.weights) else self.weights
+        targets = self.targets.take(positions) if len(self.targets) else self.targets
+        return Shard(cells, self.labels.take(positions), weights, targets, rows.fractions)
 
     @staticmethod
     def joined(shards: Sequence["Shard"]) -> "Shard":
@@ -68,11 +64,10 @@ class Shard:
             np.concatenate(fractions),
         )
 
-    def sample(self, columns: Array, share: float) -> Array:
-        """A row of values per column, from about this share of the rows."""
-        rows = np.sort(
-            np.random.default_rng(len(self)).integers(0, len(self), int(share * len(self)) + 1)
-        )
+    def sample(self, columns: Ints, share: float) -> Floats:
+        """Returns a row of values for each column, from about this share of the rows."""
+        generator = np.random.default_rng(len(self))
+        rows = np.sort(generator.integers(0, len(self), int(share * len(self)) + 1))
         values = np.empty((len(columns), len(rows)))
         read_rows(self.cells.layout[columns], rows, values)
         return values
@@ -81,9 +76,9 @@ class Shard:
 def shards_of(
     parts: Parts,
     data: Description,
-    columns: Array,
+    columns: Ints,
     regression: bool,
-    class_weights: Array | None = None,
+    class_weights: Floats | None = None,
 ) -> Parts:
     return parts.kept(partial(_aligned, data, columns.tolist(), regression, class_weights))
 
@@ -92,20 +87,17 @@ def _aligned(
     data: Description,
     columns: list[int],
     regression: bool,
-    class_weights: Array | None,
+    class_weights: Floats | None,
     part: EncodedPart,
 ) -> Shard | None:
-    own, weights = part.data, part.weights
-    arrays = [translated(own.cells.column(j), own.encodings[j], data.encodings[j]) for j in columns]
+    local, cells, weights = part.data, part.data.cells, part.weights
+    arrays = [translated(cells.column(j), local.encodings[j], data.encodings[j]) for j in columns]
     n_levels = [0 if data.is_numeric[j] else len(data.levels(j).values) for j in columns]
-    labels, targets = (
-        np.zeros(own.n_rows, np.uint8),
-        own.target.values if regression else np.empty(0),
-    )
-    if not regression:
-        labels = translated(
-            own.target.labels, Levels(own.target.classes), Levels(data.target.classes)
-        )
+    if regression:
+        labels, targets = np.zeros(local.n_rows, np.uint8), local.target.values
+    else:
+        classes = Levels(local.target.classes), Levels(data.target.classes)
+        labels, targets = translated(local.target.labels, *classes), np.empty(0)
     if class_weights is not None:
         weights = class_weights[labels] * (weights if len(weights) else 1)
     shard = Shard(Cells(arrays, n_levels), labels, weights, targets, np.empty(0))

@@ -1,4 +1,4 @@
-"""From what a caller passes to parts that are encoded, each in its own terms."""
+"""Turns the table that a caller passes into parts, each of which is encoded by itself."""
 
 import os
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Array
+from fasttree.arrays import Floats
 from fasttree.data.adapters.frames import library_of
 from fasttree.data.adapters.tables import as_table, is_dask
 from fasttree.data.dataset import Categorical, Dataset, Part
@@ -20,7 +20,7 @@ from fasttree.partitioned.parts import Parts, Stream
 @dataclass(frozen=True)
 class EncodedPart:
     data: Dataset
-    weights: Array  # empty if none were passed
+    weights: Floats  # It is empty if none were passed.
 
 
 def is_streamed(X: Any) -> bool:
@@ -53,14 +53,14 @@ def encoded_parts(X: Any, y: Any, weights: Any, categorical: Categorical, n_thre
             "X must be a Dask DataFrame. Convert it with dask.dataframe.from_dask_array."
         )
     # Dask joins small files by how many of their columns are read, so X and a Series beside it
-    # would be cut differently.
+    # would be partitioned differently.
     has_series = is_dask(y) or is_dask(weights)
 
     def partitions(table: Any) -> list[Any]:
         return table.simplify().to_delayed(optimize_graph=not has_series)
 
     frames = partitions(X)
-    beside = [partitions(own) if is_dask(own) else [own] * len(frames) for own in (y, weights)]
+    beside = [partitions(arg) if is_dask(arg) else [arg] * len(frames) for arg in (y, weights)]
     for name, given in zip(("y", "sample_weight"), beside, strict=True):
         if len(given) != len(frames):
             raise InputError(f"{name} has other partitions than X. Make it a column of X.")
@@ -84,8 +84,7 @@ def _encode(
         frame = {label: table.column(j) for j, label in enumerate(labels) if j != position}
     data = Part(frame, y, categorical, n_threads)
     try:
-        return EncodedPart(
-            data, np.empty(0) if weights is None else weights_in(weights, data.n_rows)
-        )
+        weights = np.empty(0) if weights is None else weights_in(weights, data.n_rows)
     except InputError as error:
         raise InputError(f"In one part of the table, {error}") from None
+    return EncodedPart(data, weights)

@@ -1,4 +1,4 @@
-"""The first pass: the table's levels and classes, with the counts of its categorical columns."""
+"""Makes the first pass, which finds the levels and classes and counts categorical columns."""
 
 from collections.abc import Container
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from fasttree.arrays import MEAN, SQUARES, SUM, WEIGHT, Array
+from fasttree.arrays import MEAN, SQUARES, SUM, WEIGHT, AnyArray, Floats, Histogram, Ints, Stats
 from fasttree.data.counts import Counts, begins_run
 from fasttree.data.description import ColumnEncoding, Description
 from fasttree.data.encode.categories import Levels
@@ -23,18 +23,17 @@ from fasttree.progress import begin
 from fasttree.scores.repeats import are_whole
 from fasttree.scores.statistics import count_categories
 
-SQUARED_WEIGHT, MISSING_ROWS = (
-    -2,
-    -1,
-)  # of a row in Column.table, after the classes or WEIGHT and SUM
+# A row of Column.histogram has the weight of each class, or WEIGHT and SUM, and then these two.
+SQUARED_WEIGHT, MISSING_ROWS = -2, -1
 
 
 @dataclass(frozen=True)
 class Column:
-    encoding: ColumnEncoding  # with only the levels that are declared, or in a row with weight
-    histogram: Array  # a row per level, and one for gaps. A numeric column has just the last
+    encoding: ColumnEncoding  # It has only the levels that are declared or have weight.
+    histogram: Histogram  # It has a row for each level, if any, and one for missing values.
     is_blank: bool
-    reach: float = 0.0  # the largest size of a time, in attoseconds; infinite if no float holds it
+    # This is the largest size of a time, in attoseconds. It is infinite if no float holds a value.
+    reach: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -43,19 +42,19 @@ class TableSummary:
     has_names: bool
     target: str
     columns: list[Column]
-    classes: Levels  # in level order
-    class_rows: Array  # per class: its rows, and those of them that have weight
-    moments: Array  # the stats of a numeric target
-    n_rows: int  # that have weight
-    all_squares: float
-    heaviest: float | None  # None if there are no weights
+    classes: Levels  # They are in level order.
+    class_rows: Floats  # Each class has its number of rows, and of rows with weight.
+    moments: Stats  # It is empty unless the target is numeric.
+    n_rows: int  # Only the rows that have weight are counted.
+    all_squares: float  # This is the sum of the squared weights.
+    heaviest: float | None  # This is the largest weight, if there are any.
     has_whole_weights: bool
-    is_categorical: bool  # the caller said so of the target
-    declared_categorical: Container[int]  # and of these columns
+    is_categorical: bool  # The caller declared the target categorical,
+    declared_categorical: Container[int]  # and these columns.
 
 
-def merged_moments(first: Array, second: Array) -> Array:
-    """Of stats that are (weight, mean, squares, rows) along their last axis."""
+def merged_moments(first: Stats, second: Stats) -> Stats:
+    """Combines stats that have (weight, mean, squares, rows) along their last axis."""
     both = first + second
     share = second[..., WEIGHT] / np.maximum(both[..., WEIGHT], 1e-300)
     step = second[..., MEAN] - first[..., MEAN]
@@ -89,14 +88,12 @@ def summarise_table(
 
 
 def _refuse_numbers_as_text(summary: TableSummary, regression: bool) -> None:
-    """In memory such a column is read as numbers. Here its parts are encoded already."""
+    """Refuses text that in memory would be read as numbers, since the parts are encoded already."""
     for j, column in enumerate(summary.columns):
         levels = column.encoding
-        if (
-            isinstance(levels, Axis)
-            or j in summary.declared_categorical
-            or not may_be_numbers(levels)
-        ):
+        if isinstance(levels, Axis) or j in summary.declared_categorical:
+            continue
+        if not may_be_numbers(levels):
             continue
         histogram = column.histogram[:-1]
         weights = histogram[:, WEIGHT] if regression else histogram[:, :SQUARED_WEIGHT].sum(axis=1)
@@ -105,13 +102,12 @@ def _refuse_numbers_as_text(summary: TableSummary, regression: bool) -> None:
             raise InputError(
                 f"Column {summary.names[j]!r} holds numbers as text. Convert it to numbers, as "
                 "with dd.to_numeric(..., errors='coerce') or polars' cast(pl.Float64, "
-                "strict=False); "
-                "or name it as categorical."
+                "strict=False); or name it as categorical."
             )
 
 
 def _encodings(parts: Parts, summary: TableSummary) -> list[ColumnEncoding]:
-    """A column whose values no float holds needs another pass, to list them."""
+    """Returns each column's encoding. Values that no float holds take another pass to rank."""
     encodings = [column.encoding for column in summary.columns]
     wide = {
         j: axis
@@ -121,19 +117,17 @@ def _encodings(parts: Parts, summary: TableSummary) -> list[ColumnEncoding]:
         > WHOLE_IN_FLOAT64 * (tick_length(axis.time_type) if axis.time_type else 1)
     }
 
-    def distinct(part: EncodedPart) -> list[list[Array]]:
-        found = []
+    def distinct(part: EncodedPart) -> list[list[AnyArray]]:
+        found: list[list[AnyArray]] = []
         for j, joint in wide.items():
-            stored, own = np.unique(part.data.cells.column(j)), part.data.encodings[j]
-            is_known = isinstance(own, Axis) and stored[0] == stored[0]
-            found.append(
-                [exact_values(stored[stored == stored], part.data.axis(j), joint)]
-                if is_known
-                else []
-            )
+            stored, axis = np.unique(part.data.cells.column(j)), part.data.encodings[j]
+            if isinstance(axis, Axis) and stored[0] == stored[0]:
+                found.append([exact_values(stored[stored == stored], axis, joint)])
+            else:
+                found.append([])
         return found
 
-    def merge(first: list[list[Array]], second: list[list[Array]]) -> list[list[Array]]:
+    def merge(first: list[list[AnyArray]], second: list[list[AnyArray]]) -> list[list[AnyArray]]:
         return [
             [np.unique(np.concatenate(a + b))] if a + b else []
             for a, b in zip(first, second, strict=True)
@@ -157,9 +151,8 @@ def _of_part(regression: bool, doubts: bool, n_threads: int, part: EncodedPart) 
     if regression:
         place, totals = np.arange(2), np.array([moments[WEIGHT], 0.0])
     else:
-        classes = (
-            target.levels if target.levels.declared else Levels(target.classes, clock=target.clock)
-        )
+        is_declared = target.levels.declared
+        classes = target.levels if is_declared else Levels(target.classes, clock=target.clock)
         place = united(classes, Levels(target.classes, True, target.clock), target.name)[2]
         class_rows, totals = np.zeros((len(classes.values), 2)), np.zeros(len(classes.values))
         class_rows[place] = np.bincount(target.labels)[:, None]
@@ -174,19 +167,15 @@ def _of_part(regression: bool, doubts: bool, n_threads: int, part: EncodedPart) 
         if isinstance(encoding, Axis):
             columns.append(_numeric(data.cells.column(j), encoding, all_missing))
             continue
-        histogram, own = (
-            np.zeros((len(encoding.values) + 1, len(totals) + 2)),
-            cells.get(j, slice(0)),
-        )
-        histogram[counts.level[own], place[counts.label[own]]] = counts.weight[own]
+        histogram = np.zeros((len(encoding.values) + 1, len(totals) + 2))
+        span = cells.get(j, slice(0))
+        histogram[counts.level[span], place[counts.label[span]]] = counts.weight[span]
         histogram[-1, MISSING_ROWS] = counts.n_missing.get(j, 0)
         if squares is not None and j in squared:
             histogram[squares.level[squared[j]], SQUARED_WEIGHT] = squares.weight[squared[j]]
         used = np.append(encoding.declared | histogram[:-1].any(axis=1), True)
-        is_blank = not used[:-1].any()
-        columns.append(
-            Column(replace(encoding, values=encoding.values[used[:-1]]), histogram[used], is_blank)
-        )
+        levels = replace(encoding, values=encoding.values[used[:-1]])
+        columns.append(Column(levels, histogram[used], is_blank=not used[:-1].any()))
     heaviest = float(weights.max()) if len(weights) else None
     return TableSummary(
         data.names,
@@ -207,12 +196,11 @@ def _of_part(regression: bool, doubts: bool, n_threads: int, part: EncodedPart) 
 
 def _by_column(counts: Counts) -> dict[int, slice]:
     starts = np.flatnonzero(begins_run(counts.column)).tolist()
-    return dict(
-        zip(counts.column[starts].tolist(), map(slice, starts, [*starts[1:], None]), strict=False)
-    )
+    spans = map(slice, starts, [*starts[1:], None])
+    return dict(zip(counts.column[starts].tolist(), spans, strict=False))
 
 
-def _numeric(stored: Array, axis: Axis, all_missing: Array) -> Column:
+def _numeric(stored: AnyArray, axis: Axis, all_missing: Histogram) -> Column:
     is_blank = bool(stored[0] != stored[0] and np.isnan(stored).all())
     reach = 0.0
     if axis.ranked is not None:
@@ -229,12 +217,12 @@ def _merged(first: TableSummary, second: TableSummary) -> TableSummary:
         )
     classes, *places = united(first.classes, second.classes, first.target)
     class_rows = np.zeros((len(classes.values), 2))
-    for place, own in zip(places, (first, second), strict=True):
-        class_rows[place] += own.class_rows
+    for place, side in zip(places, (first, second), strict=True):
+        class_rows[place] += side.class_rows
     moments = merged_moments(first.moments, second.moments) if len(first.moments) else first.moments
 
-    def widened(summary: TableSummary, place: Array, histogram: Array) -> Array:
-        """In the joint classes, or about the joint mean."""
+    def widened(summary: TableSummary, place: Ints, histogram: Histogram) -> Histogram:
+        """Restates a part's histogram in the joint classes, or about the joint mean."""
         if len(moments):
             histogram = histogram.copy()
             histogram[:, SUM] += histogram[:, WEIGHT] * (summary.moments[MEAN] - moments[MEAN])
@@ -266,25 +254,21 @@ def _merged(first: TableSummary, second: TableSummary) -> TableSummary:
 
 def _joint_column(first: Column, second: Column, name: str) -> Column:
     if first.is_blank or second.is_blank:
-        # pandas cannot tell the type of a part that has only gaps, and that reads as numbers.
+        # pandas cannot tell the type of a part that has only missing values, and says numbers.
         blank, full = sorted(
-            (first, second), key=lambda own: (not own.is_blank, isinstance(own.encoding, Levels))
+            (first, second), key=lambda side: (not side.is_blank, isinstance(side.encoding, Levels))
         )
         histogram = full.histogram.copy()
         histogram[-1] += blank.histogram[-1]
         return replace(full, histogram=histogram)
     a, b = first.encoding, second.encoding
     if isinstance(a, Axis) and isinstance(b, Axis):
-        return Column(
-            joint_axis(a, b, name),
-            first.histogram + second.histogram,
-            False,
-            max(first.reach, second.reach),
-        )
+        reach = max(first.reach, second.reach)
+        return Column(joint_axis(a, b, name), first.histogram + second.histogram, False, reach)
     check_alike(a, b, name)
     assert isinstance(a, Levels) and isinstance(b, Levels)  # noqa: PT018
     levels, *places = united(a, b, name)
     histogram = np.zeros((len(levels.values) + 1, first.histogram.shape[1]))
-    for place, own in zip(places, (first, second), strict=True):
-        histogram[np.append(place, -1)] += own.histogram
+    for place, side in zip(places, (first, second), strict=True):
+        histogram[np.append(place, -1)] += side.histogram
     return Column(levels, histogram, False)

@@ -28,6 +28,23 @@ class Guide(NamedTuple):
     first_bin: Codes
 
 
+class Packing(NamedTuple):
+    """Lists the columns in the order of their bundles. A bundle is a sum of bin * factor."""
+
+    column: Ints
+    highest_bin: Ints
+    factor: Ints
+
+
+class Scales(NamedTuple):
+    """Has each column's centre and spread for `_squashed`, and the range that its bins cover."""
+
+    centre: Floats
+    spread: Floats
+    least: Floats
+    greatest: Floats
+
+
 @kernel(lambda call: call.values.size)
 def read_rows(layout: Layout, rows: Ints, values: Floats) -> None:
     """Writes values[column, i] for rows[i]."""
@@ -110,25 +127,21 @@ def lay_guide(binned: BinnedData, guide: Guide) -> None:
 def bin_rows(
     binned: BinnedData,
     guide: Guide,
-    packing: Ints,
+    packing: Packing,
     start: int,
     stop: int,
     values: Floats,
     places: Int32s,
 ) -> None:
-    """Writes binned.bins[start:stop], a block of len(values) rows at a time.
-
-    `packing` has a row per column, in the order of their bundles: the column, its highest bin, and
-    what its bin is multiplied by. `places` is a buffer of two rows.
-    """
-    packed = places[1]
+    """Writes binned.bins[start:stop], len(values) rows at a time. `places` is a two-row buffer."""
+    packed, order = places[1], packing.column
     for first in range(start, stop, len(values)):
         bins = binned.bins[first : min(first + len(values), stop)]
         n = len(bins)
         clear(packed)
-        for number in range(len(packing)):
-            j, highest = packing[number, 0], packing[number, 1]
-            factor = np.int32(packing[number, 2])
+        for number in range(len(order)):
+            j, highest = order[number], packing.highest_bin[number]
+            factor = np.int32(packing.factor[number])
             column, bundle = column_at(binned.layout, j), binned.bundle_of[j]
             if is_numeric(binned.layout, j):
                 read_block(column, first, values[:n])
@@ -145,7 +158,7 @@ def bin_rows(
                 for i in range(n):
                     code = highest if math.isnan(values[i]) else min(values[i], last)
                     packed[i] += factor * np.int32(code)
-            if number + 1 == len(packing) or binned.bundle_of[packing[number + 1, 0]] != bundle:
+            if number + 1 == len(order) or binned.bundle_of[order[number + 1]] != bundle:
                 for i in range(n):
                     bins[i, at(bundle)] = packed[i]
                 clear(packed)
@@ -174,19 +187,15 @@ def _search(
 
 @kernel(lambda call: call.bins.size)
 def bin_finely(
-    layout: Layout, scales: Floats, n_bins: int, start: int, stop: int, values: Floats, bins: Codes
+    layout: Layout, scales: Scales, n_bins: int, start: int, stop: int, values: Floats, bins: Codes
 ) -> None:
-    """Writes bins[column, start:stop] without a search; a missing value gets bin `n_bins`.
-
-    `scales` has a row per column: a centre and a spread for `_squashed`, and the values at which
-    the bins are to start and end.
-    """
+    """Writes bins[column, start:stop] without a search. A missing value gets bin `n_bins`."""
     for first in range(start, stop, len(values)):
         for j in range(len(layout)):
             column, block = column_at(layout, j), bins[j, first : min(first + len(values), stop)]
-            centre, spread, least, greatest = scales[j, 0], scales[j, 1], scales[j, 2], scales[j, 3]
-            low = _squashed(least - centre, spread)
-            scale = n_bins / max(_squashed(greatest - centre, spread) - low, 1.0)
+            centre, spread = scales.centre[j], scales.spread[j]
+            low = _squashed(scales.least[j] - centre, spread)
+            scale = n_bins / max(_squashed(scales.greatest[j] - centre, spread) - low, 1.0)
             read_block(column, first, values[: len(block)])
             for i in range(len(block)):
                 place = _grid_cell(_squashed(values[i] - centre, spread), low, scale, n_bins)
