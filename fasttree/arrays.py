@@ -36,4 +36,3 @@ N_SUMS = 3
 Layout = Ints  # It says where each column's cells lie in memory: see kernels/core/cells.py.
 
 AnyArray = NDArray[Any]  # Its dtype is the user's choice, as that of levels or class labels is.
-Array = NDArray[Any]

@@ -12,7 +12,7 @@ class Tuning:
     interpreted_work: int = 1 << 15
     # and a process spends at most about this long on that.
     interpreted_seconds: float = 4.0
-    # If the kernel is cached on disk, only this share of that time: about what loading takes.
+    # If the kernel is cached on disk, it gets this share of that time: about what loading takes.
     cached_share: float = 1 / 4
     # A node of at most this many rows (more with many classes) is finished by the subtree kernel.
     small_node_rows: int = 1536
@@ -20,9 +20,9 @@ class Tuning:
     batch_rows: int = 1 << 18
     # and its histograms have up to about this many counters, so that they stay in the cache.
     batch_counters: int = 1 << 19
-    # Bins of a numeric column. With the bin for gaps, a code must fit in one byte.
+    # A numeric column has this many bins. With one more for missing values, they fit in a byte.
     max_bins: int = 255
-    # Rows sampled to place the edges of the bins.
+    # This many rows are sampled to place the edges of the bins.
     sample_rows: int = 4096
     # From this many rows on, a numeric column gets thousands of bins in the scan,
     fine_rows: int = 30_000
@@ -34,17 +34,17 @@ class Tuning:
     recounted_levels: int = 32
     # The vector kernel counts a block while levels * (classes + 2) is at most this.
     vector_work: int = 128
-    # Rows that the scan counts at a time: enough for the processor to read ahead, and to cache.
+    # The scan counts this many rows at a time: enough to read ahead, and few enough to cache.
     block_rows: int = 1 << 16
     # From this many rows on, text is coded by a kernel.
     hashed_rows: int = 50_000
     # Less work than this many cells is not worth a thread.
     thread_cells: int = 1 << 18
-    # Counters in one dense table of the scan. A larger table is split or kept sparse.
-    table_cells: int = 1 << 22
-    # Of a table in parts: the cells of a batch, and of a node that one worker finishes.
+    # A dense histogram has up to this many counters. A larger one is split or kept sparse.
+    histogram_counters: int = 1 << 22
+    # A part of a table has up to this many cells, and so has a node that one worker finishes.
     part_cells: int = 1 << 24
-    # The cells of promising bins that one pass brings back. With more, the bins are narrowed first.
+    # One pass brings back up to this many cells of promising bins. With more, they are refined.
     fetched_cells: int = 1 << 22
     # A file with more cells than this is read in parts.
     whole_file_cells: int = 100_000_000

@@ -131,7 +131,7 @@ tunings = st.fixed_dictionaries(
         "thread_cells": st.sampled_from([1, 1 << 18]),
         "part_cells": st.sampled_from([0, 10, 60, 1 << 24]),
         "fetched_cells": st.sampled_from([0, 20, 1 << 22]),
-        "table_cells": st.sampled_from([1, 1 << 22]),
+        "histogram_counters": st.sampled_from([1, 1 << 22]),
     }
 )
 

@@ -96,7 +96,7 @@ file_options = _together(
     click.option(
         "--dates", type=click.Choice(["day-first", "month-first"]), help="If that is in doubt."
     ),
-    _repeated("--missing-value", "TEXT", "Read this text as a gap."),
+    _repeated("--missing-value", "TEXT", "Read this text as missing."),
 )
 
 

@@ -77,7 +77,7 @@ def count_levels(
 
     def count_one(j: int) -> Counts:
         n_levels = int(cells.layout[j, N_LEVELS])
-        if (n_levels + 1) * n_classes > max(TUNING.table_cells, len(labels)):
+        if (n_levels + 1) * n_classes > max(TUNING.histogram_counters, len(labels)):
             return _count_sparse(j, cells.column(j), n_levels, labels, n_classes, weights)
         histogram = np.zeros((n_levels + 1, n_classes + 1))
         count_column(cells.layout, j, labels, weights, histogram)
@@ -105,7 +105,7 @@ def _count_byte_columns(
     layout: Layout, columns: Ints, labels: Codes, n_classes: int, n_threads: int
 ) -> list[Counts]:
     """Counts one-byte codes. Threads take a group of columns each or, if groups are few, rows."""
-    width = max(min(_COLUMNS_AT_ONCE, TUNING.table_cells // (_BYTE * n_classes)), 1)
+    width = max(min(_COLUMNS_AT_ONCE, TUNING.histogram_counters // (_BYTE * n_classes)), 1)
     groups = [columns[start : start + width] for start in range(0, len(columns), width)]
     row_threads = 1 if len(groups) >= 4 * n_threads else n_threads
 

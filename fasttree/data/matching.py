@@ -190,7 +190,7 @@ def numeric_kind(time_type: np.dtype[Any] | None, clock: str) -> str:
 def _mismatch(feature: Feature, found: str, expected: str) -> InputError:
     return InputError(
         f"Column {feature.name!r} holds {found or 'mixed values'}, but it held {expected} when "
-        f"the tree was fitted. Convert it to {expected}, with None for a gap."
+        f"the tree was fitted. Convert it to {expected}, with None for a missing value."
     )
 
 

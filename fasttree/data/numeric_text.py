@@ -7,7 +7,7 @@ import re
 
 import numpy as np
 
-from fasttree.arrays import AnyArray, Ints
+from fasttree.arrays import AnyArray, Floats, Ints
 from fasttree.data.adapters.arrays import from_numpy, object_array
 from fasttree.data.encode.categories import Levels
 from fasttree.data.spelling.marks import MISSING_MARKS, SPACES
@@ -25,7 +25,7 @@ def may_be_numbers(levels: Levels) -> bool:
     return not isinstance(middle, str) or bool(_NUMBER.fullmatch(middle.strip(SPACES)))
 
 
-def numbers_in(levels: AnyArray, n_rows: Ints) -> Values | None:
+def numbers_in(levels: AnyArray, n_rows: Ints | Floats) -> Values | None:
     """Parses the levels as amounts, or returns None. `n_rows` counts the rows of each level."""
     n_known = n_rows.sum()
     if not _FEWEST_ROWS <= n_known < 2 * np.count_nonzero(n_rows):

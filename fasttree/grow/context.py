@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree.arrays import Codes, Ints, Records, Stats
+from fasttree.arrays import Ints, Records, Stats
 from fasttree.data.description import Description
 from fasttree.errors import InputError
 from fasttree.grow.best_first import Frontier
@@ -23,7 +23,7 @@ class FitContext:
     names: list[str]
     n_rows: int  # Only the rows that have weight are counted.
     stats: Stats  # These are the root's.
-    used_codes: dict[int, Codes]  # Each categorical column has the levels that occur.
+    used_codes: dict[int, Ints]  # Each categorical column has the levels that occur.
     n_codes: Ints  # Each column has its highest code in use, plus one.
     with_missing: Ints  # These are the categorical columns that have missing values.
     is_best_first: bool
@@ -31,7 +31,7 @@ class FitContext:
     @staticmethod
     def of(
         data: Description,
-        used_codes: dict[int, Codes],
+        used_codes: dict[int, Ints],
         with_missing: Ints,
         n_rows: int,
         stats: Stats,
@@ -71,7 +71,7 @@ class FitContext:
             siblings = children[children["parent"] == n_copies.argmax()]
             raise InputError(
                 f"Splitting on column {self.names[splits['column'][n_copies.argmax()]]!r} would "
-                f"share {siblings['n_shared'][0]} rows with gaps among {len(siblings)} branches, "
-                "which makes too many rows to grow a tree on. "
-                "Drop the column if it is an identifier, fill its gaps, or use CART."
+                f"share {siblings['n_shared'][0]} rows with missing values among {len(siblings)} "
+                "branches, which makes too many rows to grow a tree on. "
+                "Drop the column if it is an identifier, fill its missing values, or use CART."
             )

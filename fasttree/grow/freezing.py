@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fasttree.arrays import Codes, Floats, Records
+from fasttree.arrays import Floats, Ints, Records
 from fasttree.data.dataset import Dataset
 from fasttree.data.description import Description
 from fasttree.data.schema import Feature
@@ -98,7 +98,7 @@ def _set_thresholds(
     return tuple(features)
 
 
-def _renumber_levels(nodes: Records, routes: Records, used_codes: dict[int, Codes]) -> None:
+def _renumber_levels(nodes: Records, routes: Records, used_codes: dict[int, Ints]) -> None:
     """Turns the routes' level codes into positions among the levels that the tree keeps."""
     sparse = {j: used for j, used in used_codes.items() if len(used) and used[-1] >= len(used)}
     if not sparse:

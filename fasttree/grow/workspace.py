@@ -63,6 +63,6 @@ def _plan(binned: BinnedData) -> ColumnPlan:
     return ColumnPlan(
         listed=np.flatnonzero(~counted),
         counted=np.flatnonzero(counted),
-        list_of=np.cumsum(~counted) * ~counted,
+        list_of=np.where(counted, 0, np.cumsum(~counted)),
         bin_offsets=np.concatenate([[0], np.cumsum(n_bins * counted)]),
     )

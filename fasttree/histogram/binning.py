@@ -9,10 +9,10 @@ from fasttree.arrays import Codes, Floats, Ints, Layout, Mask
 from fasttree.kernels.core.cells import FLOAT32, STORAGE
 from fasttree.kernels.core.records import LOW, BinnedData, NodeSamples
 from fasttree.kernels.histogram.binning import (
-    Guide,
+    BinLookup,
     Packing,
     bin_rows,
-    lay_guide,
+    fill_lookup,
     place_edges,
     read_rows,
 )
@@ -78,14 +78,14 @@ def bin_table(
     )
     low, scale = np.empty((2, len(layout)))
     first_bin = np.empty((len(layout), max(_GRID_CELLS, 4 * max_bins)), binned.bins.dtype)
-    guide = Guide(low, scale, np.empty(len(layout), np.int64), first_bin)
-    lay_guide(binned, guide)
+    lookup = BinLookup(low, scale, np.empty(len(layout), np.int64), first_bin)
+    fill_lookup(binned, lookup)
     order = np.lexsort((factors, bundle_of))
     packing = Packing(order, n_values[order] - 1, factors[order])
 
     def fill(span: tuple[int, int]) -> None:
         values, places = np.empty(_BLOCK_ROWS), np.empty((2, _BLOCK_ROWS), np.int32)
-        bin_rows(binned, guide, packing, *span, values, places)
+        bin_rows(binned, lookup, packing, *span, values, places)
 
     thread_map(fill, spans(n_rows, n_threads), n_threads)
     return binned
@@ -93,7 +93,7 @@ def bin_table(
 
 def finer_bin_count(n_rows: int, n_counters: int) -> int:
     """Returns enough bins per column to rule out most of pure noise, if their counters fit."""
-    return min(4 * math.isqrt(n_rows), TUNING.table_cells // n_counters, _MOST_BINS)
+    return min(4 * math.isqrt(n_rows), TUNING.histogram_counters // n_counters, _MOST_BINS)
 
 
 def _bundle(n_values: Ints, may_share: Mask) -> tuple[Ints, Ints, Ints]:

@@ -31,7 +31,7 @@ def bin_continuous(
 
     It takes rows and their stats, and returns that column's BinnedData and histogram.
     """
-    n_bins = min(16 * math.isqrt(n_rows), TUNING.table_cells // (16 * n_classes), 2**15)
+    n_bins = min(16 * math.isqrt(n_rows), TUNING.histogram_counters // (16 * n_classes), 2**15)
     if n_rows < TUNING.fine_rows or n_bins < 8:
         return {}
     samples = sorted_samples(layout, n_rows)

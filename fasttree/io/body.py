@@ -144,7 +144,7 @@ class Body:
         return pl.concat([*parts, pl.DataFrame(rows, schema, orient="row")]), skipped
 
     def _ragged(self, line: int, n_cells: int) -> InputError:
-        pad = ", or --ragged pad to fill short ones with gaps" * (n_cells < self._width)
+        pad = ", or --ragged pad to fill short ones with missing values" * (n_cells < self._width)
         return InputError(
             f"Line {line} of {self._name} has {n_cells} cells, but the header has {self._width}. "
             f"Mend it, or pass --ragged skip to leave such rows out{pad}. "

@@ -237,12 +237,12 @@ class _Column:
         if is_slip:
             raise InputError(
                 f"{found}, among {kind}. Mend it; or pass "
-                f"--missing-value {value!r} to read it as a "
-                f"gap, or --categorical {self.name!r} to read every value as a category."
+                f"--missing-value {value!r} to read it as missing, "
+                f"or --categorical {self.name!r} to read every value as a category."
             )
         notice(
             f"{found}, among {kind}, so every value is a category. "
-            "--missing-value reads such text as a gap."
+            "--missing-value reads such text as missing."
         )
 
     def _words(self, texts: pl.Series) -> pl.Series:

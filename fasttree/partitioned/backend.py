@@ -23,7 +23,7 @@ from fasttree.partitioned import workers
 from fasttree.partitioned.histograms import ColumnHistogram
 from fasttree.partitioned.on_dask import DaskParts
 from fasttree.partitioned.parts import Parts
-from fasttree.partitioned.search import Question, prepare
+from fasttree.partitioned.search import NodeSearch, prepare
 from fasttree.partitioned.shards import Shard
 from fasttree.partitioned.summary import merged_moments
 from fasttree.tuning import TUNING
@@ -82,7 +82,7 @@ class DaskBackend:
     def loads(self, batch: Batch) -> Floats:
         # All small nodes form one batch, so that `finish` can give every worker some.
         return np.full(
-            len(batch.nodes), 0 if batch.is_small else self._n_counters / TUNING.table_cells
+            len(batch.nodes), 0 if batch.is_small else self._n_counters / TUNING.histogram_counters
         )
 
     def n_bins(self, is_fine: bool) -> int:
@@ -96,14 +96,14 @@ class DaskBackend:
         )
 
     def find_splits(self, batch: Batch) -> TreeFragment:
-        questions = [self._question(batch, i) for i in range(len(batch.nodes))]
-        prepare(questions, self.fit.params, self._shards, batch.partition)
-        grown = node_buffer(len(questions) * (int(self.fit.n_codes.max()) + 4), self.fit.n_classes)
+        searches = [self._search_of(batch, i) for i in range(len(batch.nodes))]
+        prepare(searches, self.fit.params, self._shards, batch.partition)
+        grown = node_buffer(len(searches) * (int(self.fit.n_codes.max()) + 4), self.fit.n_classes)
         start_fragment(batch.stats, grown)
-        for i, question in enumerate(questions):
-            binned, histogram, samples = question.binned()
-            search, seed = question.buffers(binned), int(batch.nodes["seed"][i])
-            node = histogram, question.stats, samples, question.n_inexact, seed
+        for i, node_search in enumerate(searches):
+            binned, histogram, samples = node_search.binned()
+            search, seed = node_search.buffers(binned), int(batch.nodes["seed"][i])
+            node = histogram, node_search.stats, samples, node_search.n_inexact, seed
             if choose_split(binned, self.fit.params, *node, search) != LEAF:
                 add_split(binned, histogram, search.split, batch.nodes, i, grown)
         return TreeFragment.of_buffer(grown)
@@ -124,7 +124,7 @@ class DaskBackend:
             fragment.graft = batch.fragment, batch.nodes["position"][run]
         return fragments
 
-    def _question(self, batch: Batch, i: int) -> Question:
+    def _search_of(self, batch: Batch, i: int) -> NodeSearch:
         node, blank = batch.nodes[i], self._blank
         assert batch.histograms is not None
         histogram = batch.histograms[node["histogram"]]
@@ -139,6 +139,6 @@ class DaskBackend:
             below = below[n_bins:]
         inexact = int(node["n_rows"]) if self._is_weighted or not node["is_whole"] else 0
         find = partial(workers.find, batch.nodes[i : i + 1], batch.stats[i : i + 1])
-        return Question(
+        return NodeSearch(
             find, list(range(len(columns))), self._is_numeric, columns, batch.stats[i], inexact
         )

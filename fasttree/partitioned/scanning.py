@@ -15,12 +15,12 @@ from fasttree.data.target import ContinuousTarget
 from fasttree.partitioned.encodings import united
 from fasttree.partitioned.histograms import ColumnHistogram
 from fasttree.partitioned.parts import Parts
-from fasttree.partitioned.search import Question, all_of, prepare, recount
+from fasttree.partitioned.search import NodeSearch, all_of, prepare, recount
 from fasttree.partitioned.shards import Shard, shards_of
 from fasttree.partitioned.summary import MISSING_ROWS, SQUARED_WEIGHT, TableSummary, summarise_table
 from fasttree.progress import begin
 from fasttree.scores.identifiers import Numbering, describing_columns
-from fasttree.scores.numeric import Cuts, scan_params
+from fasttree.scores.numeric import Thresholds, scan_params
 from fasttree.scores.repeats import COUNTS, ROWS, RowSketch, may_be_counts
 from fasttree.scores.statistics import ScanStatistics
 from fasttree.tuning import TUNING
@@ -42,7 +42,7 @@ def gather_parts(parts: Parts, criterion: str, repeats: str) -> tuple[Descriptio
         squares.append(Counts.of_table(j, histogram[:, [SQUARED_WEIGHT, MISSING_ROWS]]))
 
     are_counts = weights_are_counts(parts, summary, data, regression, repeats)
-    totals, cuts = summary.columns[0].histogram.sum(axis=0), Cuts()
+    totals, cuts = summary.columns[0].histogram.sum(axis=0), Thresholds()
     numberings: dict[int, Numbering] = {}
     if data.is_numeric.any():
         stats = summary.moments if regression else np.append(totals[order], summary.n_rows)
@@ -115,7 +115,7 @@ def _split_numeric_columns(
     stats: Stats,
     criterion: str,
     are_counts: bool,
-) -> tuple[Cuts, dict[int, Numbering]]:
+) -> tuple[Thresholds, dict[int, Numbering]]:
     """Finds each numeric column's best threshold, and the columns that may number the rows."""
     begin("Finding the cuts")
     columns = np.flatnonzero(data.is_numeric)
@@ -131,19 +131,19 @@ def _split_numeric_columns(
 
     inexact = 0 if summary.heaviest is None else summary.n_rows
     unknown = ColumnHistogram(np.empty(0), np.empty(0, bool), np.empty(0))
-    questions = [
-        Question(all_of, [i], np.ones(1, bool), [unknown], stats, inexact)
+    searches = [
+        NodeSearch(all_of, [i], np.ones(1, bool), [unknown], stats, inexact)
         for i in range(len(columns))
     ]
     edges = [{0: _edges(sample)} for sample in np.hstack(samples)]
-    recount(list(zip(questions, edges, strict=True)), shards)
-    prepare(questions, scan_params(CRITERIA[criterion]), shards)
+    recount(list(zip(searches, edges, strict=True)), shards)
+    prepare(searches, scan_params(CRITERIA[criterion]), shards)
 
-    cuts = Cuts(tallies=dict(zip(columns.tolist(), tallies, strict=True)))
-    for j, question in zip(columns.tolist(), questions, strict=True):
-        binned, histogram, rows = question.binned()
+    cuts = Thresholds(tallies=dict(zip(columns.tolist(), tallies, strict=True)))
+    for j, node_search in zip(columns.tolist(), searches, strict=True):
+        binned, histogram, rows = node_search.binned()
         node = histogram, stats, rows, inexact
-        cuts.add(j, binned, 0, CRITERIA[criterion], node, question.buffers(binned))
+        cuts.add(j, binned, 0, CRITERIA[criterion], node, node_search.buffers(binned))
     return cuts, {int(columns[i]): numbering for i, numbering in numberings.items()}
 
 

@@ -31,7 +31,7 @@ _MOST_PARTS = 256  # One pass divides a bin into at most this many.
 
 
 @dataclass
-class Question:
+class NodeSearch:
     """The search for the best split of one node, among some of the shards' columns."""
 
     find: Finder
@@ -88,44 +88,48 @@ class Question:
         return {i: mask for i, mask in enumerate(masks) if mask.any()}
 
 
-def prepare(questions: list[Question], params: SplitParams, *parts: Parts) -> None:
+def prepare(searches: list[NodeSearch], params: SplitParams, *parts: Parts) -> None:
     """Fetches the rows that each question needs. `parts` are what the questions' finders take."""
-    quota = TUNING.fetched_cells / max(len(questions), 1)
+    quota = TUNING.fetched_cells / max(len(searches), 1)
     wanted: dict[int, dict[int, Mask]] = {}
-    undecided = list(range(len(questions)))
+    undecided = list(range(len(searches)))
     while undecided:
-        wanted |= {q: questions[q].promising(params) for q in undecided}
-        finer = {q: _finer_edges(questions[q], wanted[q], quota) for q in undecided}
+        wanted |= {q: searches[q].promising(params) for q in undecided}
+        finer = {q: _finer_edges(searches[q], wanted[q], quota) for q in undecided}
         undecided = [q for q in undecided if finer[q]]
-        recount([(questions[q], finer[q]) for q in undecided], *parts)
+        recount([(searches[q], finer[q]) for q in undecided], *parts)
 
-    needy = [(questions[q], masks) for q, masks in wanted.items() if masks]
-    jobs = [(question.find, _runs(question, masks)) for question, masks in needy]
-    for (question, masks), shards in zip(needy, _run_pass(_fetch, jobs, add, parts), strict=True):
-        question.fetched, question.candidates = Shard.joined(shards), tuple(masks)
+    needy = [(searches[q], masks) for q, masks in wanted.items() if masks]
+    jobs = [(node_search.find, _runs(node_search, masks)) for node_search, masks in needy]
+    for (node_search, masks), shards in zip(
+        needy, _run_pass(_fetch, jobs, add, parts), strict=True
+    ):
+        node_search.fetched, node_search.candidates = Shard.joined(shards), tuple(masks)
 
 
-def _finer_edges(question: Question, masks: dict[int, Mask], quota: float) -> dict[int, Floats]:
+def _finer_edges(
+    node_search: NodeSearch, masks: dict[int, Mask], quota: float
+) -> dict[int, Floats]:
     """Returns new edges by column, or none if the wanted bins' cells are within the quota."""
-    columns = question.histograms
+    columns = node_search.histograms
     n_rows = sum(columns[i].histogram[mask, -1].sum() for i, mask in masks.items())
     if n_rows * len(masks) <= quota:
         return {}
-    n_counters = sum(map(np.count_nonzero, masks.values())) * len(question.stats)
+    n_counters = sum(map(np.count_nonzero, masks.values())) * len(node_search.stats)
     n_parts = int(min(max(quota / 4 / n_counters, 2), _MOST_PARTS))
     return {i: columns[i].finer_edges(mask, n_parts) for i, mask in masks.items()}
 
 
-def recount(requests: list[tuple[Question, dict[int, Floats]]], *parts: Parts) -> None:
+def recount(requests: list[tuple[NodeSearch, dict[int, Floats]]], *parts: Parts) -> None:
     """Counts some columns of each question again by new edges, in one pass."""
     jobs = [
-        (question.find, question.stats, [(question.columns[i], edges[i]) for i in edges])
-        for question, edges in requests
+        (node_search.find, node_search.stats, [(node_search.columns[i], edges[i]) for i in edges])
+        for node_search, edges in requests
     ]
     counted = iter(_run_pass(_count, jobs, _merged_counts, parts))
-    for question, edges in requests:
+    for node_search, edges in requests:
         for i in edges:
-            question.histograms[i] = ColumnHistogram.of_counted(*next(counted))
+            node_search.histograms[i] = ColumnHistogram.of_counted(*next(counted))
 
 
 def _run_pass(step: Step, jobs: list[Any], merge: Step, parts: tuple[Parts, ...]) -> list[Any]:
@@ -161,12 +165,15 @@ def all_of(shard: Shard) -> tuple[Shard, NodeSamples]:
     return shard, shard.all_rows()
 
 
-def _runs(question: Question, masks: dict[int, Mask]) -> dict[int, tuple[Floats, Mask]]:
+def _runs(node_search: NodeSearch, masks: dict[int, Mask]) -> dict[int, tuple[Floats, Mask]]:
     """Joins neighbouring bins that are alike wanted or not. Returns edges and masks by column."""
     runs = {}
     for i, mask in masks.items():
         ends = np.flatnonzero(np.append(mask[:-2] != mask[1:-1], True))
-        runs[question.columns[i]] = question.histograms[i].edges[ends], np.append(mask[ends], False)
+        runs[node_search.columns[i]] = (
+            node_search.histograms[i].edges[ends],
+            np.append(mask[ends], False),
+        )
     return runs
 
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from fasttree.arrays import N_SUMS, Codes, Floats
+from fasttree.arrays import N_SUMS, Floats
 from fasttree.errors import InputError
 from fasttree.grow.context import FitContext
 from fasttree.grow.grower import Grower, root_node
@@ -70,9 +70,7 @@ class DaskTable:
         partition = shards.kept(partial(root_partition, n_stats))
         totals = totals_of(partition, self._regression)
         categorical = np.flatnonzero(~data.is_numeric).tolist()
-        used_codes: dict[int, Codes] = {
-            j: np.arange(len(data.levels(j).values)) for j in categorical
-        }
+        used_codes = {j: np.arange(len(data.levels(j).values), dtype=np.int64) for j in categorical}
         columns = self._summary.columns
         with_missing = np.array(
             [j for j in categorical if columns[j].histogram[-1, MISSING_ROWS]], np.int64

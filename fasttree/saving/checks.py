@@ -92,7 +92,9 @@ def _check_tests(tree: FittedTree) -> None:
     n_levels = level_counts[inner["column"]]
     shares = inner["missing_branch"] == SHARED
     is_binary = (inner["n_children"] == 2) & np.isin(inner["missing_branch"], [0, 1])
-    require(is_binary | (shares & (not tree.is_regression)), "gaps go to a branch that exists")
+    require(
+        is_binary | (shares & (not tree.is_regression)), "missing values go to a branch that exists"
+    )
     n_levels[(inner["threshold"] == np.inf) & ~shares] = -1  # "Is missing" suits any column.
     require((inner["n_routes"] > 0) == (n_levels >= 0), "categories, and only they, have routes")
 

@@ -17,7 +17,7 @@ from fasttree.kernels.core.records import BinnedData, NodeSamples, SplitParams
 from fasttree.kernels.grow.buffers import search_buffers
 from fasttree.kernels.histogram.nodes import n_inexact
 from fasttree.kernels.split.best_split import SearchBuffers
-from fasttree.kernels.split.scanning import cut_column
+from fasttree.kernels.split.scanning import best_threshold
 from fasttree.threads import thread_map, threads_for
 from fasttree.tuning import TUNING
 
@@ -26,7 +26,7 @@ _COLUMNS_AT_ONCE = 64  # A row of their bins fills one cache line.
 
 
 @dataclass
-class Cuts:
+class Thresholds:
     """The best splits by column. `beside` has the stored values around each threshold found."""
 
     histograms: list[Counts] = field(default_factory=list)
@@ -47,7 +47,7 @@ class Cuts:
         bins = histogram[binned.bin_offsets[place] : binned.bin_offsets[place + 1]]
         branches, split = np.zeros((3, len(stats))), search.split.node
         params = scan_params(criterion)
-        if cut_column(binned, place, params, histogram, stats, rows, inexact, search, branches):
+        if best_threshold(binned, place, params, histogram, stats, rows, inexact, search, branches):
             self.beside[j] = np.concatenate([split["threshold"], split["above"]])
         else:
             branches[0] = bins[:-1].sum(axis=0)
@@ -60,12 +60,14 @@ def scan_params(criterion: Criterion) -> SplitParams:
     return SplitParams(criterion.code, criterion.is_regression, share_missing=True)
 
 
-def cut_columns(data: Dataset, criterion: Criterion, weights: Floats, n_threads: int) -> Cuts:
+def best_thresholds(
+    data: Dataset, criterion: Criterion, weights: Floats, n_threads: int
+) -> Thresholds:
     columns = np.flatnonzero(data.is_numeric)
     if len(columns) == 0:
-        return Cuts()
+        return Thresholds()
     splitter = _Splitter(data, criterion, weights)
-    n_fitting = TUNING.table_cells // (splitter.max_bins * splitter.n_classes)
+    n_fitting = TUNING.histogram_counters // (splitter.max_bins * splitter.n_classes)
     width = max(min(_COLUMNS_AT_ONCE, n_fitting), 1)
     for start in range(0, len(columns), width):
         group = columns[start : start + width]
@@ -76,11 +78,11 @@ def cut_columns(data: Dataset, criterion: Criterion, weights: Floats, n_threads:
 class _Splitter:
     def __init__(self, data: Dataset, criterion: Criterion, weights: Floats) -> None:
         regression = criterion.is_regression
-        self.data, self.weights, self.criterion, self.cuts = data, weights, criterion, Cuts()
+        self.data, self.weights, self.criterion, self.cuts = data, weights, criterion, Thresholds()
         self.targets = data.target.values if regression else np.empty(0)
         self.rows, self.stats = all_rows(data, weights, regression)
         self.n_classes = len(self.stats) - 1
-        self.max_bins = max(min(TUNING.max_bins, TUNING.table_cells // self.n_classes), 1)
+        self.max_bins = max(min(TUNING.max_bins, TUNING.histogram_counters // self.n_classes), 1)
         if data.n_rows <= TUNING.small_node_rows // 8:  # So few rows are as quickly sorted.
             self.max_bins = 1
 

@@ -12,7 +12,7 @@ from fasttree.data.tally import Tally
 from fasttree.histogram.counting import all_rows
 from fasttree.kernels.core.stats import TINY
 from fasttree.scores.identifiers import Numbering
-from fasttree.scores.numeric import cut_columns
+from fasttree.scores.numeric import best_thresholds
 from fasttree.scores.repeats import COUNTS
 
 
@@ -58,7 +58,7 @@ def count_categories(
 def gather(data: Dataset, weights: Floats, criterion: str, n_threads: int) -> ScanStatistics:
     regression = is_regression(criterion)
     counts, moments, squares, all_squares = count_categories(data, weights, regression, n_threads)
-    splits = cut_columns(data, CRITERIA[criterion], weights, n_threads)
+    splits = best_thresholds(data, CRITERIA[criterion], weights, n_threads)
     n_rows = data.rows_with(weights)
     counts = Counts.joined([counts, *splits.histograms]) if splits.histograms else counts
     return ScanStatistics(

@@ -227,7 +227,7 @@ def test_the_gap_marks_of_a_file_stay_gaps(forms):
 
 
 def test_onnx_refuses_a_category_that_looks_like_a_gap():
-    with pytest.raises(ft.InputError, match="could not tell from a gap"):
+    with pytest.raises(ft.InputError, match="could not tell from a missing value"):
         ft.CARTClassifier().fit({"garage": ["None", "Attached"]}, [0, 1]).to_onnx()
 
 

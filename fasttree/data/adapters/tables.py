@@ -175,7 +175,7 @@ def _from_rows(rows: Sequence[Any]) -> Table:
     if len(odd := np.flatnonzero(lengths != lengths[:1])):
         raise InputError(
             f"Row {odd[0]} has {lengths[odd[0]]} values, but row 0 has {lengths[0]}. "
-            "Give every row one value per column, and None for a gap."
+            "Give every row one value per column, and None for a missing value."
         )
     width = int(lengths[0]) if len(rows) else 0
     cells = np.fromiter(chain.from_iterable(rows), object, len(rows) * width)

@@ -169,6 +169,6 @@ def warn_of_lookalikes(levels: Levels, name: str) -> None:
     if texts and not levels.declared and isinstance(values[0], Real | Decimal):
         warnings.warn(
             f"Column {name!r} mixes numbers such as {values[0]!r} with text such as {texts[0]!r}, "
-            "so each value is a category. If the text marks a gap, replace it with None.",
+            "so each value is a category. If the text marks a missing value, replace it with None.",
             stacklevel=2,
         )

@@ -73,9 +73,9 @@ def _texts(graph: Graph, feature: Feature, levels: list[str], cleaning: Cleaning
     if clashes := [level for level in levels if level in _MISSING_TEXTS]:
         raise InputError(
             f"Column {feature.name!r} has the category {clashes[0]!r}, which ONNX could "
-            "not tell from a gap. Rename it, and fit again."
+            "not tell from a missing value. Rename it, and fit again."
         )
-    name = graph.input(feature.name, STRING, "an empty text for a gap")
+    name = graph.input(feature.name, STRING, "an empty text for a missing value")
     code_of: dict[str | None, int] = dict(zip(levels, count(FIRST_CODE)))
     is_from_file = cleaning is not None and feature.name in cleaning.styles
     # In a file, None may also be a spelling of the level none. Such a row must be refused.
@@ -99,7 +99,7 @@ def _texts(graph: Graph, feature: Feature, levels: list[str], cleaning: Cleaning
 
 
 def _floats(graph: Graph, feature: Feature, cleaning: Cleaning | None) -> str:
-    name = graph.input(feature.name, DOUBLE, "NaN for a gap")
+    name = graph.input(feature.name, DOUBLE, "NaN for a missing value")
     for mark in cleaning.missing_numbers(feature) if cleaning else []:
         name = graph.add("Where", graph.equals(name, mark), graph.constant(np.nan), name)
     return name
@@ -128,4 +128,4 @@ def _integers(graph: Graph, feature: Feature, values: AnyArray) -> tuple[str, li
             f"Column {feature.name!r} has values that no ONNX type holds, such as {values[-1]!r}. "
             "Convert it to text or to plain numbers, and fit again."
         )
-    return graph.input(feature.name, INT64, f"{unit}; the lowest int64 for a gap"), whole
+    return graph.input(feature.name, INT64, f"{unit}; the lowest int64 for a missing value"), whole

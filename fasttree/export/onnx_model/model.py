@@ -35,7 +35,7 @@ def _model(tree: FittedTree) -> Any:
     reader, graph = Reader(tree), Graph([feature.name for feature in tree.features])
     tested = list(tree.tested_columns) or [0]  # Even a single leaf needs an input to count rows.
     if not tree.has_names and all(feature.is_plain for feature in tree.features):
-        whole = graph.input("X", DOUBLE, "NaN for a gap", len(tree.features))
+        whole = graph.input("X", DOUBLE, "NaN for a missing value", len(tree.features))
         values = graph.add("Gather", whole, graph.constant(tested), axis=1)
     else:
         axis = graph.constant([1])

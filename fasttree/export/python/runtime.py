@@ -90,7 +90,9 @@ def _read(row: Any, column: int) -> Any:
         value = value.item()
     found, plain = _plain(value)
     if expected and found != expected:
-        raise TypeError(f"Column {name!r} must hold {expected}, or None for a gap, not {value!r}.")
+        raise TypeError(
+            f"Column {name!r} must hold {expected}, or None for a missing value, not {value!r}."
+        )
     if plain in missing_marks:
         return None
     return plain if expected else value

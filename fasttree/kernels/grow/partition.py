@@ -14,7 +14,7 @@ from fasttree.kernels.core.records import LEAF, LOW, BinnedData, NodeBatch, Node
 from fasttree.kernels.core.stats import TINY, add_target, settle_mean
 from fasttree.kernels.histogram.nodes import (
     fraction_of,
-    has_own_bins,
+    has_bin_per_level,
     prefetch_bundle,
     prefetch_cell,
     samples_of,
@@ -109,7 +109,7 @@ def _partition(
 ) -> None:
     """Divides one node's rows. Within a group they stay in rising or falling order."""
     j, n_branches, packed_rows = node["column"], int(node["n_children"]), samples.packed_rows
-    is_wide = not (is_numeric(binned.layout, j) or has_own_bins(binned, j))
+    is_wide = not (is_numeric(binned.layout, j) or has_bin_per_level(binned, j))
     n_levels = binned.layout[j, N_LEVELS]
     if is_wide and n_levels < min(len(by_code), _LEVELS_PER_ROW * len(packed_rows)):
         _group_by_level(binned, node, routes, by_code[: n_levels + 1], packed_rows, groups)
@@ -136,7 +136,7 @@ def _route_bundle_values(binned: BinnedData, node: Any, routes: Records, by_code
     first, missing_bin = binned.bin_offsets[j], binned.bin_offsets[j + 1] - 1
     bundle, missing_branch = binned.bundle_of[j], node["missing_branch"]
     for value in range(binned.bundle_offsets[bundle + 1] - binned.bundle_offsets[bundle]):
-        bin = first + (binned.bin_of[j, value] if has_own_bins(binned, j) else value)
+        bin = first + (binned.bin_of[j, value] if has_bin_per_level(binned, j) else value)
         if bin == missing_bin:
             by_code[value] = missing_branch if missing_branch >= 0 else node["n_children"]
         elif is_numeric(binned.layout, j):

@@ -7,7 +7,7 @@ column, rank << 32 | item. A node is the same range of every list.
 
 from typing import NamedTuple
 
-from fasttree.arrays import AnyArray, Floats, Histogram, Int32s, Ints, Records, UInt32s
+from fasttree.arrays import Floats, Histogram, Int32s, Ints, Records, UInt32s
 from fasttree.kernels.core.cells import column_at, is_numeric, read_cell
 from fasttree.kernels.core.criteria import NodeContext
 from fasttree.kernels.core.records import LOW, BinnedData, Items, NodeSamples
@@ -26,7 +26,7 @@ class ColumnPlan(NamedTuple):
 
     listed: Ints  # These are the columns of lists 1, 2 and so on.
     counted: Ints  # These are the other columns.
-    list_of: AnyArray  # It gives the number of each column's list, or 0 if the column is counted.
+    list_of: Ints  # It gives the number of each column's list, or 0 if the column is counted.
     bin_offsets: Ints  # Each column's bins start here in PresortedNode.histogram.
 
 

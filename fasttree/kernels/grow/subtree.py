@@ -59,7 +59,7 @@ from fasttree.kernels.split.columns import (
 from fasttree.kernels.split.multiway import score_branches
 from fasttree.kernels.split.subsets import group_entries, group_histogram, score_groups
 from fasttree.kernels.split.sweeps import prepare_deviations, sweeps_deviations
-from fasttree.kernels.split.thresholds import score_cuts
+from fasttree.kernels.split.thresholds import score_thresholds
 from fasttree.kernels.tree.routing import branch_of
 
 # This is what the kernel keeps of a node that waits to be split.
@@ -212,7 +212,7 @@ def _score(
     number, items = plan.list_of[j], presorted.items
     entries = presorted.arena[list_at(span, number)]
     if is_numeric(binned.layout, j):
-        return score_cuts(entries, items, params, context, to_beat, scratch, split)
+        return score_thresholds(entries, items, params, context, to_beat, scratch, split)
     if number:
         n_groups = group_entries(entries, items, context.is_regression, scratch)
     else:

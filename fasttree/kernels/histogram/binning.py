@@ -9,13 +9,13 @@ from fasttree.arrays import Codes, Floats, Histogram, Int32s, Ints, Layout
 from fasttree.kernels.core.cells import UINT8, column_at, is_numeric, read_block, read_cell
 from fasttree.kernels.core.records import LOW, BinnedData
 from fasttree.kernels.core.stats import weight_of
-from fasttree.kernels.histogram.nodes import has_own_bins
+from fasttree.kernels.histogram.nodes import has_bin_per_level
 from fasttree.kernels.runtime.arrays import clear
 from fasttree.kernels.runtime.intrinsics import at, bytes_at, float_bits, prefetch
 from fasttree.kernels.runtime.jit import inline, kernel
 
 
-class Guide(NamedTuple):
+class BinLookup(NamedTuple):
     """Shortens the search for a value's bin: an even grid over each column's edges.
 
     A value in grid cell c is in one of the `width` bins from first_bin[column, c] on.
@@ -100,16 +100,16 @@ def _grid_cell(value: float, low: float, scale: float, n_cells: int) -> int:
 
 
 @kernel(lambda call: call.binned.edges.size)
-def lay_guide(binned: BinnedData, guide: Guide) -> None:
+def fill_lookup(binned: BinnedData, lookup: BinLookup) -> None:
     for j in range(len(binned.layout)):
         edges = binned.edges[binned.bin_offsets[j] : binned.bin_offsets[j + 1] - 1]
-        guide.low[j], guide.scale[j], guide.width[j] = 0.0, 0.0, len(edges)
+        lookup.low[j], lookup.scale[j], lookup.width[j] = 0.0, 0.0, len(edges)
         if not is_numeric(binned.layout, j) or len(edges) < 3:
             continue
         span = edges[len(edges) - 2] - edges[0]
         if not 1e-300 < span < math.inf:
             continue
-        first_bin, n_cells = guide.first_bin[j], guide.first_bin.shape[1]
+        first_bin, n_cells = lookup.first_bin[j], lookup.first_bin.shape[1]
         low, scale, width, passed = edges[0], n_cells / span, 1, 0
         for cell in range(n_cells):
             first_bin[cell] = before = passed
@@ -120,13 +120,13 @@ def lay_guide(binned: BinnedData, guide: Guide) -> None:
             width = max(width, passed - before + 1)
         for cell in range(n_cells):
             first_bin[cell] = min(first_bin[cell], len(edges) - width)
-        guide.low[j], guide.scale[j], guide.width[j] = low, scale, width
+        lookup.low[j], lookup.scale[j], lookup.width[j] = low, scale, width
 
 
 @kernel(lambda call: len(call.binned.bins) * len(call.binned.layout))
 def bin_rows(
     binned: BinnedData,
-    guide: Guide,
+    lookup: BinLookup,
     packing: Packing,
     start: int,
     stop: int,
@@ -146,15 +146,15 @@ def bin_rows(
             if is_numeric(binned.layout, j):
                 read_block(column, first, values[:n])
                 edges = binned.edges[binned.bin_offsets[j] :][:highest]
-                _search(values[:n], edges, guide, j, places[0], bins[:, bundle])
+                _search(values[:n], edges, lookup, j, places[0], bins[:, bundle])
                 continue
-            if column.storage == UINT8 and column.stride == 1 and has_own_bins(binned, j):
+            if column.storage == UINT8 and column.stride == 1 and has_bin_per_level(binned, j):
                 codes = bytes_at(column.address + first, n)
                 for i in range(n):
                     packed[i] += min(codes[i], np.uint8(highest)) * factor
             else:
                 read_block(column, first, values[:n])
-                last = float(highest if has_own_bins(binned, j) else 0)
+                last = float(highest if has_bin_per_level(binned, j) else 0)
                 for i in range(n):
                     code = highest if math.isnan(values[i]) else min(values[i], last)
                     packed[i] += factor * np.int32(code)
@@ -166,10 +166,15 @@ def bin_rows(
 
 @inline
 def _search(
-    values: Floats, edges: Floats, guide: Guide, j: int, places: Int32s, bins: Codes
+    values: Floats, edges: Floats, lookup: BinLookup, j: int, places: Int32s, bins: Codes
 ) -> None:
     """Writes each value's bin. The binary searches take each step together, so nothing branches."""
-    low, scale, width, first_bin = guide.low[j], guide.scale[j], guide.width[j], guide.first_bin[j]
+    low, scale, width, first_bin = (
+        lookup.low[j],
+        lookup.scale[j],
+        lookup.width[j],
+        lookup.first_bin[j],
+    )
     for i in range(len(values)):
         places[i] = _grid_cell(values[i], low, scale, len(first_bin))
     if scale > 0.0:

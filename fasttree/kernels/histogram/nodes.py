@@ -45,7 +45,7 @@ def n_inexact(binned: BinnedData, samples: NodeSamples) -> int:
 def prefetch_bins(binned: BinnedData, packed_rows: Ints, i: int) -> None:
     """Asks for a later row's bins. Deep in a tree, rows are too far apart to be guessed."""
     row = packed_rows[at(min(i + _AHEAD, len(packed_rows) - 1))] & LOW
-    width = binned.bins.shape[1]
+    width = binned.bins.strides[0]
     address = address_of(binned.bins) + row * width
     prefetch(address)
     prefetch(address + width - 1)
@@ -175,7 +175,7 @@ def count_levels(
 
 
 @inline
-def has_own_bins(binned: BinnedData, j: int) -> bool:
+def has_bin_per_level(binned: BinnedData, j: int) -> bool:
     """Tells whether column j is categorical with a bin for each level."""
     return not is_numeric(binned.layout, j) and binned.is_single_valued[binned.bin_offsets[j]]
 
@@ -184,7 +184,11 @@ def has_own_bins(binned: BinnedData, j: int) -> bool:
 def _unpack(binned: BinnedData, amounts: UInt32s | Floats, histogram: Histogram, k: int) -> None:
     """Adds the amount at each value of a bundle to histogram[:, k], for each column in it."""
     for j in range(len(binned.layout)):
-        bundle, first, packed = binned.bundle_of[j], binned.bin_offsets[j], has_own_bins(binned, j)
+        bundle, first, packed = (
+            binned.bundle_of[j],
+            binned.bin_offsets[j],
+            has_bin_per_level(binned, j),
+        )
         by_value = amounts[binned.bundle_offsets[bundle] : binned.bundle_offsets[bundle + 1]]
         for value in range(len(by_value)):
             bin = first + (binned.bin_of[j, value] if packed else value)

@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin as lower
 from numba.extending import type_callable
 
-from fasttree.arrays import Bytes
+from fasttree.arrays import Bytes, Codes
 from fasttree.kernels.runtime.jit import F
 
 _BYTE, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
@@ -88,7 +88,7 @@ def _emit_match64(context: Any, builder: Any, codes: Any, word: Any, value: Any)
 
 
 @_lowered(types.int64(_BYTES, types.int64, types.int64), _emit_match64)
-def match64(codes: Bytes, word: int, value: int) -> int:
+def match64(codes: Codes, word: int, value: int) -> int:
     """Returns a word in which bit i is set where codes[64 * word + i] == value."""
     bits = np.packbits(codes[64 * word : 64 * word + 64] == value, bitorder="little")
     return int(bits.view("<i8")[0])

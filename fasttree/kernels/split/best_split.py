@@ -23,7 +23,7 @@ from fasttree.kernels.core.records import (
     split_work,
 )
 from fasttree.kernels.core.sorting import sort_entries
-from fasttree.kernels.histogram.nodes import count_levels, has_own_bins
+from fasttree.kernels.histogram.nodes import count_levels, has_bin_per_level
 from fasttree.kernels.runtime.jit import helper, inline, kernel
 from fasttree.kernels.split.bounds import bound_bins, floor_under
 from fasttree.kernels.split.candidates import (
@@ -88,7 +88,7 @@ def choose_split(
         for j in range(len(gains)):
             if draws[j] != draw:
                 gains[j] = NO_GAIN
-            elif has_own_bins(binned, j):
+            elif has_bin_per_level(binned, j):
                 gains[j], scratch.split_costs[j] = _score(node, j, n_sifted, assured, search)
                 if by_gain and gains[j] > floor_under(context, assured):
                     assured, written = max(assured, gains[j]), j
@@ -106,7 +106,7 @@ def choose_split(
 
         # 3. From the rows, score the numeric columns and those with too many levels for bins.
         for j in range(len(gains)):
-            if draws[j] == draw and not has_own_bins(binned, j):
+            if draws[j] == draw and not has_bin_per_level(binned, j):
                 gains[j], scratch.split_costs[j] = _score(node, j, n_sifted, assured, search)
                 if is_numeric(binned.layout, j) and len(params.scales):
                     below, above = split.node[0]["threshold"], split.node[0]["above"]
@@ -155,7 +155,8 @@ def mark_promising(
     n_inexact: int,
     search: SearchBuffers,
 ) -> None:
-    """Marks in `search.candidates.wanted` every bin that `choose_split` or `cut_column` may open.
+    """Marks in `search.candidates.wanted` every bin that `choose_split` or `best_threshold`
+    may open.
 
     Each level of a categorical column must have a bin of its own.
     """
@@ -190,7 +191,7 @@ def _score(
     first, stop = binned.bin_offsets[j], binned.bin_offsets[j + 1]
     floor, numeric = floor_under(context, assured), is_numeric(binned.layout, j)
     n_levels = binned.layout[j, N_LEVELS]
-    if has_own_bins(binned, j):
+    if has_bin_per_level(binned, j):
         n_groups = group_histogram(histogram[first:stop], scratch)
     elif not numeric and n_levels < min(len(scratch.groups), 4 * len(samples.packed_rows)):
         levels = scratch.groups[: n_levels + 1]

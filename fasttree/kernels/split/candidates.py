@@ -23,7 +23,7 @@ from fasttree.kernels.histogram.nodes import fraction_of, weight_of_row
 from fasttree.kernels.runtime.arrays import add, address_of, clear
 from fasttree.kernels.runtime.intrinsics import at, prefetch
 from fasttree.kernels.runtime.jit import helper, inline
-from fasttree.kernels.split.thresholds import score_cuts
+from fasttree.kernels.split.thresholds import score_thresholds
 
 UNSIFTED = -1  # It stands in for the number of sifted rows if `sift_rows` was not called.
 _SIFTED_TOGETHER = 64  # So many rows stay in the cache while each column looks at them.
@@ -226,9 +226,9 @@ def score_opened(
     scratch: Scratch,
     split: SplitInfo,
 ) -> tuple[float, float]:
-    """Runs `score_cuts` on n sorted items. If it writes a split, adds the values beside it."""
+    """Runs `score_thresholds` on n sorted items. A split gets the values beside it."""
     entries, items = candidates.entries[:n], candidates.items
-    gain, split_cost = score_cuts(entries, items, params, context, to_beat, scratch, split)
+    gain, split_cost = score_thresholds(entries, items, params, context, to_beat, scratch, split)
     if gain > to_beat:
         split.node[0]["threshold"] = candidates.values[split.cut[0] & LOW]
         split.node[0]["above"] = candidates.values[split.cut[1] & LOW]

@@ -14,7 +14,7 @@ from fasttree.kernels.split.candidates import UNSIFTED, open_bins, score_opened
 
 
 @kernel(lambda call: (len(call.samples.packed_rows) + len(call.histogram)) * len(call.stats))
-def cut_column(
+def best_threshold(
     binned: BinnedData,
     j: int,
     params: SplitParams,

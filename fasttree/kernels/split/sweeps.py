@@ -50,20 +50,20 @@ def sweeps_deviations(params: SplitParams, context: NodeContext) -> bool:
 
 @helper
 def prepare_deviations(
-    packed_rows: Ints, items: Items, context: NodeContext, scratch: Scratch
+    node_items: Ints, items: Items, context: NodeContext, scratch: Scratch
 ) -> None:
     """Makes the items' deviations add up to zero. A split's gain is then the square of their
     running sum, times a factor for its position that serves every column.
     """
-    n, total = float(len(packed_rows)), 0.0
-    for item in packed_rows:
+    n, total = float(len(node_items)), 0.0
+    for item in node_items:
         if not context.is_regression:  # Scaling by n keeps the deviations of classes whole.
             items.deviations[at(item)] = n * (items.labels[at(item)] != context.majority)
         total += items.deviations[at(item)]
-    for item in packed_rows:
+    for item in node_items:
         items.deviations[at(item)] -= total / n
     scale, factors = n if context.is_regression else 2.0 / n, scratch.costs[_FACTORS]
-    for i in range(len(packed_rows) - 1):
+    for i in range(len(node_items) - 1):
         factors[i] = scale / ((i + 1.0) * (n - i - 1.0))
 
 

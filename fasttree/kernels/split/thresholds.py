@@ -27,7 +27,7 @@ _C45_SIDE_SHARE, _C45_HEAVIEST_SIDE = 0.1, 25.0
 
 
 @inline
-def score_cuts(
+def score_thresholds(
     entries: Ints,
     items: Items,
     params: SplitParams,
