@@ -31,6 +31,7 @@ def freeze(
     grown, stats, routes, grafts = linked(fragments)
     nodes, routes, order = ordered(grown, routes, grafts)
     above, stats = grown["above"][order], stats.take(order, axis=0)
+    del grown, grafts, order  # A large tree needs their memory for the next steps.
     _send_missing_to_heavier_side(nodes, weights_of(stats, settings.impurity))
     features = _set_thresholds(nodes, above, data, weights, fit, n_threads)
     _renumber_levels(nodes, routes, fit.used_codes)

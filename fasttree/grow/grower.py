@@ -11,18 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Ints, Records
-from fasttree.data.counts import begins_run
+from fasttree.arrays import Histogram, Ints, Records
 from fasttree.grow.batches import Backend, Batch, runs_of
 from fasttree.grow.fragments import TreeFragment
 from fasttree.kernels.core.limits import may_split
 from fasttree.kernels.core.records import PENDING_NODE
 from fasttree.kernels.grow.batches import list_children
-from fasttree.kernels.histogram.nodes import subtract_histograms
+from fasttree.kernels.histogram.subtraction import plan_histograms, subtract_histograms
 from fasttree.kernels.split.columns import child_seed
 from fasttree.progress import STATUS
 from fasttree.threads import drain
 from fasttree.tuning import TUNING
+
+_MOST_HISTOGRAMS = 8  # With more for each parent, they are made only when their batch has its turn.
 
 
 def root_node(n_rows: int, is_whole: bool, seed: int) -> Records:
@@ -74,23 +75,25 @@ class Grower:
             self._fragments += self.backend.finish(batch)
             return []
         if batch.histograms is None:
-            self._count(batch, len(batch.nodes), batch.nodes["n_rows"].sum())
+            batch.histograms = self._new_histograms(len(batch.nodes), batch.is_fine)
+            batch.nodes["histogram"] = np.arange(len(batch.nodes))
+            self.backend.count(batch, batch.nodes["n_rows"].sum())
         splits = self.backend.find_splits(batch)
         if splits is None:
             return self._batches(replace(batch, is_fine=True, histograms=None))
         if len(splits.nodes) == len(batch.nodes):  # They all stay leaves.
             return []
-        children, sizes = divide(self.backend, batch, splits)
+        children, starts = divide(self.backend, batch, splits)
         self.fit.check_sharing(children.nodes, splits.nodes)
         self._fragments.append(splits)
         if self._frontier:
             priorities = self._frontier.record(splits, batch.nodes["priority"])
             children.nodes["priority"] = priorities[children.nodes["parent"]]
             children.nodes = self._frontier.still_needed(children.nodes)
-        return self._batches(children, batch, sizes)
+        return self._batches(children, batch, starts)
 
     def _batches(
-        self, pending: Batch, parents: Batch | None = None, sizes: Ints | None = None
+        self, pending: Batch, parents: Batch | None = None, starts: Ints | None = None
     ) -> list[Batch]:
         """Sorts pending nodes by kind, and deals each kind into batches of the back end's size."""
         nodes = pending.nodes
@@ -103,52 +106,43 @@ class Grower:
         for mask, small, fine in kinds:
             if not (n := np.count_nonzero(mask)):
                 continue
-            alike = nodes if n == len(nodes) else nodes[mask]
+            alike = nodes if n == len(nodes) else nodes.compress(mask)
             kind = Batch(pending.fragment, pending.partition, alike, small, fine)
-            if parents and sizes is not None and not small and fine == parents.is_fine:
-                self._count_by_subtraction(kind, parents, sizes)
+            if parents and starts is not None and not small and fine == parents.is_fine:
+                self._count_by_subtraction(kind, parents, starts)
             runs = runs_of(self.backend.loads(kind))
             batches += [replace(kind, nodes=alike[run]) for run in runs] if runs[1:] else [kind]
         return batches
 
-    def _count(self, batch: Batch, n_histograms: int, n_rows: int) -> None:
-        shape = n_histograms, self.backend.n_bins(batch.is_fine), len(self.fit.stats)
-        batch.histograms = np.empty(shape)
-        batch.nodes["histogram"] = np.arange(len(batch.nodes))
-        self.backend.count(batch, n_rows)
+    def _new_histograms(self, n: int, is_fine: bool) -> Histogram:
+        return np.empty((n, self.backend.n_bins(is_fine), len(self.fit.stats)))
 
-    def _count_by_subtraction(self, children: Batch, parents: Batch, sizes: Ints) -> None:
-        """Counts the smaller of two siblings, and subtracts that from their parent's histogram.
+    def _count_by_subtraction(self, children: Batch, parents: Batch, starts: Ints) -> None:
+        """Makes the children's histograms now, while their parents' can save counting some rows.
 
         Only whole counts subtract exactly. Weighted ones would leave a residue that breaks ties.
         """
-        nodes = children.nodes
-        if not (self.backend.has_whole_counts and nodes["is_whole"].all()):
+        if not (self.backend.has_whole_counts and children.nodes["is_whole"].all()):
             return
-        if (children.fragment.nodes["n_children"][nodes["parent"]] != 2).any():
+        splits, plan = children.fragment.nodes, np.empty(len(starts), PENDING_NODE)
+        plan = plan[: plan_histograms(splits, starts, children.nodes, plan)]
+        counted = plan.compress(~plan["is_subtracted"])
+        if len(counted) == len(plan) or len(plan) > _MOST_HISTOGRAMS * len(parents.nodes):
             return
-        begins_pair = begins_run(nodes["parent"])
-        smaller = replace(children, nodes=nodes[begins_pair])
-        above = parents.nodes[smaller.nodes["parent"]]
-        right = smaller.nodes["missing_group"] - 1
-        smaller.nodes["position"] = right - (sizes[right - 1] <= sizes[right])
-        n_pairs = len(above)
-        self._count(smaller, 2 * n_pairs, above["n_rows"].sum())
-        assert parents.histograms is not None and smaller.histograms is not None  # noqa: PT018
-        subtract_histograms(
-            parents.histograms.reshape(len(parents.histograms), -1),
-            above["histogram"].copy(),
-            smaller.histograms.reshape(2 * n_pairs, -1),
+        histograms = children.histograms = self._new_histograms(len(plan), children.is_fine)
+        batch = Batch(
+            children.fragment, children.partition, counted, False, children.is_fine, histograms
         )
-        pair = begins_pair.cumsum() - 1
-        is_larger = nodes["position"] != smaller.nodes["position"][pair]
-        nodes["histogram"], children.histograms = pair + n_pairs * is_larger, smaller.histograms
+        self.backend.count(batch, starts[-1])
+        assert parents.histograms is not None
+        above = parents.histograms.reshape(len(parents.histograms), -1)
+        subtract_histograms(parents.nodes, above, splits, plan, histograms.reshape(len(plan), -1))
 
 
 def divide(backend: Backend, batch: Batch, splits: TreeFragment) -> tuple[Batch, Ints]:
     """Partitions a batch's rows, and grafts its splits onto the tree.
 
-    Returns the children that may be split in turn, and the number of rows in each group.
+    Returns the children that may be split in turn, and where each group starts among all the rows.
     """
     partition, totals = backend.partition(batch, splits)
     n_groups = len(splits.nodes)
@@ -158,5 +152,4 @@ def divide(backend: Backend, batch: Batch, splits: TreeFragment) -> tuple[Batch,
     )
     totals.stats[: len(batch.nodes)] = batch.stats
     splits.stats, splits.graft = totals.stats, (batch.fragment, batch.nodes["position"])
-    sizes = totals.starts[1:] - totals.starts[:-1]
-    return Batch(splits, partition, children[:n], is_fine=batch.is_fine), sizes
+    return Batch(splits, partition, children[:n], is_fine=batch.is_fine), totals.starts

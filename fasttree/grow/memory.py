@@ -48,6 +48,9 @@ class MemoryBackend:
         is_large = self._n_rows > self._small_rows
         # Growing reads each cell once per level, so threads pay sooner than in a single pass.
         self.n_threads = threads_for(8 * n_cells, n_threads if is_large else 1)
+        # There must be enough batches to keep every thread busy, and to hear Ctrl-C.
+        n_batches = min(4 * self.n_threads - 3, max(n_cells // TUNING.thread_cells, self.n_threads))
+        self._batch_rows = max(min(TUNING.batch_rows, self._n_rows // n_batches), 1)
         max_bins = TUNING.max_bins if is_large else 1
         binned = bin_table(
             layout, n_rows, fit.n_codes, fit.with_missing, weights, max_bins, n_threads
@@ -75,9 +78,7 @@ class MemoryBackend:
         return nodes["n_rows"] <= self._small_rows
 
     def loads(self, batch: Batch) -> Floats:
-        n_rows = batch.nodes["n_rows"]
-        # There must be enough batches to keep every thread busy, and to hear Ctrl-C.
-        most_rows = max(min(TUNING.batch_rows, self._n_rows // (4 * self.n_threads - 3)), 1)
+        n_rows, most_rows = batch.nodes["n_rows"], self._batch_rows
         if batch.is_small:
             return n_rows / max(min(_SMALL_BATCH_NODES * TUNING.small_node_rows, most_rows), 1)
         if self.fit.is_best_first:  # Each split may show that the next node is not needed.
@@ -93,8 +94,10 @@ class MemoryBackend:
         assert batch.histograms is not None
         # Near the root, the other threads have nothing else to do.
         n_threads = min(round(self.n_threads * n_rows / self._n_rows), self.n_threads)
-        if n_threads > 1 and len(batch.nodes) == 1:
-            batch.histograms[0] = count_rows(binned, samples_of(rows, 0), rows.stats[0], n_threads)
+        if n_threads > 1:
+            for i, position in enumerate(batch.nodes["histogram"]):
+                samples = samples_of(rows, i)
+                batch.histograms[position] = count_rows(binned, samples, rows.stats[i], n_threads)
         else:
             buffers = counting_buffers(binned, len(self.fit.stats))
             count_nodes(binned, rows, *buffers, batch.histograms)

@@ -91,7 +91,7 @@ class DaskBackend:
     def count(self, batch: Batch, n_rows: int) -> None:
         step = partial(workers.count, batch.nodes, batch.stats, self._wide)
         assert batch.histograms is not None
-        batch.histograms[: len(batch.nodes)] = self._shards.fold(
+        batch.histograms[batch.nodes["histogram"]] = self._shards.fold(
             step, add, batch.partition, self._bins
         )
 

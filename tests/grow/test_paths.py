@@ -19,6 +19,7 @@ GROWING = [
     "kernels/grow/*.py",
     "kernels/split/*.py",
     "kernels/histogram/nodes.py",
+    "kernels/histogram/subtraction.py",
 ]
 # The scan and Dask use these, and have comparisons of their own.
 NOT_IN_A_FIT_IN_MEMORY = {"best_threshold", "mark_promising", "search_buffers"}

@@ -51,6 +51,7 @@ PENDING_NODE = np.dtype(
         ("histogram", np.int64),  # This is a position among the histograms of its batch.
         ("priority", np.float64),  # Best-first growth takes the highest first.
         ("is_whole", np.bool_),  # None of its rows is a fraction.
+        ("is_subtracted", np.bool_),  # Its histogram is its parent's less its siblings'.
         ("shares_rows", np.bool_),  # The split that was found for it leaves rows to be shared.
     ],
     align=True,

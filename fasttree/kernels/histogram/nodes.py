@@ -93,15 +93,6 @@ def count_samples(
         _count_whole(binned, samples.packed_rows, counts, histogram)
 
 
-@kernel(lambda call: call.children.size)
-def subtract_histograms(parents: Floats, positions: Ints, children: Floats) -> None:
-    """Fills the second half of `children` with the siblings of the first. Histograms are flat."""
-    for i in range(len(positions)):
-        parent, counted, sibling = parents[positions[i]], children[i], children[len(positions) + i]
-        for k in range(len(parent)):
-            sibling[k] = parent[k] - counted[k]
-
-
 @helper
 def _count_whole(
     binned: BinnedData, packed_rows: Ints, counts: UInt32s, histogram: Histogram
