@@ -18,17 +18,18 @@ from fasttree.errors import InputError
 from fasttree.export.conditions import Reader
 from fasttree.export.wording import split_in_words
 from fasttree.fit.weights import weigh_rows
-from fasttree.grow.batches import Batch, as_root
+from fasttree.grow.batches import as_root, select_rows
 from fasttree.grow.fragments import TreeFragment
 from fasttree.grow.freezing import freeze
-from fasttree.grow.grower import divide, root_node
+from fasttree.grow.grower import root_node
 from fasttree.grow.memory import MemoryBackend, memory_backend
 from fasttree.grow.settings import Settings
 from fasttree.histogram.counting import count_rows
 from fasttree.kernels.core.records import BY_C45, BY_GAIN, BY_RATIO, LOW, NodeSamples
 from fasttree.kernels.grow.batches import add_split
+from fasttree.kernels.grow.buffers import partition_buffers
 from fasttree.kernels.grow.node_buffer import start_fragment
-from fasttree.kernels.grow.partition import summarise
+from fasttree.kernels.grow.partition import partition_nodes, summarise
 from fasttree.kernels.histogram.nodes import n_inexact
 from fasttree.kernels.split.best_split import choose_split
 from fasttree.scores.observations import Observations
@@ -123,6 +124,7 @@ def _score_each(
     histogram, search = count_rows(binned, samples, stats, 1), backend.workspace.search(n_rows)
     scratch, grown = search.scratch, backend.workspace.node_buffer(len(search.split.routes) + 4)
     root, inexact = root_node(n_rows, len(samples.fractions) == 0, 0), n_inexact(binned, samples)
+    batch = select_rows(as_root(samples, stats), root, stats[None])
     gains, split_costs = np.full((2, data.n_columns), np.nan)
     in_words = ["none"] * data.n_columns
     for j in range(data.n_columns):
@@ -134,8 +136,10 @@ def _score_each(
         search.split.node["column"] = j
         start_fragment(stats[None], grown)
         add_split(binned, histogram, search.split, root, 0, grown)
-        batch = Batch(TreeFragment.of_leaves(stats[None]), as_root(samples, stats), root)
-        divide(backend, batch, splits := TreeFragment.of_buffer(grown))
-        stump = freeze([batch.fragment, splits], data, weights, fit)
+        # The children's weights say where a missing value would go.
+        partition_nodes(
+            binned, batch, grown.nodes, grown.routes, partition_buffers(binned, batch, grown.stats)
+        )
+        stump = freeze([TreeFragment.of_buffer(grown)], data, weights, fit)
         in_words[j] = split_in_words(Reader(stump), 0)
     return gains, split_costs, in_words

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from fasttree.arrays import Floats, Histogram, Mask, Records, Stats
+from fasttree.arrays import Floats, Histogram, Ints, Mask, Records, Stats
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment
 from fasttree.kernels.core.records import NodeBatch, NodeSamples, Partition
@@ -36,6 +36,14 @@ class Batch:
         return select_rows(self.partition, self.nodes, self.stats)
 
 
+class Splits(NamedTuple):
+    """What a step makes of a batch of large nodes."""
+
+    fragment: TreeFragment  # It has the batch's nodes, followed by their children.
+    partition: Any  # The back end knows by this where the children's rows are.
+    starts: Ints  # These are the partition's, over the whole table.
+
+
 class Backend(Protocol):
     """Holds the rows of a table, and takes the steps that have to read them."""
 
@@ -55,11 +63,8 @@ class Backend(Protocol):
     def count(self, batch: Batch, n_rows: int) -> None:
         """Writes the batch's histograms. It may use the threads that `n_rows` rows deserve."""
 
-    def find_splits(self, batch: Batch) -> TreeFragment | None:
-        """Returns the nodes with their best splits, or None if they need finer bins first."""
-
-    def partition(self, batch: Batch, splits: TreeFragment) -> tuple[Any, Partition]:
-        """Divides the rows. Returns where they are, and the groups' starts and stats in total."""
+    def split(self, batch: Batch) -> Splits | None:
+        """Finds the best splits and partitions the rows. None says that finer bins are needed."""
 
     def finish(self, batch: Batch) -> list[TreeFragment]:
         """Grows the whole subtrees of small nodes, and grafts them onto the batch's fragment."""

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.arrays import Histogram, Ints, Records
-from fasttree.grow.batches import Backend, Batch, runs_of
+from fasttree.grow.batches import Backend, Batch, Splits, runs_of
 from fasttree.grow.fragments import TreeFragment
 from fasttree.kernels.core.limits import may_split
 from fasttree.kernels.core.records import PENDING_NODE
@@ -78,19 +78,31 @@ class Grower:
             batch.histograms = self._new_histograms(len(batch.nodes), batch.is_fine)
             batch.nodes["histogram"] = np.arange(len(batch.nodes))
             self.backend.count(batch, batch.nodes["n_rows"].sum())
-        splits = self.backend.find_splits(batch)
+        splits = self.backend.split(batch)
         if splits is None:
             return self._batches(replace(batch, is_fine=True, histograms=None))
-        if len(splits.nodes) == len(batch.nodes):  # They all stay leaves.
+        fragment = splits.fragment
+        if len(fragment.nodes) == len(batch.nodes):  # They all stay leaves.
             return []
-        children, starts = divide(self.backend, batch, splits)
-        self.fit.check_sharing(children.nodes, splits.nodes)
-        self._fragments.append(splits)
-        if self._frontier:
-            priorities = self._frontier.record(splits, batch.nodes["priority"])
-            children.nodes["priority"] = priorities[children.nodes["parent"]]
-            children.nodes = self._frontier.still_needed(children.nodes)
-        return self._batches(children, batch, starts)
+        fragment.graft = batch.fragment, batch.nodes["position"]
+        self._fragments.append(fragment)
+        children = Batch(
+            fragment, splits.partition, self._children(batch, splits), False, batch.is_fine
+        )
+        return self._batches(children, batch, splits.starts)
+
+    def _children(self, parents: Batch, splits: Splits) -> Records:
+        """Returns the children that are to be split in turn."""
+        nodes, stats = splits.fragment.nodes, splits.fragment.stats
+        children = np.empty(len(nodes), PENDING_NODE)
+        job = self.fit.params, parents.nodes, nodes, splits.starts, stats
+        children = children[: list_children(*job, np.empty(len(nodes)), children)]
+        self.fit.check_sharing(children, nodes)
+        if self._frontier is None:
+            return children
+        priorities = self._frontier.record(splits.fragment, parents.nodes["priority"])
+        children["priority"] = priorities[children["parent"]]
+        return self._frontier.still_needed(children)
 
     def _batches(
         self, pending: Batch, parents: Batch | None = None, starts: Ints | None = None
@@ -137,19 +149,3 @@ class Grower:
         assert parents.histograms is not None
         above = parents.histograms.reshape(len(parents.histograms), -1)
         subtract_histograms(parents.nodes, above, splits, plan, histograms.reshape(len(plan), -1))
-
-
-def divide(backend: Backend, batch: Batch, splits: TreeFragment) -> tuple[Batch, Ints]:
-    """Partitions a batch's rows, and grafts its splits onto the tree.
-
-    Returns the children that may be split in turn, and where each group starts among all the rows.
-    """
-    partition, totals = backend.partition(batch, splits)
-    n_groups = len(splits.nodes)
-    children = np.empty(n_groups, PENDING_NODE)
-    n = list_children(
-        backend.fit.params, batch.nodes, splits.nodes, totals, np.empty(n_groups), children
-    )
-    totals.stats[: len(batch.nodes)] = batch.stats
-    splits.stats, splits.graft = totals.stats, (batch.fragment, batch.nodes["position"])
-    return Batch(splits, partition, children[:n], is_fine=batch.is_fine), totals.starts

@@ -7,17 +7,17 @@ import numpy as np
 
 from fasttree.arrays import Floats, Layout, Mask, Records
 from fasttree.data.dataset import Dataset
-from fasttree.grow.batches import Batch, as_root
+from fasttree.grow.batches import Batch, Splits, as_root
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment
 from fasttree.grow.settings import Settings
 from fasttree.grow.workspace import Workspace
 from fasttree.histogram.binning import bin_table, finer_bin_count, spreads_of
 from fasttree.histogram.counting import all_rows, count_rows, counting_buffers
-from fasttree.kernels.core.cells import FLOAT32, N_LEVELS, STORAGE
-from fasttree.kernels.core.records import BY_C45, BinnedData, NodeBatch, NodeSamples, Partition
-from fasttree.kernels.grow.batches import find_splits
-from fasttree.kernels.grow.partition import partition_nodes
+from fasttree.kernels.core.cells import FLOAT32, STORAGE
+from fasttree.kernels.core.records import BY_C45, BinnedData, Partition
+from fasttree.kernels.grow.batches import split_nodes
+from fasttree.kernels.grow.buffers import partition_buffers
 from fasttree.kernels.grow.subtree import grow_subtrees
 from fasttree.kernels.histogram.nodes import count_nodes, samples_of
 from fasttree.kernels.split.candidates import NO_LIMIT
@@ -102,7 +102,7 @@ class MemoryBackend:
             buffers = counting_buffers(binned, len(self.fit.stats))
             count_nodes(binned, rows, *buffers, batch.histograms)
 
-    def find_splits(self, batch: Batch) -> TreeFragment | None:
+    def split(self, batch: Batch) -> Splits | None:
         workspace, n_rows = self._workspace(batch.is_fine), int(batch.nodes["n_rows"].max())
         search = workspace.search(n_rows)
         if batch.is_fine:  # Narrowing would count on a grid that is no finer than these bins.
@@ -111,17 +111,16 @@ class MemoryBackend:
             )
         elif (most := self._most_opened(n_rows)) != NO_LIMIT:
             search = search._replace(candidates=search.candidates._replace(most_rows=most))
-        grown = workspace.node_buffer(len(batch.nodes) * (len(search.split.routes) + 4))
+        n_nodes = len(batch.nodes) * (len(search.split.routes) + 4)
+        grown, rows = workspace.node_buffer(n_nodes), batch.with_rows
+        dividing = partition_buffers(self.binned, rows, grown.stats[:n_nodes])
         assert batch.histograms is not None
-        if find_splits(
-            workspace.binned, self.fit.params, batch.with_rows, batch.histograms, search, grown
-        ):
-            return TreeFragment.of_buffer(grown)
-        return None
-
-    def partition(self, batch: Batch, splits: TreeFragment) -> tuple[Partition, Partition]:
-        result = partition_batch(self.binned, batch.with_rows, splits.nodes, splits.routes)
-        return result, result
+        job = workspace.binned, self.fit.params, rows, batch.histograms, search
+        if not split_nodes(*job, self.binned, dividing, grown):
+            return None
+        fragment = TreeFragment.of_buffer(grown)
+        starts = dividing.result.starts[: len(fragment.nodes) + 1]
+        return Splits(fragment, Partition(dividing.result.samples, starts, fragment.stats), starts)
 
     def finish(self, batch: Batch) -> list[TreeFragment]:
         workspace, sizes = self.workspace, batch.nodes["n_rows"]
@@ -173,23 +172,6 @@ def finer_bins(coarse: BinnedData, fit: FitContext, n_bins: int, n_threads: int)
         n_threads,
     )
     return binned._replace(targets=coarse.targets)
-
-
-def partition_batch(
-    binned: BinnedData, batch: NodeBatch, splits: Records, routes: Records
-) -> Partition:
-    """Divides the rows of a batch by the splits of the fragment that starts with its nodes."""
-    sizes = batch.stops - batch.starts
-    n_rows = sizes.sum()
-    fractions = np.ones(n_rows) if len(batch.samples.fractions) else batch.samples.fractions
-    result = Partition(
-        NodeSamples(np.empty(n_rows, np.int64), fractions),
-        np.zeros(len(splits) + 1, np.int64),
-        np.zeros((len(splits), batch.stats.shape[1])),
-    )
-    by_code = np.empty(max(binned.layout[:, N_LEVELS].max() + 1, 256), np.int32)
-    partition_nodes(binned, batch, splits, routes, by_code, np.empty(sizes.max(), np.int32), result)
-    return result
 
 
 def memory_backend(

@@ -11,7 +11,7 @@ import numpy as np
 
 from fasttree.arrays import Floats, Mask, Records
 from fasttree.data.cells import Cells
-from fasttree.grow.batches import NO_SAMPLES, Batch, runs_of
+from fasttree.grow.batches import NO_SAMPLES, Batch, Splits, runs_of
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment
 from fasttree.kernels.core.records import LEAF, Partition
@@ -40,7 +40,9 @@ def totals_of(partition: Parts, regression: bool) -> Partition:
 
     totals = partition.fold(lambda part: Partition(NO_SAMPLES, part.starts, part.stats), merge)
     assert totals is not None
-    return Partition(NO_SAMPLES, totals.starts.copy(), totals.stats.copy())
+    return Partition(
+        NO_SAMPLES, totals.starts.copy(), totals.stats.copy()
+    )  # Dask may keep its own.
 
 
 class DaskBackend:
@@ -95,6 +97,16 @@ class DaskBackend:
             step, add, batch.partition, self._bins
         )
 
+    def split(self, batch: Batch) -> Splits:
+        fragment = self.find_splits(batch)
+        if len(fragment.nodes) == len(batch.nodes):  # No rows need to move.
+            return Splits(fragment, None, np.empty(0, np.int64))
+        step = partial(workers.partition, batch.nodes, batch.stats, fragment.nodes, fragment.routes)
+        partition = self._shards.kept(step, batch.partition, self._bins)
+        totals = totals_of(partition, self.fit.params.is_regression)
+        fragment.stats[len(batch.nodes) :] = totals.stats[len(batch.nodes) :]
+        return Splits(fragment, partition, totals.starts)
+
     def find_splits(self, batch: Batch) -> TreeFragment:
         searches = [self._search_of(batch, i) for i in range(len(batch.nodes))]
         prepare(searches, self.fit.params, self._shards, batch.partition)
@@ -107,11 +119,6 @@ class DaskBackend:
             if choose_split(binned, self.fit.params, *node, search) != LEAF:
                 add_split(binned, histogram, search.split, batch.nodes, i, grown)
         return TreeFragment.of_buffer(grown)
-
-    def partition(self, batch: Batch, splits: TreeFragment) -> tuple[Parts, Partition]:
-        step = partial(workers.partition, batch.nodes, batch.stats, splits.nodes, splits.routes)
-        result = self._shards.kept(step, batch.partition, self._bins)
-        return result, totals_of(result, self.fit.params.is_regression)
 
     def finish(self, batch: Batch) -> list[TreeFragment]:
         runs = runs_of(batch.nodes["n_rows"] * len(self._is_numeric) / max(TUNING.part_cells, 1))

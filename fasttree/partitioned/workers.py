@@ -7,11 +7,12 @@ from fasttree.grow.batches import Batch, as_root, select_rows
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment, as_one
 from fasttree.grow.grower import Grower
-from fasttree.grow.memory import MemoryBackend, partition_batch
+from fasttree.grow.memory import MemoryBackend
 from fasttree.histogram.binning import bin_table
 from fasttree.histogram.counting import count_rows
 from fasttree.kernels.core.records import LOW, BinnedData, NodeSamples, Partition
-from fasttree.kernels.grow.partition import summarise
+from fasttree.kernels.grow.buffers import partition_buffers
+from fasttree.kernels.grow.partition import partition_nodes, summarise
 from fasttree.kernels.histogram.nodes import samples_of
 from fasttree.partitioned.histograms import count_bins
 from fasttree.partitioned.shards import Shard
@@ -69,8 +70,10 @@ def partition(
     rows: Partition,
     bins: BinnedData,
 ) -> Partition:
-    batch = select_rows(rows, nodes, stats)
-    return partition_batch(_with_cells(bins, shard), batch, splits, routes)
+    binned, batch = _with_cells(bins, shard), select_rows(rows, nodes, stats)
+    buffers = partition_buffers(binned, batch, np.zeros((len(splits), stats.shape[1])))
+    partition_nodes(binned, batch, splits, routes, buffers)
+    return buffers.result
 
 
 def take(nodes: Records, stats: Stats, shard: Shard, rows: Partition) -> tuple[Shard, Ints]:

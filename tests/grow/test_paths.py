@@ -22,7 +22,7 @@ GROWING = [
     "kernels/histogram/subtraction.py",
 ]
 # The scan and Dask use these, and have comparisons of their own.
-NOT_IN_A_FIT_IN_MEMORY = {"best_threshold", "mark_promising", "search_buffers"}
+NOT_IN_A_FIT_IN_MEMORY = {"best_threshold", "mark_promising", "search_buffers", "partition_nodes"}
 # Only the self-tuning tree uses these, and it has no plain reference.
 SELF_TUNING = {"margin_between", "_subset_penalty", "_gain_of_missing", "_split_cost"}
 

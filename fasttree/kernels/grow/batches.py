@@ -1,6 +1,6 @@
 """The steps that the grower takes for a whole batch of large nodes in one call."""
 
-from fasttree.arrays import Floats, Histogram, Records
+from fasttree.arrays import Floats, Histogram, Ints, Records, Stats
 from fasttree.kernels.core.limits import may_split
 from fasttree.kernels.core.records import (
     LEAF,
@@ -14,6 +14,7 @@ from fasttree.kernels.core.records import (
 )
 from fasttree.kernels.core.stats import TINY, share_missing_rows
 from fasttree.kernels.grow.node_buffer import NodeBuffer, add_leaf, start_fragment, store_split
+from fasttree.kernels.grow.partition import PartitionBuffers, partition_node
 from fasttree.kernels.histogram.nodes import fraction_of, n_inexact, samples_of
 from fasttree.kernels.runtime.jit import kernel
 from fasttree.kernels.split.best_split import TOO_MANY, SearchBuffers, choose_split
@@ -21,17 +22,20 @@ from fasttree.kernels.split.columns import child_seed
 
 
 @kernel(split_work)
-def find_splits(
+def split_nodes(
     binned: BinnedData,
     params: SplitParams,
     batch: NodeBatch,
     histograms: Histogram,
     search: SearchBuffers,
+    coarse: BinnedData,
+    dividing: PartitionBuffers,
     grown: NodeBuffer,
 ) -> bool:
     """Writes a fragment that starts with the batch's nodes, each with its best split.
 
-    Returns False as soon as a node turns out to need finer bins.
+    Each node is partitioned at once, while its rows are in the cache. That reads `coarse`, even if
+    the search reads finer bins. Returns False as soon as a node turns out to need finer ones.
     """
     start_fragment(batch.stats, grown)
     for i in range(len(batch.nodes)):
@@ -44,6 +48,7 @@ def find_splits(
             return False
         if column != LEAF:
             add_split(binned, histogram, search.split, batch.nodes, i, grown)
+            partition_node(coarse, batch, i, grown.nodes[i], grown.routes, dividing)
     return True
 
 
@@ -65,21 +70,22 @@ def add_split(
     nodes[i]["shares_rows"] = split.node[0]["missing_branch"] == SHARED and missing[-1] > 0.0
 
 
-@kernel(lambda call: call.totals.stats.size)
+@kernel(lambda call: call.stats.size)
 def list_children(
     params: SplitParams,
     parents: Records,
     splits: Records,
-    totals: Partition,
+    starts: Ints,
+    stats: Stats,
     shares: Floats,
     children: Records,
 ) -> int:
     """Writes the children that may be split as pending nodes, and returns their number.
 
-    It also adds the shared rows to the children's stats, so `totals` must cover the whole table.
+    It also adds the shared rows to the children's stats, so they must cover the whole table.
     `shares` is a buffer with a float for each group.
     """
-    n, starts = 0, totals.starts
+    n = 0
     for i in range(len(parents)):
         if splits[i]["column"] == LEAF:
             continue
@@ -87,9 +93,9 @@ def list_children(
         missing = first + splits[i]["n_children"]
         n_shared = starts[missing + 1] - starts[missing]
         if n_shared:
-            share_missing_rows(totals.stats[first : missing + 1], shares)
+            share_missing_rows(stats[first : missing + 1], shares)
         for position in range(first, missing):
-            if not may_split(params, totals.stats[position], parent["depth"] + 1):
+            if not may_split(params, stats[position], parent["depth"] + 1):
                 continue
             child = children[n]
             child["position"], child["parent"], child["depth"] = position, i, parent["depth"] + 1

@@ -6,17 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import AnyArray
+from fasttree.arrays import AnyArray, Stats
+from fasttree.kernels.core.cells import N_LEVELS
 from fasttree.kernels.core.records import (
     GROWING_NODE,
     ROUTE,
     BinnedData,
     Items,
+    NodeBatch,
+    NodeSamples,
+    Partition,
     Scratch,
     SplitInfo,
 )
 from fasttree.kernels.core.sorting import N_BUCKET_KEYS, N_KEY_ROWS
 from fasttree.kernels.grow.node_buffer import NodeBuffer
+from fasttree.kernels.grow.partition import PartitionBuffers
 from fasttree.kernels.grow.presorted import ColumnPlan, PresortedNode
 from fasttree.kernels.grow.subtree import WAITING_NODE
 from fasttree.kernels.split.best_split import SearchBuffers
@@ -123,3 +128,14 @@ def node_buffer(n_nodes: int, n_classes: int) -> NodeBuffer:
         routes=_empty(4 * n_nodes, ROUTE),
         used=np.zeros(2, np.int64),
     )
+
+
+def partition_buffers(binned: BinnedData, batch: NodeBatch, stats: Stats) -> PartitionBuffers:
+    """Allocates for dividing a batch into as many groups as `stats` has rows."""
+    sizes = batch.stops - batch.starts
+    n_rows = sizes.sum()
+    fractions = np.ones(n_rows) if len(batch.samples.fractions) else batch.samples.fractions
+    samples = NodeSamples(np.empty(n_rows, np.int64), fractions)
+    result = Partition(samples, np.zeros(len(stats) + 1, np.int64), stats)
+    n_codes = max(binned.layout[:, N_LEVELS].max() + 1, 256)
+    return PartitionBuffers(result, np.empty(sizes.max(), np.int32), np.empty(n_codes, np.int32))

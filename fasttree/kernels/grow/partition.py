@@ -4,7 +4,7 @@ A row's bin mostly settles its group. Only where it does not is the row's value 
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from fasttree.kernels.histogram.nodes import (
     prefetch_cell,
     samples_of,
 )
+from fasttree.kernels.runtime.arrays import clear
 from fasttree.kernels.runtime.intrinsics import at
 from fasttree.kernels.runtime.jit import helper, inline, kernel
 from fasttree.kernels.tree.routing import branch_of
@@ -62,56 +63,67 @@ def summarise(samples: NodeSamples, weights: Floats, targets: Floats, stats: Sta
     stats[len(stats) - 1] = n_rows
 
 
-@kernel(lambda call: len(call.groups) * len(call.batch.nodes))
+class PartitionBuffers(NamedTuple):
+    """The memory for dividing the rows of a batch. The caller keeps `result`."""
+
+    result: Partition
+    groups: Int32s  # It has an entry for each row of a node.
+    by_code: Int32s  # It has an entry for each value of a bundle, and each level of a column.
+
+
+@kernel(lambda call: len(call.buffers.result.samples.packed_rows))
 def partition_nodes(
     binned: BinnedData,
     batch: NodeBatch,
     splits: Records,
     routes: Records,
-    by_code: Int32s,
-    groups: Int32s,
-    result: Partition,
+    buffers: PartitionBuffers,
 ) -> None:
-    """Divides the rows of each node that has a split. The result's starts and stats must be zeros.
-
-    `groups` is a buffer with an integer for each row of a node, and `by_code` one with an integer
-    for each value of a bundle. If that also has one per level, a wide column is divided faster.
-    """
-    n_placed = 0
+    """Divides the rows of each node that has a split."""
     for i in range(len(batch.nodes)):
-        if splits[i]["column"] == LEAF:
-            continue
-        samples, first = samples_of(batch, i), splits[i]["first_child"]
-        stop = first + splits[i]["n_children"] + 1
-        divided = NodeSamples(
-            result.samples.packed_rows[n_placed : n_placed + len(samples.packed_rows)],
-            result.samples.fractions[n_placed : n_placed + len(samples.fractions)],
-        )
-        children = Partition(divided, result.starts[first : stop + 1], result.stats[first:stop])
-        children.starts[0] = 0  # The starts count from this node's first row until it is divided.
-        shares_rows = batch.nodes[i]["shares_rows"]
-        _partition(binned, splits[i], routes, shares_rows, samples, by_code, groups, children)
-        for group in range(len(children.starts)):
-            children.starts[group] += n_placed
-        n_placed += len(samples.packed_rows)
+        if splits[i]["column"] != LEAF:
+            partition_node(binned, batch, i, splits[i], routes, buffers)
 
 
 @helper
+def partition_node(
+    binned: BinnedData,
+    batch: NodeBatch,
+    i: int,
+    node: Any,
+    routes: Records,
+    buffers: PartitionBuffers,
+) -> None:
+    """Adds the groups of node i's children to the result, after those of the nodes before it."""
+    result, samples, first = buffers.result, samples_of(batch, i), int(node["first_child"])
+    start, stop = result.starts[first], first + node["n_children"] + 1
+    divided = NodeSamples(
+        result.samples.packed_rows[start : start + len(samples.packed_rows)],
+        result.samples.fractions[start : start + len(samples.fractions)],
+    )
+    children = Partition(divided, result.starts[first : stop + 1], result.stats[first:stop])
+    clear(children.starts)  # They count from this node's first row until it is divided.
+    _partition(binned, node, routes, batch.nodes[i]["shares_rows"], samples, buffers, children)
+    for group in range(len(children.starts)):
+        children.starts[group] += start
+
+
+@inline
 def _partition(
     binned: BinnedData,
     node: Any,
     routes: Records,
     shares_rows: bool,
     samples: NodeSamples,
-    by_code: Int32s,
-    groups: Int32s,
+    buffers: PartitionBuffers,
     children: Partition,
 ) -> None:
     """Divides one node's rows. Within a group they stay in rising or falling order."""
+    by_code, groups = buffers.by_code, buffers.groups
     j, n_branches, packed_rows = node["column"], int(node["n_children"]), samples.packed_rows
     is_wide = not (is_numeric(binned.layout, j) or has_bin_per_level(binned, j))
     n_levels = binned.layout[j, N_LEVELS]
-    if is_wide and n_levels < min(len(by_code), _LEVELS_PER_ROW * len(packed_rows)):
+    if is_wide and n_levels < _LEVELS_PER_ROW * len(packed_rows):
         _group_by_level(binned, node, routes, by_code[: n_levels + 1], packed_rows, groups)
         _divide(samples, groups, children)
     else:
@@ -126,6 +138,7 @@ def _partition(
     for group in range(n_branches + 1):
         part = slice(children.starts[group], children.starts[group + 1])
         child = NodeSamples(children.samples.packed_rows[part], children.samples.fractions[part])
+        clear(children.stats[group])
         summarise(child, binned.weights, binned.targets, children.stats[group])
 
 

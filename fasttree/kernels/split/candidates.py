@@ -27,6 +27,7 @@ from fasttree.kernels.split.thresholds import score_thresholds
 
 UNSIFTED = -1  # It stands in for the number of sifted rows if `sift_rows` was not called.
 _SIFTED_TOGETHER = 64  # So many rows stay in the cache while each column looks at them.
+_CELLS_AHEAD = 32  # A cell is asked for this many rows before it is read.
 NO_LIMIT = 2**62
 
 
@@ -91,9 +92,8 @@ def sift_rows(
             marks[i] = 0
         for j in columns[:n_columns]:
             is_wanted, bins = wanted[binned.bin_offsets[j] :], binned.bins[:, binned.bundle_of[j]]
-            for i in range(len(block)):
-                if is_wanted[bins[block[i] & LOW]]:  # This is rare, so it is well predicted.
-                    marks[i] |= _mark_of(j)
+            for i in range(len(block)):  # A branch here would be mispredicted too often.
+                marks[i] |= _mark_of(j) * is_wanted[bins[block[i] & LOW]]
         for i in range(len(block)):
             candidates.sifted[at(n)], candidates.marks[at(n)] = start + i, marks[i]
             n += 1 if candidates.marks[at(n)] else 0
@@ -203,8 +203,10 @@ def _gather(
             picked[at(n_picked)] = i = picked[turn]
             n_picked += int(candidates.is_open[binned.bins[packed_rows[at(i)] & LOW, bundle]])
     column, items = column_at(binned.layout, j), candidates.items
+    for p in range(min(n_picked, _CELLS_AHEAD)):
+        prefetch(column.address + (packed_rows[at(picked[p])] & LOW) * column.stride)
     for p in range(n_picked):
-        ahead = packed_rows[at(picked[min(p + 32, n_picked - 1)])] & LOW
+        ahead = packed_rows[at(picked[min(p + _CELLS_AHEAD, n_picked - 1)])] & LOW
         prefetch(column.address + ahead * column.stride)
         item, packed_row = at(n_items + p), packed_rows[at(picked[p])]
         fraction = fraction_of(samples, picked[p])
