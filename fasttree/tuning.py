@@ -19,7 +19,7 @@ class Tuning:
     # A batch of large nodes in memory has up to about this many rows,
     batch_rows: int = 1 << 19
     # and its histograms have up to about this many counters, so that they stay in the cache.
-    batch_counters: int = 1 << 20
+    batch_counters: int = 1 << 19
     # A numeric column has this many bins. With one more for missing values, they fit in a byte.
     max_bins: int = 255
     # This many rows are sampled to place the edges of the bins.

@@ -1,7 +1,6 @@
 """Batches of nodes that wait to be grown, and what a back end must do with them."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -25,15 +24,18 @@ class Batch:
     is_small: bool = False
     is_fine: bool = False  # Its nodes are counted in the finer bins.
     histograms: Histogram | None = None
+    _with_rows: NodeBatch | None = field(default=None, init=False)
 
-    @cached_property
+    @property
     def stats(self) -> Stats:
         return self.fragment.stats.take(self.nodes["position"], axis=0)
 
-    @cached_property
+    @property
     def with_rows(self) -> NodeBatch:
         """Gives the batch as kernels take it, provided that its partition is in memory."""
-        return select_rows(self.partition, self.nodes, self.stats)
+        if self._with_rows is None:
+            self._with_rows = select_rows(self.partition, self.nodes, self.stats)
+        return self._with_rows
 
 
 class Splits(NamedTuple):

@@ -10,7 +10,7 @@ from fasttree.kernels.core.cells import Column, column_at, is_numeric, read_cell
 from fasttree.kernels.core.criteria import NodeContext
 from fasttree.kernels.core.records import LOW, BinnedData, NodeBatch, NodeSamples
 from fasttree.kernels.core.stats import TINY, add_item, weight_of
-from fasttree.kernels.runtime.arrays import address_of, clear
+from fasttree.kernels.runtime.arrays import address_of, clear, copy
 from fasttree.kernels.runtime.intrinsics import add_four, at, prefetch
 from fasttree.kernels.runtime.jit import helper, inline, kernel
 
@@ -84,9 +84,6 @@ def count_samples(
     histogram: Histogram,
 ) -> None:
     """Writes the histogram of the rows. `counts` and `sums` come from `counting_buffers`."""
-    for bin in range(len(histogram)):
-        for k in range(histogram.shape[1]):
-            histogram[bin, k] = 0.0
     if len(binned.weights) or len(binned.targets) or len(samples.fractions):
         _count_weighted(binned, samples, mean, sums, histogram)
     else:
@@ -97,7 +94,7 @@ def count_samples(
 def _count_whole(
     binned: BinnedData, packed_rows: Ints, counts: UInt32s, histogram: Histogram
 ) -> None:
-    """Adds rows of weight 1 to the histogram. `counts` is a buffer by class and bundle value."""
+    """Counts rows of weight 1. `counts` is a buffer by class and bundle value."""
     bundle_offsets = binned.bundle_offsets
     for k in range(len(counts)):
         clear(counts[k])
@@ -106,17 +103,19 @@ def _count_whole(
         bins, class_counts = binned.bins[packed_rows[i] & LOW], counts[at(packed_rows[i] >> 32)]
         for bundle in range(len(bins)):
             class_counts[at(bundle_offsets[bundle] + bins[bundle])] += 1
-    for k in range(len(counts)):
-        _unpack(binned, counts[k], histogram, k)
-    for bin in range(len(histogram)):
-        histogram[bin, len(counts)] = weight_of(histogram[bin])
+    for j in range(len(binned.layout)):
+        column = histogram[binned.bin_offsets[j] : binned.bin_offsets[j + 1]]
+        for k in range(len(counts)):
+            _unpack(binned, j, counts[k], column[:, k])
+        for bin in range(len(column)):
+            column[bin, len(counts)] = weight_of(column[bin])
 
 
 @helper
 def _count_weighted(
     binned: BinnedData, samples: NodeSamples, mean: float, sums: Stats, histogram: Histogram
 ) -> None:
-    """Adds rows that have weights, fractions or a numeric target to the histogram.
+    """Counts rows that have weights, fractions or a numeric target.
 
     A target counts as its deviation from `mean`. `sums` is a buffer of stats by bundle value.
     """
@@ -129,8 +128,10 @@ def _count_weighted(
         row, label = packed_rows[i] & LOW, at(packed_rows[i] >> 32)
         fraction = fraction_of(samples, i)
         weight, bins = weight_of_row(binned, row, fraction), binned.bins[row]
+        ahead = packed_rows[at(min(i + _AHEAD, len(packed_rows) - 1))] & LOW
+        if len(binned.weights):
+            prefetch(address_of(binned.weights) + 8 * ahead)
         if len(binned.targets):
-            ahead = packed_rows[min(i + _AHEAD, len(packed_rows) - 1)] & LOW
             prefetch(address_of(binned.targets) + 8 * ahead)
             deviation = binned.targets[row] - mean
             total = weight * deviation
@@ -142,8 +143,10 @@ def _count_weighted(
                 value = at(binned.bundle_offsets[bundle] + bins[bundle])
                 sums[value, label] += weight
                 sums[value, at(size)] += fraction
-    for k in range(size + 1):
-        _unpack(binned, sums[:, k], histogram, k)
+    for j in range(len(binned.layout)):
+        column = histogram[binned.bin_offsets[j] : binned.bin_offsets[j + 1]]
+        for k in range(size + 1):
+            _unpack(binned, j, sums[:, k], column[:, k])
 
 
 @helper
@@ -172,15 +175,18 @@ def has_bin_per_level(binned: BinnedData, j: int) -> bool:
 
 
 @inline
-def _unpack(binned: BinnedData, amounts: UInt32s | Floats, histogram: Histogram, k: int) -> None:
-    """Adds the amount at each value of a bundle to histogram[:, k], for each column in it."""
-    for j in range(len(binned.layout)):
-        bundle, first, packed = (
-            binned.bundle_of[j],
-            binned.bin_offsets[j],
-            has_bin_per_level(binned, j),
-        )
-        by_value = amounts[binned.bundle_offsets[bundle] : binned.bundle_offsets[bundle + 1]]
-        for value in range(len(by_value)):
-            bin = first + (binned.bin_of[j, value] if packed else value)
-            histogram[at(bin), at(k)] += by_value[value]
+def _unpack(binned: BinnedData, j: int, amounts: UInt32s | Floats, by_bin: Floats) -> None:
+    """Writes the amount in each bin of column j, given the amount at each value of each bundle."""
+    bundle = binned.bundle_of[j]
+    by_value = amounts[binned.bundle_offsets[bundle] : binned.bundle_offsets[bundle + 1]]
+    if not has_bin_per_level(binned, j):
+        copy(by_bin, by_value)
+        return
+    clear(by_bin)
+    # Neighbouring values often lie in one bin, and adding those up in a register is faster.
+    bin_of, total = binned.bin_of[j], 0.0
+    for value in range(len(by_value)):
+        total += by_value[value]
+        if value + 1 == len(by_value) or bin_of[value + 1] != bin_of[value]:
+            by_bin[bin_of[value]] += total
+            total = 0.0

@@ -20,6 +20,7 @@ from fasttree.kernels.runtime.intrinsics import at
 from fasttree.kernels.runtime.jit import helper, inline
 
 _LEFT, _RIGHT, _FACTORS = range(3)  # the rows of Scratch.costs
+_BLOCK = 4
 
 
 @inline
@@ -81,11 +82,24 @@ def _sweep_deviations(
     bar = to_beat - tolerance(context, to_beat)
     for i in range(first):
         running += deviations[entries[i] & LOW]
-    for i in range(first, stop):
-        running += deviations[entries[at(i)] & LOW]
-        gain = running * running * factors[at(i)]
-        if gain > bar and entries[at(i)] >> 32 != entries[at(i + 1)] >> 32:
-            best, position, bar = gain, i, gain + tolerance(context, gain)
+    start = first
+    while start < stop:
+        # Few positions beat the bar, so whole blocks of them are passed over with one branch.
+        while start + _BLOCK <= stop:
+            ahead, highest = running, 0.0
+            for i in range(_BLOCK):
+                ahead += deviations[entries[at(start + i)] & LOW]
+                gain = ahead * ahead * factors[at(start + i)]
+                highest = gain if gain > highest else highest
+            if highest > bar:
+                break
+            running, start = ahead, start + _BLOCK
+        for i in range(start, min(start + _BLOCK, stop)):
+            running += deviations[entries[at(i)] & LOW]
+            gain = running * running * factors[at(i)]
+            if gain > bar and entries[at(i)] >> 32 != entries[at(i + 1)] >> 32:
+                best, position, bar = gain, i, gain + tolerance(context, gain)
+        start += _BLOCK
     return best, position
 
 
