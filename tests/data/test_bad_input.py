@@ -25,7 +25,7 @@ Y = [0, 1, 0]
         ({"y": Y}, "y", None, "no columns besides the target"),
         (TABLE, [0, 1], None, "'y' has 2 values, but X has 3 rows"),
         ({"a": [1, 2, 3], "b": [1]}, Y, None, "'b' has 1 values, but column 'a' has 3"),
-        ([[1, 2], [3], [4, 5]], Y, None, "Row 1 has 1 values.*None for a gap"),
+        ([[1, 2], [3], [4, 5]], Y, None, "Row 1 has 1 values.*None for a missing value"),
         (np.arange(3), Y, None, "Reshape"),
         (["abc", "def", "ghi"], Y, None, "rows is a str"),
         (pd.DataFrame([[1, 2]] * 3, columns=["a", "a"]), Y, None, "named 'a'. Rename"),

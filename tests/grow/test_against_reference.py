@@ -12,6 +12,7 @@ LEARNERS = {"id3": ft.ID3Classifier, "cart": ft.CARTClassifier}
 KINDS = [("id3", c) for c in ("entropy", "gain_ratio", "gini")] + [
     ("cart", c) for c in ("entropy", "gini", "squared_error")
 ]
+any_tunings = large_node_tunings | tunings
 
 
 @st.composite
@@ -102,7 +103,7 @@ def test_whole_trees(case, options, tuning):
 
 @given(
     cases(max_rows=150),
-    tunings,
+    any_tunings,
     st.sampled_from([1, 2, 2, 6]),
     st.sampled_from([0.25, 0.5, 0.125]),
     st.booleans(),
@@ -123,7 +124,7 @@ def test_trees_of_large_nodes(case, options, tuning):
     assert_same(fit(case, options, tuning), 0, trees.grow(case.rows, case.numeric, options))
 
 
-@given(cases(), options(), tunings, st.sampled_from(["pre", "post"]), st.integers(0, 99))
+@given(cases(), options(), any_tunings, st.sampled_from(["pre", "post"]), st.integers(0, 99))
 def test_validation_pruning(case, options, tuning, prune, seed):
     # The table's own rows, a third of them with another row's label.
     rng = np.random.default_rng(seed)
@@ -146,7 +147,7 @@ def test_validation_pruning(case, options, tuning, prune, seed):
 @given(
     cases(),
     options(),
-    tunings,
+    any_tunings,
     st.sampled_from(["ccp_alpha", "cp"]),
     st.sampled_from([0.00314, 0.0171, 0.0793]),
 )

@@ -44,7 +44,7 @@ def test_every_step_of_growing_is_compared_with_the_reference(tmp_path):
     command += ["-p", "no:cacheprovider", "-p", "tests.recording", "--hypothesis-seed=0"]
     # The first does not meet the reference, and trying all subsets of 12 levels takes too long.
     command += ["-k", "not row_order and not (many_level and 12)"]
-    variables = {"NUMBA_DISABLE_JIT": "1", "FASTTREE_EXAMPLES": "150"}
+    variables = {"NUMBA_DISABLE_JIT": "1", "FASTTREE_EXAMPLES": "300"}
     variables["FASTTREE_CALLS"] = str(tmp_path / "calls.json")
     result = subprocess.run(
         command, cwd=ROOT, env=os.environ | variables, capture_output=True, text=True
