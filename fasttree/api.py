@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.arrays import Floats, Ints
-from fasttree.criteria import CRITERIA, default_criterion, is_regression
+from fasttree.criteria import default_criterion, is_regression
 from fasttree.data.dataset import Categorical, Dataset, as_dataset
 from fasttree.data.target import read_weights
 from fasttree.errors import InputError, check_choice
@@ -20,6 +20,7 @@ from fasttree.scores.repeats import COUNTS, ROWS
 from fasttree.scores.scan import Scan
 from fasttree.scores.scanning import statistics_for_scan
 from fasttree.scores.selection import pick
+from fasttree.scores.statistics import SCAN_CRITERIA
 from fasttree.threads import thread_count
 
 
@@ -57,7 +58,7 @@ def scan(
         keep: The names of columns to rank by their scores, although they seem to number the rows.
     """
     check_choice("missing", missing, MISSING_POLICIES)
-    check_choice("criterion", criterion, ["auto", *CRITERIA])
+    check_choice("criterion", criterion, ["auto", *SCAN_CRITERIA])
     check_choice("repeats", repeats, ("auto", COUNTS, ROWS))
     nats_per_unit(base)
     keep = [keep] if isinstance(keep, str) else keep

@@ -72,18 +72,15 @@ class Backend(Protocol):
         """Grows the whole subtrees of small nodes, and grafts them onto the batch's fragment."""
 
 
-def select_rows(
-    partition: Partition, nodes: Records, stats: Stats, copy: bool = False
-) -> NodeBatch:
-    """Finds the nodes' rows. They are copied, node after node, if asked or if some are shared."""
+def select_rows(partition: Partition, nodes: Records, stats: Stats) -> NodeBatch:
+    """Finds the nodes' rows. If some are shared, all are copied, node after node."""
     starts, stops = partition.starts[nodes["position"]], partition.starts[nodes["position"] + 1]
-    if not copy and not nodes["n_shared"].any():
+    if not nodes["n_shared"].any():
         return NodeBatch(nodes, stats, partition.samples, starts, stops)
     missing = nodes["missing_group"]
     sizes = stops - starts + partition.starts[missing + 1] - partition.starts[missing]
     stops = sizes.cumsum()
-    n_fractions = 0 if nodes["is_whole"].all() else stops[-1]
-    samples = NodeSamples(np.empty(stops[-1], np.int64), np.empty(n_fractions))
+    samples = NodeSamples(np.empty(stops[-1], np.int64), np.empty(stops[-1]))
     batch = NodeBatch(nodes, stats, samples, stops - sizes, stops)
     gather_samples(partition, batch)
     return batch

@@ -10,6 +10,7 @@ from fasttree.errors import InputError
 from fasttree.grow.best_first import Frontier
 from fasttree.grow.settings import Settings
 from fasttree.kernels.core.records import SplitParams
+from fasttree.kernels.grow.buffers import ROUTES_PER_NODE
 from fasttree.tree.structure import weights_of
 
 # Sharing missing values among branches may make this many rows, or so many times the table's.
@@ -57,6 +58,12 @@ class FitContext:
     @property
     def n_classes(self) -> int:
         return len(self.stats) - 1
+
+    def fragment_size(self, nodes: Records) -> int:
+        """Returns the size of a node buffer that can hold any splits of these pending nodes."""
+        n_levels = int(np.minimum(nodes["n_rows"], self.n_codes.max()).sum())
+        # A binary split needs only a route for each level, and the buffer has several per node.
+        return 4 * len(nodes) + n_levels // (1 if self.params.multiway else ROUTES_PER_NODE) + 1
 
     def frontier(self) -> Frontier | None:
         most = self.settings.max_leaf_nodes

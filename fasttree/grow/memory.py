@@ -111,7 +111,7 @@ class MemoryBackend:
             )
         elif (most := self._most_opened(n_rows)) != NO_LIMIT:
             search = search._replace(candidates=search.candidates._replace(most_rows=most))
-        n_nodes = len(batch.nodes) * (len(search.split.routes) + 4)
+        n_nodes = self.fit.fragment_size(batch.nodes)
         grown, rows = workspace.node_buffer(n_nodes), batch.with_rows
         dividing = partition_buffers(self.binned, rows, grown.stats[:n_nodes])
         assert batch.histograms is not None

@@ -11,6 +11,7 @@ import numpy as np
 
 from fasttree.arrays import Floats, Mask, Records
 from fasttree.data.cells import Cells
+from fasttree.data.counts import begins_run
 from fasttree.grow.batches import NO_SAMPLES, Batch, Splits, runs_of
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment
@@ -82,10 +83,11 @@ class DaskBackend:
         )
 
     def loads(self, batch: Batch) -> Floats:
-        # All small nodes form one batch, so that `finish` can give every worker some.
-        return np.full(
-            len(batch.nodes), 0 if batch.is_small else self._n_counters / TUNING.histogram_counters
-        )
+        if batch.is_small:  # They form one batch, so that `finish` can give every worker some.
+            return np.zeros(len(batch.nodes))
+        # Each node of a batch gets its own copy of the shared rows, at about 8 cells to a row.
+        copies = 8 * batch.nodes["n_shared"] / max(len(self._shards) * TUNING.part_cells, 1)
+        return np.maximum(copies, self._n_counters / TUNING.histogram_counters)
 
     def n_bins(self, is_fine: bool) -> int:
         return len(self._blank.edges) + sum(self._wide.values()) + len(self._wide)
@@ -110,7 +112,7 @@ class DaskBackend:
     def find_splits(self, batch: Batch) -> TreeFragment:
         searches = [self._search_of(batch, i) for i in range(len(batch.nodes))]
         prepare(searches, self.fit.params, self._shards, batch.partition)
-        grown = node_buffer(len(searches) * (int(self.fit.n_codes.max()) + 4), self.fit.n_classes)
+        grown = node_buffer(self.fit.fragment_size(batch.nodes), self.fit.n_classes)
         start_fragment(batch.stats, grown)
         for i, node_search in enumerate(searches):
             binned, histogram, samples = node_search.binned()
@@ -121,10 +123,16 @@ class DaskBackend:
         return TreeFragment.of_buffer(grown)
 
     def finish(self, batch: Batch) -> list[TreeFragment]:
-        runs = runs_of(batch.nodes["n_rows"] * len(self._is_numeric) / max(TUNING.part_cells, 1))
+        nodes, stats = batch.nodes, batch.stats
+        # The shared rows travel once for all siblings.
+        n_moved = nodes["n_rows"] - nodes["n_shared"] * ~begins_run(nodes["parent"])
+        runs = runs_of(n_moved * len(self._is_numeric) / max(TUNING.part_cells, 1))
         jobs = [
-            (partial(workers.take, nodes, stats), partial(workers.finish, self.fit, nodes, stats))
-            for nodes, stats in ((batch.nodes[run], batch.stats[run]) for run in runs)
+            (
+                partial(workers.take, nodes[run]),
+                partial(workers.finish, self.fit, nodes[run], stats[run]),
+            )
+            for run in runs
         ]
         fragments = self._shards.gather(jobs, batch.partition)
         for run, fragment in zip(runs, fragments, strict=True):

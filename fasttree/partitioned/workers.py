@@ -76,10 +76,18 @@ def partition(
     return buffers.result
 
 
-def take(nodes: Records, stats: Stats, shard: Shard, rows: Partition) -> tuple[Shard, Ints]:
-    """Copies out the nodes' rows, node after node. Also returns how many each node has."""
-    batch = select_rows(rows, nodes, stats, copy=True)
-    return shard.take(batch.samples, range(len(shard.cells.layout))), batch.stops - batch.starts
+def _groups_of(nodes: Records) -> Ints:
+    return np.union1d(nodes["position"], nodes["missing_group"])
+
+
+def take(nodes: Records, shard: Shard, rows: Partition) -> tuple[Shard, Ints]:
+    """Copies out the groups of rows that the nodes need. Also returns the size of each."""
+    groups = _groups_of(nodes)
+    sizes = rows.starts[groups + 1] - rows.starts[groups]
+    picked = np.repeat(rows.starts[groups] - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
+    packed_rows, fractions = rows.samples
+    samples = NodeSamples(packed_rows[picked], fractions[picked] if len(fractions) else fractions)
+    return shard.take(samples, range(len(shard.cells.layout))), sizes
 
 
 def finish(
@@ -88,20 +96,17 @@ def finish(
     """Grows the nodes' subtrees in memory, from what `take` made of every shard."""
     shard, sizes = Shard.joined([part for part, _ in taken]), np.array([n for _, n in taken])
     taken.clear()
-    node_of_row = np.repeat(
-        np.tile(np.arange(len(nodes), dtype=np.int32), len(sizes)), sizes.ravel()
-    )
-    packed_rows = shard.all_rows().packed_rows[np.argsort(node_of_row, kind="stable")]
+    # Node i becomes group i, as a fragment's roots must, and the shared groups follow.
+    groups, nodes = _groups_of(nodes), nodes.copy()
+    order = np.argsort(~np.isin(groups, nodes["position"]), kind="stable")
+    renumbered = np.argsort(order).astype(np.int32)
+    for field in ("position", "missing_group"):
+        nodes[field] = renumbered[np.searchsorted(groups, nodes[field])]
+    group_of_row = np.repeat(np.tile(renumbered, len(sizes)), sizes.ravel())
+    packed_rows = shard.all_rows().packed_rows[np.argsort(group_of_row, kind="stable")]
     fractions = shard.fractions[packed_rows & LOW] if len(shard.fractions) else shard.fractions
-    starts = np.concatenate([[0], nodes["n_rows"].cumsum(), [len(shard)]])
+    starts = np.append(0, sizes.sum(axis=0)[order].cumsum())
     rows = Partition(NodeSamples(packed_rows, fractions), starts, stats)
-    # Each node now has its share of the shared rows in its own group.
-    nodes = nodes.copy()
-    nodes["position"], nodes["missing_group"], nodes["n_shared"] = (
-        np.arange(len(nodes)),
-        len(nodes),
-        0,
-    )
     backend = MemoryBackend(fit, shard.cells.layout, len(shard), shard.weights, shard.targets, 1)
     first = Batch(TreeFragment.of_leaves(stats), rows, nodes)
     return as_one(Grower(backend, first, shows_progress=False).grow())

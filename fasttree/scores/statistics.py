@@ -15,6 +15,8 @@ from fasttree.scores.identifiers import Numbering
 from fasttree.scores.numeric import best_thresholds
 from fasttree.scores.repeats import COUNTS
 
+SCAN_CRITERIA = ("entropy", "gini", "squared_error")
+
 
 @dataclass(frozen=True)
 class ScanStatistics:

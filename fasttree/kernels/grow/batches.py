@@ -120,6 +120,5 @@ def gather_samples(partition: Partition, batch: NodeBatch) -> None:
             share = node["share"] if is_shared else 1.0
             for k in range(partition.starts[group], partition.starts[group + 1]):
                 packed_rows[n] = partition.samples.packed_rows[k]
-                if len(fractions):
-                    fractions[n] = max(fraction_of(partition.samples, k) * share, TINY)
+                fractions[n] = max(fraction_of(partition.samples, k) * share, TINY)
                 n += 1

@@ -30,6 +30,7 @@ from fasttree.kernels.split.narrowing import grid_size
 from fasttree.kernels.split.subsets import EXHAUSTIVE_LEVELS, N_SUBSETS
 from fasttree.tuning import TUNING
 
+ROUTES_PER_NODE = 4
 _HUGE = 1 << 22  # From this many bytes on, NumPy would ask for pages of 2 MB.
 
 
@@ -125,7 +126,7 @@ def node_buffer(n_nodes: int, n_classes: int) -> NodeBuffer:
     return NodeBuffer(
         nodes=_empty(n_nodes, GROWING_NODE),
         stats=_empty((n_nodes, n_classes + 1)),
-        routes=_empty(4 * n_nodes, ROUTE),
+        routes=_empty(ROUTES_PER_NODE * n_nodes, ROUTE),
         used=np.zeros(2, np.int64),
     )
 
