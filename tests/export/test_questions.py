@@ -107,7 +107,7 @@ def test_why_gives_the_figures_of_the_book():
 
 @some
 @given(cases(), LEARNERS, st.integers(1, 3), st.booleans())
-def test_why_agrees_with_the_builder(case, learner, leaf, balanced):
+def test_why_agrees_with_the_grower(case, learner, leaf, balanced):
     options = {"class_weight": "balanced"} if balanced and learner is not ft.CARTRegressor else {}
     model = learner(categorical=case.categorical, min_samples_leaf=leaf, prune=None, **options)
     tree = model.fit(case.columns, case.labels, case.weights).tree_
