@@ -26,6 +26,9 @@ def measure(options: list[str], package: Path = ROOT) -> dict[str, Any]:
         f"--benchmark-json={RESULTS}",
         "-o",
         f"pythonpath='{package}' .",
+        # By default pytest would put this checkout first on the path, and so always time it.
+        "--import-mode=append",
+        f"--package={package}",
     ]
     failed = subprocess.run([*command, *options], cwd=ROOT, stdout=sys.stderr).returncode
     if not RESULTS.stat().st_size:

@@ -1,6 +1,7 @@
 """Options that size the tables and pick rows."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -12,12 +13,17 @@ for variable in ("POLARS_MAX_THREADS", "NUMBA_NUM_THREADS", "OMP_NUM_THREADS"):
 def pytest_addoption(parser: Any) -> None:
     parser.addoption("--scale", type=float, default=1.0, help="multiplies the rows of every table")
     parser.addoption("--part", action="append", default=[], help="a row, or a letter for its kind")
+    parser.addoption("--package", type=Path, help="the folder that fasttree must be loaded from")
     parser.addoption("--no-peers", action="store_true", help="time fasttree alone")
 
 
 def pytest_configure(config: Any) -> None:
+    import fasttree
     from fasttree.tuning import TUNING
 
+    wanted, loaded = config.getoption("--package"), Path(fasttree.__file__).parents[1]
+    if wanted and not loaded.samefile(wanted):
+        raise pytest.UsageError(f"fasttree was loaded from {loaded}, and not from {wanted}.")
     TUNING.interpreted_seconds = 0.0  # times are of compiled code, even on a first run
     config.addinivalue_line("markers", "row(id, runner): a figure in the table of results")
 
