@@ -37,7 +37,8 @@ class Chance:
 
     def of_entropy(self, class_weights: Floats) -> Floats:
         """Returns each column's expected information gain, in nats."""
-        sizes = np.rint(class_weights / class_weights.sum() * self._n)
+        # A size that ends in a half must round alike in whatever order the weights were summed.
+        sizes = np.rint((class_weights / class_weights.sum() * self._n).round(6))
 
         def shortfall(n_rows: Floats) -> Floats:
             return _entropy_shortfall(n_rows, sizes[sizes > 0])

@@ -111,3 +111,10 @@ def test_a_target_with_fractions_is_scanned_by_variance():
     assert scan.counts("x").to_dicts()[0] == {"value": "a", "total": 2, "mean": 1}
     with pytest.raises(ft.InputError, match="continuous"):
         ft.scan({"x": [0, 1]}, [0.5, 1], criterion="entropy")
+
+
+def test_a_class_size_that_ends_in_a_half_rounds_alike_in_any_row_order():
+    y, weights = np.array([0] * 22 + [1] * 3), np.array([1.0] + [0.1] * 24)
+    for order in (np.random.default_rng(seed).permutation(25) for seed in range(20)):
+        scan = ft.scan({"c": ["a"] * 25}, y[order], sample_weight=weights[order])
+        assert scan["adjusted_gain"].tolist() == [0.0]
