@@ -141,6 +141,7 @@ class DaskBackend:
 
     def _search_of(self, batch: Batch, i: int) -> NodeSearch:
         node, blank = batch.nodes[i], self._blank
+        stats = batch.fragment.stats[node["position"]]
         assert batch.histograms is not None
         histogram = batch.histograms[node["histogram"]]
         columns = [
@@ -153,7 +154,7 @@ class DaskBackend:
             columns[j] = ColumnHistogram(np.zeros(n_bins), np.ones(n_bins, bool), below[:n_bins])
             below = below[n_bins:]
         inexact = int(node["n_rows"]) if self._is_weighted or not node["is_whole"] else 0
-        find = partial(workers.find, batch.nodes[i : i + 1], batch.stats[i : i + 1])
+        find = partial(workers.find, batch.nodes[i : i + 1], stats[None])
         return NodeSearch(
-            find, list(range(len(columns))), self._is_numeric, columns, batch.stats[i], inexact
+            find, list(range(len(columns))), self._is_numeric, columns, stats, inexact
         )
