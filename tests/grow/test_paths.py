@@ -41,10 +41,11 @@ def functions_in(pattern):
 
 def test_every_step_of_growing_is_compared_with_the_reference(tmp_path):
     command = [sys.executable, "-m", "pytest", "-q", "tests/grow/test_against_reference.py"]
-    command += ["-p", "no:cacheprovider", "-p", "tests.recording", "--hypothesis-seed=0"]
+    command += ["-p", "no:cacheprovider", "-p", "tests.recording"]
     # The first does not meet the reference, and trying all subsets of 12 levels takes too long.
     command += ["-k", "not row_order and not (many_level and 12)"]
-    variables = {"NUMBA_DISABLE_JIT": "1", "FASTTREE_EXAMPLES": "300"}
+    # With CI set, hypothesis draws the same examples on every run.
+    variables = {"NUMBA_DISABLE_JIT": "1", "FASTTREE_EXAMPLES": "300", "CI": "true"}
     variables["FASTTREE_CALLS"] = str(tmp_path / "calls.json")
     result = subprocess.run(
         command, cwd=ROOT, env=os.environ | variables, capture_output=True, text=True
