@@ -7,7 +7,6 @@ from dataclasses import dataclass
 class Status:
     stage: str = ""
     share_done: float | None = None
-    compiling: int = 0  # So many kernels are being compiled now.
 
 
 STATUS = Status()

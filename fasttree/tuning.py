@@ -8,12 +8,6 @@ from dataclasses import dataclass
 
 @dataclass
 class Tuning:
-    # A kernel that is not compiled yet runs as Python for calls of up to this many steps,
-    interpreted_work: int = 1 << 15
-    # and a process spends at most about this long on that.
-    interpreted_seconds: float = 4.0
-    # If the kernel is cached on disk, it gets this share of that time: about what loading takes.
-    cached_share: float = 1 / 4
     # A node of at most this many rows (more with many classes) is finished by the subtree kernel.
     small_node_rows: int = 1536
     # A batch of large nodes in memory has up to about this many rows,

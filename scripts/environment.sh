@@ -27,6 +27,12 @@ prepare() {
         python=$(find_python)
         "$python" -m venv "$venv" >&2
     fi
-    "$venv/bin/python" -m pip install --quiet --editable "$root${extras:+[$extras]}" >&2
+    # pip would hide the progress of the build, so that is left to `build_kernels`.
+    FASTTREE_SKIP_BUILD=1 "$venv/bin/python" -m pip install --quiet --editable "$root${extras:+[$extras]}" >&2
     echo "$wanted" >"$stamp"
+}
+
+# Compiles the kernels, unless that was done since their sources last changed.
+build_kernels() {
+    "$venv/bin/python" -m fasttree.kernels.build "$@"
 }

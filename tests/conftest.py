@@ -12,12 +12,7 @@ import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
 
-from fasttree.tuning import TUNING
-
 pytest.register_assert_rewrite("tests.commands", "tests.comparing", "tests.export.engines")
-
-# Small tables are here to test the compiled code. tests/kernels/ has the tests of the other way.
-TUNING.interpreted_seconds = 0.0
 
 ROOT = Path(__file__).parent.parent
 # The folder of the public data sets. Without the variable, it is a path that is no folder.

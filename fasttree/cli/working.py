@@ -77,7 +77,5 @@ def _show_progress(future: Future[Any]) -> None:
         task = bar.add_task("", total=None)
         while wait([future], _TICK_SECONDS).not_done:
             stage, share = STATUS.stage, STATUS.share_done
-            if STATUS.compiling:
-                stage, share = "Compiling for this machine; only the first run waits", None
             bar.tasks[0].total = None if share is None else 1.0
             bar.update(task, description=stage, completed=min(share or 0.0, 0.99))

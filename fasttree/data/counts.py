@@ -6,7 +6,17 @@ from functools import reduce
 
 import numpy as np
 
-from fasttree.arrays import N_SUMS, WEIGHT, AnyArray, Codes, Floats, Histogram, Ints, Layout, Mask
+from fasttree.arrays import (
+    N_SUMS,
+    WEIGHT,
+    AnyArray,
+    Codes,
+    Floats,
+    Histogram,
+    Ints,
+    Layout,
+    Mask,
+)
 from fasttree.data.cells import Cells
 from fasttree.kernels.core.cells import N_LEVELS, STORAGE, STRIDE, UINT8
 from fasttree.kernels.histogram.levels import count_bytes, count_column, sum_column
@@ -102,7 +112,7 @@ def sum_levels(
 
 
 def _count_byte_columns(
-    layout: Layout, columns: Ints, labels: Codes, n_classes: int, n_threads: int
+    layout: Layout, columns: Ints, labels: AnyArray, n_classes: int, n_threads: int
 ) -> list[Counts]:
     """Counts one-byte codes. Threads take a group of columns each or, if groups are few, rows."""
     width = max(min(_COLUMNS_AT_ONCE, TUNING.histogram_counters // (_BYTE * n_classes)), 1)

@@ -1,4 +1,4 @@
-"""The compiled loops, and the only package that imports numba.
+"""The compiled loops, which are written for numba.
 
 Kernels allocate nothing and check no bounds: callers validate the input and pass in the buffers.
 """

@@ -22,6 +22,7 @@ from fasttree.tuning import TUNING
 _MISSING_TYPE_NAMES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}
 _MAY_BE_NAN = (float, np.floating, Decimal, np.datetime64, np.timedelta64)
 _UNUSABLE = (list, tuple, set, frozenset, dict, np.ndarray, complex, np.complexfloating)
+_TYPE_OFFSET = object.__basicsize__ - 8  # The type is the last field of every object's header.
 _SAMPLED_CELLS = 64
 
 
@@ -77,7 +78,7 @@ def _code_texts(column: Objects, name: str) -> Coded | None:
     if len(column) < TUNING.hashed_rows or str not in map(type, sample):
         return None
     pairs, kinds = np.empty((len(column), 2), np.int64), np.empty(len(column), np.uint8)
-    locate_texts(column.ctypes.data, column.strides[0], id(str), pairs, kinds)
+    locate_texts(column.ctypes.data, column.strides[0], id(str), _TYPE_OFFSET, pairs, kinds)
     others = column[kinds == OTHER]
     if not _missing_in(others, set(map(type, others)), name).all():
         return None

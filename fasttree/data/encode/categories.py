@@ -125,11 +125,11 @@ def _from_codes(column: Coded) -> tuple[Codes, Levels]:
 def recoded(codes: Codes, new_codes: Codes) -> Codes:
     """Returns new_codes[codes]. A missing value, -1 or any code past the end, takes the last."""
     unsigned = codes.view(f"u{codes.itemsize}")
-    if len(codes) < TUNING.hashed_rows or codes.itemsize == 8:
+    if len(codes) < TUNING.hashed_rows or 8 in (codes.itemsize, new_codes.itemsize):
         return new_codes[np.minimum(unsigned, len(new_codes) - 1, dtype=np.uint64)]
-    result = np.empty(len(codes), new_codes.dtype)
-    recode(unsigned, new_codes, result)
-    return result
+    result = np.empty(len(codes), f"u{new_codes.itemsize}")
+    recode(np.ascontiguousarray(unsigned), new_codes.view(result.dtype), result)
+    return result.view(new_codes.dtype)
 
 
 def sorting_order(levels: AnyArray) -> Ints:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.arrays import Floats, Layout
+from fasttree.kernels.runtime.decorators import inline
 from fasttree.kernels.runtime.intrinsics import (
     read_float32,
     read_float64,
@@ -18,7 +19,6 @@ from fasttree.kernels.runtime.intrinsics import (
     read_uint16,
     read_uint32,
 )
-from fasttree.kernels.runtime.jit import inline
 
 ADDRESS, STRIDE, STORAGE, N_LEVELS = range(4)
 UINT8, UINT16, UINT32, FLOAT32, FLOAT64 = range(5)

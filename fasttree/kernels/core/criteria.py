@@ -17,8 +17,8 @@ from fasttree.criteria import ENTROPY, GINI, SQUARED_ERROR
 from fasttree.kernels.core.records import CLASS_TIE, LOW, Items, SplitParams
 from fasttree.kernels.core.stats import TINY, classes_in, minor_weight, weight_of
 from fasttree.kernels.runtime.arrays import address_of, clear
+from fasttree.kernels.runtime.decorators import helper, inline
 from fasttree.kernels.runtime.intrinsics import at, read_float64
-from fasttree.kernels.runtime.jit import helper, inline
 
 NO_GAIN = -math.inf  # This is the gain of a column that has no legal split.
 

@@ -5,7 +5,7 @@ import math
 from fasttree.arrays import SQUARES, WEIGHT, Stats
 from fasttree.kernels.core.records import BY_C45, SplitParams
 from fasttree.kernels.core.stats import TINY, errors_in, weight_of
-from fasttree.kernels.runtime.jit import helper, inline
+from fasttree.kernels.runtime.decorators import helper, inline
 
 C45_EPSILON = 1e-6  # C4.5 takes numbers this close for equal.
 ROW_ROUNDING = 1e-9  # Fractions of rows that add up to a whole number may miss it by this much.

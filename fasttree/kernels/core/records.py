@@ -4,11 +4,23 @@ A search for a split works on *items*. An item is one row, or a *lump*: the rows
 run of bins that need not be told apart. An *entry* is an item's place in a sorted column.
 """
 
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from fasttree.arrays import Bytes, Codes, Floats, Int32s, Ints, Layout, Mask, Records, Stats
+from fasttree.arrays import (
+    Bytes2D,
+    Codes2D,
+    Floats,
+    Floats2D,
+    Int32s,
+    Ints,
+    Ints2D,
+    Layout,
+    Mask,
+    Records,
+    Stats2D,
+)
 
 BY_GAIN, BY_RATIO, BY_C45 = range(3)  # These are the ways in which a node picks a column.
 
@@ -36,6 +48,9 @@ NODE = np.dtype(_NODE_FIELDS, align=True)
 # While a tree grows, a numeric split lies between two values: `threshold` and `above`.
 GROWING_NODE = np.dtype([*_NODE_FIELDS, ("above", np.float64)], align=True)
 ROUTE = np.dtype([("level", np.int32), ("branch", np.int32)], align=True)
+Nodes = Annotated[Records, NODE]
+GrowingNodes = Annotated[Records, GROWING_NODE]
+Routes = Annotated[Records, ROUTE]
 
 # A pending node is a leaf that may still be split.
 PENDING_NODE = np.dtype(
@@ -56,6 +71,10 @@ PENDING_NODE = np.dtype(
     ],
     align=True,
 )
+PendingNodes = Annotated[Records, PENDING_NODE]
+
+# BinnedData.bins has one of these dtypes. The last is for rows fetched from a table in parts.
+COARSE_BINS, FINE_BINS, FETCHED_BINS = np.uint8, np.uint16, np.uint32
 
 
 class SplitParams(NamedTuple):
@@ -93,9 +112,9 @@ class BinnedData(NamedTuple):
     """
 
     layout: Layout
-    bins: Codes  # It is indexed by [row, bundle].
+    bins: Codes2D  # It is indexed by [row, bundle].
     bundle_of: Ints  # It gives each column's bundle.
-    bin_of: Bytes  # [column, bundle's value] gives the bin, where each level is its own bin.
+    bin_of: Bytes2D  # [column, bundle's value] gives the bin, where each level is its own bin.
     bundle_offsets: Ints  # They are like bin_offsets, in a list of all values of all bundles.
     bin_offsets: Ints
     edges: Floats  # Each bin has its upper edge here.
@@ -120,14 +139,14 @@ class Partition(NamedTuple):
 
     samples: NodeSamples
     starts: Ints  # Group g is samples[starts[g] : starts[g + 1]].
-    stats: Stats  # There is a row for each group.
+    stats: Stats2D  # There is a row for each group.
 
 
 class NodeBatch(NamedTuple):
     """Pending nodes together with their rows."""
 
-    nodes: Records  # The dtype is PENDING_NODE.
-    stats: Stats
+    nodes: PendingNodes
+    stats: Stats2D
     samples: NodeSamples
     starts: Ints  # Node i has samples[starts[i] : stops[i]].
     stops: Ints
@@ -145,27 +164,20 @@ class Items(NamedTuple):
 class SplitInfo(NamedTuple):
     """The best split found so far."""
 
-    node: Records  # It holds one GROWING_NODE.
-    routes: Records
+    node: GrowingNodes  # It holds one node.
+    routes: Routes
     cut: Ints  # These are the two entries on either side of a threshold.
 
 
 class Scratch(NamedTuple):
     """The buffers for scoring the columns of one node. From `gains` on, they are per column."""
 
-    costs: Floats  # sweeps.py names its rows.
-    keys: Ints  # sorting.py names its rows.
-    groups: Stats  # It has a row for each level that occurs in the node, called a group.
+    costs: Floats2D  # sweeps.py names its rows.
+    keys: Ints2D  # sorting.py names its rows.
+    groups: Stats2D  # It has a row for each level that occurs in the node, called a group.
     levels: Ints  # It gives the level of each group.
-    sums: Stats  # It has a row for each subset of the groups.
+    sums: Stats2D  # It has a row for each subset of the groups.
     gains: Floats
     split_costs: Floats  # This is split information times weight, the divisor of a gain ratio.
     margins: Floats  # The values on either side of the threshold are so far apart, up to 1.
     draws: Ints  # The column is tried in this round: see draw_columns.
-
-
-def split_work(call: Any) -> int:
-    """Estimates the steps of a kernel that searches for splits: each cell and bin, per class."""
-    n_cells = len(call.binned.bins) * len(call.binned.layout)
-    stats = call.batch.stats if hasattr(call, "batch") else call.stats
-    return (n_cells + len(call.binned.edges)) * int(stats.shape[-1])

@@ -5,8 +5,8 @@ import math
 from fasttree.arrays import Floats, Ints
 from fasttree.kernels.core.records import LOW, MISSING_RANK
 from fasttree.kernels.runtime.arrays import copy
+from fasttree.kernels.runtime.decorators import helper, inline
 from fasttree.kernels.runtime.intrinsics import at, bit_length, float_bits
-from fasttree.kernels.runtime.jit import helper, inline
 
 # The rows of Scratch.keys. Each can hold every key, and N_BUCKET_KEYS at least.
 KEYS, ORDER, SPARE_KEYS, SPARE_ORDER, BUCKETS, PENDING = range(6)

@@ -1,8 +1,8 @@
 """Adds rows to stats and reads them back. This depends on the task, and not on the criterion."""
 
 from fasttree.arrays import MEAN, SQUARES, SUM, WEIGHT, Floats, Stats
+from fasttree.kernels.runtime.decorators import helper, inline
 from fasttree.kernels.runtime.intrinsics import at
-from fasttree.kernels.runtime.jit import helper, inline
 
 TINY = 1e-300  # This is the least weight that a row can have.
 

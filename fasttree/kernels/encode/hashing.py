@@ -3,14 +3,14 @@
 from fasttree.arrays import Floats, Ints, Layout
 from fasttree.kernels.core.cells import column_at, read_block
 from fasttree.kernels.core.records import LOW
+from fasttree.kernels.runtime.decorators import kernel
 from fasttree.kernels.runtime.intrinsics import float_bits, multiply
-from fasttree.kernels.runtime.jit import kernel
 
 _MIXER = 0x2545F4914F6CDD1D
 _MISSING = 0x7FF8000000000000  # NaN has many bit patterns, and all must hash alike.
 
 
-@kernel(lambda call: len(call.hashes) * len(call.layout))
+@kernel()
 def hash_rows(layout: Layout, first_row: int, block: Floats, hashes: Ints) -> None:
     """Writes hashes of the rows from `first_row` on. `hashes` must be 0; `block` is a buffer."""
     for start in range(0, len(hashes), len(block)):

@@ -1,19 +1,20 @@
 """Finds the address and length of each text in an array of Python objects."""
 
-from fasttree.arrays import Bytes, Ints
+from fasttree.arrays import Bytes, Ints2D
 from fasttree.kernels.runtime.arrays import address_of
+from fasttree.kernels.runtime.decorators import kernel
 from fasttree.kernels.runtime.intrinsics import prefetch, read_int64, utf8_of
-from fasttree.kernels.runtime.jit import kernel
 
 # These are the kinds of cell. SAME_OTHER is the same object as the last cell that was not text.
 # Missing values are mostly one object, so the caller need look at it only once.
 TEXT, OTHER, SAME_OTHER = range(3)
-_TYPE_FIELD = object.__basicsize__ - 8  # The type is the last field of every object's header.
 _AHEAD = 16  # An object is prefetched this many cells before it is read.
 
 
-@kernel(lambda call: len(call.pairs), holds_gil=True)
-def locate_texts(cells: int, stride: int, text_type: int, pairs: Ints, kinds: Bytes) -> None:
+@kernel(holds_gil=True)
+def locate_texts(
+    cells: int, stride: int, text_type: int, type_offset: int, pairs: Ints2D, kinds: Bytes
+) -> None:
     """Writes each cell's kind to `kinds`, and the address and length of its UTF-8 to `pairs`.
 
     A cell that is not text repeats the pair before it. `cells` and `text_type` are addresses. A str
@@ -23,7 +24,7 @@ def locate_texts(cells: int, stride: int, text_type: int, pairs: Ints, kinds: By
     for i in range(len(pairs)):
         prefetch(read_int64(cells + stride * min(i + _AHEAD, len(pairs) - 1)))
         cell, found = read_int64(cells + stride * i), 0
-        if cell != 0 and read_int64(cell + _TYPE_FIELD) == text_type:
+        if cell != 0 and read_int64(cell + type_offset) == text_type:
             found = utf8_of(cell, int(address_of(pairs)) + 16 * i + 8)
         if found:
             address, length, kinds[i] = found, pairs[i, 1], TEXT

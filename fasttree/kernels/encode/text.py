@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.arrays import Bytes, Codes, Ints
+from fasttree.arrays import CODE_TYPES, Bytes, Codes, Ints, Ints2D
 from fasttree.kernels.runtime.arrays import address_of, copy
+from fasttree.kernels.runtime.decorators import inline, kernel
 from fasttree.kernels.runtime.intrinsics import (
     at,
     bit_length,
@@ -18,7 +19,6 @@ from fasttree.kernels.runtime.intrinsics import (
     read_int64,
     read_uint8,
 )
-from fasttree.kernels.runtime.jit import inline, kernel
 
 HEAD, TAIL, LENGTH, CODE, ADDRESS = range(5)  # These are the fields of a place.
 N_FIELDS = 8  # A place is padded to a cache line.
@@ -42,13 +42,13 @@ class Texts(NamedTuple):
     data_bytes: int
 
 
-@kernel(lambda call: 8 * len(call.codes))
+@kernel(codes=CODE_TYPES)
 def code_texts(
     listing: int,
     form: int,
     data: int,
     data_bytes: int,
-    table: Ints,
+    table: Ints2D,
     n_known: int,
     most: int,
     codes: Codes,
@@ -198,8 +198,8 @@ def _holds(held: Ints, head: int, tail: int, address: int, length: int) -> bool:
     return True
 
 
-@kernel(lambda call: len(call.joined))
-def join_texts(places: Ints, joined: Bytes) -> None:
+@kernel()
+def join_texts(places: Ints2D, joined: Bytes) -> None:
     """Writes the texts of these places of a table, one after another."""
     start = 0
     for held in range(len(places)):
@@ -207,21 +207,21 @@ def join_texts(places: Ints, joined: Bytes) -> None:
         start += places[held, LENGTH]
 
 
-@kernel(lambda call: len(call.codes))
+@kernel(codes=CODE_TYPES, new_codes=CODE_TYPES, result="new_codes")
 def recode(codes: Codes, new_codes: Codes, result: Codes) -> None:
     """Writes new_codes[codes] to `result`. A code past the end of `new_codes` gets its last."""
     for i in range(len(codes)):
         result[i] = new_codes[at(min(int(codes[i]), len(new_codes) - 1))]
 
 
-@kernel(lambda call: len(call.codes))
+@kernel(codes=CODE_TYPES)
 def note_rows(codes: Codes, rows: Ints) -> None:
     """Writes to rows[code] the number of some row that has the code."""
     for i in range(len(codes)):
         rows[codes[i]] = i
 
 
-@kernel(lambda call: len(call.text))
+@kernel()
 def has_leading_zero(text: Bytes) -> bool:
     """Tells whether a 0 and another digit follow a delimiter, quote, space or line end anywhere."""
     found = np.uint8(0)

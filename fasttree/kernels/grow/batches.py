@@ -1,32 +1,36 @@
 """The steps that the grower takes for a whole batch of large nodes in one call."""
 
-from fasttree.arrays import Floats, Histogram, Ints, Records, Stats
+from fasttree.arrays import Floats, Histogram, Histograms, Ints, Stats2D
 from fasttree.kernels.core.limits import may_split
 from fasttree.kernels.core.records import (
+    COARSE_BINS,
+    FETCHED_BINS,
+    FINE_BINS,
     LEAF,
     SHARED,
     BinnedData,
+    GrowingNodes,
     NodeBatch,
     Partition,
+    PendingNodes,
     SplitInfo,
     SplitParams,
-    split_work,
 )
 from fasttree.kernels.core.stats import TINY, share_missing_rows
 from fasttree.kernels.grow.node_buffer import NodeBuffer, add_leaf, start_fragment, store_split
 from fasttree.kernels.grow.partition import PartitionBuffers, partition_node
 from fasttree.kernels.histogram.nodes import fraction_of, n_inexact, samples_of
-from fasttree.kernels.runtime.jit import kernel
+from fasttree.kernels.runtime.decorators import kernel
 from fasttree.kernels.split.best_split import TOO_MANY, SearchBuffers, choose_split
 from fasttree.kernels.split.columns import child_seed
 
 
-@kernel(split_work)
+@kernel(binned=[COARSE_BINS, FINE_BINS], coarse=[COARSE_BINS])
 def split_nodes(
     binned: BinnedData,
     params: SplitParams,
     batch: NodeBatch,
-    histograms: Histogram,
+    histograms: Histograms,
     search: SearchBuffers,
     coarse: BinnedData,
     dividing: PartitionBuffers,
@@ -52,12 +56,12 @@ def split_nodes(
     return True
 
 
-@kernel(lambda call: len(call.split.routes))
+@kernel(binned=[FETCHED_BINS])
 def add_split(
     binned: BinnedData,
     histogram: Histogram,
     split: SplitInfo,
-    nodes: Records,
+    nodes: PendingNodes,
     i: int,
     grown: NodeBuffer,
 ) -> None:
@@ -70,15 +74,15 @@ def add_split(
     nodes[i]["shares_rows"] = split.node[0]["missing_branch"] == SHARED and missing[-1] > 0.0
 
 
-@kernel(lambda call: call.stats.size)
+@kernel()
 def list_children(
     params: SplitParams,
-    parents: Records,
-    splits: Records,
+    parents: PendingNodes,
+    splits: GrowingNodes,
     starts: Ints,
-    stats: Stats,
+    stats: Stats2D,
     shares: Floats,
-    children: Records,
+    children: PendingNodes,
 ) -> int:
     """Writes the children that may be split as pending nodes, and returns their number.
 
@@ -109,7 +113,7 @@ def list_children(
     return n
 
 
-@kernel(lambda call: len(call.batch.samples.packed_rows))
+@kernel()
 def gather_samples(partition: Partition, batch: NodeBatch) -> None:
     """Copies into the batch each node's group, followed by its share of the shared rows."""
     packed_rows, fractions = batch.samples

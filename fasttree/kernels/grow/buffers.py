@@ -22,8 +22,7 @@ from fasttree.kernels.core.records import (
 from fasttree.kernels.core.sorting import N_BUCKET_KEYS, N_KEY_ROWS
 from fasttree.kernels.grow.node_buffer import NodeBuffer
 from fasttree.kernels.grow.partition import PartitionBuffers
-from fasttree.kernels.grow.presorted import ColumnPlan, PresortedNode
-from fasttree.kernels.grow.subtree import WAITING_NODE
+from fasttree.kernels.grow.presorted import WAITING_NODE, ColumnPlan, PresortedNode
 from fasttree.kernels.split.best_split import SearchBuffers
 from fasttree.kernels.split.candidates import CandidateBins
 from fasttree.kernels.split.narrowing import grid_size

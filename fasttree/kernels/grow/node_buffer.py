@@ -2,23 +2,23 @@
 
 from typing import NamedTuple
 
-from fasttree.arrays import Ints, Records, Stats
-from fasttree.kernels.core.records import LEAF, SplitInfo
+from fasttree.arrays import Ints, Stats2D
+from fasttree.kernels.core.records import LEAF, GrowingNodes, Routes, SplitInfo
 from fasttree.kernels.runtime.arrays import copy
-from fasttree.kernels.runtime.jit import inline, kernel
+from fasttree.kernels.runtime.decorators import inline, kernel
 
 N_NODES, N_ROUTES = range(2)
 
 
 class NodeBuffer(NamedTuple):
-    nodes: Records
-    stats: Stats
-    routes: Records
+    nodes: GrowingNodes
+    stats: Stats2D
+    routes: Routes
     used: Ints  # It holds N_NODES and N_ROUTES.
 
 
-@kernel(lambda call: call.stats.size)
-def start_fragment(stats: Stats, grown: NodeBuffer) -> None:
+@kernel()
+def start_fragment(stats: Stats2D, grown: NodeBuffer) -> None:
     """Empties the buffer, and adds a leaf for each row of stats."""
     grown.used[N_NODES] = grown.used[N_ROUTES] = 0
     for root in range(len(stats)):

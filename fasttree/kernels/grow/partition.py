@@ -8,9 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.arrays import Codes, Floats, Int32s, Ints, Records, Stats
+from fasttree.arrays import CODE_TYPES, Codes, Floats, Int32s, Ints, Stats
 from fasttree.kernels.core.cells import N_LEVELS, column_at, is_numeric, read_cell
-from fasttree.kernels.core.records import LEAF, LOW, BinnedData, NodeBatch, NodeSamples, Partition
+from fasttree.kernels.core.records import (
+    COARSE_BINS,
+    LEAF,
+    LOW,
+    BinnedData,
+    GrowingNodes,
+    NodeBatch,
+    NodeSamples,
+    Partition,
+    Routes,
+)
 from fasttree.kernels.core.stats import TINY, add_target, settle_mean
 from fasttree.kernels.histogram.nodes import (
     fraction_of,
@@ -20,15 +30,15 @@ from fasttree.kernels.histogram.nodes import (
     samples_of,
 )
 from fasttree.kernels.runtime.arrays import clear
+from fasttree.kernels.runtime.decorators import helper, inline, kernel
 from fasttree.kernels.runtime.intrinsics import at
-from fasttree.kernels.runtime.jit import helper, inline, kernel
 from fasttree.kernels.tree.routing import branch_of
 
 _LEVELS_PER_ROW = 16  # With more, filling a lookup array takes longer than searching the routes.
 _BY_VALUE = -1  # It stands in for the group of a bin that does not settle the branch.
 
 
-@kernel(lambda call: len(call.labels))
+@kernel(labels=CODE_TYPES)
 def pack_rows(labels: Codes, weights: Floats, packed_rows: Ints) -> int:
     """Writes label << 32 | row for each row that has weight, and returns their number."""
     n = 0
@@ -38,7 +48,7 @@ def pack_rows(labels: Codes, weights: Floats, packed_rows: Ints) -> int:
     return n
 
 
-@kernel(lambda call: len(call.samples.packed_rows))
+@kernel()
 def summarise(samples: NodeSamples, weights: Floats, targets: Floats, stats: Stats) -> None:
     """Writes the rows' stats over zeros. `weights` and `targets` are as in BinnedData."""
     packed_rows, n_rows = samples.packed_rows, float(len(samples.packed_rows))
@@ -71,12 +81,12 @@ class PartitionBuffers(NamedTuple):
     by_code: Int32s  # It has an entry for each value of a bundle, and each level of a column.
 
 
-@kernel(lambda call: len(call.buffers.result.samples.packed_rows))
+@kernel(binned=[COARSE_BINS])
 def partition_nodes(
     binned: BinnedData,
     batch: NodeBatch,
-    splits: Records,
-    routes: Records,
+    splits: GrowingNodes,
+    routes: Routes,
     buffers: PartitionBuffers,
 ) -> None:
     """Divides the rows of each node that has a split."""
@@ -91,7 +101,7 @@ def partition_node(
     batch: NodeBatch,
     i: int,
     node: Any,
-    routes: Records,
+    routes: Routes,
     buffers: PartitionBuffers,
 ) -> None:
     """Adds the groups of node i's children to the result, after those of the nodes before it."""
@@ -112,7 +122,7 @@ def partition_node(
 def _partition(
     binned: BinnedData,
     node: Any,
-    routes: Records,
+    routes: Routes,
     shares_rows: bool,
     samples: NodeSamples,
     buffers: PartitionBuffers,
@@ -143,7 +153,7 @@ def _partition(
 
 
 @inline
-def _route_bundle_values(binned: BinnedData, node: Any, routes: Records, by_code: Int32s) -> None:
+def _route_bundle_values(binned: BinnedData, node: Any, routes: Routes, by_code: Int32s) -> None:
     """Writes the group that each value of the column's bundle leads to, or _BY_VALUE."""
     j, threshold = int(node["column"]), node["threshold"]
     first, missing_bin = binned.bin_offsets[j], binned.bin_offsets[j + 1] - 1
@@ -165,7 +175,7 @@ def _route_bundle_values(binned: BinnedData, node: Any, routes: Records, by_code
 def _group_of(
     binned: BinnedData,
     node: Any,
-    routes: Records,
+    routes: Routes,
     by_code: Int32s,
     bundle: int,
     packed_rows: Ints,
@@ -184,7 +194,7 @@ def _group_of(
 def _divide_in_two(
     binned: BinnedData,
     node: Any,
-    routes: Records,
+    routes: Routes,
     by_code: Int32s,
     packed_rows: Ints,
     children: Partition,
@@ -203,7 +213,7 @@ def _divide_in_two(
 def _group_by_level(
     binned: BinnedData,
     node: Any,
-    routes: Records,
+    routes: Routes,
     by_level: Int32s,
     packed_rows: Ints,
     groups: Int32s,

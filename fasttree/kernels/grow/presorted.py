@@ -5,9 +5,11 @@ Each row becomes an *item*, numbered from 0. The copy is a *block* of equally lo
 column, rank << 32 | item. A node is the same range of every list.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from fasttree.arrays import Floats, Histogram, Int32s, Ints, Records, UInt32s
+import numpy as np
+
+from fasttree.arrays import Floats, Histogram, Int32s, Ints, Ints2D, Records, UInt32s2D
 from fasttree.kernels.core.cells import column_at, is_numeric, read_cell
 from fasttree.kernels.core.criteria import NodeContext
 from fasttree.kernels.core.records import LOW, BinnedData, Items, NodeSamples
@@ -15,10 +17,25 @@ from fasttree.kernels.core.sorting import sort_entries
 from fasttree.kernels.core.stats import TINY, add_item, weight_of
 from fasttree.kernels.histogram.nodes import fraction_of, prefetch_bins, weight_of_row
 from fasttree.kernels.runtime.arrays import clear, copy
+from fasttree.kernels.runtime.decorators import helper, inline
 from fasttree.kernels.runtime.intrinsics import at, prefetch
-from fasttree.kernels.runtime.jit import helper, inline
 
 _BLOCK_ROWS = 32
+
+# This is what subtree.py keeps of a node that waits to be split.
+WAITING_NODE = np.dtype(
+    [
+        (name, np.int64)
+        for name in (
+            *("position", "parent", "depth", "seed"),
+            "inexact",  # It is not 0 if some row has a weight or is a fraction.
+            *("base", "length", "start", "stop"),  # These are the Span of its own rows.
+            *("shared_start", "shared_stop"),  # It has a share of these rows of the same block,
+            "saved",  # whose fractions are at this position of PresortedNode.saved.
+            "free",  # The arena is unused from here on.
+        )
+    ]
+)
 
 
 class ColumnPlan(NamedTuple):
@@ -37,14 +54,16 @@ class PresortedNode(NamedTuple):
     rows: Ints  # It gives each item's row in the table.
     targets: Floats  # It gives each item's target, if that is numeric.
     values: Floats  # It holds one column while that is sorted.
-    counter_of: UInt32s  # [item, counted column] gives the counter that takes the item's weight.
+    counter_of: UInt32s2D  # [item, counted column] gives the counter that takes the item's weight.
     histogram: Histogram  # It covers the counted columns.
     counters: Floats  # This is a flat view of the histogram.
     group_of_counter: Int32s  # If a counted column is split, a counter's items join this group.
     groups: Int32s  # It gives each item's branch, or n_children for an item that is shared.
-    starts: Ints  # Row 0 says where each group starts. Row 1 is for `regroup` to work in.
+    starts: Ints2D  # Row 0 says where each group starts. Row 1 is for `regroup` to work in.
     shares: Floats  # Each branch takes this fraction of a shared item.
-    waiting: Records  # This is the stack of nodes that are still to be split.
+    waiting: Annotated[
+        Records, WAITING_NODE
+    ]  # This is the stack of nodes that are still to be split.
     arena: Ints
     unsorted: Floats  # This view of the arena holds a column's values until they are sorted.
     saved: Floats  # Indexed like the arena, it has the fractions of items before they were shared.

@@ -6,14 +6,13 @@ them in order, and explains items, entries, lists and blocks.
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from fasttree.arrays import Stats
 from fasttree.kernels.core.cells import column_at, is_numeric, read_cell
 from fasttree.kernels.core.criteria import NO_GAIN, NodeContext, node_context, tolerance
 from fasttree.kernels.core.limits import may_split
 from fasttree.kernels.core.records import (
     BY_GAIN,
+    COARSE_BINS,
     LEAF,
     LOW,
     MISSING_RANK,
@@ -22,7 +21,6 @@ from fasttree.kernels.core.records import (
     Scratch,
     SplitInfo,
     SplitParams,
-    split_work,
 )
 from fasttree.kernels.core.sorting import SPARE_KEYS
 from fasttree.kernels.core.stats import add_target, settle_mean, share_missing_rows, weight_of
@@ -47,7 +45,7 @@ from fasttree.kernels.grow.presorted import (
 )
 from fasttree.kernels.histogram.nodes import n_inexact, samples_of
 from fasttree.kernels.runtime.arrays import clear
-from fasttree.kernels.runtime.jit import helper, inline, kernel
+from fasttree.kernels.runtime.decorators import helper, inline, kernel
 from fasttree.kernels.split.bounds import floor_under
 from fasttree.kernels.split.columns import (
     NO_COLUMN,
@@ -62,21 +60,6 @@ from fasttree.kernels.split.sweeps import prepare_deviations, sweeps_deviations
 from fasttree.kernels.split.thresholds import score_thresholds
 from fasttree.kernels.tree.routing import branch_of
 
-# This is what the kernel keeps of a node that waits to be split.
-WAITING_NODE = np.dtype(
-    [
-        (name, np.int64)
-        for name in (
-            *("position", "parent", "depth", "seed"),
-            "inexact",  # It is not 0 if some row has a weight or is a fraction.
-            *("base", "length", "start", "stop"),  # These are the Span of its own rows.
-            *("shared_start", "shared_stop"),  # It has a share of these rows of the same block,
-            "saved",  # whose fractions are at this position of PresortedNode.saved.
-            "free",  # The arena is unused from here on.
-        )
-    ]
-)
-
 
 class _Search(NamedTuple):
     """The arguments of `grow_subtrees` that are needed to choose a split."""
@@ -89,7 +72,7 @@ class _Search(NamedTuple):
     split: SplitInfo
 
 
-@kernel(split_work)
+@kernel(binned=[COARSE_BINS])
 def grow_subtrees(
     binned: BinnedData,
     plan: ColumnPlan,

@@ -5,14 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.arrays import Codes, Floats, Histogram, Int32s, Ints, Layout
+from fasttree.arrays import (
+    Codes,
+    Codes2D,
+    Floats,
+    Floats2D,
+    Histogram,
+    Int32s,
+    Int32s2D,
+    Ints,
+    Layout,
+)
 from fasttree.kernels.core.cells import UINT8, column_at, is_numeric, read_block, read_cell
-from fasttree.kernels.core.records import LOW, BinnedData
+from fasttree.kernels.core.records import COARSE_BINS, FINE_BINS, LOW, BinnedData
 from fasttree.kernels.core.stats import weight_of
 from fasttree.kernels.histogram.nodes import has_bin_per_level
 from fasttree.kernels.runtime.arrays import clear
-from fasttree.kernels.runtime.intrinsics import at, bytes_at, float_bits, prefetch
-from fasttree.kernels.runtime.jit import inline, kernel
+from fasttree.kernels.runtime.decorators import inline, kernel
+from fasttree.kernels.runtime.intrinsics import at, bytes_at, float_below, float_bits, prefetch
 
 
 class BinLookup(NamedTuple):
@@ -25,7 +35,7 @@ class BinLookup(NamedTuple):
     low: Floats
     scale: Floats
     width: Ints
-    first_bin: Codes
+    first_bin: Codes2D
 
 
 class Packing(NamedTuple):
@@ -45,8 +55,8 @@ class Scales(NamedTuple):
     greatest: Floats
 
 
-@kernel(lambda call: call.values.size)
-def read_rows(layout: Layout, rows: Ints, values: Floats) -> None:
+@kernel()
+def read_rows(layout: Layout, rows: Ints, values: Floats2D) -> None:
     """Writes values[column, i] for rows[i]."""
     for j in range(len(layout)):
         column = column_at(layout, j)
@@ -54,8 +64,8 @@ def read_rows(layout: Layout, rows: Ints, values: Floats) -> None:
             values[j, i] = read_cell(column, rows[i])
 
 
-@kernel(lambda call: call.samples.size)
-def place_edges(samples: Floats, edges: Floats, n_bins: Ints) -> None:
+@kernel()
+def place_edges(samples: Floats2D, edges: Floats2D, n_bins: Ints) -> None:
     """Writes each column's edges, from its sorted sample, and their number. The last is infinite.
 
     Bins hold about as many rows each. A frequent value gets a bin to itself, by an edge just
@@ -74,7 +84,7 @@ def place_edges(samples: Floats, edges: Floats, n_bins: Ints) -> None:
                 continue
             frequent = i + 1 - run_start >= 2 * step
             if frequent:
-                n_edges = _add_edge(edges[j], n_edges, np.nextafter(sample[i], -math.inf))
+                n_edges = _add_edge(edges[j], n_edges, float_below(sample[i]))
             if frequent or i + 1 >= due:
                 n_edges = _add_edge(edges[j], n_edges, sample[i])
                 due = max(due + step, i + 1 + step / 2)
@@ -99,7 +109,7 @@ def _grid_cell(value: float, low: float, scale: float, n_cells: int) -> int:
     return np.int32(place if place < n_cells - 1.0 else n_cells - 1.0)  # type: ignore[return-value]
 
 
-@kernel(lambda call: call.binned.edges.size)
+@kernel(binned=[COARSE_BINS, FINE_BINS], lookup="binned")
 def fill_lookup(binned: BinnedData, lookup: BinLookup) -> None:
     for j in range(len(binned.layout)):
         edges = binned.edges[binned.bin_offsets[j] : binned.bin_offsets[j + 1] - 1]
@@ -123,7 +133,7 @@ def fill_lookup(binned: BinnedData, lookup: BinLookup) -> None:
         lookup.low[j], lookup.scale[j], lookup.width[j] = low, scale, width
 
 
-@kernel(lambda call: len(call.binned.bins) * len(call.binned.layout))
+@kernel(binned=[COARSE_BINS, FINE_BINS], lookup="binned")
 def bin_rows(
     binned: BinnedData,
     lookup: BinLookup,
@@ -131,7 +141,7 @@ def bin_rows(
     start: int,
     stop: int,
     values: Floats,
-    places: Int32s,
+    places: Int32s2D,
 ) -> None:
     """Writes binned.bins[start:stop], len(values) rows at a time. `places` is a two-row buffer."""
     packed, order = places[1], packing.column
@@ -190,9 +200,15 @@ def _search(
         bins[i] = len(edges) if math.isnan(values[i]) else place
 
 
-@kernel(lambda call: call.bins.size)
+@kernel(bins=[FINE_BINS])
 def bin_finely(
-    layout: Layout, scales: Scales, n_bins: int, start: int, stop: int, values: Floats, bins: Codes
+    layout: Layout,
+    scales: Scales,
+    n_bins: int,
+    start: int,
+    stop: int,
+    values: Floats,
+    bins: Codes2D,
 ) -> None:
     """Writes bins[column, start:stop] without a search. A missing value gets bin `n_bins`."""
     for first in range(start, stop, len(values)):
@@ -216,9 +232,9 @@ def _squashed(offset: float, spread: float) -> float:
     return math.copysign(float(steps), offset)
 
 
-@kernel(lambda call: len(call.packed_rows) + call.histogram.size)
+@kernel(binned=[FINE_BINS])
 def count_finely(
-    binned: BinnedData, packed_rows: Ints, counts: Int32s, histogram: Histogram
+    binned: BinnedData, packed_rows: Ints, counts: Int32s2D, histogram: Histogram
 ) -> None:
     """Writes the unweighted histogram of one finely binned column, and edges for its bins.
 

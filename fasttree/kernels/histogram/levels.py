@@ -4,10 +4,25 @@ import math
 
 import numpy as np
 
-from fasttree.arrays import N_SUMS, SUM, WEIGHT, Bytes, Codes, Floats, Histogram, Ints, Layout
+from fasttree.arrays import (
+    CODE_TYPES,
+    N_SUMS,
+    SUM,
+    WEIGHT,
+    Bytes,
+    Bytes2D,
+    Codes,
+    Floats,
+    Histogram,
+    Ints,
+    Ints2D,
+    Ints3D,
+    Layout,
+)
 from fasttree.kernels.core.cells import ADDRESS, STRIDE, UINT8, UINT16, column_at, read_cell
 from fasttree.kernels.core.stats import weight_of
 from fasttree.kernels.runtime.arrays import address_of, clear
+from fasttree.kernels.runtime.decorators import inline, kernel
 from fasttree.kernels.runtime.intrinsics import (
     at,
     bytes_at,
@@ -19,18 +34,17 @@ from fasttree.kernels.runtime.intrinsics import (
     read_uint32,
     transpose16,
 )
-from fasttree.kernels.runtime.jit import inline, kernel
 
 
-@kernel(lambda call: len(call.layout) * len(call.labels))
+@kernel()
 def count_bytes(
     layout: Layout,
-    labels: Codes,
+    labels: Bytes,
     first_row: int,
     vector_work: int,
-    buffer: Bytes,
-    masks: Ints,
-    counts: Ints,
+    buffer: Bytes2D,
+    masks: Ints2D,
+    counts: Ints3D,
 ) -> int:
     """Writes counts[column, byte, class] for one-byte codes and labels, from `first_row` on.
 
@@ -101,7 +115,7 @@ def _fetch(layout: Layout, j: int, first_row: int, n: int, buffer: Bytes) -> tup
 
 
 @inline
-def _mask_classes(labels: Codes, masks: Ints) -> None:
+def _mask_classes(labels: Bytes, masks: Ints) -> None:
     """Writes a bit per row to each class's mask, and the class's count to the mask's last word."""
     for k in range(len(masks)):
         total = 0
@@ -154,12 +168,12 @@ def _count_vector(
 
 
 @inline
-def _count_scalar(codes: Bytes, labels: Codes, counts: Ints) -> None:
+def _count_scalar(codes: Bytes, labels: Bytes, counts: Ints) -> None:
     for i in range(len(codes)):
         counts[codes[i], labels[i]] += 1
 
 
-@kernel(lambda call: len(call.labels) + call.histogram.size)
+@kernel(labels=CODE_TYPES)
 def count_column(
     layout: Layout, j: int, labels: Codes, weights: Floats, histogram: Histogram
 ) -> None:
@@ -181,7 +195,7 @@ def count_column(
         histogram[bin, size] += weight > 0.0
 
 
-@kernel(lambda call: len(call.deviations))
+@kernel()
 def sum_column(
     layout: Layout, j: int, deviations: Floats, weights: Floats, histogram: Histogram
 ) -> None:

@@ -5,14 +5,32 @@ Rows are first counted by the values of each bundle (see BinnedData), and then u
 
 import math
 
-from fasttree.arrays import MEAN, Floats, Histogram, Ints, Stats, UInt32s
+from fasttree.arrays import (
+    CODE_TYPES,
+    MEAN,
+    Floats,
+    Histogram,
+    Histograms,
+    Ints,
+    Stats,
+    Stats2D,
+    UInt32s,
+    UInt32s2D,
+)
 from fasttree.kernels.core.cells import Column, column_at, is_numeric, read_cell
 from fasttree.kernels.core.criteria import NodeContext
-from fasttree.kernels.core.records import LOW, BinnedData, NodeBatch, NodeSamples
+from fasttree.kernels.core.records import (
+    COARSE_BINS,
+    FINE_BINS,
+    LOW,
+    BinnedData,
+    NodeBatch,
+    NodeSamples,
+)
 from fasttree.kernels.core.stats import TINY, add_item, weight_of
 from fasttree.kernels.runtime.arrays import address_of, clear, copy
+from fasttree.kernels.runtime.decorators import helper, inline, kernel
 from fasttree.kernels.runtime.intrinsics import add_four, at, prefetch
-from fasttree.kernels.runtime.jit import helper, inline, kernel
 
 _AHEAD = 16  # A row's bins are prefetched so many rows before they are used.
 _FAR_AHEAD = 64  # A loop that does next to nothing with a row must look further ahead.
@@ -64,9 +82,9 @@ def prefetch_cell(column: Column, packed_rows: Ints, i: int) -> None:
     prefetch(column.address + row * column.stride)
 
 
-@kernel(lambda call: call.binned.bins.size + call.histograms.size)
+@kernel(binned=[COARSE_BINS, FINE_BINS])
 def count_nodes(
-    binned: BinnedData, batch: NodeBatch, counts: UInt32s, sums: Stats, histograms: Histogram
+    binned: BinnedData, batch: NodeBatch, counts: UInt32s2D, sums: Stats2D, histograms: Histograms
 ) -> None:
     """Writes each node's histogram, at the position that the node names."""
     for i in range(len(batch.nodes)):
@@ -74,13 +92,13 @@ def count_nodes(
         count_samples(binned, samples_of(batch, i), batch.stats[i, MEAN], counts, sums, histogram)
 
 
-@kernel(lambda call: call.binned.bins.size + call.histogram.size)
+@kernel(binned=CODE_TYPES)
 def count_samples(
     binned: BinnedData,
     samples: NodeSamples,
     mean: float,
-    counts: UInt32s,
-    sums: Stats,
+    counts: UInt32s2D,
+    sums: Stats2D,
     histogram: Histogram,
 ) -> None:
     """Writes the histogram of the rows. `counts` and `sums` come from `counting_buffers`."""

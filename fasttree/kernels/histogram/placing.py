@@ -2,14 +2,14 @@
 
 import math
 
-from fasttree.arrays import Floats, Ints, Layout, UInt32s
+from fasttree.arrays import Floats, Floats2D, Ints, Layout, UInt32s
 from fasttree.kernels.core.cells import column_at, read_cell
 from fasttree.kernels.core.records import LOW
+from fasttree.kernels.runtime.decorators import kernel
 from fasttree.kernels.runtime.intrinsics import at
-from fasttree.kernels.runtime.jit import kernel
 
 
-@kernel(lambda call: len(call.packed_rows))
+@kernel()
 def place_cells(
     layout: Layout,
     j: int,
@@ -17,7 +17,7 @@ def place_cells(
     edges: Floats,
     values: Floats,
     row_bins: UInt32s,
-    extremes: Floats,
+    extremes: Floats2D,
 ) -> None:
     """Writes each row's bin: the first edge at or above its value, or len(edges) if it is missing.
 

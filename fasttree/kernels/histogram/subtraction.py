@@ -1,11 +1,14 @@
 """Gets the largest child's histogram by subtracting those of its siblings from their parent's."""
 
-from fasttree.arrays import Floats, Ints, Records
-from fasttree.kernels.runtime.jit import kernel
+from fasttree.arrays import Floats2D, Ints
+from fasttree.kernels.core.records import GrowingNodes, PendingNodes
+from fasttree.kernels.runtime.decorators import kernel
 
 
-@kernel(lambda call: len(call.splits))
-def plan_histograms(splits: Records, starts: Ints, children: Records, plan: Records) -> int:
+@kernel()
+def plan_histograms(
+    splits: GrowingNodes, starts: Ints, children: PendingNodes, plan: PendingNodes
+) -> int:
     """Lists the nodes whose histograms are to be made, and returns their number.
 
     `children` are the pending nodes that need one, and each is told its position in the plan. Where
@@ -39,9 +42,13 @@ def plan_histograms(splits: Records, starts: Ints, children: Records, plan: Reco
     return n
 
 
-@kernel(lambda call: call.histograms.size)
+@kernel()
 def subtract_histograms(
-    parents: Records, above: Floats, splits: Records, plan: Records, histograms: Floats
+    parents: PendingNodes,
+    above: Floats2D,
+    splits: GrowingNodes,
+    plan: PendingNodes,
+    histograms: Floats2D,
 ) -> None:
     """Writes the histograms that the plan leaves to subtraction. `above` has the parents'.
 

@@ -2,16 +2,17 @@
 
 import math
 
-from fasttree.arrays import Floats, Ints, Records
-from fasttree.kernels.runtime.jit import inline, kernel
+from fasttree.arrays import Floats, Ints, Ints2D
+from fasttree.kernels.core.records import Nodes
+from fasttree.kernels.runtime.decorators import inline, kernel
 
 _NONE = -1
 _TIE = 1e-10
 LEFT, RIGHT, HEAP, LEAVES = range(4)  # the rows of `links`
 
 
-@kernel(lambda call: len(call.nodes))
-def weakest_links(nodes: Records, gains: Floats, alphas: Floats, links: Ints) -> None:
+@kernel()
+def weakest_links(nodes: Nodes, gains: Floats, alphas: Floats, links: Ints2D) -> None:
     """Writes each inner node's alpha: from that cost per leaf on, it is better as a leaf.
 
     `gains` is the fall in risk at each split. A subtree is a heap of its pruning steps, highest

@@ -6,21 +6,21 @@ rows. They can only add errors, so the trial ends as soon as it has lost.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from fasttree.arrays import Floats, Int32s, Ints, Layout, Records, Stats
+from fasttree.arrays import Floats, Int32s, Ints, Ints2D, Layout, Records, Stats, Stats2D
 from fasttree.kernels.core.cells import column_at, read_cell
 from fasttree.kernels.core.limits import C45_EPSILON
-from fasttree.kernels.core.records import LEAF, LOW, SHARED, NodeSamples
+from fasttree.kernels.core.records import LEAF, LOW, SHARED, Nodes, NodeSamples, Routes
 from fasttree.kernels.core.sorting import KEYS, ORDER, sort_keys
 from fasttree.kernels.core.stats import TINY, errors_in, weight_of
 from fasttree.kernels.grow.partition import summarise
 from fasttree.kernels.histogram.nodes import prefetch_cell
 from fasttree.kernels.runtime.arrays import add, clear
+from fasttree.kernels.runtime.decorators import helper, inline, kernel
 from fasttree.kernels.runtime.intrinsics import at
-from fasttree.kernels.runtime.jit import helper, inline, kernel
 from fasttree.kernels.tree.routing import NO_BRANCH, branch_of
 
 _SLACK = 0.1 + C45_EPSILON  # A smaller tree may make this many more errors.
@@ -45,9 +45,9 @@ class PruningParams(NamedTuple):
 class MutableTree(NamedTuple):
     """A tree that is being pruned. Its arrays have spare capacity, since raising adds branches."""
 
-    nodes: Records
-    stats: Stats
-    routes: Records
+    nodes: Nodes
+    stats: Stats2D
+    routes: Routes
     errors: Floats  # per node: the estimate for its subtree
     first_row: Ints  # per node: where its rows start in PruningBuffers.packed_rows
     n_used: Ints  # the numbers of nodes and of routes in use
@@ -60,8 +60,8 @@ class PruningBuffers(NamedTuple):
     weights: Floats  # per row; empty when all are 1
     packed_rows: Ints
     fractions: Floats  # empty when no row can be shared
-    tasks: Records
-    keys: Ints  # the rows that sorting.py names
+    tasks: Annotated[Records, TASK]
+    keys: Ints2D  # the rows that sorting.py names
     spare_fractions: Floats
     groups: Int32s  # per row of a node
     starts: Ints  # per group
@@ -88,7 +88,7 @@ def estimated_errors(stats: Stats, params: PruningParams) -> float:
     return errors + extra
 
 
-@kernel(lambda call: len(call.buffers.packed_rows) * len(call.buffers.stats))
+@kernel()
 def prune_pessimistically(
     tree: MutableTree,
     buffers: PruningBuffers,

@@ -1,11 +1,13 @@
 """Passes down and up a frozen tree, which the self-tuning tree uses to score its candidates."""
 
-from fasttree.arrays import Floats, Ints
-from fasttree.kernels.runtime.jit import kernel
+from fasttree.arrays import Floats, Floats2D, Ints
+from fasttree.kernels.runtime.decorators import kernel
 
 
-@kernel(lambda call: call.raw.size)
-def shrink(parents: Ints, n_rows: Floats, raw: Floats, strength: float, estimates: Floats) -> None:
+@kernel()
+def shrink(
+    parents: Ints, n_rows: Floats, raw: Floats2D, strength: float, estimates: Floats2D
+) -> None:
     """Writes the estimates of hierarchical shrinkage (Agarwal and others, 2022): a split of n rows
     moves them by n / (n + strength) of what it moves the `raw` class shares or mean.
     """
@@ -18,8 +20,8 @@ def shrink(parents: Ints, n_rows: Floats, raw: Floats, strength: float, estimate
             estimates[node, k] = estimates[parent, k] + trust * (raw[node, k] - raw[parent, k])
 
 
-@kernel(lambda call: call.totals.size)
-def sum_upwards(parents: Ints, totals: Floats) -> None:
+@kernel()
+def sum_upwards(parents: Ints, totals: Floats2D) -> None:
     """Adds each node's row to its parent's, from the leaves up."""
     for node in range(len(parents) - 1, 0, -1):
         for k in range(totals.shape[1]):

@@ -6,10 +6,10 @@ among branches is right or wrong only as a whole, so such rows are followed one 
 
 from typing import NamedTuple
 
-from fasttree.arrays import Floats, Int32s, Ints
+from fasttree.arrays import Floats, Floats2D, Int32s, Ints
 from fasttree.kernels.core.records import CLASS_TIE, LEAF
 from fasttree.kernels.runtime.arrays import clear, copy
-from fasttree.kernels.runtime.jit import inline, kernel
+from fasttree.kernels.runtime.decorators import inline, kernel
 from fasttree.kernels.tree.routing import Walk, add_shares, follow
 
 _LOSS_TIE = 1e-10
@@ -22,7 +22,7 @@ class SharedRows(NamedTuple):
     rows: Ints
     labels: Ints
     weights: Floats
-    class_shares: Floats  # per node
+    class_shares: Floats2D  # per node
     preference: Ints  # the classes, in the order in which they win a tie
 
 
@@ -34,7 +34,7 @@ class Visits(NamedTuple):
     portions: Floats
 
 
-@kernel(lambda call: 8 * len(call.ends))
+@kernel()
 def sum_losses(
     ends: Ints,
     parents: Ints,
@@ -42,7 +42,7 @@ def sum_losses(
     truths: Floats,
     weights: Floats,
     squared: bool,
-    losses: Floats,
+    losses: Floats2D,
 ) -> None:
     """Adds to losses[AS_LEAF] each row's loss at every node on its path, were that node a leaf.
 
@@ -71,17 +71,17 @@ def _loss(shared: SharedRows, position: int, shares: Floats) -> float:
     return 0.0
 
 
-@kernel(lambda call: len(call.parents) + 8 * call.blended.size)
+@kernel()
 def prune_by_losses(
     walk: Walk,
     columns: Int32s,
     parents: Ints,
-    losses: Floats,
+    losses: Floats2D,
     shared: SharedRows,
     visits: Visits,
     top_down: bool,
-    blended: Floats,
-    trial: Floats,
+    blended: Floats2D,
+    trial: Floats2D,
 ) -> None:
     """Makes a node a leaf, or splits it, only where that strictly lowers the loss.
 
@@ -121,13 +121,13 @@ def prune_by_losses(
             current[node_id] = as_split
 
 
-@kernel(lambda call: len(call.shared.rows) * call.changes.size)
+@kernel()
 def sum_shared_losses(
     walk: Walk,
     shared: SharedRows,
     leaf_from: Ints,
     gone_from: Ints,
-    changes: Floats,
+    changes: Floats2D,
     losses: Floats,
 ) -> None:
     """Adds the shared rows' losses to losses[step], for a sequence of ever smaller trees.

@@ -1,1 +1,1 @@
-"""The compiler settings, the cache, and the machine instructions that kernels use."""
+"""Declares kernels, finds their machine code, and calls it."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fasttree.arrays import AnyArray
-from fasttree.kernels.runtime.jit import inline
+from fasttree.kernels.runtime.decorators import inline
 
 
 @inline

@@ -14,17 +14,17 @@ from fasttree.kernels.core.criteria import NO_GAIN, NodeContext, node_context
 from fasttree.kernels.core.records import (
     BY_C45,
     BY_GAIN,
+    FETCHED_BINS,
     LEAF,
     BinnedData,
     NodeSamples,
     Scratch,
     SplitInfo,
     SplitParams,
-    split_work,
 )
 from fasttree.kernels.core.sorting import sort_entries
 from fasttree.kernels.histogram.nodes import count_levels, has_bin_per_level
-from fasttree.kernels.runtime.jit import helper, inline, kernel
+from fasttree.kernels.runtime.decorators import helper, inline, kernel
 from fasttree.kernels.split.bounds import bound_bins, floor_under
 from fasttree.kernels.split.candidates import (
     NO_LIMIT,
@@ -60,7 +60,7 @@ class _Node(NamedTuple):
     samples: NodeSamples
 
 
-@kernel(split_work)
+@kernel(binned=[FETCHED_BINS])
 def choose_split(
     binned: BinnedData,
     params: SplitParams,
@@ -146,7 +146,7 @@ def _opens_too_many(node: _Node, assured: float, draw: int, search: SearchBuffer
     return n_rows > candidates.most_rows
 
 
-@kernel(split_work)
+@kernel(binned=[FETCHED_BINS])
 def mark_promising(
     binned: BinnedData,
     params: SplitParams,

@@ -12,8 +12,8 @@ from fasttree.arrays import Floats, Histogram, Stats
 from fasttree.kernels.core.criteria import NO_GAIN, NodeContext, cost, least_cost, tolerance
 from fasttree.kernels.core.limits import is_enough
 from fasttree.kernels.core.records import SplitParams
+from fasttree.kernels.runtime.decorators import helper, inline
 from fasttree.kernels.runtime.intrinsics import at
-from fasttree.kernels.runtime.jit import helper, inline
 
 _STRETCH = 8  # Bins are first bounded this many at a time, which rules most of them out.
 

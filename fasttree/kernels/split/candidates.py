@@ -7,7 +7,7 @@ item for each class. The result is a short list with the same best threshold as 
 import math
 from typing import NamedTuple
 
-from fasttree.arrays import SUM, WEIGHT, Bytes, Floats, Histogram, Int32s, Ints, Stats
+from fasttree.arrays import SUM, WEIGHT, Bytes, Floats, Floats3D, Histogram, Int32s, Ints, Stats
 from fasttree.kernels.core.cells import column_at, is_numeric, read_cell
 from fasttree.kernels.core.criteria import NO_GAIN, NodeContext
 from fasttree.kernels.core.records import (
@@ -21,8 +21,8 @@ from fasttree.kernels.core.records import (
 )
 from fasttree.kernels.histogram.nodes import fraction_of, weight_of_row
 from fasttree.kernels.runtime.arrays import add, address_of, clear
+from fasttree.kernels.runtime.decorators import helper, inline
 from fasttree.kernels.runtime.intrinsics import at, prefetch
-from fasttree.kernels.runtime.jit import helper, inline
 from fasttree.kernels.split.thresholds import score_thresholds
 
 UNSIFTED = -1  # It stands in for the number of sifted rows if `sift_rows` was not called.
@@ -43,7 +43,7 @@ class CandidateBins(NamedTuple):
     wanted: Bytes  # It flags the bins, of all columns, whose rows are needed.
     columns: Ints  # It lists the columns that have a wanted bin.
     lump: Stats
-    sides: Stats  # `bound_bins` works in it.
+    sides: Floats3D  # `bound_bins` works in it.
     bounds: Floats  # No threshold in a bin gains more than this. It covers all columns.
     assured: Floats  # For a gain ratio, each column has its own best gain at an edge.
     grid: Histogram  # narrowing.py counts items into these finer bins,

@@ -7,7 +7,7 @@ from fasttree.kernels.core.criteria import NO_GAIN, NodeContext, tolerance
 from fasttree.kernels.core.limits import C45_EPSILON
 from fasttree.kernels.core.records import BY_C45, BY_GAIN, LEAF, LOW, Scratch, SplitParams
 from fasttree.kernels.core.stats import TINY
-from fasttree.kernels.runtime.jit import helper, inline
+from fasttree.kernels.runtime.decorators import helper, inline
 
 NO_COLUMN = -2  # None of the columns that were tried has a legal split.
 _C45_BELOW_AVERAGE = 0.001  # C4.5 admits a gain that is so many bits below the average.

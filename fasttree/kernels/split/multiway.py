@@ -8,7 +8,7 @@ from fasttree.kernels.core.limits import C45_EPSILON, is_enough
 from fasttree.kernels.core.records import BY_C45, BY_GAIN, SplitParams
 from fasttree.kernels.core.stats import weight_of
 from fasttree.kernels.runtime.arrays import add, clear
-from fasttree.kernels.runtime.jit import inline
+from fasttree.kernels.runtime.decorators import inline
 
 
 @inline

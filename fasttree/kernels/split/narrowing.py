@@ -10,8 +10,8 @@ from fasttree.kernels.core.criteria import NO_GAIN, NodeContext
 from fasttree.kernels.core.records import SplitParams
 from fasttree.kernels.core.stats import add_item
 from fasttree.kernels.runtime.arrays import add, clear
+from fasttree.kernels.runtime.decorators import helper, inline
 from fasttree.kernels.runtime.intrinsics import at
-from fasttree.kernels.runtime.jit import helper, inline
 from fasttree.kernels.split.bounds import bound_bins, floor_under
 from fasttree.kernels.split.candidates import CandidateBins, append_lump, is_promising
 

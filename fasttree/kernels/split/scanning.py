@@ -2,18 +2,18 @@
 
 import math
 
-from fasttree.arrays import Histogram, Stats
+from fasttree.arrays import CODE_TYPES, Histogram, Stats, Stats2D
 from fasttree.kernels.core.criteria import NO_GAIN, node_context
 from fasttree.kernels.core.records import BinnedData, NodeSamples, SplitParams
 from fasttree.kernels.core.sorting import sort_entries
 from fasttree.kernels.core.stats import add_item
-from fasttree.kernels.runtime.jit import kernel
+from fasttree.kernels.runtime.decorators import kernel
 from fasttree.kernels.split.best_split import SearchBuffers
 from fasttree.kernels.split.bounds import bound_bins, floor_under
 from fasttree.kernels.split.candidates import UNSIFTED, open_bins, score_opened
 
 
-@kernel(lambda call: (len(call.samples.packed_rows) + len(call.histogram)) * len(call.stats))
+@kernel(binned=CODE_TYPES)
 def best_threshold(
     binned: BinnedData,
     j: int,
@@ -23,7 +23,7 @@ def best_threshold(
     samples: NodeSamples,
     n_inexact: int,
     search: SearchBuffers,
-    branches: Stats,
+    branches: Stats2D,
 ) -> bool:
     """Writes the split to `search.split`, and adds the stats below and above it to `branches`.
 

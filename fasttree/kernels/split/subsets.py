@@ -6,7 +6,7 @@ last those of the missing values.
 
 import math
 
-from fasttree.arrays import SUM, WEIGHT, Histogram, Ints, Records, Stats
+from fasttree.arrays import SUM, WEIGHT, Histogram, Ints, Stats
 from fasttree.kernels.core.criteria import (
     NO_GAIN,
     NodeContext,
@@ -23,6 +23,7 @@ from fasttree.kernels.core.records import (
     SHARED,
     UNDECIDED,
     Items,
+    Routes,
     Scratch,
     SplitInfo,
     SplitParams,
@@ -30,7 +31,7 @@ from fasttree.kernels.core.records import (
 from fasttree.kernels.core.sorting import KEYS, ORDER, sort_keys
 from fasttree.kernels.core.stats import TINY, add_item, weight_of
 from fasttree.kernels.runtime.arrays import add, clear, copy
-from fasttree.kernels.runtime.jit import helper, inline
+from fasttree.kernels.runtime.decorators import helper, inline
 from fasttree.kernels.split.multiway import score_branches
 
 EXHAUSTIVE_LEVELS = 12
@@ -118,7 +119,7 @@ def score_groups(
 
 
 @inline
-def _split_cost(groups: Stats, routes: Records) -> float:
+def _split_cost(groups: Stats, routes: Routes) -> float:
     left = right = 0.0
     for group in range(len(groups)):
         weight = weight_of(groups[group])
@@ -162,7 +163,7 @@ def _best_subset(
     context: NodeContext,
     to_beat: float,
     scratch: Scratch,
-    routes: Records,
+    routes: Routes,
 ) -> float:
     """Returns the best gain. Above `to_beat`, it writes the branches; group 0 goes left."""
     groups = scratch.groups[:n_groups]

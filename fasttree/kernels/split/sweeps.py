@@ -16,8 +16,8 @@ from fasttree.kernels.core.criteria import (
     x_log_x,
 )
 from fasttree.kernels.core.records import LOW, Items, Scratch, SplitParams
+from fasttree.kernels.runtime.decorators import helper, inline
 from fasttree.kernels.runtime.intrinsics import at
-from fasttree.kernels.runtime.jit import helper, inline
 
 _LEFT, _RIGHT, _FACTORS = range(3)  # the rows of Scratch.costs
 _BLOCK = 4

@@ -19,8 +19,8 @@ from fasttree.kernels.core.records import (
 )
 from fasttree.kernels.core.sorting import SPARE_KEYS
 from fasttree.kernels.runtime.arrays import copy
+from fasttree.kernels.runtime.decorators import inline
 from fasttree.kernels.runtime.intrinsics import at
-from fasttree.kernels.runtime.jit import inline
 from fasttree.kernels.split.sweeps import sweep
 
 _C45_SIDE_SHARE, _C45_HEAVIEST_SIDE = 0.1, 25.0

@@ -5,21 +5,21 @@ import math
 import numpy as np
 
 from fasttree.arrays import Floats, Ints, Records
-from fasttree.kernels.core.records import LEAF
-from fasttree.kernels.runtime.jit import helper, kernel
+from fasttree.kernels.core.records import GROWING_NODE, LEAF, NODE, Nodes, Routes
+from fasttree.kernels.runtime.decorators import helper, kernel
 
 _POWERS = np.array([float(10**n) for n in range(309)])
 
 
-@kernel(lambda call: len(call.nodes) + len(call.routes))
+@kernel(nodes=[NODE, GROWING_NODE])
 def copy_in_order(
     nodes: Records,
-    routes: Records,
+    routes: Routes,
     grafts: Ints,
     order: Ints,
     stack: Ints,
-    new_nodes: Records,
-    new_routes: Records,
+    new_nodes: Nodes,
+    new_routes: Routes,
 ) -> tuple[int, int]:
     """Copies what the root reaches: depth first, with siblings together. Writes order[new] = old.
 
@@ -51,14 +51,14 @@ def copy_in_order(
     return n_placed, n_routes
 
 
-@kernel(lambda call: len(call.parents))
+@kernel()
 def measure_depths(parents: Ints, depths: Ints) -> None:
     depths[0] = 0
     for node in range(1, len(parents)):
         depths[node] = depths[parents[node]] + 1
 
 
-@kernel(lambda call: 16 * len(call.below))
+@kernel()
 def clean_midpoints(
     below: Floats, above: Floats, from_float32: bool, stray: float, thresholds: Floats
 ) -> None:

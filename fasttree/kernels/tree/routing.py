@@ -3,18 +3,18 @@
 import math
 from typing import Any, NamedTuple
 
-from fasttree.arrays import Floats, Ints, Layout, Mask, Records
+from fasttree.arrays import Floats, Floats2D, Ints, Layout, Mask
 from fasttree.kernels.core.cells import column_at, read_cell
-from fasttree.kernels.core.records import LEAF, SHARED
+from fasttree.kernels.core.records import LEAF, SHARED, Nodes, Routes
 from fasttree.kernels.runtime.arrays import address_of, copy
+from fasttree.kernels.runtime.decorators import helper, inline, kernel
 from fasttree.kernels.runtime.intrinsics import at, prefetch
-from fasttree.kernels.runtime.jit import helper, inline, kernel
 
 NO_BRANCH = -3
 
 
 @inline
-def branch_of(node: Any, routes: Records, value: float) -> int:
+def branch_of(node: Any, routes: Routes, value: float) -> int:
     """Returns the branch that a cell takes, SHARED for all of them, or NO_BRANCH.
 
     A level without a route goes where missing values go, unless those are shared.
@@ -34,11 +34,11 @@ def branch_of(node: Any, routes: Records, value: float) -> int:
     return NO_BRANCH if missing_branch == SHARED else missing_branch
 
 
-@kernel(lambda call: len(call.ends) * math.isqrt(len(call.nodes)))
+@kernel()
 def descend(
     layout: Layout,
-    nodes: Records,
-    routes: Records,
+    nodes: Nodes,
+    routes: Routes,
     start: int,
     rows: Ints,
     moving: Ints,
@@ -77,8 +77,8 @@ class Walk(NamedTuple):
     """A tree, a table, and three buffers for following one row, each with an element per node."""
 
     layout: Layout
-    nodes: Records
-    routes: Records
+    nodes: Nodes
+    routes: Routes
     node_weights: Floats
     reached: Ints
     portions: Floats
@@ -119,14 +119,14 @@ def add_shares(
                 blended[k] += walk.portions[i] * class_shares[walk.reached[i], k]
 
 
-@kernel(lambda call: math.isqrt(len(call.walk.nodes)) * call.blended.size)
-def blend(walk: Walk, rows: Ints, class_shares: Floats, blended: Floats) -> None:
+@kernel()
+def blend(walk: Walk, rows: Ints, class_shares: Floats2D, blended: Floats2D) -> None:
     """Adds the class shares of rows[i] to blended[i]."""
     for i in range(len(rows)):
         add_shares(walk, rows[i], 0, 1.0, class_shares, blended[i])
 
 
-@kernel(lambda call: math.isqrt(len(call.walk.nodes)) * len(call.rows))
+@kernel()
 def trace(walk: Walk, rows: Ints, ends: Ints, reached: Ints, portions: Floats) -> None:
     """Lists the nodes that each row reaches, one row after another; row i's end at ends[i].
 
