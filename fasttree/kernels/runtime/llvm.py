@@ -5,7 +5,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from fasttree.kernels.runtime.processors import LEVELS, Level
+from fasttree.kernels.runtime.processors import IS_X86, LEVELS, Level
 
 llvm.initialize_native_target()
 llvm.initialize_native_asmprinter()
@@ -18,6 +18,8 @@ def object_code(bitcode: bytes, level: Level, for_linker: bool) -> bytes:
 
     No fast-math is allowed, so every level rounds alike.
     """
+    if IS_X86:  # LLVM would turn the steps of a branch-free search back into branches.
+        llvm.set_option("", "-x86-cmov-converter=false")
     module, machine = llvm.parse_bitcode(bitcode), _machine(level, for_linker)
     options = llvm.create_pipeline_tuning_options(speed_level=3)
     options.loop_vectorization, options.slp_vectorization = True, False
@@ -44,6 +46,6 @@ def _machine(level: Level, for_linker: bool) -> Any:
     target = llvm.Target.from_triple(llvm.get_process_triple())
     placing: dict[str, Any] = {"reloc": "pic", "codemodel": "default"}
     if not for_linker:  # These are the settings with which numba loads its own code.
-        reloc = "static" if target.name.startswith("x86") else "default"
+        reloc = "static" if IS_X86 else "default"
         placing = {"reloc": reloc, "codemodel": "jitdefault", "jit": True}
     return target.create_target_machine(level.cpu, level.features, opt=3, **placing)

@@ -15,17 +15,19 @@ class Level(NamedTuple):
 # Not every NumPy looks for these instructions, so no level may use them.
 _UNCHECKED = "-bmi,-bmi2,-lzcnt,-movbe,-cx16,-sahf"
 _AVX2 = ("SSE3", "SSSE3", "SSE41", "SSE42", "POPCNT", "AVX", "AVX2", "FMA3", "F16C")
-_AVX512 = (*_AVX2, "AVX512F", "AVX512BW", "AVX512CD", "AVX512DQ", "AVX512VL")
+# The first processors with AVX-512 lack its popcount, and slow down under it. They get AVX2.
+_AVX512 = (*_AVX2, *(f"AVX512{part}" for part in ("F", "BW", "CD", "DQ", "VL", "VPOPCNTDQ")))
 _X86_64 = [
-    Level("avx512", "x86-64-v4", _UNCHECKED, _AVX512),
+    Level("avx512", "x86-64-v4", f"{_UNCHECKED},+avx512vpopcntdq,-prefer-256-bit", _AVX512),
     Level("avx2", "x86-64-v3", _UNCHECKED, _AVX2),
     Level("baseline", "x86-64", ""),
 ]
 
+IS_X86 = bool(__cpu_features__.get("SSE2"))
 # These are the levels of this machine's architecture, the fastest first.
-LEVELS = _X86_64 if __cpu_features__["SSE2"] else [Level("baseline", "", "")]
+LEVELS = _X86_64 if IS_X86 else [Level("baseline", "", "")]
 
 
 def usable_levels() -> list[Level]:
     """Leaves out those that the processor, the system or NPY_DISABLE_CPU_FEATURES rules out."""
-    return [level for level in LEVELS if all(__cpu_features__[name] for name in level.needs)]
+    return [level for level in LEVELS if all(map(__cpu_features__.get, level.needs))]
