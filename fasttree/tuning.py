@@ -12,8 +12,8 @@ class Tuning:
     small_node_rows: int = 1536
     # A batch of large nodes in memory has up to about this many rows,
     batch_rows: int = 1 << 19
-    # and its histograms have up to about this many counters, so that they stay in the cache.
-    batch_counters: int = 1 << 19
+    # and its histograms have up to about this many bytes, so that they stay in the cache.
+    batch_bytes: int = 1 << 21
     # A numeric column has this many bins. With one more for missing values, they fit in a byte.
     max_bins: int = 255
     # This many rows are sampled to place the edges of the bins.
@@ -29,7 +29,7 @@ class Tuning:
     # The vector kernel counts a block while levels * (classes + 2) is at most this.
     vector_work: int = 128
     # The scan counts this many rows at a time: enough to read ahead, and few enough to cache.
-    block_rows: int = 1 << 16
+    block_rows: int = 24_576
     # From this many rows on, text is coded by a kernel.
     hashed_rows: int = 50_000
     # Less work than this many cells is not worth a thread.

@@ -124,7 +124,7 @@ def _count_byte_columns(
         # Strided columns share cache lines, so a block of all of them must fit in the cache.
         # A length that is no power of two keeps their copies from evicting each other.
         is_strided = (part[:, STRIDE] != 1).any()
-        block = TUNING.block_rows // 4096 * 64 + 64 if is_strided else TUNING.block_rows
+        block = TUNING.block_rows // 1536 * 64 + 64 if is_strided else TUNING.block_rows
 
         def count_rows(span: tuple[int, int]) -> tuple[Ints, int]:
             counts = np.empty((len(group), _BYTE, n_classes), np.int64)

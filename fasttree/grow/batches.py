@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from fasttree.arrays import Floats, Histogram, Ints, Mask, Records, Stats
+from fasttree.arrays import Floats, Histograms, Ints, Mask, Records, Stats
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment
 from fasttree.kernels.core.records import NodeBatch, NodeSamples, Partition
@@ -23,7 +23,7 @@ class Batch:
     nodes: Records  # The dtype is PENDING_NODE.
     is_small: bool = False
     is_fine: bool = False  # Its nodes are counted in the finer bins.
-    histograms: Histogram | None = None
+    histograms: Histograms | None = None
     _with_rows: NodeBatch | None = field(default=None, init=False)
 
     @property
@@ -59,8 +59,8 @@ class Backend(Protocol):
     def loads(self, batch: Batch) -> Floats:
         """Returns the share of one batch that each of these nodes would fill."""
 
-    def n_bins(self, is_fine: bool) -> int:
-        """Returns the number of bins in a histogram, over all columns."""
+    def new_histograms(self, n: int, batch: Batch) -> Histograms:
+        """Allocates n histograms, each of which can hold the counts of any node of the batch."""
 
     def count(self, batch: Batch, n_rows: int) -> None:
         """Writes the batch's histograms. It may use the threads that `n_rows` rows deserve."""

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Histogram, Ints, Records
+from fasttree.arrays import Ints, Records
 from fasttree.grow.batches import Backend, Batch, Splits, runs_of
 from fasttree.grow.fragments import TreeFragment
 from fasttree.kernels.core.limits import may_split
@@ -38,7 +38,7 @@ class Grower:
     def __init__(self, backend: Backend, first: Batch, shows_progress: bool = True) -> None:
         """`first` has the leaves to start from, which may be of any size."""
         self.backend, self.fit = backend, backend.fit
-        self._shows_progress = shows_progress
+        self._shows_progress = shows_progress and bool(STATUS.stage)
         self._frontier = self.fit.frontier()
         self._fragments = [first.fragment]
         self._first = self._batches(first)
@@ -75,7 +75,7 @@ class Grower:
             self._fragments += self.backend.finish(batch)
             return []
         if batch.histograms is None:
-            batch.histograms = self._new_histograms(len(batch.nodes), batch.is_fine)
+            batch.histograms = self.backend.new_histograms(len(batch.nodes), batch)
             batch.nodes["histogram"] = np.arange(len(batch.nodes))
             self.backend.count(batch, batch.nodes["n_rows"].sum())
         splits = self.backend.split(batch)
@@ -120,14 +120,13 @@ class Grower:
                 continue
             alike = nodes if n == len(nodes) else nodes.compress(mask)
             kind = Batch(pending.fragment, pending.partition, alike, small, fine)
-            if parents and starts is not None and not small and fine == parents.is_fine:
-                self._count_by_subtraction(kind, parents, starts)
             runs = runs_of(self.backend.loads(kind))
-            batches += [replace(kind, nodes=alike[run]) for run in runs] if runs[1:] else [kind]
+            for batch in [replace(kind, nodes=alike[run]) for run in runs] if runs[1:] else [kind]:
+                # Each batch has its own histograms, so that they are freed as soon as it is split.
+                if parents and starts is not None and not small and fine == parents.is_fine:
+                    self._count_by_subtraction(batch, parents, starts)
+                batches.append(batch)
         return batches
-
-    def _new_histograms(self, n: int, is_fine: bool) -> Histogram:
-        return np.empty((n, self.backend.n_bins(is_fine), len(self.fit.stats)))
 
     def _count_by_subtraction(self, children: Batch, parents: Batch, starts: Ints) -> None:
         """Makes the children's histograms now, while their parents' can save counting some rows.
@@ -141,11 +140,10 @@ class Grower:
         counted = plan.compress(~plan["is_subtracted"])
         if len(counted) == len(plan) or len(plan) > _MOST_HISTOGRAMS * len(parents.nodes):
             return
-        histograms = children.histograms = self._new_histograms(len(plan), children.is_fine)
+        histograms = children.histograms = self.backend.new_histograms(len(plan), parents)
         batch = Batch(
             children.fragment, children.partition, counted, False, children.is_fine, histograms
         )
         self.backend.count(batch, starts[-1])
         assert parents.histograms is not None
-        above = parents.histograms.reshape(len(parents.histograms), -1)
-        subtract_histograms(parents.nodes, above, splits, plan, histograms.reshape(len(plan), -1))
+        subtract_histograms(parents.nodes, parents.histograms, splits, plan, histograms)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fasttree.arrays import Floats, Layout, Mask, Records
+from fasttree.arrays import Floats, Histograms, Layout, Mask, Records
 from fasttree.data.dataset import Dataset
 from fasttree.grow.batches import Batch, Splits, as_root
 from fasttree.grow.context import FitContext
@@ -13,7 +13,7 @@ from fasttree.grow.fragments import TreeFragment
 from fasttree.grow.settings import Settings
 from fasttree.grow.workspace import Workspace
 from fasttree.histogram.binning import bin_table, finer_bin_count, spreads_of
-from fasttree.histogram.counting import all_rows, count_rows, counting_buffers
+from fasttree.histogram.counting import all_rows, count_rows
 from fasttree.kernels.core.cells import FLOAT32, STORAGE
 from fasttree.kernels.core.records import BY_C45, BinnedData, Partition
 from fasttree.kernels.grow.batches import split_nodes
@@ -83,14 +83,22 @@ class MemoryBackend:
             return n_rows / max(min(_SMALL_BATCH_NODES * TUNING.small_node_rows, most_rows), 1)
         if self.fit.is_best_first:  # Each split may show that the next node is not needed.
             return np.ones(len(n_rows))
-        n_counters = self.n_bins(batch.is_fine) * len(self.fit.stats)
-        return np.maximum(n_rows / most_rows, n_counters / TUNING.batch_counters)
+        shape, dtype = self._histogram_type(batch)
+        n_bytes = shape[0] * shape[1] * np.dtype(dtype).itemsize
+        return np.maximum(n_rows / most_rows, n_bytes / TUNING.batch_bytes)
 
-    def n_bins(self, is_fine: bool) -> int:
-        return len(self._workspace(is_fine).binned.edges)
+    def new_histograms(self, n: int, batch: Batch) -> Histograms:
+        shape, dtype = self._histogram_type(batch)
+        return np.empty((n, *shape), dtype)
+
+    def _histogram_type(self, batch: Batch) -> tuple[tuple[int, int], type]:
+        nodes, shape = batch.nodes, self._workspace(batch.is_fine).histogram_shape
+        are_whole = self.has_whole_counts and nodes["is_whole"].all()
+        return shape, np.uint16 if are_whole and nodes["n_rows"].max() < 2**16 else np.float64
 
     def count(self, batch: Batch, n_rows: int) -> None:
-        binned, rows = self._workspace(batch.is_fine).binned, batch.with_rows
+        workspace, rows = self._workspace(batch.is_fine), batch.with_rows
+        binned = workspace.binned
         assert batch.histograms is not None
         # Near the root, the other threads have nothing else to do.
         n_threads = min(round(self.n_threads * n_rows / self._n_rows), self.n_threads)
@@ -99,8 +107,7 @@ class MemoryBackend:
                 samples = samples_of(rows, i)
                 batch.histograms[position] = count_rows(binned, samples, rows.stats[i], n_threads)
         else:
-            buffers = counting_buffers(binned, len(self.fit.stats))
-            count_nodes(binned, rows, *buffers, batch.histograms)
+            count_nodes(binned, rows, *workspace.counting(), batch.histograms)
 
     def split(self, batch: Batch) -> Splits | None:
         workspace, n_rows = self._workspace(batch.is_fine), int(batch.nodes["n_rows"].max())
@@ -115,7 +122,14 @@ class MemoryBackend:
         grown, rows = workspace.node_buffer(n_nodes), batch.with_rows
         dividing = partition_buffers(self.binned, rows, grown.stats[:n_nodes])
         assert batch.histograms is not None
-        job = workspace.binned, self.fit.params, rows, batch.histograms, search
+        job = (
+            workspace.binned,
+            self.fit.params,
+            rows,
+            batch.histograms,
+            workspace.counting()[2],
+            search,
+        )
         if not split_nodes(*job, self.binned, dividing, grown):
             return None
         fragment = TreeFragment.of_buffer(grown)

@@ -7,7 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fasttree.arrays import Histogram, Stats2D, UInt32s2D
 from fasttree.grow.context import FitContext
+from fasttree.histogram.counting import counting_buffers
 from fasttree.kernels.core.cells import FLOAT32, STORAGE
 from fasttree.kernels.core.records import BinnedData, Scratch, SplitInfo
 from fasttree.kernels.grow import buffers
@@ -23,7 +25,15 @@ class Workspace:
     def __init__(self, binned: BinnedData, fit: FitContext) -> None:
         self.binned, self.plan = binned, _plan(binned)
         self._n_classes, self._most_groups = fit.n_classes, int(fit.n_codes.max()) + 1
+        self.histogram_shape = len(binned.edges), len(fit.stats)
         self._held = threading.local()
+
+    def counting(self) -> tuple[UInt32s2D, Stats2D, Histogram]:
+        def make(_: int) -> tuple[UInt32s2D, Stats2D, Histogram]:
+            histogram = np.empty(self.histogram_shape)
+            return *counting_buffers(self.binned, self._n_classes + 1), histogram
+
+        return self._at_least("counting", 0, make)
 
     def search(self, n_rows: int) -> SearchBuffers:
         make = partial(buffers.candidate_buffers, self.binned, n_classes=self._n_classes)

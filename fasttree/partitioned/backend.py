@@ -9,7 +9,7 @@ from operator import add
 
 import numpy as np
 
-from fasttree.arrays import Floats, Mask, Records
+from fasttree.arrays import Floats, Histograms, Mask, Records
 from fasttree.data.cells import Cells
 from fasttree.data.counts import begins_run
 from fasttree.grow.batches import NO_SAMPLES, Batch, Splits, runs_of
@@ -68,7 +68,8 @@ class DaskBackend:
         )
         # The levels of a column that is too wide for bins are counted below the other bins.
         self._wide = {j: int(n) for j, n in enumerate(fit.n_codes) if n > TUNING.max_bins}
-        self._n_counters = self.n_bins(False) * len(fit.stats)
+        self._n_bins = len(self._blank.edges) + sum(self._wide.values()) + len(self._wide)
+        self._n_counters = self._n_bins * len(fit.stats)
 
     @cached_property
     def _bins(self) -> Parts:
@@ -89,8 +90,8 @@ class DaskBackend:
         copies = 8 * batch.nodes["n_shared"] / max(len(self._shards) * TUNING.part_cells, 1)
         return np.maximum(copies, self._n_counters / TUNING.histogram_counters)
 
-    def n_bins(self, is_fine: bool) -> int:
-        return len(self._blank.edges) + sum(self._wide.values()) + len(self._wide)
+    def new_histograms(self, n: int, batch: Batch) -> Histograms:
+        return np.empty((n, self._n_bins, len(self.fit.stats)))
 
     def count(self, batch: Batch, n_rows: int) -> None:
         step = partial(workers.count, batch.nodes, batch.stats, self._wide)

@@ -1,6 +1,6 @@
 """The steps that the grower takes for a whole batch of large nodes in one call."""
 
-from fasttree.arrays import Floats, Histogram, Histograms, Ints, Stats2D
+from fasttree.arrays import HISTOGRAM_TYPES, Floats, Histogram, Histograms, Ints, Stats2D
 from fasttree.kernels.core.limits import may_split
 from fasttree.kernels.core.records import (
     COARSE_BINS,
@@ -20,17 +20,19 @@ from fasttree.kernels.core.stats import TINY, share_missing_rows
 from fasttree.kernels.grow.node_buffer import NodeBuffer, add_leaf, start_fragment, store_split
 from fasttree.kernels.grow.partition import PartitionBuffers, partition_node
 from fasttree.kernels.histogram.nodes import fraction_of, n_inexact, samples_of
+from fasttree.kernels.runtime.arrays import copy_rows
 from fasttree.kernels.runtime.decorators import kernel
 from fasttree.kernels.split.best_split import TOO_MANY, SearchBuffers, choose_split
 from fasttree.kernels.split.columns import child_seed
 
 
-@kernel(binned=[COARSE_BINS, FINE_BINS], coarse=[COARSE_BINS])
+@kernel(binned=[COARSE_BINS, FINE_BINS], histograms=HISTOGRAM_TYPES, coarse=[COARSE_BINS])
 def split_nodes(
     binned: BinnedData,
     params: SplitParams,
     batch: NodeBatch,
     histograms: Histograms,
+    histogram: Histogram,
     search: SearchBuffers,
     coarse: BinnedData,
     dividing: PartitionBuffers,
@@ -44,7 +46,8 @@ def split_nodes(
     start_fragment(batch.stats, grown)
     for i in range(len(batch.nodes)):
         node, samples = batch.nodes[i], samples_of(batch, i)
-        histogram, inexact = histograms[node["histogram"]], n_inexact(binned, samples)
+        copy_rows(histogram, histograms[node["histogram"]])
+        inexact = n_inexact(binned, samples)
         column = choose_split(
             binned, params, histogram, batch.stats[i], samples, inexact, node["seed"], search
         )
@@ -56,7 +59,7 @@ def split_nodes(
     return True
 
 
-@kernel(binned=[FETCHED_BINS])
+@kernel(binned=[COARSE_BINS, FETCHED_BINS])
 def add_split(
     binned: BinnedData,
     histogram: Histogram,

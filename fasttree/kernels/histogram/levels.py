@@ -64,21 +64,21 @@ def count_bytes(
             if column.stride != 1 and j >= fetched_to:
                 fetched_from, fetched_to = _fetch(layout, j, first_row + start, n, buffer)
             codes = buffer[j - fetched_from if column.stride != 1 else 0][:n]
+            # Counting leaves the memory idle, so the next codes are fetched meanwhile.
             if column.stride == 1:
                 codes = bytes_at(column.address + first_row + start, n)
-            else:  # Prefetching would only slow a contiguous column, which the processor follows.
-                upcoming = layout[0, ADDRESS] + (first_row + start + n) * column.stride + j * n
-                for line in range(0, n, 64):  # Each column fetches a share of the next block.
-                    prefetch(upcoming + line)
+                ahead = layout[min(j + 1, len(layout) - 1), ADDRESS] + first_row + start
+            else:  # Each column fetches a share of the next block.
+                ahead = layout[0, ADDRESS] + (first_row + start + n) * column.stride + j * n
             lowest, stop, last = _levels_in(codes)
             if last > highest:
                 _clear_codes(counts, highest + 1, last + 1)
                 highest = last
             n_counted = 0
             if stop - lowest <= most_levels and most_levels > 0:
-                _count_vector(codes, lowest, stop, last, masks, counts[j])
+                _count_vector(codes, lowest, stop, last, ahead, masks, counts[j])
                 n_counted = n // 64 * 64
-            _count_scalar(codes[n_counted:], block_labels[n_counted:], counts[j])
+            _count_scalar(codes[n_counted:], block_labels[n_counted:], ahead, counts[j])
     return highest
 
 
@@ -140,19 +140,22 @@ def _levels_in(codes: Bytes) -> tuple[int, int, int]:
 
 @inline
 def _count_vector(
-    codes: Bytes, lowest: int, stop: int, last: int, masks: Ints, counts: Ints
+    codes: Bytes, lowest: int, stop: int, last: int, ahead: int, masks: Ints, counts: Ints
 ) -> None:
     """Compares 64 codes at once, and counts the bits that are also in a class's mask.
 
-    The counts of class 0 and of level `last` are found by subtraction.
+    The counts of class 0 and of level `last` are found by subtraction. As many bytes as there are
+    codes are prefetched from the address `ahead`, evenly over the work.
     """
     n_words, n_classes = len(codes) // 64, len(masks)
-    matches = masks[0]
+    matches, step = masks[0], 64 // max(int(np.int64(stop - lowest)), 1)
     for k in range(n_classes):
         counts[last, k] += masks[k, masks.shape[1] - 1]
     for level in range(lowest, stop):
         for word in range(n_words):
             matches[word] = match64(codes, word, level)
+            prefetch(ahead)
+            ahead += step
         others = 0
         for word in range(n_words):  # Kept apart from the comparing, these loops vectorise.
             others += popcount(matches[word])
@@ -168,8 +171,13 @@ def _count_vector(
 
 
 @inline
-def _count_scalar(codes: Bytes, labels: Bytes, counts: Ints) -> None:
-    for i in range(len(codes)):
+def _count_scalar(codes: Bytes, labels: Bytes, ahead: int, counts: Ints) -> None:
+    n_whole = len(codes) // 64 * 64
+    for first in range(0, n_whole, 64):
+        prefetch(ahead + first)
+        for i in range(64):
+            counts[codes[at(first + i)], labels[at(first + i)]] += 1
+    for i in range(n_whole, len(codes)):
         counts[codes[i], labels[i]] += 1
 
 

@@ -7,6 +7,7 @@ import math
 
 from fasttree.arrays import (
     CODE_TYPES,
+    HISTOGRAM_TYPES,
     MEAN,
     Floats,
     Histogram,
@@ -28,7 +29,7 @@ from fasttree.kernels.core.records import (
     NodeSamples,
 )
 from fasttree.kernels.core.stats import TINY, add_item, weight_of
-from fasttree.kernels.runtime.arrays import address_of, clear, copy
+from fasttree.kernels.runtime.arrays import address_of, clear, copy, copy_rows
 from fasttree.kernels.runtime.decorators import helper, inline, kernel
 from fasttree.kernels.runtime.intrinsics import add_four, at, prefetch
 
@@ -82,14 +83,19 @@ def prefetch_cell(column: Column, packed_rows: Ints, i: int) -> None:
     prefetch(column.address + row * column.stride)
 
 
-@kernel(binned=[COARSE_BINS, FINE_BINS])
+@kernel(binned=[COARSE_BINS, FINE_BINS], histograms=HISTOGRAM_TYPES)
 def count_nodes(
-    binned: BinnedData, batch: NodeBatch, counts: UInt32s2D, sums: Stats2D, histograms: Histograms
+    binned: BinnedData,
+    batch: NodeBatch,
+    counts: UInt32s2D,
+    sums: Stats2D,
+    histogram: Histogram,
+    histograms: Histograms,
 ) -> None:
-    """Writes each node's histogram, at the position that the node names."""
+    """Writes each node's histogram, at the position that the node names, through `histogram`."""
     for i in range(len(batch.nodes)):
-        histogram = histograms[batch.nodes[i]["histogram"]]
         count_samples(binned, samples_of(batch, i), batch.stats[i, MEAN], counts, sums, histogram)
+        copy_rows(histograms[batch.nodes[i]["histogram"]], histogram)
 
 
 @kernel(binned=CODE_TYPES)

@@ -1,7 +1,8 @@
 """Gets the largest child's histogram by subtracting those of its siblings from their parent's."""
 
-from fasttree.arrays import Floats2D, Ints
+from fasttree.arrays import HISTOGRAM_TYPES, Histograms, Ints
 from fasttree.kernels.core.records import GrowingNodes, PendingNodes
+from fasttree.kernels.runtime.arrays import copy_rows
 from fasttree.kernels.runtime.decorators import kernel
 
 
@@ -42,27 +43,22 @@ def plan_histograms(
     return n
 
 
-@kernel()
+@kernel(above=HISTOGRAM_TYPES, histograms=HISTOGRAM_TYPES)
 def subtract_histograms(
     parents: PendingNodes,
-    above: Floats2D,
+    above: Histograms,
     splits: GrowingNodes,
     plan: PendingNodes,
-    histograms: Floats2D,
+    histograms: Histograms,
 ) -> None:
-    """Writes the histograms that the plan leaves to subtraction. `above` has the parents'.
-
-    Each histogram is flattened to one row.
-    """
+    """Writes the histograms that the plan leaves to subtraction. `above` has the parents'."""
     for i in range(len(plan)):
         if not plan[i]["is_subtracted"]:
             continue
         split, result = splits[plan[i]["parent"]], histograms[i]
-        rest = above[parents[plan[i]["parent"]]["histogram"]]
+        copy_rows(result, above[parents[plan[i]["parent"]]["histogram"]])
         first = i - (plan[i]["position"] - split["first_child"])
         for sibling in range(first, first + split["n_children"]):
-            if sibling != i:
-                counted = histograms[sibling]
-                for k in range(len(result)):
-                    result[k] = rest[k] - counted[k]
-                rest = result
+            counted = histograms[sibling]
+            for k in range(result.size if sibling != i else 0):
+                result.flat[k] -= counted.flat[k]

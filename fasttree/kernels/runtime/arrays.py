@@ -19,6 +19,13 @@ def copy(target: AnyArray, values: AnyArray) -> None:
 
 
 @inline
+def copy_rows(target: AnyArray, values: AnyArray) -> None:
+    """Copies between two-dimensional arrays in C order, in one loop that can be vectorised."""
+    for k in range(values.size):
+        target.flat[k] = values.flat[k]
+
+
+@inline
 def add(target: AnyArray, values: AnyArray) -> None:
     for k in range(len(values)):
         target[k] += values[k]

@@ -14,6 +14,7 @@ from fasttree.kernels.core.criteria import NO_GAIN, NodeContext, node_context
 from fasttree.kernels.core.records import (
     BY_C45,
     BY_GAIN,
+    COARSE_BINS,
     FETCHED_BINS,
     LEAF,
     BinnedData,
@@ -60,7 +61,7 @@ class _Node(NamedTuple):
     samples: NodeSamples
 
 
-@kernel(binned=[FETCHED_BINS])
+@kernel(binned=[COARSE_BINS, FETCHED_BINS])
 def choose_split(
     binned: BinnedData,
     params: SplitParams,
