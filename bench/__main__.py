@@ -46,6 +46,8 @@ def compare(revision: str, options: list[str]) -> bool:
         if archive.returncode:
             sys.exit(archive.returncode)
         subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+        if Path(folder, "fasttree", "kernels", "build.py").exists():
+            subprocess.run([sys.executable, "-m", "fasttree.kernels.build"], cwd=folder, check=True)
         for side, package in [*enumerate([Path(folder), ROOT])] * TURNS:
             results = measure([*options, "--no-peers"], package)
             if results["failed"]:

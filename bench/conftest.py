@@ -19,12 +19,10 @@ def pytest_addoption(parser: Any) -> None:
 
 def pytest_configure(config: Any) -> None:
     import fasttree
-    from fasttree.tuning import TUNING
 
     wanted, loaded = config.getoption("--package"), Path(fasttree.__file__).parents[1]
     if wanted and not loaded.samefile(wanted):
         raise pytest.UsageError(f"fasttree was loaded from {loaded}, and not from {wanted}.")
-    TUNING.interpreted_seconds = 0.0  # times are of compiled code, even on a first run
     config.addinivalue_line("markers", "row(id, runner): a figure in the table of results")
 
 

@@ -26,6 +26,7 @@ PACKAGES = [
 KINDS = "SFPTMGRAC"
 # The rows that docs/performance.md shows, in a user's words.
 HEADLINES = {
+    "T3": "`fasttree fit` on a CSV of 20,000 rows, just installed, whole process",
     "S1": "Rank 50 categorical columns of 10 million rows",
     "S5": "Rank 20 text columns of 5 million rows",
     "S6": "Rank 28 numeric columns of 1 million rows",

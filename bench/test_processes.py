@@ -1,10 +1,12 @@
-"""What only a whole process shows: T1 and T2, the time to start, and M1, the peak memory."""
+"""What only a whole process shows: T, the time to start, and M1, the peak memory."""
 
 import os
 import subprocess
 import sys
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,15 +20,34 @@ ROOT = Path(__file__).parent.parent
 MELONS = str(ROOT / "examples" / "watermelon.csv")
 # The package under test comes first, since it may be another revision's.
 ENVIRONMENT = os.environ | {
-    "PYTHONPATH": os.pathsep.join([str(Path(fasttree.__file__).parents[1]), str(ROOT)])
+    "PYTHONPATH": os.pathsep.join([str(Path(fasttree.__file__).parents[1]), str(ROOT)]),
+    # pip writes an installed package's bytecode, so the first, untimed run may do so too.
+    "PYTHONDONTWRITEBYTECODE": "",
+    "PYTHONPYCACHEPREFIX": str(ROOT / ".benchmarks" / "bytecode"),
 }
+
+SCIKIT_LEARN_FIT = """
+import pandas as pd
+from sklearn.tree import DecisionTreeClassifier
+table = pd.read_csv("table.csv")
+X = pd.get_dummies(table.drop(columns="y"))
+print(X.columns[DecisionTreeClassifier().fit(X, table["y"]).tree_.feature[0]])
+"""
+SCAN = "import numpy as np, fasttree as ft; print(ft.scan(np.load('X.npy'), np.load('y.npy')))"
+PREDICT = """
+import numpy as np, fasttree as ft
+tree, row = ft.load("model.json"), np.load("X.npy")[:1]
+print(tree.predict(row))
+"""
+SLOWEST_CALL = f"""{PREDICT}
+import timeit
+print(max(timeit.repeat(lambda: tree.predict(row), "gc.enable()", number=1, repeat=30_000)))
+"""
 
 PEAK = """
 import re, sys, numpy as np
 from pathlib import Path
 from bench.all_races import RACES
-from fasttree.tuning import TUNING
-TUNING.interpreted_seconds = 0.0
 def status(field):
     return 1024 * int(re.findall(field + r":\\s+(\\d+)", Path("/proc/self/status").read_text())[0])
 race, X, y = RACES[sys.argv[1]], np.load(sys.argv[2]), np.load(sys.argv[3])
@@ -49,49 +70,87 @@ def case(name: str, runner: str, *values: Any) -> Any:
     return pytest.param(*values, id=f"{name}:{runner}", marks=pytest.mark.row(name, runner))
 
 
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory: Any) -> Path:
+    folder, (X, y) = tmp_path_factory.mktemp("inputs"), workloads.numeric(20_000, 8)
+    columns = {f"x{j}": column for j, column in enumerate(X.T)}
+    table = pl.DataFrame(columns | {"text": np.where(X[:, 0] > 0, "a", "b"), "y": y})
+    table.write_csv(folder / "table.csv")
+    X, y = workloads.numeric(5_000, 28)
+    np.save(folder / "X.npy", X)
+    np.save(folder / "y.npy", y)
+    fasttree.CARTClassifier(max_depth=10).fit(X, y).tree_.save(folder / "model.json")
+    return folder
+
+
+@pytest.fixture
+def just_installed(inputs: Path, tmp_path: Path, monkeypatch: Any) -> Iterator[Callable[..., str]]:
+    """Runs Python beside the inputs, with no cache, and makes sure that it compiled nothing."""
+    monkeypatch.chdir(inputs)
+    yield partial(python, NUMBA_CACHE_DIR=str(tmp_path))
+    assert not any(tmp_path.rglob("*.objects"))
+
+
+class Start(NamedTuple):
+    """A whole process of fasttree's, and its peer's. `answer` is a part of what ours prints."""
+
+    work: str
+    arguments: list[str]
+    answer: str
+    peer: str
+    peer_program: str
+    target: float
+    at_most: bool = True
+
+
+_NUMPY = "`import numpy`", "import numpy"
+STARTS = {
+    "T1": Start(
+        "`fasttree fit` on the melons, whole process",
+        ["-m", "fasttree", "fit", MELONS],
+        "纹理",
+        *("`import sklearn.tree`", "import sklearn.tree"),
+        target=1.5,
+    ),
+    "T3": Start(
+        "`fasttree fit` on a CSV of 20,000 rows, just installed",
+        ["-m", "fasttree", "fit", "table.csv"],
+        "x1 <=",
+        *("pandas and scikit-learn", SCIKIT_LEARN_FIT),
+        target=1.5,
+        at_most=False,
+    ),
+    "T4": Start("Import, and scan `numeric(5000, 28)`", ["-c", SCAN], "\nx1 ", *_NUMPY, 2.5),
+    "T5": Start("Import, load a model and predict a row", ["-c", PREDICT], "[", *_NUMPY, 2.5),
+}
+
+
 @pytest.mark.parametrize(
-    ("runner", "arguments"),
+    ("name", "runner"),
     [
-        case("T1", "import sklearn.tree", "`import sklearn.tree`", ["-c", "import sklearn.tree"]),
-        case("T1", "fasttree", "fasttree", ["-m", "fasttree", "fit", MELONS]),
+        case(name, runner, name, runner)
+        for name, start in STARTS.items()
+        for runner in (start.peer, "fasttree")
     ],
 )
-def test_warm_start(benchmark: Any, runner: str, arguments: list[str]) -> None:
-    assert ("纹理" in python(*arguments)) == (runner == "fasttree")
-    benchmark.group = "T1"
-    benchmark.extra_info.update(runner=runner, role="rival", target=1.5, at_most=True)
-    benchmark.extra_info["work"] = "`fasttree fit` on the melons, whole process"
-    benchmark.pedantic(python, arguments, rounds=5)
-
-
-@pytest.mark.parametrize(
-    ("command", "target"),
-    [case("T1-fit", "fasttree", "fit", 25), case("T1-scan", "fasttree", "scan", 8)],
-)
-def test_cold_start(benchmark: Any, tmp_path: Path, command: str, target: int) -> None:
-    benchmark.group = f"T1-{command}"
-    benchmark.extra_info.update(runner="fasttree", target=target, at_most=True)
-    benchmark.extra_info["work"] = f"`fasttree {command}` on the melons, nothing compiled"
-    assert "纹理" in benchmark.pedantic(
-        python, ["-m", "fasttree", command, MELONS], {"NUMBA_CACHE_DIR": str(tmp_path)}
+def test_start(benchmark: Any, just_installed: Callable[..., str], name: str, runner: str) -> None:
+    start, is_ours = STARTS[name], runner == "fasttree"
+    arguments = start.arguments if is_ours else ["-c", start.peer_program]
+    assert start.answer in just_installed(*arguments) or not is_ours
+    benchmark.group = name
+    benchmark.extra_info.update(
+        runner=runner, role="rival", target=start.target, at_most=start.at_most, work=start.work
     )
+    benchmark.pedantic(just_installed, arguments, rounds=7)
 
 
-@pytest.mark.parametrize(
-    "command", [case(f"T2-{name}", "fasttree", name) for name in ("fit", "scan")]
-)
-def test_compilation(benchmark: Any, tmp_path: Path, command: str) -> None:
-    """The melons are too few to be compiled for. This is the wait that a larger table has, once."""
-    benchmark.group = f"T2-{command}"
-    benchmark.extra_info.update(runner="fasttree", target=None, at_most=True)
-    benchmark.extra_info["work"] = f"`fasttree {command}` on 50,000 rows, nothing compiled"
-    (X, y), file = workloads.numeric(50_000, 8), tmp_path / "table.csv"
-    columns = {f"x{j}": column for j, column in enumerate(X.T)}
-    pl.DataFrame(columns | {"text": np.where(X[:, 0] > 0, "a", "b"), "y": y}).write_csv(file)
-    assert "x1" in benchmark.pedantic(
-        python, ["-m", "fasttree", command, file], {"NUMBA_CACHE_DIR": str(tmp_path)}
-    )
-    assert any(tmp_path.rglob("*.kernel"))
+@pytest.mark.row("T5-stall", "fasttree")
+def test_slowest_call(benchmark: Any, just_installed: Callable[..., str]) -> None:
+    benchmark.group = "T5-stall"
+    slowest = float(benchmark.pedantic(just_installed, ["-c", SLOWEST_CALL]).split()[-1])
+    benchmark.extra_info.update(runner="fasttree", target=0.05, at_most=True, figure=slowest)
+    benchmark.extra_info["work"] = "The slowest of the next 30,000 predictions"
+    assert slowest > 0
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

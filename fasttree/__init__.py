@@ -4,6 +4,6 @@ import lazy_loader
 
 __version__ = "0.1.0"
 
-# The public names are listed in __init__.pyi. Each loads on first use, because numba takes a moment
-# to import, and scikit-learn takes several.
+# The public names are listed in __init__.pyi. Each loads on first use, because polars and
+# scikit-learn take far longer to import than a small scan takes to run.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,6 +1,6 @@
 from . import datasets as datasets
-from .api import gain_scores as gain_scores
-from .api import scan as scan
+from .api.scanning import gain_scores as gain_scores
+from .api.scanning import scan as scan
 from .data.dataset import Dataset as Dataset
 from .errors import InputError as InputError
 from .errors import Notice as Notice

@@ -5,7 +5,6 @@ Threads live for one call only, which keeps a fork safe and concurrent callers a
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from numbers import Integral
 from queue import PriorityQueue
@@ -49,6 +48,8 @@ def spans(length: int, n_parts: int) -> list[tuple[int, int]]:
 def thread_map(function: Callable[[T], R], items: Sequence[T], n_threads: int) -> list[R]:
     if n_threads == 1 or len(items) <= 1:
         return [function(item) for item in items]
+    from concurrent.futures import ThreadPoolExecutor  # Small work is spared this slow import.
+
     with ThreadPoolExecutor(n_threads) as pool:
         return list(pool.map(function, items))
 

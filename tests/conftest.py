@@ -3,6 +3,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,8 @@ import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
 
+from fasttree.kernels.runtime.loading import built_kernels
+
 pytest.register_assert_rewrite("tests.commands", "tests.comparing", "tests.export.engines")
 
 ROOT = Path(__file__).parent.parent
@@ -19,7 +22,13 @@ ROOT = Path(__file__).parent.parent
 REAL = Path(os.environ.get("FASTTREE_DATA") or os.devnull).absolute()
 NO_DATA = "set FASTTREE_DATA to the folder of the public data sets"
 
-# The first example waits for the compiler, so there are no deadlines.
+# With built kernels, no test may compile: importing numba fails, here and in every child process.
+NO_NUMBA = str(ROOT / "tests" / "no_numba")
+if built_kernels():
+    sys.path.insert(0, NO_NUMBA)
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [NO_NUMBA, os.getenv("PYTHONPATH")]))
+
+# Without them, the first example waits for the compiler, so there are no deadlines.
 settings.register_profile(
     "fasttree",
     max_examples=int(os.environ.get("FASTTREE_EXAMPLES", "500")),

@@ -125,6 +125,7 @@ tunings = st.fixed_dictionaries(
         "opened_share": st.sampled_from([0, 1 / 12]),
         "narrowed_items": st.sampled_from([1, 1, 512]),
         "batch_rows": st.sampled_from([1, 20, 1 << 18]),
+        "batch_bytes": st.sampled_from([1, 1 << 21]),
         "recounted_levels": st.sampled_from([0, 3, 32]),
         "vector_work": st.sampled_from([0, 20, 10_000]),
         "block_rows": st.sampled_from([64, 128, 1 << 16]),

@@ -69,7 +69,7 @@ def scan(
         return "squared_error" if regression else criterion or "entropy"
 
     def scanned() -> Any:
-        from fasttree.api import scan
+        from fasttree.api.scanning import scan
         from fasttree.criteria import is_regression
         from fasttree.loading.in_parts import is_large, open_large
         from fasttree.loading.task import as_dataset, suggests_regression

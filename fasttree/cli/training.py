@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from fasttree import api
+from fasttree.api import fitting, scanning
 from fasttree.arrays import Floats
 from fasttree.cli.working import notify
 from fasttree.criteria import default_criterion
@@ -60,7 +60,9 @@ def fit_file(
     data = _without_identifiers(data, training.weights, settings, training.categorical)
     report_assumptions(data, regression)
     if validate is None:
-        return api.fit(data, None, settings, "auto", training.weights, None, training.groups), None
+        return fitting.fit(
+            data, None, settings, "auto", training.weights, None, training.groups
+        ), None
 
     # The training file's layout need not be this one's, but its spellings should be.
     spellings = ("encoding", "ragged", "header_row", "decimal", "dates")
@@ -70,7 +72,7 @@ def fit_file(
     validation = None
     if settings.record.self_tuning or settings.prune in ("pre", "post"):
         validation = _validation(data, regression, grid, reading, weight)
-    fit = api.fit(data, None, settings, "auto", training.weights, validation, training.groups)
+    fit = fitting.fit(data, None, settings, "auto", training.weights, validation, training.groups)
     if fit.choices is not None:
         return fit, None
     scores = judge_file(fit.tree, grid, reading, fit.tree.target, weight)
@@ -133,7 +135,7 @@ def _fit_in_parts(
         regression, used = settings.record.regression, large.used
         asked_for = [*options["keep"], *large.categorical]
         if suspects := [name for name in large.suspects if name not in asked_for]:
-            scan = api.scan(
+            scan = scanning.scan(
                 large.parts_of(suspects),
                 large.target,
                 criterion=default_criterion(regression),
@@ -144,5 +146,7 @@ def _fit_in_parts(
             aside = set_aside(dict(zip(names, kinds == "numeric", strict=True)), len(used))
             used = [name for name in used if name not in aside]
         notify(f"{'Regression' if regression else 'Classification'} of {large.target!r}.")
-        fit = api.fit(large.parts_of(used), large.target, settings, large.categorical, large.weight)
+        fit = fitting.fit(
+            large.parts_of(used), large.target, settings, large.categorical, large.weight
+        )
         return replace(fit, tree=fit.tree.replace(cleaning=large.cleaning))

@@ -15,7 +15,7 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
-from fasttree import api
+from fasttree.api import fitting
 from fasttree.arrays import AnyArray, Floats, Ints
 from fasttree.data.matching import read_truths
 from fasttree.errors import InputError
@@ -105,7 +105,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
             warnings.warn(message, DataConversionWarning, stacklevel=2)
         validation = None if X_val is None else Validation(X_val, y_val)
-        fit = api.fit(
+        fit = fitting.fit(
             X, y, self._settings(), self.categorical, sample_weight, validation, groups, self.n_jobs
         )
         tree = as_model(fit.tree)
@@ -129,7 +129,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         """Returns the `ccp_alphas` at which the full tree shrinks, and the `impurities` at each."""
         settings = replace(self._settings(), ccp_alpha=0.0, cp=0.0, prune=None)
         settings = replace(settings, algorithm=settings.algorithm.replace("auto", "cart"))
-        tree = api.fit(X, y, settings, self.categorical, sample_weight, n_jobs=self.n_jobs).tree
+        tree = fitting.fit(X, y, settings, self.categorical, sample_weight, n_jobs=self.n_jobs).tree
         path = pruning_path(tree, tree.criterion)
         return Bunch(ccp_alphas=path.alphas, impurities=path.risks, n_leaves=path.n_leaves)
 

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fasttree import api
+from fasttree.api import scanning
 from fasttree.arrays import Mask
 from fasttree.data.adapters.frames import library_of
 from fasttree.data.adapters.tables import as_table
@@ -48,7 +48,9 @@ class SelectByInformation(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         if self.k != "all" and not (isinstance(self.k, Integral) and int(self.k) >= 1):
             raise InputError(f"k must be 'all' or a whole number from 1, not {self.k!r}.")
         k = 2**62 if self.k == "all" else int(self.k)
-        self.selected_, scan, data = api.select(X, y, k, self.method, self.categorical, self.n_jobs)
+        self.selected_, scan, data = scanning.select(
+            X, y, k, self.method, self.categorical, self.n_jobs
+        )
         self.scores_ = scan[self.method if "gain" in self.method else "gain"]
         self.n_features_in_ = data.n_columns
         self.__dict__.pop("feature_names_in_", None)

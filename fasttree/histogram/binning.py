@@ -26,6 +26,7 @@ _GRID_CELLS = 4096  # A Guide has at least this many.
 _BLOCK_ROWS = 512  # So many rows are binned together, to keep a row-major table in cache.
 _SPREAD_ROWS = 4096  # Spreads settle ties, so this size is a part of the result and is not tuned.
 _COLUMNS_SAMPLED_TOGETHER = 256
+_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
 def bin_table(
@@ -152,10 +153,14 @@ def _numeric_edges(
 
 
 def sorted_samples(layout: Layout, n_rows: int, at_least: int = 0) -> Floats:
-    """Samples each column into a row. A periodic column would defeat taking every nth value."""
+    """Samples each column into a row, with one value from each of many equal stretches of rows.
+
+    The place within a stretch varies, since a periodic column would defeat taking every nth value.
+    """
     rows = np.arange(min(n_rows, max(TUNING.sample_rows, at_least)))
     if n_rows > len(rows):
-        rows = np.sort(np.random.default_rng(0).integers(0, n_rows, len(rows)))
+        offsets = (rows**2 * _GOLDEN_RATIO % 1 * n_rows).astype(np.int64)
+        rows = (rows * n_rows + offsets) // len(rows)
     samples = np.empty((len(layout), len(rows)))
     read_rows(layout, rows, samples)
     samples.sort()

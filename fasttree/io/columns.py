@@ -8,7 +8,7 @@ import polars as pl
 
 from fasttree.data.cleaning import Cleaning, missing_dates, missing_numbers
 from fasttree.data.spelling.marks import SPACES, STYLES
-from fasttree.data.spelling.numbers import CODE, mixes_units
+from fasttree.data.spelling.numbers import CODE, PLAIN_NUMBER, SURE_FRACTION, mixes_units
 from fasttree.data.spelling.parsing import (
     QUESTIONS,
     bare_texts,
@@ -158,10 +158,28 @@ class _Column:
         is_code = from_zero.str.len_bytes().max() not in (None, 1)
         return numbers if 0 < numbers.count() == self.cells.count() and not is_code else None
 
+    @cached_property
+    def plain_floats(self) -> pl.Series | None:
+        """The column as floats, if all cells are written as programs do, and the point is sure."""
+        options, cells = self.options, self.cells
+        if self.grid.has_types or cells.dtype != pl.String or self.name in options.categorical:
+            return None
+        if options.missing_value or options.decimal == ",":
+            return None
+        head = cells.head(_PROBE)
+        if not (head.str.contains(SURE_FRACTION) & head.str.contains(PLAIN_NUMBER)).any():
+            return None
+        others = cells.filter(~cells.str.contains(PLAIN_NUMBER))
+        if len(others) and without_marks(bare_texts(others.unique(), ())).count():
+            return None
+        return cells.cast(pl.Float64, strict=False).fill_nan(None)
+
     @property
     def sure_style(self) -> str | None:
         """The decimal mark or date order, if only one fits all of the column's values."""
         if self.cells.dtype.is_float() and not self.grid.has_types:  # polars parsed it.
+            return "."
+        if self.plain_floats is not None:
             return "."
         is_categorical = self.name in self.options.categorical
         if not self.is_text or self.plain_integers is not None or is_categorical:
@@ -174,6 +192,9 @@ class _Column:
         """Converts the column. `styles` are those that the options or other columns settled."""
         if not self.is_text:
             return self.cells
+        if self.plain_floats is not None:
+            self.style = "."
+            return self.plain_floats
         if self.plain_integers is not None:
             return self.plain_integers
         kind, parsed = self.readings

@@ -10,7 +10,6 @@ import fasttree as ft
 from fasttree.data.adapters.frames import read_column
 from fasttree.data.encode.categories import encode_categories
 from fasttree.data.encode.text import code_text
-from fasttree.kernels.runtime.interpreting import INTERPRETER
 from tests.strategies import tuned
 
 # Long texts that differ only in their middle or at their end, and texts that differ only in length.
@@ -83,11 +82,10 @@ def test_a_polars_categorical_with_a_pool_of_its_own():
 def test_objects_in_any_order_of_memory(cells, step):
     column = np.array([None, *cells[:2], "one", "two", *cells], object)[::step]
     with tuned(hashed_rows=1):
-        for found in (read_column(column, "x"), INTERPRETER.run(read_column, (column, "x"))):
-            codes, levels = encode_categories(found)
-            assert levels.values.tolist() == sorted(set(column) - {None})
-            values = [*levels.values, None]
-            assert [values[min(code, len(values) - 1)] for code in codes] == column.tolist()
+        codes, levels = encode_categories(read_column(column, "x"))
+    assert levels.values.tolist() == sorted(set(column) - {None})
+    values = [*levels.values, None]
+    assert [values[min(code, len(values) - 1)] for code in codes] == column.tolist()
 
 
 @pytest.mark.parametrize("n_levels", [3, 300, 20_000])

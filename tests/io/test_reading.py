@@ -9,6 +9,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import fasttree as ft
@@ -346,3 +348,26 @@ def test_the_quick_way_through_a_large_file_changes_nothing(tmp_path, last):
 def test_semicolons_where_cells_span_many_lines(tmp_path):
     (tmp_path / "t.csv").write_text("note;y\n" + '"a\nb\nc\nd";1\n' * 3)
     assert ft.read_table(tmp_path / "t.csv").rows() == [("a\nb\nc\nd", 1)] * 3
+
+
+PLAIN = ["1", "-0", "0.5", "1.25", "1.250", "1.234", "12.34567", "0.001", "2.0", "1e-05", "1.5E+30"]
+NOT_PLAIN = ["", "NA", "nan", "-nan", "inf", "007", "1,5", "1.", ".5", "+2.5", "5%", "one", "1e999"]
+
+
+@given(
+    st.lists(st.sampled_from(PLAIN), min_size=1),
+    st.lists(st.sampled_from(NOT_PLAIN), max_size=1),
+    st.sampled_from([None, ".", ","]),
+)
+def test_plain_floats_are_read_as_any_other_numbers(plain, others, decimal):
+    """A space after each cell changes nothing, but rules out the quick way."""
+
+    def outcome(ending):
+        lines = "".join(f"{cell}{ending};1.500\n" for cell in plain + others)
+        try:
+            table = read(f"x;y\n{lines}", decimal=decimal, header_row=1, delimiter=";")
+        except ft.InputError as error:
+            return str(error)
+        return table.schema, table.rows()
+
+    assert outcome("") == outcome(" ")

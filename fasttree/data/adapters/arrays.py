@@ -6,7 +6,7 @@ from contextlib import suppress
 from decimal import Decimal
 from itertools import count
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -38,7 +38,7 @@ def refuse_type(name: str, holds: str) -> InputTypeError:
 
 
 def from_numpy(column: AnyArray, name: str) -> Values:
-    if isinstance(column, np.ma.MaskedArray):
+    if is_masked(column):
         missing = np.ma.getmaskarray(column)
         return _reinsert(from_numpy(column.compressed(), name), missing if missing.any() else None)
     if not column.dtype.isnative:
@@ -162,3 +162,8 @@ def _reinsert(values: Values, missing: Mask | None) -> Values:
     if values.missing is not None:
         missing = with_missing(values.missing, missing, True)
     return Plain(values.known, missing, values.clock)
+
+
+def is_masked(array: Any) -> TypeGuard["np.ma.MaskedArray[Any, Any]"]:
+    """Asks about the plain type first, because np.ma is slow to import."""
+    return type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.arrays import AnyArray
-from fasttree.data.adapters.arrays import object_array
+from fasttree.data.adapters.arrays import is_masked, object_array
 from fasttree.data.adapters.frames import library_of
 from fasttree.data.values import Values
 from fasttree.errors import InputError, InputTypeError
@@ -134,7 +134,7 @@ def _from_array(X: AnyArray) -> Table:
         return _from_columns({name: X[name] for name in X.dtype.names})
     if X.ndim != 2:
         raise _not_rows_by_columns(f"it has shape {X.shape}")
-    masked = isinstance(X, np.ma.MaskedArray)
+    masked = is_masked(X)
     array = X if masked else np.asarray(X)
     uniform = array.dtype.kind in "iuf" and array.dtype.isnative and not masked
     return Table(len(X), X.shape[1], lambda j: array[:, j], matrix=array if uniform else None)

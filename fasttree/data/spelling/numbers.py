@@ -3,6 +3,9 @@
 import polars as pl
 
 CODE = r"^[+-]?0\d+$"  # A leading zero belongs to the value, as in a postcode.
+PLAIN_NUMBER = r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?$"
+# A plain number that matches this is not whole, and its point cannot mark thousands.
+SURE_FRACTION = r"(?:^-?0\.[0-9]*|\.[0-9]?|\.[0-9]{3,})[1-9]$"
 CURRENCIES = "$€£¥"
 _MONEY = f"[{CURRENCIES}]"
 

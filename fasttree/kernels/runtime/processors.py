@@ -1,8 +1,11 @@
 """The processor levels that kernels are compiled for, and which of them this machine can run."""
 
+import os
 from typing import NamedTuple
 
 from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
+
+from fasttree.errors import check_choice
 
 
 class Level(NamedTuple):
@@ -29,5 +32,9 @@ LEVELS = _X86_64 if IS_X86 else [Level("baseline", "", "")]
 
 
 def usable_levels() -> list[Level]:
-    """Leaves out those that the processor, the system or NPY_DISABLE_CPU_FEATURES rules out."""
-    return [level for level in LEVELS if all(map(__cpu_features__.get, level.needs))]
+    """Leaves out those that this machine cannot run, and any above FASTTREE_LEVEL."""
+    names = [level.name for level in LEVELS]
+    highest = os.environ.get("FASTTREE_LEVEL") or names[0]
+    check_choice("FASTTREE_LEVEL", highest, names)
+    allowed = LEVELS[names.index(highest) :]
+    return [level for level in allowed if all(map(__cpu_features__.get, level.needs))]

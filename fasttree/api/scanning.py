@@ -1,4 +1,4 @@
-"""Runs scans and fits, for whichever kind of table is passed."""
+"""Runs scans and selects columns, for whichever kind of table is passed."""
 
 from collections.abc import Collection
 from typing import Any
@@ -10,12 +10,8 @@ from fasttree.criteria import default_criterion, is_regression
 from fasttree.data.dataset import Categorical, Dataset, as_dataset
 from fasttree.data.target import read_weights
 from fasttree.errors import InputError, check_choice
-from fasttree.fit.pipeline import Fit, Validation, fit_tree
-from fasttree.fit.tables import MemoryTable
-from fasttree.grow.settings import Settings
 from fasttree.partitioned.sources import encoded_parts, is_partitioned, is_streamed
 from fasttree.scores.formulas import MISSING_POLICIES, nats_per_unit
-from fasttree.scores.observations import read_groups
 from fasttree.scores.repeats import COUNTS, ROWS
 from fasttree.scores.scan import Scan
 from fasttree.scores.scanning import statistics_for_scan
@@ -75,37 +71,6 @@ def scan(
     weights = read_weights(sample_weight, data.n_rows)
     statistics = statistics_for_scan(data, weights, criterion, repeats, thread_count(n_jobs))
     return Scan(data, statistics, missing, base, keep)
-
-
-def fit(
-    X: Any,
-    y: Any,
-    settings: Settings,
-    categorical: Categorical = "auto",
-    sample_weight: Any = None,
-    validation: Validation | None = None,
-    groups: Any = None,
-    n_jobs: int | None = -1,
-) -> Fit:
-    """Grows and prunes a tree. The estimators and the command line both come here."""
-    if is_partitioned(X):
-        from fasttree.partitioned.training import DaskTable, check_settings
-
-        check_settings(settings, validation is not None)
-        if groups is not None:
-            raise InputError("groups cannot run on Dask, where no rows are held out. Leave it out.")
-        table = DaskTable(encoded_parts(X, y, sample_weight, categorical, 1), settings)
-        return fit_tree(table, settings, None, None, 1)
-    data = as_dataset(X, y, categorical, n_jobs)
-    weights = read_weights(sample_weight, data.n_rows)
-    if isinstance(groups, str):
-        if data.n_columns == 1:
-            raise InputError("The table has no columns besides the target and the groups.")
-        data, groups = data.without([groups]), data.as_table().column(data.position(groups))
-    codes = None if groups is None else read_groups(groups, data.n_rows)
-    if not settings.record.regression:
-        data.target.require_classes()
-    return fit_tree(MemoryTable(data, weights), settings, validation, codes, thread_count(n_jobs))
 
 
 def _selection_criterion(data: Dataset) -> str:
