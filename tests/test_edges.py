@@ -10,6 +10,8 @@ from sklearn.datasets import load_iris
 
 import fasttree as ft
 import workloads
+from tests.kernels.outcomes import small_table
+from tests.strategies import tuned
 
 learners = pytest.mark.parametrize("learner", [ft.ID3Classifier, ft.CARTClassifier])
 
@@ -228,3 +230,12 @@ def test_a_level_is_not_listed_below_the_split_that_removed_it():
         "├─ size in {XL}: 100  (1 row: mean 100, sd 0)",
         "└─ size not in {XL} or missing  (3 rows: mean 3.667, sd 4.5)",
     ]
+
+
+@pytest.mark.timeout(20)
+def test_weights_so_far_apart_that_costs_underflow():
+    """The bounds then promise more than any split gains, and the winner must still be written."""
+    data, weights = small_table(104)
+    with tuned(small_node_rows=4, max_bins=8):
+        tree = ft.CARTClassifier(prune="cv").fit(data, sample_weight=weights).tree_
+    assert (tree.stats[:, -1] > 0).all()

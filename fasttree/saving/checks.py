@@ -102,7 +102,7 @@ def _check_tests(tree: FittedTree) -> None:
     is_complete = (numeric["n_children"] == 2) & ~np.isnan(numeric["threshold"])
     require(is_complete, "a cut has a threshold and two sides")
     numeric = numeric[numeric["threshold"] != np.inf]
-    for j in np.unique(numeric["column"]):
+    for j in np.flatnonzero(np.bincount(numeric["column"])):
         feature, thresholds = tree.features[j], numeric["threshold"][numeric["column"] == j]
         if feature.cuts is not None or feature.time_type is not None:
             listed = np.arange(0 if feature.cuts is None else len(feature.cuts))

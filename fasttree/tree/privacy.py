@@ -18,7 +18,7 @@ def without_unused_values(
     A column keeps its kind, the thresholds that nodes still have, and its levels if any is tested.
     """
     nodes, result = copy_of(nodes), list(features)
-    by_level = set(np.unique(nodes["column"][nodes["n_routes"] > 0]).tolist())
+    by_level = set(np.flatnonzero(np.bincount(nodes["column"][nodes["n_routes"] > 0])).tolist())
     for j, feature in enumerate(features):
         if feature.levels is not None and j not in by_level:
             result[j] = replace(feature, levels=np.empty(0, _empty_type(feature.levels)))

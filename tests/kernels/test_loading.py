@@ -126,17 +126,15 @@ def test_code_for_a_higher_level_is_never_loaded(start, built):
     reason="needs Debian's package qemu-user",
 )
 @pytest.mark.parametrize(("processor", "level"), [("Nehalem", "baseline"), ("Haswell", "avx2")])
-def test_an_older_processor_picks_its_level_and_can_run_it(start, tmp_path, processor, level):
-    X, y = workloads.numeric(4_000, 8)
-    ft.CARTClassifier().fit(X, y).tree_.save(tmp_path / "model.json")
+def test_an_older_processor_picks_its_level_and_can_run_it(start, processor, level):
+    """QEMU 7.2 gets the gathers of NumPy's argsort wrong, so nothing here sorts."""
     program = f"""
 import numpy as np, fasttree as ft
-codes = np.arange(9_000) % 3
-ft.scan({{"codes": codes.astype(np.uint8), "numbers": np.sin(np.arange(9_000))}}, codes, ["codes"])
-ft.load("model.json").predict(np.zeros((99, 8)))
-print("{level}.so" in open("/proc/self/maps").read())
+codes = (np.arange(8_192) % 4).astype(np.uint8)
+print(round(ft.information_gain(codes, codes), 9), "{level}.so" in open("/proc/self/maps").read())
 """
-    assert output(start("qemu-x86_64", "-cpu", processor, sys.executable, "-c", program)) == "True"
+    command = "qemu-x86_64", "-cpu", processor, sys.executable, "-c", program
+    assert output(start(*command, OPENBLAS_CORETYPE="Nehalem")) == "2.0 True"
 
 
 @pytest.mark.timeout(600)

@@ -90,7 +90,7 @@ def choose_split(
             if draws[j] != draw:
                 gains[j] = NO_GAIN
             elif has_bin_per_level(binned, j):
-                gains[j], scratch.split_costs[j] = _score(node, j, n_sifted, assured, search)
+                gains[j], scratch.split_costs[j] = _score(node, j, n_sifted, assured, False, search)
                 if by_gain and gains[j] > floor_under(context, assured):
                     assured, written = max(assured, gains[j]), j
             elif is_numeric(binned.layout, j) and by_gain:
@@ -108,7 +108,7 @@ def choose_split(
         # 3. From the rows, score the numeric columns and those with too many levels for bins.
         for j in range(len(gains)):
             if draws[j] == draw and not has_bin_per_level(binned, j):
-                gains[j], scratch.split_costs[j] = _score(node, j, n_sifted, assured, search)
+                gains[j], scratch.split_costs[j] = _score(node, j, n_sifted, assured, False, search)
                 if is_numeric(binned.layout, j) and len(params.scales):
                     below, above = split.node[0]["threshold"], split.node[0]["above"]
                     scratch.margins[j] = margin_between(below, above, params.scales[j])
@@ -120,7 +120,7 @@ def choose_split(
         if column != NO_COLUMN:
             break
     if column >= 0 and column != written:  # Scoring the winner again writes its split.
-        _score(node, column, n_sifted, assured, search)
+        _score(node, column, n_sifted, assured, True, search)
     split.node[0]["column"] = column = max(column, LEAF)
     return column
 
@@ -184,14 +184,17 @@ def mark_promising(
 
 @helper
 def _score(
-    node: _Node, j: int, n_sifted: int, assured: float, search: SearchBuffers
+    node: _Node, j: int, n_sifted: int, assured: float, has_won: bool, search: SearchBuffers
 ) -> tuple[float, float]:
-    """Returns column j's gain and split cost. Writes its split if the gain nears `assured`."""
+    """Returns column j's gain and split cost. Writes its split if the gain nears `assured`.
+
+    The winner's is written in any case: where costs underflow, no gain may come near `assured`.
+    """
     binned, params, context, histogram, samples = node
     candidates, scratch, split = search
     first, stop = binned.bin_offsets[j], binned.bin_offsets[j + 1]
     floor, numeric = floor_under(context, assured), is_numeric(binned.layout, j)
-    n_levels = binned.layout[j, N_LEVELS]
+    n_levels, to_beat = binned.layout[j, N_LEVELS], NO_GAIN if has_won else floor
     if has_bin_per_level(binned, j):
         n_groups = group_histogram(histogram[first:stop], scratch)
     elif not numeric and n_levels < min(len(scratch.groups), 4 * len(samples.packed_rows)):
@@ -214,6 +217,6 @@ def _score(
         values, entries, items = candidates.values[:n], candidates.entries[:n], candidates.items
         sort_entries(values, numeric, scratch.keys, entries)
         if numeric:
-            return score_opened(n, candidates, params, context, floor, scratch, split)
+            return score_opened(n, candidates, params, context, to_beat, scratch, split)
         n_groups = group_entries(entries, items, context.is_regression, scratch)
-    return score_groups(n_groups, params, context, floor, scratch, split)
+    return score_groups(n_groups, params, context, to_beat, scratch, split)
