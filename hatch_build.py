@@ -1,6 +1,7 @@
 """Compiles the kernels whenever the package is built or installed from source."""
 
 import os
+import platform
 import subprocess
 import sys
 import sysconfig
@@ -21,8 +22,14 @@ class KernelsHook(BuildHookInterface):
             command += ["--all", "--folder", self._folder.name]
             build_data["force_include"][self._folder.name] = "fasttree/kernels/built"
             # The code uses only Python's stable interface, so it suits every version.
-            platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
-            build_data |= {"pure_python": False, "tag": f"py3-none-{platform}"}
+            build_data |= {"pure_python": False, "tag": f"py3-none-{_platform_tag()}"}
         # With these, numba would compile other code than was tested, or none.
         variables = {key: text for key, text in os.environ.items() if not key.startswith("NUMBA_")}
         subprocess.run(command, cwd=Path(self.root), env=variables, check=True)
+
+
+def _platform_tag() -> str:
+    if sys.platform == "darwin":  # Python may be built for both architectures, but the code is not.
+        version = os.environ.get("MACOSX_DEPLOYMENT_TARGET") or platform.mac_ver()[0]
+        return f"macosx_{version.partition('.')[0]}_0_{platform.machine()}"
+    return sysconfig.get_platform().replace("-", "_").replace(".", "_")

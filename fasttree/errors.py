@@ -3,7 +3,12 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-EXTRAS = {"sql": "sqlglot", "onnx": "onnx", "dask": '"dask[dataframe,distributed]"'}
+EXTRAS = {
+    "arff": "liac-arff",
+    "sql": "sqlglot",
+    "onnx": "onnx",
+    "dask": '"dask[dataframe,distributed]"',
+}
 
 
 class InputError(ValueError):

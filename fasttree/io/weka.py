@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from fasttree.data.spelling.dates import parse_dates
-from fasttree.errors import InputError
+from fasttree.errors import InputError, needing_extra
 from fasttree.io.grid import Grid
 
 STARTS_ARFF = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|%[^\n]*\n)*@relation\s", re.IGNORECASE)
@@ -29,7 +29,8 @@ _JAVA_DATES = {
 
 
 def read_arff(text: str, name: str) -> Grid:
-    import arff
+    with needing_extra("arff", "Reading ARFF"):
+        import arff
 
     if nested := _RELATIONAL.search(text):
         raise InputError(
