@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from fasttree.grow.workspace import Workspace
 from fasttree.histogram.binning import bin_table, finer_bin_count, spreads_of
 from fasttree.histogram.counting import all_rows, count_rows
 from fasttree.kernels.core.cells import FLOAT32, STORAGE
-from fasttree.kernels.core.records import BY_C45, BinnedData, Partition
+from fasttree.kernels.core.records import BY_C45, Partition
 from fasttree.kernels.grow.batches import split_nodes
 from fasttree.kernels.grow.buffers import partition_buffers
 from fasttree.kernels.grow.subtree import grow_subtrees
@@ -52,10 +53,10 @@ class MemoryBackend:
         n_batches = min(4 * self.n_threads - 3, max(n_cells // TUNING.thread_cells, self.n_threads))
         self._batch_rows = max(min(TUNING.batch_rows, self._n_rows // n_batches), 1)
         max_bins = TUNING.max_bins if is_large else 1
-        binned = bin_table(
-            layout, n_rows, fit.n_codes, fit.with_missing, weights, max_bins, n_threads
+        self._bin = partial(
+            bin_table, layout, n_rows, fit.n_codes, fit.with_missing, weights, targets
         )
-        self.binned = binned._replace(targets=targets)
+        self.binned = self._bin(max_bins, n_threads)
         self.workspace = Workspace(self.binned, fit)
         self._n_finer_bins = finer_bin_count(n_rows, max(self._n_numeric, 1) * fit.n_classes)
         self._fine_workspace: Workspace | None = None
@@ -165,27 +166,9 @@ class MemoryBackend:
             return self.workspace
         with self._lock:
             if self._fine_workspace is None:
-                binned = finer_bins(self.binned, self.fit, self._n_finer_bins, self.n_threads)
+                binned = self._bin(self._n_finer_bins, self.n_threads)
                 self._fine_workspace = Workspace(binned, self.fit)
             return self._fine_workspace
-
-
-def finer_bins(coarse: BinnedData, fit: FitContext, n_bins: int, n_threads: int) -> BinnedData:
-    """Bins the table again, with thousands of bins to a column.
-
-    Where the signal is weak, the bounds of 255 bins are wider than the best gain, so most rows
-    would be sorted at every node. Bins of about the square root of the rows are narrow enough.
-    """
-    binned = bin_table(
-        coarse.layout,
-        len(coarse.bins),
-        fit.n_codes,
-        fit.with_missing,
-        coarse.weights,
-        n_bins,
-        n_threads,
-    )
-    return binned._replace(targets=coarse.targets)
 
 
 def memory_backend(

@@ -35,6 +35,7 @@ def bin_table(
     n_codes: Ints,
     with_missing: Ints,
     weights: Floats,
+    targets: Floats,
     max_bins: int,
     n_threads: int,
     samples: Floats | None = None,
@@ -75,7 +76,7 @@ def bin_table(
         edges=edges,
         is_single_valued=is_single_valued,
         weights=weights,
-        targets=np.empty(0),
+        targets=targets,
     )
     low, scale = np.empty((2, len(layout)))
     first_bin = np.empty((len(layout), max(_GRID_CELLS, 4 * max_bins)), binned.bins.dtype)
@@ -93,7 +94,11 @@ def bin_table(
 
 
 def finer_bin_count(n_rows: int, n_counters: int) -> int:
-    """Returns enough bins per column to rule out most of pure noise, if their counters fit."""
+    """Returns enough bins per column to rule out most of pure noise, if their counters fit.
+
+    Where the signal is weak, the bounds of 255 bins are wider than the best gain, so most rows
+    would be sorted at every node. Bins of about the square root of the rows are narrow enough.
+    """
     return min(4 * math.isqrt(n_rows), TUNING.histogram_counters // n_counters, _MOST_BINS)
 
 

@@ -20,9 +20,9 @@ from fasttree.partitioned.shards import Shard
 
 def bin_shard(fit: FitContext, samples: Floats, max_bins: int, shard: Shard) -> BinnedData:
     """Bins a shard. Its addresses cannot travel, so `_with_cells` adds them where it is used."""
-    layout, no_weights = shard.cells.layout, np.empty(0)
+    layout, none = shard.cells.layout, np.empty(0)
     binned = bin_table(
-        layout, len(shard), fit.n_codes, fit.with_missing, no_weights, max_bins, 1, samples
+        layout, len(shard), fit.n_codes, fit.with_missing, none, none, max_bins, 1, samples
     )
     return binned._replace(layout=layout[:0].copy())
 

@@ -103,8 +103,15 @@ class _Splitter:
         if n_rows >= TUNING.fine_rows:
             max_bins = max(finer_bin_count(n_rows, len(rest) * self.n_classes), max_bins)
         binned = bin_table(
-            layout[rest], n_rows, no_codes, no_codes[:0], self.weights, max_bins, n_threads
-        )._replace(targets=self.targets)
+            layout[rest],
+            n_rows,
+            no_codes,
+            no_codes[:0],
+            self.weights,
+            self.targets,
+            max_bins,
+            n_threads,
+        )
         # Weights are summed on one thread, so that the scores do not depend on the thread count.
         is_exact = len(self.weights) == len(self.targets) == 0
         histogram = count_rows(binned, self.rows, self.stats, n_threads if is_exact else 1)

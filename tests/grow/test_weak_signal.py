@@ -1,7 +1,5 @@
 """Large nodes in which no cut stands out go over to finer bins, which must change no result."""
 
-from functools import wraps
-
 import numpy as np
 import pytest
 
@@ -18,14 +16,14 @@ N_ROWS = 60_000
 @pytest.fixture
 def made(monkeypatch):
     """The finer bins that fits have made."""
-    results, finer_bins = [], memory.finer_bins
+    results, bin_table = [], memory.bin_table
 
-    @wraps(finer_bins)
-    def spy(*arguments, **options):
-        results.append(finer_bins(*arguments, **options))
-        return results[-1]
+    def spy(*arguments):
+        binned = bin_table(*arguments)
+        results.extend([binned] if binned.bins.dtype == np.uint16 else [])
+        return binned
 
-    monkeypatch.setattr(memory, "finer_bins", spy)
+    monkeypatch.setattr(memory, "bin_table", spy)
     return results
 
 

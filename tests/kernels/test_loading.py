@@ -156,6 +156,7 @@ def test_built_kernels_call_only_python_and_the_c_library(library):
         "ceil",
         "floor",
         "rint",
+        "sqrt",
         "log",
         "log10",
         "log1p",

@@ -1,5 +1,6 @@
 """Reads a column of pandas, polars or pyarrow, from its native buffers where it can."""
 
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -131,9 +132,9 @@ def _from_polars(column: Any, name: str) -> Values:
         codes = (physical.fill_null(n_codes) if physical.has_nulls() else physical).to_numpy()
         # A short list of categories that no other column shares can serve as the levels.
         if n_codes < 255 and not kind.categories.is_global():
-            levels = kind.categories.to_series()[:n_codes]
-            if levels.count() == n_codes:
-                return Coded(codes.astype(np.uint8), object_array(levels.to_list()))
+            listed = list(islice(kind.categories, n_codes))
+            if len(listed) == n_codes and None not in listed:
+                return Coded(codes.astype(np.uint8), object_array(listed))
         example = np.full(n_codes + 1, -1)
         note_rows(codes, example)
         used = np.flatnonzero(example[:n_codes] >= 0)

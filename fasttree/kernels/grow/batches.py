@@ -42,6 +42,7 @@ def split_nodes(
 
     Each node is partitioned at once, while its rows are in the cache. That reads `coarse`, even if
     the search reads finer bins. Returns False as soon as a node turns out to need finer ones.
+    `histogram` is a buffer for the node in hand.
     """
     start_fragment(batch.stats, grown)
     for i in range(len(batch.nodes)):

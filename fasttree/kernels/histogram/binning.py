@@ -103,7 +103,8 @@ def _add_edge(edges: Floats, n_edges: int, edge: float) -> int:
 
 
 @inline
-def _grid_cell(value: float, low: float, scale: float, n_cells: int) -> int:
+def grid_cell(value: float, low: float, scale: float, n_cells: int) -> int:
+    """Places a value on an even grid. Values beyond its ends go to the outer cells."""
     place = (value - low) * scale
     place = place if place > 0.0 else 0.0  # This also turns NaN into 0.
     return np.int32(place if place < n_cells - 1.0 else n_cells - 1.0)  # type: ignore[return-value]
@@ -123,9 +124,7 @@ def fill_lookup(binned: BinnedData, lookup: BinLookup) -> None:
         low, scale, width, passed = edges[0], n_cells / span, 1, 0
         for cell in range(n_cells):
             first_bin[cell] = before = passed
-            while (
-                passed < len(edges) - 1 and _grid_cell(edges[passed], low, scale, n_cells) <= cell
-            ):
+            while passed < len(edges) - 1 and grid_cell(edges[passed], low, scale, n_cells) <= cell:
                 passed += 1
             width = max(width, passed - before + 1)
         for cell in range(n_cells):
@@ -178,7 +177,7 @@ def bin_rows(
 def _search(
     values: Floats, edges: Floats, lookup: BinLookup, j: int, places: Int32s, bins: Codes
 ) -> None:
-    """Writes each value's bin. The binary searches take each step together, so nothing branches."""
+    """Writes each value's bin. The grid leaves only a few bins to search among."""
     low, scale, width, first_bin = (
         lookup.low[j],
         lookup.scale[j],
@@ -186,18 +185,27 @@ def _search(
         lookup.first_bin[j],
     )
     for i in range(len(values)):
-        places[i] = _grid_cell(values[i], low, scale, len(first_bin))
+        places[i] = grid_cell(values[i], low, scale, len(first_bin))
     if scale > 0.0:
         for i in range(len(values)):
             places[i] = first_bin[at(places[i])]
-    while width > 2:
+    halve_ranges(values, edges, width, 2, places)
+    for i in range(len(values)):
+        place = places[i] + (edges[at(places[i])] < values[i])
+        bins[i] = len(edges) if math.isnan(values[i]) else place
+
+
+@inline
+def halve_ranges(values: Floats, edges: Floats, width: int, last_width: int, places: Codes) -> None:
+    """Narrows down each value's bin, from the `width` bins that start at its place to `last_width`.
+
+    The binary searches take each step together, so nothing branches.
+    """
+    while width > last_width:
         half = width >> 1
         for i in range(len(values)):
             places[i] += half * (edges[at(places[i] + half - 1)] < values[i])
         width -= half
-    for i in range(len(values)):
-        place = places[i] + (edges[at(places[i])] < values[i])
-        bins[i] = len(edges) if math.isnan(values[i]) else place
 
 
 @kernel(bins=[FINE_BINS])
@@ -219,7 +227,7 @@ def bin_finely(
             scale = n_bins / max(_squashed(scales.greatest[j] - centre, spread) - low, 1.0)
             read_block(column, first, values[: len(block)])
             for i in range(len(block)):
-                place = _grid_cell(_squashed(values[i] - centre, spread), low, scale, n_bins)
+                place = grid_cell(_squashed(values[i] - centre, spread), low, scale, n_bins)
                 block[i] = n_bins if math.isnan(values[i]) else place
 
 

@@ -9,6 +9,7 @@ import math
 from fasttree.kernels.core.criteria import NO_GAIN, NodeContext
 from fasttree.kernels.core.records import SplitParams
 from fasttree.kernels.core.stats import add_item
+from fasttree.kernels.histogram.binning import grid_cell
 from fasttree.kernels.runtime.arrays import add, clear
 from fasttree.kernels.runtime.decorators import helper, inline
 from fasttree.kernels.runtime.intrinsics import at
@@ -84,9 +85,6 @@ def _place_on_grid(n: int, n_bins: int, candidates: CandidateBins) -> bool:
         return False
     scale = min(n_bins / (high - low), 1e300)
     for i in range(n):
-        if math.isnan(values[i]):
-            candidates.entries[i] = n_bins
-        else:
-            offset = min(max(values[i], low), high) - low
-            candidates.entries[i] = min(int(offset * scale), n_bins - 1)
+        cell = grid_cell(values[i], low, scale, n_bins)
+        candidates.entries[i] = n_bins if math.isnan(values[i]) else cell
     return True
