@@ -23,6 +23,7 @@ class Criterion:
     impurity_name: str
     name_after_split: str
     cost_per_unit: float = 1.0  # Kernels measure entropy in nats, and users in bits.
+    looks_up_logs: bool = False  # Its kernels want a table of x log x.
 
 
 def _gini(stats: Stats) -> Floats:
@@ -41,7 +42,9 @@ def _squared_error(stats: Stats) -> Floats:
 
 
 CRITERIA = {
-    "entropy": Criterion(ENTROPY, False, _entropy, "entropy", "conditional_entropy", math.log(2)),
+    "entropy": Criterion(
+        ENTROPY, False, _entropy, "entropy", "conditional_entropy", math.log(2), True
+    ),
     "gini": Criterion(GINI, False, _gini, "Gini", "gini_index"),
     "squared_error": Criterion(
         SQUARED_ERROR, True, _squared_error, "variance", "conditional_variance"

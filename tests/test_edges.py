@@ -239,3 +239,14 @@ def test_weights_so_far_apart_that_costs_underflow():
     with tuned(small_node_rows=4, max_bins=8):
         tree = ft.CARTClassifier(prune="cv").fit(data, sample_weight=weights).tree_
     assert (tree.stats[:, -1] > 0).all()
+
+
+def test_a_limit_on_leaves_beyond_any_integer_type():
+    tree = ft.CARTClassifier(max_leaf_nodes=2**70).fit([[0], [1], [2]], [0, 1, 0])
+    assert tree.get_n_leaves() == 3
+
+
+def test_validation_rows_whose_classes_weigh_nothing():
+    X, y = np.arange(30.0)[:, None], np.arange(30) % 3
+    with pytest.raises(ft.InputError, match="class weight of 0"):
+        ft.TreeClassifier(class_weight={0: 0}).fit(X, y, X_val=X[:1], y_val=y[:1])

@@ -88,6 +88,7 @@ class Trial:
             k = len(tree.classes)
             cells = self._ends * k + np.maximum(truths, 0).astype(np.int64)
             totals = np.bincount(cells, weights, tree.n_nodes * k).reshape(-1, k)
+            totals = totals.astype(np.float64, copy=False)  # Without rows, NumPy gives integers.
         sum_upwards(tree.parents, totals)
         return totals
 

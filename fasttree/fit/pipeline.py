@@ -198,4 +198,6 @@ class _Fitter:
         counts = weights if len(observations.counts) and are_whole(weights) else np.ones(len(rows))
         if self.class_weights is not None:
             weights = weights * np.where(truths >= 0, self.class_weights[truths], 1.0)
+            if not weights[truths >= 0].any():
+                raise InputError("Every class in y_val has a class weight of 0. Pass other rows.")
         return HeldOut(validation.X, rows, truths.astype(np.float64), weights, counts, None)

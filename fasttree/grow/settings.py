@@ -177,11 +177,11 @@ class Settings:
             min_leaf_weight=leaf_weight * (1 - ROW_ROUNDING),
             c45_weight=float(leaf) if record.like_j48 else 0.0,
             n_classes=int(np.count_nonzero(stats[:-1])),
-            max_branches=int(self.max_leaf_nodes or _UNLIMITED),
+            max_branches=min(int(self.max_leaf_nodes or _UNLIMITED), _UNLIMITED),
             averaged=averaged,
             unit_weights=np.array(units, np.float64),
             charges_subsets=record.self_tuning,
-            logs=_x_log_x(n_rows if self.impurity == "entropy" else -1),
+            logs=_x_log_x(n_rows if criterion.looks_up_logs else -1),
         )
 
     def _n_features(self, n_columns: int) -> int:

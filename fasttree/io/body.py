@@ -76,7 +76,9 @@ class Body:
         # polars misreads spaces before a quote, a quote that is a cell, and a quote inside a cell.
         mark = re.escape(self._delimiter.encode())
         odd_quote = rb'%b +"|%b"%b[^"\n]*\n|[^"%b\r\n]"[^"%b\r\n]' % ((mark,) * 5)
-        is_plain = not re.search(odd_quote, head)
+        # If there is no line to read, polars 1 reads the lines that it was to skip.
+        is_empty = len(head) == len(self._content) and head[:-1].count(b"\n") < self._n_above
+        is_plain = not is_empty and not re.search(odd_quote, head)
         cells = None
         for attempt in ([types] * bool(types) + [{}]) * is_plain:
             if (cells := self.by_polars(attempt)) is not None:

@@ -16,8 +16,10 @@ from pathlib import Path
 from fasttree import kernels
 from fasttree.atomic import replacing
 from fasttree.kernels.runtime import files
+from fasttree.kernels.runtime.loading import load
 from fasttree.kernels.runtime.processors import LEVELS, Level, usable_levels
 from fasttree.kernels.runtime.signatures import KERNELS, Signature
+from fasttree.threads import thread_count
 
 # The kernels of these stages share large helpers, so they form one part. The rest form the other.
 _SEARCH_STAGES = ("fasttree.kernels.grow", "fasttree.kernels.split")
@@ -38,13 +40,16 @@ def build(folder: Path, levels: list[Level]) -> None:
         for path in folder.glob(f"*-{level.name}.*"):
             if path.stem != files.stem_of(level):
                 path.unlink()
-    levels = [level for level in levels if not any(folder.glob(f"{files.stem_of(level)}.*"))]
+    levels = [level for level in levels if not load(folder, level)]
     if not levels:
         return
     _report(f"Compiling fasttree's kernels for {', '.join(level.name for level in levels)}.")
     if not (links := _can_link()):
         _report("There is no C compiler to link with, so llvmlite will load the code.")
-    for level, objects in _compiled(levels, links).items():
+    compiled = _compiled(levels, links)
+    if files.sources_have_changed():
+        sys.exit("The kernels' sources changed while they were compiled. Build them again.")
+    for level, objects in compiled.items():
         suffix = files.LIBRARY if links else files.OBJECTS
         content = _linked(objects) if links else files.sealed(objects)
         with replacing(folder / f"{files.stem_of(level)}{suffix}") as file:
@@ -63,7 +68,7 @@ def _compiled(levels: list[Level], for_linker: bool) -> dict[Level, list[bytes]]
         return future.result()
 
     objects: dict[Level, list[Future[bytes]]] = {level: [] for level in levels}
-    n_workers = min(os.cpu_count() or 1, 2 * len(levels))
+    n_workers = min(thread_count(-1), 2 * len(levels))
     with ProcessPoolExecutor(n_workers, get_context("spawn")) as pool:
         for part in [pool.submit(_bitcode, is_search) for is_search in (False, True)]:
             bitcode = result(part, "translating")
@@ -117,10 +122,13 @@ def main() -> None:
     )
     parser.add_argument("--folder", type=Path, default=files.BUILT, help="where the code goes")
     arguments = parser.parse_args()
+    # With numba's settings, the workers would compile other code than was tested, or none.
+    for name in [name for name in os.environ if name.startswith("NUMBA_")]:
+        del os.environ[name]
     try:
         build(arguments.folder, LEVELS if arguments.all else usable_levels()[:1])
-    except PermissionError as error:
-        sys.exit(f"Cannot write to {error.filename}. Run this as the user who installed fasttree.")
+    except OSError as error:
+        sys.exit(f"The kernels could not be built: {error}")
 
 
 if __name__ == "__main__":

@@ -90,6 +90,27 @@ def test_code_from_before_an_edit_is_not_loaded(start, tmp_path, file):
     assert [output(start()), output(start())] == [f"{counts} compiled", f"{counts} loaded"]
 
 
+def test_an_edit_while_a_process_runs_leaves_no_stale_code(start, unbuilt):
+    edit = """
+from pathlib import Path
+source = Path("fasttree/kernels/histogram/nodes.py")
+source.write_text(source.read_text().replace("fractions) else 1.0", "fractions) else 2.0"))
+stats ="""
+    editing = start(sys.executable, "-B", "-c", PROGRAM.replace("\nstats =", edit))
+    assert [output(editing), output(start())] == [
+        f"{COUNTS} compiled",
+        "[4.0, 0.0, 2.0, 6.0] compiled",
+    ]
+
+
+@needs_build
+def test_a_damaged_library_and_an_editors_files_are_passed_over(start, built):
+    (built.parent / "core" / ".#cells.py").symlink_to("nowhere")
+    for library in LIBRARIES[:-1]:
+        (built / library.name).write_bytes(b"")
+    assert output(start()) == f"{COUNTS} linked"
+
+
 def test_two_processes_compile_at_once(start, unbuilt):
     assert [output(process)[: len(COUNTS)] for process in [start(), start()]] == [COUNTS] * 2
     assert output(start()) == f"{COUNTS} loaded"
@@ -139,7 +160,11 @@ print(round(ft.information_gain(codes, codes), 9), "{level}.so" in open("/proc/s
 
 @pytest.mark.timeout(600)
 def test_a_build_without_a_c_compiler(start, unbuilt, built):
-    output(start(sys.executable, "-m", "fasttree.kernels.build", CC="no-such-compiler"))
+    """It also replaces a damaged file, and ignores a setting that would leave no kernels."""
+    built.mkdir()
+    (built / f"{files.stem_of(usable_levels()[0])}{files.OBJECTS}").write_bytes(b"damaged")
+    variables = {"CC": "no-such-compiler", "NUMBA_DISABLE_JIT": "1"}
+    output(start(sys.executable, "-m", "fasttree.kernels.build", **variables))
     assert [path.suffix for path in built.iterdir()] == [files.OBJECTS]
     fit = "-m", "fasttree", "fit", str(ROOT / "examples" / "penguins.csv")
     expected = subprocess.check_output([sys.executable, *fit], cwd=ROOT, text=True).strip()

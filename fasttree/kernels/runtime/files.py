@@ -2,7 +2,8 @@
 
 import hashlib
 import marshal
-from functools import cache
+import platform
+import sys
 from pathlib import Path
 
 from fasttree.kernels.runtime.processors import Level
@@ -14,16 +15,33 @@ OBJECTS = ".objects"  # This holds object files that were not linked, for llvmli
 _CHECKSUM_BYTES = 32
 
 
-@cache
-def _fingerprint() -> str:
-    """Hashes every file that a kernel takes code, a type or a constant from."""
-    paths = [*sorted((_PACKAGE / "kernels").rglob("*.py")), _PACKAGE / "arrays.py"]
-    paths.append(_PACKAGE / "criteria.py")
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]
+# These are the files that a kernel takes code, a type or a constant from.
+_SOURCES = [_PACKAGE / "arrays.py", _PACKAGE / "criteria.py"] + [
+    path
+    for path in sorted((_PACKAGE / "kernels").rglob("*.py"))
+    if path.stem.isidentifier()  # Editors leave files such as .#cells.py.
+]
+
+
+def _modified_times() -> list[int]:
+    try:
+        return [path.stat().st_mtime_ns for path in _SOURCES]
+    except FileNotFoundError:
+        return []
+
+
+# Both are taken before any kernel is imported, so that they describe what this process runs.
+_TIMES = _modified_times()
+_HASH = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:16]
+
+
+def sources_have_changed() -> bool:
+    """Tells whether this process may have a mixture of sources, which no file's name describes."""
+    return _modified_times() != _TIMES
 
 
 def stem_of(level: Level) -> str:
-    return f"{_fingerprint()}-{level.name}"
+    return f"{_HASH}-{sys.platform}-{platform.machine()}-{level.name}"
 
 
 def sealed(objects: list[bytes]) -> bytes:

@@ -2,15 +2,18 @@
 
 import ctypes
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from fasttree.kernels.runtime import files
 from fasttree.kernels.runtime.checks import Checks
-from fasttree.kernels.runtime.processors import usable_levels
+from fasttree.kernels.runtime.processors import Level, usable_levels
 from fasttree.kernels.runtime.signatures import Signature
 
 Entry = Callable[[tuple[Any, ...]], Any]
+Finder = Callable[[str], int]  # It gives the address of a symbol.
 
 # An entry takes the tuple of arguments, the size of an object's header, and the address of the
 # checks. It releases the GIL itself.
@@ -20,26 +23,32 @@ _HEADER = object.__basicsize__
 
 def entry_of(signature: Signature) -> Entry:
     """Returns a function that checks a tuple of arguments, and runs the kernel on them."""
-    if find := built_kernels():
+    if not files.sources_have_changed() and (find := built_kernels()):
         address = find(signature.symbol)
     else:
         from fasttree.kernels.runtime import jit
 
         address = jit.address_of(signature)
+    if not address:
+        raise RuntimeError(f"{signature.symbol} could not be loaded. Install fasttree again.")
     function, checks = _PROTOTYPE(address), Checks(signature)
     return lambda arguments: function(arguments, _HEADER, checks.address)
 
 
 @cache
-def built_kernels() -> Callable[[str], int] | None:
-    """Loads the fastest build that can run here, if any. Returns what finds a symbol's address."""
-    for level in usable_levels():
-        stem = files.stem_of(level)
-        if (path := files.BUILT / f"{stem}{files.LIBRARY}").exists():
-            library = ctypes.PyDLL(str(path))
-            return lambda symbol: ctypes.cast(library[symbol], ctypes.c_void_p).value or 0
-        if objects := files.read_objects(files.BUILT / f"{stem}{files.OBJECTS}"):
-            from fasttree.kernels.runtime import llvm
+def built_kernels() -> Finder | None:
+    """Loads the fastest build that can run here, if there is one."""
+    return next(filter(None, (load(files.BUILT, level) for level in usable_levels())), None)
 
-            return llvm.load(objects)
+
+def load(folder: Path, level: Level) -> Finder | None:
+    """Returns None if the level's code is missing or damaged, or needs another C library."""
+    stem = files.stem_of(level)
+    with suppress(OSError):
+        library = ctypes.PyDLL(str(folder.absolute() / f"{stem}{files.LIBRARY}"))
+        return lambda symbol: ctypes.cast(library[symbol], ctypes.c_void_p).value or 0
+    if objects := files.read_objects(folder / f"{stem}{files.OBJECTS}"):
+        from fasttree.kernels.runtime import llvm
+
+        return llvm.load(objects)
     return None
