@@ -23,6 +23,9 @@ def object_code(bitcode: bytes, level: Level, for_linker: bool) -> bytes:
     module, machine = llvm.parse_bitcode(bitcode), _machine(level, for_linker)
     options = llvm.create_pipeline_tuning_options(speed_level=3)
     options.loop_vectorization, options.slp_vectorization = True, False
+    for function in module.functions:  # Simplifying each function first gives faster code.
+        builder = llvm.create_pass_builder(machine, options)
+        builder.getFunctionPassManager().run(function, builder)
     builder = llvm.create_pass_builder(machine, options)
     builder.getModulePassManager().run(module, builder)
     return machine.emit_object(module)
