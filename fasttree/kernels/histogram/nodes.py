@@ -33,8 +33,8 @@ from fasttree.kernels.runtime.arrays import address_of, clear, copy, copy_rows
 from fasttree.kernels.runtime.decorators import helper, inline, kernel
 from fasttree.kernels.runtime.intrinsics import add_four, at, prefetch
 
-_AHEAD = 16  # A row's bins are prefetched so many rows before they are used.
-_FAR_AHEAD = 64  # A loop that does next to nothing with a row must look further ahead.
+_AHEAD = 40  # A row's bins are prefetched so many rows before they are used.
+_FAR_AHEAD = 160  # A loop that does next to nothing with a row must look further ahead.
 
 
 @inline
