@@ -22,7 +22,7 @@ from fasttree.tuning import TUNING
 _BYTE = 256
 _MOST_BINS = 2**14
 _SAMPLED_PER_BIN = 8  # Where there are thousands of bins, this many rows are sampled for each.
-_GRID_CELLS = 4096  # A Guide has at least this many.
+_GRID_CELLS = 4096  # A BinLookup has at least this many.
 _BLOCK_ROWS = 512  # So many rows are binned together, to keep a row-major table in cache.
 _SPREAD_ROWS = 4096  # Spreads settle ties, so this size is a part of the result and is not tuned.
 _COLUMNS_SAMPLED_TOGETHER = 256
