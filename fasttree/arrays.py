@@ -37,9 +37,6 @@ Codes2D = Annotated[Codes, 2]
 Stats = Floats
 Stats2D = Floats2D  # It has a row of stats for each node or branch.
 Histogram = Floats2D  # It has a row of stats for each bin.
-# A batch keeps one for each node. They take a quarter of the memory where the counts fit in uint16.
-Histograms = Annotated[NDArray[Any], 3]
-HISTOGRAM_TYPES = np.float64, np.uint16
 
 # For a numeric target, three sums take the place of the classes. A histogram sums the deviations
 # from its node's mean, so that a large offset costs no accuracy. A node's own stats have the mean

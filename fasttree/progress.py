@@ -1,16 +1,22 @@
 """Notes what long work is doing, for the command line to show."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass
 class Status:
     stage: str = ""
-    share_done: float | None = None
+    done: Any = ()  # Its one element rises towards `total`, even while a kernel runs.
+    total: float = 1.0
+
+    @property
+    def share_done(self) -> float | None:
+        return self.done[0] / self.total if len(self.done) else None
 
 
 STATUS = Status()
 
 
 def begin(stage: str) -> None:
-    STATUS.stage, STATUS.share_done = stage, None
+    STATUS.stage, STATUS.done = stage, ()

@@ -1,15 +1,21 @@
 """Runs work on threads. Kernels release the GIL, so Python threads are enough.
 
-Threads live for one call only, which keeps a fork safe and concurrent callers apart.
+Starting a thread takes longer than many a piece of work, so idle ones are kept for a few seconds.
+Each caller borrows its own, which keeps concurrent callers apart. They end before a fork.
 """
 
+import math
 import os
-from collections.abc import Callable, Iterable, Sequence
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
 from itertools import count
 from numbers import Integral
-from queue import PriorityQueue
+from pathlib import Path
+from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fasttree.errors import InputError
 from fasttree.tuning import TUNING
@@ -17,21 +23,51 @@ from fasttree.tuning import TUNING
 T = TypeVar("T")
 R = TypeVar("R")
 
+_CGROUP = Path("/sys/fs/cgroup")
+_QUOTA_FILES = [["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]]  # cgroup 2, and 1
+_LIMITS = "NUMBA_NUM_THREADS", "OMP_NUM_THREADS"  # joblib and Dask set these in their workers.
+_IDLE_SECONDS = 5.0
 
-def thread_count(n_jobs: int | None) -> int:
-    """Reads `n_jobs` as scikit-learn does: None is one thread, -1 all, -2 all but one."""
-    if n_jobs is None:
-        return 1
-    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+
+def thread_count(n_jobs: int | None, n_cells: int | None = None) -> int:
+    """Reads `n_jobs` as scikit-learn does: -1 is all cores, and None one unless joblib has more.
+
+    With `n_cells`, it returns only as many as that much work can keep busy.
+    """
+    if n_jobs is not None and (not isinstance(n_jobs, int | Integral) or n_jobs == 0):
         raise InputError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
+    if n_cells is not None:
+        return 1 if threads_for(n_cells, 2) == 1 else threads_for(n_cells, thread_count(n_jobs))
+    if n_jobs is None:
+        return thread_count(_joblib_jobs() or 1)
     if n_jobs > 0:
         return int(n_jobs)
+    limits = [int(text) for name in _LIMITS if (text := os.environ.get(name, "")).isdecimal()]
+    limits += [configured] if (configured := _joblib_jobs() or 0) > 0 else []
+    return max(min([usable_cores(), *limits]) + 1 + int(n_jobs), 1)
+
+
+def usable_cores() -> int:
+    """Counts the cores that the process may run on, up to its container's quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    allowed = cores or 1
-    limit = os.environ.get("NUMBA_NUM_THREADS", "")  # joblib sets it in its workers.
-    if limit.isdecimal():
-        allowed = min(allowed, int(limit))
-    return max(allowed + 1 + int(n_jobs), 1)
+    return min(cores or 1, _quota(_CGROUP))
+
+
+@cache
+def _quota(cgroup: Path) -> int:
+    """joblib can read it too, but takes longer to import than a small scan takes to run."""
+    for names in _QUOTA_FILES:
+        with suppress(OSError, ValueError):
+            quota, period = map(int, " ".join((cgroup / n).read_text() for n in names).split())
+            if quota > 0:
+                return math.ceil(quota / period)
+    return sys.maxsize
+
+
+def _joblib_jobs() -> int | None:
+    """Returns the `n_jobs` of the `joblib.parallel_config` that is in force, if any."""
+    backend = getattr(sys.modules.get("joblib.parallel"), "get_active_backend", None)
+    return backend()[1] if backend else None
 
 
 def threads_for(n_cells: int, n_threads: int) -> int:
@@ -45,53 +81,86 @@ def spans(length: int, n_parts: int) -> list[tuple[int, int]]:
     return [(start, min(start + step, length)) for start in range(0, length, step)]
 
 
+def map_spans(
+    function: Callable[[int, int], R], length: int, cells_each: int, n_threads: int
+) -> list[R]:
+    """Calls function(start, stop) on spans of range(length), each short enough to hear Ctrl-C."""
+    n_threads = threads_for(length * cells_each, n_threads)
+    n_spans = n_threads * (length * cells_each // (n_threads * TUNING.span_cells) + 1)
+    return thread_map(lambda span: function(*span), spans(length, n_spans), n_threads)
+
+
 def thread_map(function: Callable[[T], R], items: Sequence[T], n_threads: int) -> list[R]:
+    """Returns the results in order, or raises the first error. The caller takes the first item."""
     if n_threads == 1 or len(items) <= 1:
         return [function(item) for item in items]
-    from concurrent.futures import ThreadPoolExecutor  # Small work is spared this slow import.
+    results: list[Any] = [None] * len(items)
+    failures: dict[int, BaseException] = {}
+    numbers, finished = count(1), SimpleQueue[None]()
 
-    with ThreadPoolExecutor(n_threads) as pool:
-        return list(pool.map(function, items))
-
-
-def drain(
-    run: Callable[[T], Iterable[T]],
-    first: Iterable[T],
-    urgency: Callable[[T], float],
-    n_threads: int,
-) -> None:
-    """Runs tasks and those they return: the most urgent and then the newest, so that few wait."""
-    waiting: PriorityQueue[tuple[float, int, T | None]] = PriorityQueue()
-    failures: list[BaseException] = []
-    newer = count(0, -1)
-
-    def put(tasks: Iterable[T]) -> None:
-        for task in tasks:
-            waiting.put((-urgency(task), next(newer), task))
-
-    def work() -> None:
-        while (task := waiting.get()[2]) is not None:
+    def work(i: int) -> None:
+        while i < len(items):
             try:
-                put(() if failures else run(task))
+                results[i] = function(items[i])
             except BaseException as failure:
-                failures.append(failure)
-            waiting.task_done()
+                failures[i] = failure
+            i = len(items) if failures else next(numbers)
 
-    put(first)
-    if n_threads == 1:
-        while waiting.qsize() and (task := waiting.get()[2]) is not None:
-            put(run(task))
-        return
-    workers = [Thread(target=work, daemon=True) for _ in range(n_threads)]
+    n_working = 0
     try:
-        for worker in workers:
-            worker.start()
-        waiting.join()
-    except BaseException as interruption:
-        failures.append(interruption)
-    for _ in workers:
-        waiting.put((0.0, next(newer), None))
+        for _ in range(min(n_threads, len(items)) - 1):
+            _Worker.borrow().inbox.put((lambda: work(next(numbers)), finished))
+            n_working += 1
+        work(0)
+    finally:  # The workers read memory that the caller keeps alive.
+        for _ in range(n_working):
+            try:
+                finished.get()
+            except BaseException as interruption:
+                failures[-1] = interruption
+                finished.get()
     if failures:
-        raise failures[0]
-    for worker in workers:
-        worker.join()
+        raise failures[min(failures)]
+    return results
+
+
+class _Worker(Thread):
+    def __init__(self) -> None:
+        super().__init__(name="fasttree", daemon=True)
+        self.inbox = SimpleQueue[tuple[Callable[[], None], SimpleQueue[None]] | None]()
+        self.start()
+
+    @staticmethod
+    def borrow() -> "_Worker":
+        try:
+            return _IDLE.pop()
+        except IndexError:
+            return _Worker()
+
+    def run(self) -> None:
+        while job := self._next_job():
+            job[0]()
+            finished, job = job[1], None  # The job holds the caller's table.
+            _IDLE.append(self)
+            finished.put(None)
+
+    def _next_job(self) -> tuple[Callable[[], None], SimpleQueue[None]] | None:
+        while True:
+            with suppress(Empty):
+                return self.inbox.get(timeout=_IDLE_SECONDS)
+            with suppress(ValueError):  # Unless it has just been borrowed, it ends.
+                _IDLE.remove(self)
+                return None
+
+
+def _dismiss_idle_workers() -> None:
+    with suppress(IndexError):
+        while worker := _IDLE.pop():
+            worker.inbox.put(None)
+            worker.join()
+
+
+_IDLE: list[_Worker] = []
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_dismiss_idle_workers, after_in_child=_IDLE.clear)

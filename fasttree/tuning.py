@@ -10,10 +10,12 @@ from dataclasses import dataclass
 class Tuning:
     # A node of at most this many rows (more with many classes) is finished by the subtree kernel.
     small_node_rows: int = 1536
-    # A batch of large nodes in memory has up to about this many rows,
+    # For C4.5, which sorts every node, the limit is this.
+    sorted_node_rows: int = 1 << 18
+    # A batch of nodes copies up to about this many shared rows for each thread.
     batch_rows: int = 1 << 19
-    # and its histograms have up to about this many bytes, so that they stay in the cache.
-    batch_bytes: int = 1 << 21
+    # One call of the kernel grows up to about this many bytes of nodes.
+    fragment_bytes: int = 1 << 28
     # A numeric column has this many bins. With one more for missing values, they fit in a byte.
     max_bins: int = 255
     # This many rows are sampled to place the edges of the bins.
@@ -34,6 +36,12 @@ class Tuning:
     hashed_rows: int = 50_000
     # Less work than this many cells is not worth a thread.
     thread_cells: int = 1 << 18
+    # Within a kernel, less than this many are not worth offering to an idle thread.
+    piece_cells: int = 1 << 16
+    # A thread in a kernel looks for work this many times before it sleeps, if it has its own core.
+    spins: int = 50_000
+    # A kernel that cannot hear Ctrl-C gets up to this many cells at a time.
+    span_cells: int = 1 << 25
     # A dense histogram has up to this many counters. A larger one is split or kept sparse.
     histogram_counters: int = 1 << 22
     # A part of a table has up to this many cells, and so has a node that one worker finishes.

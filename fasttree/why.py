@@ -18,20 +18,18 @@ from fasttree.errors import InputError
 from fasttree.export.conditions import Reader
 from fasttree.export.wording import split_in_words
 from fasttree.fit.weights import weigh_rows
-from fasttree.grow.batches import as_root, select_rows
+from fasttree.grow.batches import store_of
 from fasttree.grow.fragments import TreeFragment
 from fasttree.grow.freezing import freeze
-from fasttree.grow.grower import root_node
 from fasttree.grow.memory import MemoryBackend, memory_backend
 from fasttree.grow.settings import Settings
 from fasttree.histogram.counting import count_rows
 from fasttree.kernels.core.records import BY_C45, BY_GAIN, BY_RATIO, LOW, NodeSamples
-from fasttree.kernels.grow.batches import add_split
-from fasttree.kernels.grow.buffers import partition_buffers
-from fasttree.kernels.grow.node_buffer import start_fragment
-from fasttree.kernels.grow.partition import partition_nodes, summarise
-from fasttree.kernels.histogram.nodes import n_inexact
-from fasttree.kernels.split.best_split import choose_split
+from fasttree.kernels.core.team import alone
+from fasttree.kernels.grow.buffers import node_buffer
+from fasttree.kernels.grow.node_buffer import N_NODES, N_ROUTES
+from fasttree.kernels.grow.partition import summarise
+from fasttree.kernels.grow.stumps import grow_stumps
 from fasttree.scores.observations import Observations
 from fasttree.tree.fitted import FittedTree
 from fasttree.tree.structure import risks_of, weights_of
@@ -43,8 +41,8 @@ def competitor_splits(tree: FittedTree, node: int, X: Any, y: Any, sample_weight
     data = training_dataset(tree.features, tree.has_names, tree.target_feature, tree.cleaning, X, y)
     settings, observations, hidden = _as_fitted(tree, data, sample_weight)
     visible, weights = data.with_values_hidden(hidden), observations.weights
-    backend, everything = memory_backend(visible, observations, settings, 1)
-    rows = _rows_at(tree, node, data, everything.samples)
+    backend, samples = memory_backend(visible, observations, settings, 1)
+    rows = _rows_at(tree, node, data, samples)
     stats = np.zeros(backend.fit.n_classes + 1)
     summarise(rows, backend.binned.weights, backend.binned.targets, stats)
     gains, split_costs, splits = _score_each(backend, visible, weights, rows, stats)
@@ -117,29 +115,19 @@ def _score_each(
     backend: MemoryBackend, data: Dataset, weights: Floats, samples: NodeSamples, stats: Stats
 ) -> tuple[Floats, Floats, list[str]]:
     """Returns each column's gain, split cost and split in words. NaN means that none is legal."""
-    binned, fit, n_rows = backend.binned, backend.fit, len(samples.packed_rows)
+    binned, fit, n_rows, n = backend.binned, backend.fit, len(samples.packed_rows), data.n_columns
     # These two ways of selecting a column also give the split cost.
-    selection = BY_C45 if fit.settings.record.like_j48 else BY_RATIO
-    params = fit.params._replace(selection=selection, averaged=np.ones(data.n_columns, bool))
-    histogram, search = count_rows(binned, samples, stats, 1), backend.workspace.search(n_rows)
-    scratch, grown = search.scratch, backend.workspace.node_buffer(len(search.split.routes) + 4)
-    root, inexact = root_node(n_rows, len(samples.fractions) == 0, 0), n_inexact(binned, samples)
-    batch = select_rows(as_root(samples, stats), root, stats[None])
-    gains, split_costs = np.full((2, data.n_columns), np.nan)
-    in_words = ["none"] * data.n_columns
-    for j in range(data.n_columns):
-        scratch.draws[:] = np.arange(data.n_columns) != j  # Only the first draw is tried.
-        choose_split(binned, params, histogram, stats, samples, inexact, 0, search)
-        if scratch.gains[j] == -math.inf:
-            continue
-        gains[j], split_costs[j] = max(scratch.gains[j], 0.0), scratch.split_costs[j]
-        search.split.node["column"] = j
-        start_fragment(stats[None], grown)
-        add_split(binned, histogram, search.split, root, 0, grown)
-        # The children's weights say where a missing value would go.
-        partition_nodes(
-            binned, batch, grown.nodes, grown.routes, partition_buffers(binned, batch, grown.stats)
-        )
-        stump = freeze([TreeFragment.of_buffer(grown)], data, weights, fit)
-        in_words[j] = split_in_words(Reader(stump), 0)
-    return gains, split_costs, in_words
+    params = fit.params._replace(selection=BY_C45 if fit.settings.record.like_j48 else BY_RATIO)
+    n_routes = int(np.minimum(fit.n_codes, n_rows).sum())
+    grown = node_buffer(np.tile(stats, (n, 1)), 3 * n + 2 + n_routes * params.multiway, n_routes)
+    histogram, scores = count_rows(binned, samples, stats, 1), np.empty((n, 2))
+    buffers = backend.coarse.buffers(alone(), n_rows, 0, 0)
+    grow_stumps(binned, params, histogram, store_of(samples), buffers, grown, scores)
+    fragment = TreeFragment.of_buffer(grown, *grown.used[[N_NODES, N_ROUTES]].tolist())
+    reader, is_legal = (
+        Reader(freeze([fragment], data, weights, fit, 1, n)),
+        scores[:, 0] > -math.inf,
+    )
+    in_words = [split_in_words(reader, j) if is_legal[j] else "none" for j in range(n)]
+    gains, split_costs = np.where(is_legal, scores.T, np.nan)
+    return np.maximum(gains, 0.0), split_costs, in_words

@@ -5,8 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import AnyArray, Layout
+from fasttree.arrays import AnyArray, Layout, Mask
 from fasttree.kernels.core.cells import ADDRESS, N_LEVELS, STORAGE, STORAGE_OF, STRIDE
+from fasttree.kernels.histogram.levels import find_missing
+from fasttree.threads import map_spans
+
+BLOCK_ROWS = 512  # So many rows are read together, to keep a row-major table in the cache.
 
 
 class Cells:
@@ -37,10 +41,16 @@ class Cells:
         view.flags.writeable = False
         return view
 
-    def has_missing(self, j: int) -> bool:
-        highest = self.column(j).max()
-        return bool(highest != highest or 0 < self.layout[j, N_LEVELS] <= highest)
-
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickles the arrays without the layout, whose addresses would be wrong in a copy."""
         return Cells, (self._arrays, self.layout[:, N_LEVELS].tolist())
+
+
+def columns_with_missing(layout: Layout, n_rows: int, n_threads: int) -> Mask:
+    found = np.zeros(len(layout), bool)
+
+    def find(start: int, stop: int) -> None:
+        find_missing(layout, start, stop, np.empty(BLOCK_ROWS), found)
+
+    map_spans(find, n_rows, len(layout), n_threads)
+    return found

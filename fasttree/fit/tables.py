@@ -8,7 +8,8 @@ from fasttree.arrays import Floats
 from fasttree.data.dataset import Dataset
 from fasttree.data.description import Description
 from fasttree.fit.weights import weigh_rows
-from fasttree.grow.grower import Grower, root_node
+from fasttree.grow.batches import Batch, root_nodes, store_of
+from fasttree.grow.grower import Grower
 from fasttree.grow.memory import memory_backend
 from fasttree.grow.settings import Settings
 from fasttree.scores.observations import Observations
@@ -65,6 +66,7 @@ class MemoryTable:
     def grower(
         self, observations: Observations, settings: Settings, seed: int, n_threads: int
     ) -> Grower:
-        backend, partition = memory_backend(self.data, observations, settings, n_threads)
-        root = root_node(backend.fit.n_rows, len(partition.samples.fractions) == 0, seed)
-        return Grower.from_root(backend, partition, root)
+        backend, samples = memory_backend(self.data, observations, settings, n_threads)
+        fit = backend.fit
+        root = root_nodes([fit.n_rows], len(samples.fractions) == 0, seed)
+        return Grower(backend, Batch.of_roots(fit, store_of(samples), root, fit.stats[None]))

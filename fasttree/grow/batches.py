@@ -1,15 +1,18 @@
 """Batches of nodes that wait to be grown, and what a back end must do with them."""
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import numpy as np
 
-from fasttree.arrays import Floats, Histograms, Ints, Mask, Records, Stats
+from fasttree.arrays import Floats, Ints, Records, Stats
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment
-from fasttree.kernels.core.records import NodeBatch, NodeSamples, Partition
-from fasttree.kernels.grow.batches import gather_samples
+from fasttree.kernels.core.limits import may_split
+from fasttree.kernels.core.records import NO_HISTOGRAM, PENDING_NODE, NodeSamples, RowStore
+from fasttree.kernels.grow.children import gather_samples
+from fasttree.kernels.split.columns import child_seed
 
 NO_SAMPLES = NodeSamples(np.empty(0, np.int64), np.empty(0))
 
@@ -19,77 +22,71 @@ class Batch:
     """Leaves of one fragment that take their next step together."""
 
     fragment: TreeFragment
-    partition: Any  # The back end knows by this where the fragment's rows are.
+    rows: Any  # The back end knows by this where the nodes' rows are.
     nodes: Records  # The dtype is PENDING_NODE.
-    is_small: bool = False
-    is_fine: bool = False  # Its nodes are counted in the finer bins.
-    histograms: Histograms | None = None
-    _with_rows: NodeBatch | None = field(default=None, init=False)
+
+    @staticmethod
+    def of_roots(fit: FitContext, rows: Any, roots: Records, stats: Stats) -> "Batch":
+        """Starts a tree from each root. One that may not be split is left out of the batch."""
+        splits = [may_split(fit.params, each, 0) for each in stats]
+        return Batch(TreeFragment.of_leaves(stats), rows, roots.compress(splits))
 
     @property
     def stats(self) -> Stats:
         return self.fragment.stats.take(self.nodes["position"], axis=0)
 
-    @property
-    def with_rows(self) -> NodeBatch:
-        """Gives the batch as kernels take it, provided that its partition is in memory."""
-        if self._with_rows is None:
-            self._with_rows = select_rows(self.partition, self.nodes, self.stats)
-        return self._with_rows
+    def dealt(self, loads: Floats) -> list["Batch"]:
+        """Cuts the batch into some whose nodes' loads add up to about 1."""
+        return [replace(self, nodes=self.nodes[run]) for run in runs_of(loads)]
 
-
-class Splits(NamedTuple):
-    """What a step makes of a batch of large nodes."""
-
-    fragment: TreeFragment  # It has the batch's nodes, followed by their children.
-    partition: Any  # The back end knows by this where the children's rows are.
-    starts: Ints  # These are the partition's, over the whole table.
+    def by_kind(self, is_first_kind: Any) -> list["Batch"]:
+        masks = is_first_kind, ~is_first_kind
+        return [replace(self, nodes=self.nodes.compress(mask)) for mask in masks if mask.any()]
 
 
 class Backend(Protocol):
     """Holds the rows of a table, and takes the steps that have to read them."""
 
     fit: FitContext
-    n_threads: int  # So many batches may run at once.
-    has_whole_counts: bool  # There are no weights, and the target is a class.
+    n_threads: int
+    rows_done: Ints  # Its one element counts the rows that have reached a leaf.
 
-    def are_small(self, nodes: Records) -> Mask:
-        """Tells which nodes are better finished in one go than split a level at a time."""
+    def deal(self, pending: Batch) -> list[Batch]:
+        """Divides pending nodes into batches that can each take a step."""
 
-    def loads(self, batch: Batch) -> Floats:
-        """Returns the share of one batch that each of these nodes would fill."""
+    def grow(self, batch: Batch) -> tuple[list[TreeFragment], Batch | None]:
+        """Grows the nodes by one level or more. Returns the fragments, and the pending nodes.
 
-    def new_histograms(self, n: int, batch: Batch) -> Histograms:
-        """Allocates n histograms, each of which can hold the counts of any node of the batch."""
-
-    def count(self, batch: Batch, n_rows: int) -> None:
-        """Writes the batch's histograms. It may use the threads that `n_rows` rows deserve."""
-
-    def split(self, batch: Batch) -> Splits | None:
-        """Finds the best splits and partitions the rows. None says that finer bins are needed."""
-
-    def finish(self, batch: Batch) -> list[TreeFragment]:
-        """Grows the whole subtrees of small nodes, and grafts them onto the batch's fragment."""
+        The fragments are grafted onto the batch's. If nodes are pending, there is one fragment, and
+        it starts with the batch's nodes.
+        """
 
 
-def select_rows(partition: Partition, nodes: Records, stats: Stats) -> NodeBatch:
-    """Finds the nodes' rows. If some are shared, all are copied, node after node."""
-    starts, stops = partition.starts[nodes["position"]], partition.starts[nodes["position"] + 1]
+def root_nodes(sizes: Any, is_whole: bool, seed: int) -> Records:
+    """Describes roots that have so many rows each, which lie one after another."""
+    nodes = np.zeros(len(sizes), PENDING_NODE)
+    nodes["position"], nodes["missing_group"] = np.arange(len(sizes)), len(sizes)
+    nodes["n_rows"], nodes["start"] = sizes, np.cumsum(sizes) - sizes
+    nodes["is_whole"], nodes["histogram"], nodes["share"] = is_whole, NO_HISTOGRAM, 1.0
+    nodes["seed"], nodes["priority"] = child_seed(seed, 0), math.inf
+    return nodes
+
+
+def store_of(samples: NodeSamples) -> RowStore:
+    """Makes a store whose front has these rows, and will be overwritten."""
+    n_rows, n_fractions = len(samples.packed_rows), len(samples.fractions)
+    # A whole node writes no fractions, but its children may share its rows later.
+    return RowStore(samples, NodeSamples(np.empty(n_rows, np.int64), np.ones(n_fractions)))
+
+
+def unshared(store: RowStore, nodes: Records) -> tuple[RowStore, Records]:
+    """Gives every node rows of its own. If some are shared, all are copied to a new store."""
     if not nodes["n_shared"].any():
-        return NodeBatch(nodes, stats, partition.samples, starts, stops)
-    missing = nodes["missing_group"]
-    sizes = stops - starts + partition.starts[missing + 1] - partition.starts[missing]
-    stops = sizes.cumsum()
-    samples = NodeSamples(np.empty(stops[-1], np.int64), np.empty(stops[-1]))
-    batch = NodeBatch(nodes, stats, samples, stops - sizes, stops)
-    gather_samples(partition, batch)
-    return batch
-
-
-def as_root(samples: NodeSamples, stats: Stats) -> Partition:
-    """Makes all rows one group, followed by an empty group of shared rows."""
-    n_rows = len(samples.packed_rows)
-    return Partition(samples, np.array([0, n_rows, n_rows]), stats[None])
+        return store, nodes
+    n_rows, nodes = nodes["n_rows"].sum(), nodes.copy()
+    samples = NodeSamples(np.empty(n_rows, np.int64), np.empty(n_rows))
+    gather_samples(store, nodes, samples)
+    return store_of(samples), nodes
 
 
 def runs_of(loads: Floats) -> list[slice]:

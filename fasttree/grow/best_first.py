@@ -5,16 +5,18 @@ The grower makes a tree that holds every split which could be taken, and `keep_b
 
 import heapq
 import math
-import threading
 
 import numpy as np
 
 from fasttree.arrays import Floats, Records
 from fasttree.grow.fragments import TreeFragment
+from fasttree.kernels.core.records import LEAF, NODE
 from fasttree.tree.fitted import FittedTree
 from fasttree.tree.structure import gains_of, risks_of
 
 _TIE = 1e-9  # Gains that differ by less than this share are equal.
+_STUMP = np.zeros(3, NODE)
+_STUMP["first_child"][0], _STUMP["n_children"][0] = 1, 2
 
 
 class Frontier:
@@ -27,23 +29,19 @@ class Frontier:
     def __init__(self, n_splits: int, criterion: str) -> None:
         self._n_splits, self._criterion = n_splits, criterion
         self._best: list[float] = []
-        self._lock = threading.Lock()
 
-    def record(self, splits: TreeFragment, priorities: Floats) -> Floats:
-        """Takes note of a batch's splits. Returns the priority of each node's children."""
-        priorities = priorities.copy()
-        for i in np.flatnonzero(splits.nodes["n_children"]).tolist():
+    def record(self, splits: TreeFragment, priorities: Floats, pending: Records) -> None:
+        """Takes note of the splits of a batch's nodes, and sets the priority of their children."""
+        for i in np.flatnonzero(splits.nodes["column"][: len(priorities)] != LEAF).tolist():
             first = splits.nodes["first_child"][i]
             risks = risks_of(splits.stats[[i, first, first + 1]], self._criterion)
-            priorities[i] = min(priorities[i], gains_of(risks, np.array([-1, 0, 0]))[0])
-            with self._lock:
-                push = heapq.heappush if len(self._best) < self._n_splits else heapq.heappushpop
-                push(self._best, priorities[i])
-        return priorities
+            priority = min(priorities[i], gains_of(risks, _STUMP)[0])
+            pending["priority"][pending["parent"] == i] = priority
+            push = heapq.heappush if len(self._best) < self._n_splits else heapq.heappushpop
+            push(self._best, priority)
 
     def still_needed(self, nodes: Records) -> Records:
-        with self._lock:
-            floor = self._best[0] if len(self._best) == self._n_splits else -math.inf
+        floor = self._best[0] if len(self._best) == self._n_splits else -math.inf
         return nodes[nodes["priority"] >= floor * (1 - 1000 * _TIE)]
 
 
@@ -52,7 +50,7 @@ def keep_best(tree: FittedTree, max_leaves: int | None) -> FittedTree:
     if max_leaves is None or tree.n_leaves <= max_leaves:
         return tree
     risks = risks_of(tree.stats, tree.criterion)
-    gains = gains_of(risks, tree.parents)
+    gains = gains_of(risks, tree.nodes)
     # Gains are compared by rank, so that those which differ by rounding alone are equal.
     order = np.argsort(-gains)
     ranks = np.empty(tree.n_nodes, np.int64)

@@ -10,7 +10,6 @@ from fasttree.errors import InputError
 from fasttree.grow.best_first import Frontier
 from fasttree.grow.settings import Settings
 from fasttree.kernels.core.records import SplitParams
-from fasttree.kernels.grow.buffers import ROUTES_PER_NODE
 from fasttree.tree.structure import weights_of
 
 # Sharing missing values among branches may make this many rows, or so many times the table's.
@@ -59,11 +58,10 @@ class FitContext:
     def n_classes(self) -> int:
         return len(self.stats) - 1
 
-    def fragment_size(self, nodes: Records) -> int:
-        """Returns the size of a node buffer that can hold any splits of these pending nodes."""
-        n_levels = int(np.minimum(nodes["n_rows"], self.n_codes.max()).sum())
-        # A binary split needs only a route for each level, and the buffer has several per node.
-        return 4 * len(nodes) + n_levels // (1 if self.params.multiway else ROUTES_PER_NODE) + 1
+    @property
+    def most_groups(self) -> int:
+        """A column has at most so many groups of rows: its levels, and its missing values."""
+        return int(self.n_codes.max()) + 1
 
     def frontier(self) -> Frontier | None:
         most = self.settings.max_leaf_nodes
@@ -71,7 +69,8 @@ class FitContext:
 
     def check_sharing(self, children: Records, splits: Records) -> None:
         """Refuses a split whose shared rows would multiply beyond what memory can hold."""
-        if not self.params.share_missing or len(children) == 0:
+        children = children[children["n_shared"] > 0]
+        if len(children) == 0:
             return
         n_copies = np.bincount(children["parent"], children["n_shared"])
         if n_copies.max() > max(_MOST_SHARED_ROWS, _MOST_SHARED_TABLES * self.stats[-1]):

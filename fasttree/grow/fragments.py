@@ -27,20 +27,33 @@ class TreeFragment:
         return TreeFragment(nodes, stats, np.empty(0, ROUTE))
 
     @staticmethod
-    def of_buffer(grown: NodeBuffer, graft: Graft | None = None) -> "TreeFragment":
-        n_nodes, n_routes = grown.used.tolist()
-        nodes, routes = _joined([grown.nodes[:n_nodes]]), _joined([grown.routes[:n_routes]])
-        return TreeFragment(nodes, grown.stats[:n_nodes].copy(), routes, graft)
+    def of_buffer(
+        grown: NodeBuffer, n_nodes: int, n_routes: int, graft: Graft | None = None
+    ) -> "TreeFragment":
+        """Takes the start of a buffer. Nodes that no path reaches may hold anything."""
+        nodes, stats, routes = grown.nodes[:n_nodes], grown.stats[:n_nodes], grown.routes[:n_routes]
+        if grown.nodes.nbytes + grown.routes.nbytes > 16 * nodes.nbytes:  # Many may be waiting.
+            nodes, stats, routes = _joined([nodes]), stats.copy(), _joined([routes])
+        return TreeFragment(nodes, stats, routes, graft)
 
 
 def as_one(fragments: list[TreeFragment]) -> TreeFragment:
     """Returns a fragment that starts as the first does, and has all the others in it."""
     nodes, stats, routes, grafts = linked(fragments)
-    return TreeFragment(nodes[grafts], stats.take(grafts, axis=0), routes)
+    if len(grafts):
+        nodes, stats = nodes[grafts], stats.take(grafts, axis=0)
+    return TreeFragment(nodes, stats, routes)
 
 
 def linked(fragments: list[TreeFragment]) -> tuple[Records, Stats, Records, Ints]:
-    """Joins all nodes, stats and routes. The last array says which node stands for each node."""
+    """Joins all nodes, stats and routes. The last array says which node stands for each node.
+
+    It is empty if every node stands for itself.
+    """
+    first, last = fragments[0], fragments[-1]
+    replaced = last.graft[1].tolist() if last.graft and len(fragments) == 2 else []
+    if last is first or (len(replaced) == len(first.nodes) and replaced == sorted(replaced)):
+        return last.nodes, last.stats, last.routes, np.empty(0, np.int64)
     sizes = np.array([(len(fragment.nodes), len(fragment.routes)) for fragment in fragments])
     firsts = sizes.cumsum(axis=0) - sizes
     nodes = _joined([fragment.nodes for fragment in fragments])
@@ -48,10 +61,10 @@ def linked(fragments: list[TreeFragment]) -> tuple[Records, Stats, Records, Ints
     nodes["first_route"] += np.repeat(firsts[:, 1], sizes[:, 0])
     first_node = dict(zip(fragments, firsts[:, 0].tolist(), strict=True))
     grafts = np.arange(len(nodes))
-    for fragment, first in first_node.items():
+    for fragment, start in reversed(first_node.items()):  # A graft may itself be replaced.
         if fragment.graft:
             parent, positions = fragment.graft
-            grafts[first_node[parent] + positions] = grafts[first : first + len(positions)]
+            grafts[first_node[parent] + positions] = grafts[start : start + len(positions)]
         fragment.graft = None  # A chain of 5,000 would be freed by recursion.
     stats = np.concatenate([fragment.stats for fragment in fragments])
     return nodes, stats, _joined([fragment.routes for fragment in fragments]), grafts

@@ -1,22 +1,34 @@
 """Assembles the fragments of a tree, and sets its thresholds."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from fasttree.arrays import Floats, Ints, Records
+from fasttree.data.counts import begins_run
 from fasttree.data.dataset import Dataset
-from fasttree.data.description import Description
+from fasttree.data.description import ColumnEncoding, Description
+from fasttree.data.encode.categories import Levels
 from fasttree.data.schema import Feature
 from fasttree.data.thresholds import thresholds_between, training_values
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment, linked
-from fasttree.kernels.core.records import LEAF, UNDECIDED
-from fasttree.threads import thread_map
+from fasttree.kernels.core.records import LEAF
+from fasttree.kernels.tree.freezing import (
+    EXACT,
+    FROM_FLOAT32,
+    LEFT_TO_CALLER,
+    Ordered,
+    Source,
+    settle_splits,
+)
+from fasttree.threads import map_spans, thread_map, threads_for
 from fasttree.tree.fitted import FittedTree
-from fasttree.tree.structure import ordered, weights_of
+from fasttree.tree.sealing import sealed
+from fasttree.tree.structure import CELLS_PER_NODE, ordered
 
-_WEIGHT_TIE = 1e-10  # Two sides this close in weight are equal but for rounding.
+_STRAY = 0.25  # A round threshold is the shortest decimal in the middle half between its values.
 
 
 def freeze(
@@ -25,21 +37,21 @@ def freeze(
     weights: Floats,
     fit: FitContext,
     n_threads: int = 1,
+    n_roots: int = 1,
 ) -> FittedTree:
-    """Returns the fitted tree, which is the same in whatever order the fragments were finished."""
-    settings = fit.settings
-    grown, stats, routes, grafts = linked(fragments)
-    nodes, routes, order = ordered(grown, routes, grafts)
-    above, stats = grown["above"][order], stats.take(order, axis=0)
-    del grown, grafts, order  # A large tree needs their memory for the next steps.
-    _send_missing_to_heavier_side(nodes, weights_of(stats, settings.impurity))
-    features = _set_thresholds(nodes, above, data, weights, fit, n_threads)
-    _renumber_levels(nodes, routes, fit.used_codes)
+    """Returns the fitted tree, which is the same in whatever order the fragments were finished.
+
+    With several roots it is a forest, whose first nodes they are.
+    """
+    settings, source = fit.settings, Source(*linked(fragments))
+    tree = ordered(source, n_roots, n_threads)
+    features = _set_thresholds(tree, source.nodes, data, weights, fit, n_threads)
+    _renumber_levels(tree.nodes, tree.routes, fit.used_codes)
     regression = settings.record.regression
     return FittedTree(
-        nodes=nodes,
-        routes=routes,
-        stats=stats,
+        nodes=sealed(tree.nodes),
+        routes=sealed(tree.routes),
+        stats=sealed(tree.stats),
         features=features,
         has_names=data.has_names,
         target=data.target.name,
@@ -51,16 +63,9 @@ def freeze(
     )
 
 
-def _send_missing_to_heavier_side(nodes: Records, weights: Floats) -> None:
-    """Decides the binary nodes that no missing value reached in training. Ties go right."""
-    undecided = np.flatnonzero(nodes["missing_branch"] == UNDECIDED)
-    left = nodes["first_child"][undecided]
-    nodes["missing_branch"][undecided] = weights[left] <= weights[left + 1] * (1 + _WEIGHT_TIE)
-
-
 def _set_thresholds(
-    nodes: Records,
-    above: Floats,
+    tree: Ordered,
+    grown: Records,
     data: Description,
     weights: Floats,
     fit: FitContext,
@@ -70,33 +75,44 @@ def _set_thresholds(
 
     For C4.5 it then moves down to the value of some row that has weight.
     """
-    snaps, is_round = fit.settings.record.like_j48, fit.settings.record.self_tuning
-    threshold, columns = nodes["threshold"], nodes["column"]
-    numeric = (columns != LEAF) & (nodes["n_routes"] == 0)
-    threshold[numeric & np.isnan(above)] = np.inf  # It parts all numbers from the missing values.
-    splits = np.flatnonzero(numeric & ~np.isnan(above))
-    by_axis: dict[int, list[int]] = {}
-    for j in np.unique(columns[splits]).tolist():
-        by_axis.setdefault(j if snaps else id(data.axis(j)), []).append(j)
-    features = list(data.features(fit.used_codes))
+    algorithm, features = fit.settings.record, list(data.features(fit.used_codes))
+    kinds = np.array(
+        [_kind_of(encoding, algorithm.like_j48) for encoding in data.encodings], np.uint8
+    )
+    job = tree, grown, kinds, algorithm.regression, _STRAY * algorithm.self_tuning
+    map_spans(partial(settle_splits, *job), len(tree.nodes), 2 * CELLS_PER_NODE, n_threads)
+    if LEFT_TO_CALLER not in kinds:
+        return tuple(features)
 
-    def settle(group: list[int]) -> None:
-        axis = data.axis(group[0])
-        chosen = splits if len(by_axis) == 1 else splits[np.isin(columns[splits], group)]
-        if snaps:
+    threshold, columns = tree.nodes["threshold"], tree.nodes["column"]
+    is_left = (columns != LEAF) & (kinds[columns] == LEFT_TO_CALLER) & (threshold < np.inf)
+    splits = np.flatnonzero(is_left)
+    splits = splits[np.argsort(columns[splits], kind="stable")]
+
+    def settle(chosen: Ints) -> None:
+        j = int(columns[chosen[0]])
+        axis, below, above = data.axis(j), threshold[chosen], grown["above"][tree.order[chosen]]
+        if algorithm.like_j48:
             assert isinstance(data, Dataset)
-            column = data.cells.column(group[0])
-            column = column[weights > 0] if len(weights) else column
-            found = training_values(axis, threshold[chosen], above[chosen], column)
+            found = training_values(axis, below, above, data.cells.layout[j], data.n_rows, weights)
         else:
-            found = thresholds_between(axis, threshold[chosen], above[chosen], is_round)
+            found = thresholds_between(axis, below, above)
         if not axis.is_plain:
             distinct, found = np.unique(found, return_inverse=True)
-            features[group[0]] = replace(features[group[0]], cuts=distinct)
+            features[j] = replace(features[j], cuts=distinct)
         threshold[chosen] = found
 
-    thread_map(settle, list(by_axis.values()), n_threads if snaps else 1)
+    by_column = np.split(splits, np.flatnonzero(begins_run(columns[splits])))[1:]
+    thread_map(settle, by_column, threads_for(fit.n_rows * len(by_column), n_threads))
     return tuple(features)
+
+
+def _kind_of(encoding: ColumnEncoding, snaps: bool) -> int:
+    if isinstance(encoding, Levels):
+        return EXACT
+    if snaps or not encoding.is_plain:
+        return LEFT_TO_CALLER
+    return FROM_FLOAT32 if encoding.from_float32 else EXACT
 
 
 def _renumber_levels(nodes: Records, routes: Records, used_codes: dict[int, Ints]) -> None:

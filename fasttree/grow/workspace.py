@@ -1,78 +1,71 @@
-"""A binned table, with the buffers that each thread reuses from node to node."""
-
-import threading
-from collections.abc import Callable
-from functools import partial
-from typing import Any, TypeVar
+"""A binned table, with the memory that the threads reuse from one batch to the next."""
 
 import numpy as np
 
-from fasttree.arrays import Histogram, Stats2D, UInt32s2D
 from fasttree.grow.context import FitContext
-from fasttree.histogram.counting import counting_buffers
 from fasttree.kernels.core.cells import FLOAT32, STORAGE
-from fasttree.kernels.core.records import BinnedData, Scratch, SplitInfo
+from fasttree.kernels.core.records import PENDING_NODE, BinnedData
+from fasttree.kernels.core.team import Team
 from fasttree.kernels.grow import buffers
-from fasttree.kernels.grow.node_buffer import NodeBuffer
-from fasttree.kernels.grow.presorted import ColumnPlan, PresortedNode
-from fasttree.kernels.split.best_split import SearchBuffers
+from fasttree.kernels.grow.nodes import ThreadBuffers
+from fasttree.kernels.grow.presorted import ColumnPlan
+from fasttree.kernels.grow.queue import HistogramPool
 from fasttree.tuning import TUNING
 
-T = TypeVar("T")
+_MOST_KEPT, _KEPT_BYTES = 12, 1 << 27  # These limit the histograms that one thread keeps waiting.
 
 
 class Workspace:
-    def __init__(self, binned: BinnedData, fit: FitContext) -> None:
-        self.binned, self.plan = binned, _plan(binned)
-        self._n_classes, self._most_groups = fit.n_classes, int(fit.n_codes.max()) + 1
-        self.histogram_shape = len(binned.edges), len(fit.stats)
-        self._held = threading.local()
+    def __init__(
+        self, binned: BinnedData, plan: ColumnPlan, fit: FitContext, n_threads: int
+    ) -> None:
+        self.binned, self._plan, self._fit = binned, plan, fit
+        n_bytes = 8 * len(binned.edges) * len(fit.stats)
+        are_kept = len(binned.weights) == len(binned.targets) == 0
+        n_each = 1 + min(_KEPT_BYTES // n_bytes, _MOST_KEPT) * are_kept
+        histograms = buffers.histogram_buffers(binned, n_threads * n_each, len(fit.stats))
+        self.pool = HistogramPool(histograms, n_each, np.zeros(len(histograms), np.int64))
+        self._held: dict[int, tuple[tuple[int, int, int], ThreadBuffers]] = {}
 
-    def counting(self) -> tuple[UInt32s2D, Stats2D, Histogram]:
-        def make(_: int) -> tuple[UInt32s2D, Stats2D, Histogram]:
-            histogram = np.empty(self.histogram_shape)
-            return *counting_buffers(self.binned, self._n_classes + 1), histogram
+    def buffers(self, team: Team, n_rows: int, small_rows: int, n_blocks: int) -> ThreadBuffers:
+        """Returns a thread's buffers for nodes of up to `n_rows`. They are made anew if too small.
 
-        return self._at_least("counting", 0, make)
+        They hold `n_blocks` copies of a small node.
+        """
+        sizes = n_rows, min(small_rows, n_rows), n_blocks
+        held_sizes, held = self._held.get(team.me, ((0, 0, 0), None))
+        if held is None or any(map(int.__gt__, sizes, held_sizes)):
+            self._held[team.me] = sizes, self._new_buffers(team, *sizes)
+            return self._held[team.me][1]
+        search, dividing = held.search._replace(team=team), held.dividing._replace(team=team)
+        return held._replace(search=search, dividing=dividing)
 
-    def search(self, n_rows: int) -> SearchBuffers:
-        make = partial(buffers.candidate_buffers, self.binned, n_classes=self._n_classes)
-        return SearchBuffers(self._at_least("candidates", n_rows, make), *self.scoring(n_rows))
-
-    def scoring(self, n_rows: int) -> tuple[Scratch, SplitInfo]:
-        def make(n: int) -> tuple[Scratch, SplitInfo]:
-            n_groups, n_columns = min(self._most_groups, n), len(self.binned.layout)
-            scratch = buffers.scratch_buffers(n, n_groups, self._n_classes, n_columns)
-            return scratch, buffers.split_buffer(n_groups)
-
-        return self._at_least("scoring", n_rows, make)
-
-    def presorted(self, n_rows: int, slack: int) -> PresortedNode:
-        def make(n: int) -> PresortedNode:
-            return buffers.presorted_buffers(self.plan, n, self._n_classes, 2 * slack)
-
-        return self._at_least(f"presorted {slack}", n_rows, make)
-
-    def node_buffer(self, n_nodes: int) -> NodeBuffer:
-        return self._at_least("nodes", n_nodes, lambda n: buffers.node_buffer(n, self._n_classes))
-
-    def _at_least(self, name: str, size: int, make: Callable[[int], T]) -> T:
-        """Returns this thread's buffer of that name, which is made anew if it is too small."""
-        held: dict[str, Any] = self._held.__dict__
-        if name not in held or held[name][0] < size:
-            held[name] = size, make(size)
-        return held[name][1]
+    def _new_buffers(
+        self, team: Team, n_rows: int, small_rows: int, n_blocks: int
+    ) -> ThreadBuffers:
+        binned, fit = self.binned, self._fit
+        n_groups = min(fit.most_groups, n_rows)
+        n_children = (n_groups if fit.params.multiway else 0) + 4
+        return ThreadBuffers(
+            search=buffers.search_buffers(binned, n_rows, n_groups, fit.n_classes, team),
+            presorted=buffers.presorted_buffers(self._plan, small_rows, fit.n_classes, n_blocks),
+            dividing=buffers.partition_buffers(binned, n_rows, team),
+            hand=np.empty(1, PENDING_NODE),
+            children=np.empty(n_children, PENDING_NODE),
+            starts=np.empty(n_children, np.int64),
+            shares=np.empty(n_children),
+        )
 
 
-def _plan(binned: BinnedData) -> ColumnPlan:
-    n_bins = np.diff(binned.bin_offsets)
-    counted = (binned.layout[:, STORAGE] < FLOAT32) & binned.is_single_valued[
-        binned.bin_offsets[:-1]
-    ]
+def column_plan(binned: BinnedData, is_shared: bool) -> ColumnPlan:
+    firsts = binned.bin_offsets[:-1]
+    n_bins = binned.bin_offsets[1:] - firsts
+    counted = (binned.layout[:, STORAGE] < FLOAT32) & binned.is_single_valued[firsts]
     counted &= n_bins <= TUNING.recounted_levels + 1
     return ColumnPlan(
-        listed=np.flatnonzero(~counted),
-        counted=np.flatnonzero(counted),
-        list_of=np.where(counted, 0, np.cumsum(~counted)),
-        bin_offsets=np.concatenate([[0], np.cumsum(n_bins * counted)]),
+        listed=(~counted).nonzero()[0],
+        counted=counted.nonzero()[0],
+        list_of=(~counted).cumsum() * ~counted,
+        bin_offsets=np.concatenate([[0], (n_bins * counted).cumsum()]),
+        is_shared=is_shared,
     )

@@ -6,6 +6,7 @@ from collections import deque
 import numpy as np
 
 from fasttree.arrays import Codes, Floats, Ints, Layout, Mask
+from fasttree.data.cells import BLOCK_ROWS
 from fasttree.kernels.core.cells import FLOAT32, STORAGE
 from fasttree.kernels.core.records import LOW, BinnedData, NodeSamples
 from fasttree.kernels.histogram.binning import (
@@ -16,16 +17,16 @@ from fasttree.kernels.histogram.binning import (
     place_edges,
     read_rows,
 )
-from fasttree.threads import spans, thread_map, threads_for
+from fasttree.threads import map_spans, spans, thread_map, threads_for
 from fasttree.tuning import TUNING
 
 _BYTE = 256
 _MOST_BINS = 2**14
 _SAMPLED_PER_BIN = 8  # Where there are thousands of bins, this many rows are sampled for each.
 _GRID_CELLS = 4096  # A BinLookup has at least this many.
-_BLOCK_ROWS = 512  # So many rows are binned together, to keep a row-major table in cache.
 _SPREAD_ROWS = 4096  # Spreads settle ties, so this size is a part of the result and is not tuned.
 _COLUMNS_SAMPLED_TOGETHER = 256
+_CELLS_PER_SAMPLE = 8
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
@@ -85,11 +86,11 @@ def bin_table(
     order = np.lexsort((factors, bundle_of))
     packing = Packing(order, n_values[order] - 1, factors[order])
 
-    def fill(span: tuple[int, int]) -> None:
-        values, places = np.empty(_BLOCK_ROWS), np.empty((2, _BLOCK_ROWS), np.int32)
-        bin_rows(binned, lookup, packing, *span, values, places)
+    def fill(start: int, stop: int) -> None:
+        values, places = np.empty(BLOCK_ROWS), np.empty((2, BLOCK_ROWS), np.int32)
+        bin_rows(binned, lookup, packing, start, stop, values, places)
 
-    thread_map(fill, spans(n_rows, n_threads), n_threads)
+    map_spans(fill, n_rows, len(layout), n_threads)
     return binned
 
 
@@ -152,6 +153,9 @@ def _numeric_edges(
         else:
             place_edges(samples[part], edges[part], n_bins[part])
 
+    n_threads = threads_for(
+        _CELLS_PER_SAMPLE * len(layout) * max(n_sampled, TUNING.sample_rows), n_threads
+    )
     n_parts = max(n_threads, len(layout) // _COLUMNS_SAMPLED_TOGETHER)
     thread_map(place, spans(len(layout), n_parts), n_threads)
     return n_bins, [row[:n] for row, n in zip(edges, n_bins, strict=True)]

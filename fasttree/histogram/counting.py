@@ -1,49 +1,66 @@
 """Counts any rows of a binned table into histograms."""
 
 from functools import reduce
+from itertools import accumulate
 from operator import iadd
 
 import numpy as np
 
-from fasttree.arrays import MEAN, N_SUMS, Floats, Histogram, Stats, UInt32s
+from fasttree.arrays import MEAN, N_SUMS, Floats, Histogram, Stats
 from fasttree.data.dataset import Dataset
 from fasttree.kernels.core.records import LOW, BinnedData, NodeSamples
+from fasttree.kernels.grow.buffers import counting_buffers
 from fasttree.kernels.grow.partition import pack_rows, summarise
-from fasttree.kernels.histogram.nodes import count_samples
-from fasttree.threads import spans, thread_map, threads_for
+from fasttree.kernels.histogram.nodes import count_samples, part_of
+from fasttree.threads import map_spans, spans, thread_map, threads_for
 
 
 def all_rows(
-    data: Dataset, weights: Floats, regression: bool = False, counts: Floats | None = None
+    data: Dataset,
+    weights: Floats,
+    regression: bool = False,
+    counts: Floats | None = None,
+    n_threads: int = 1,
 ) -> tuple[NodeSamples, Stats]:
     """Returns the rows that have weight, and their stats.
 
     With `counts`, each row stands for so many rows, and `weights` is that of one of them.
     """
     labels = np.zeros(data.n_rows, np.uint8) if regression else data.target.labels
-    packed_rows = np.empty(data.n_rows, np.int64)
-    packed_rows = packed_rows[: pack_rows(labels, weights, packed_rows)]
-    rows = NodeSamples(packed_rows, np.empty(0) if counts is None else counts[packed_rows & LOW])
-    stats = np.zeros((N_SUMS if regression else len(data.target.classes)) + 1)
-    summarise(rows, weights, data.target.values if regression else np.empty(0), stats)
-    return rows, stats
+    targets = data.target.values if regression else np.empty(0)
+    n_stats = (N_SUMS if regression else len(data.target.classes)) + 1
+    # Only whole counts add up to the same in any order.
+    are_whole = len(targets) == 0 and counts is None and are_zeros_and_ones(weights)
+    parts = spans(data.n_rows, threads_for(2 * data.n_rows, n_threads) if are_whole else 1)
+    sizes = [np.count_nonzero(weights[a:b]) if len(weights) else b - a for a, b in parts]
+    packed_rows, ends = np.empty(sum(sizes), np.int64), list(accumulate(sizes))
+    fractions = np.empty(0 if counts is None else len(packed_rows))
+
+    def pack(i: int) -> Stats:
+        rows, stats = packed_rows[ends[i] - sizes[i] : ends[i]], np.zeros(n_stats)
+        pack_rows(labels, weights, parts[i][0], rows)
+        if counts is not None:
+            fractions[:] = counts[rows & LOW]
+        summarise(NodeSamples(rows, fractions), weights[: 0 if are_whole else None], targets, stats)
+        return stats
+
+    stats = reduce(iadd, thread_map(pack, range(len(parts)), len(parts)))
+    return NodeSamples(packed_rows, fractions), stats
 
 
-def counting_buffers(binned: BinnedData, n_stats: int) -> tuple[UInt32s, Stats]:
-    """Allocates counters for each value of each bundle: integers by class, and sums as stats."""
-    n_values = binned.bundle_offsets[-1]
-    return np.empty((n_stats - 1, n_values), np.uint32), np.empty((n_values, n_stats))
+def are_zeros_and_ones(weights: Floats) -> bool:
+    """Tells whether the weights only say which rows take part."""
+    return len(weights) == 0 or np.count_nonzero(weights == 1) == np.count_nonzero(weights)
 
 
 def count_rows(binned: BinnedData, samples: NodeSamples, stats: Stats, n_threads: int) -> Histogram:
     """Returns the histogram of some rows of the node that has these stats."""
 
-    def count(span: tuple[int, int]) -> Histogram:
-        part = NodeSamples(samples.packed_rows[slice(*span)], samples.fractions[slice(*span)])
+    def count(start: int, stop: int) -> Histogram:
         histogram = np.empty((len(binned.edges), len(stats)))
-        count_samples(binned, part, stats[MEAN], *counting_buffers(binned, len(stats)), histogram)
+        buffers = counting_buffers(binned, len(stats))
+        count_samples(binned, part_of(samples, start, stop), stats[MEAN], buffers, histogram)
         return histogram
 
-    n_rows = len(samples.packed_rows)
-    n_threads = threads_for(n_rows * binned.bins.shape[1], n_threads)
-    return reduce(iadd, thread_map(count, spans(max(n_rows, 1), n_threads), n_threads))
+    n_rows = max(len(samples.packed_rows), 1)
+    return reduce(iadd, map_spans(count, n_rows, binned.bins.shape[1], n_threads))

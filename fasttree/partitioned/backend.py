@@ -4,22 +4,24 @@ Workers count and partition the rows of large nodes. Only histograms and the row
 come here, to be chosen from. A small node's rows are gathered on one worker, which finishes it.
 """
 
+from dataclasses import replace
 from functools import cached_property, partial
 from operator import add
 
 import numpy as np
 
-from fasttree.arrays import Floats, Histograms, Mask, Records
+from fasttree.arrays import Floats, Histogram, Mask, Records
 from fasttree.data.cells import Cells
 from fasttree.data.counts import begins_run
-from fasttree.grow.batches import NO_SAMPLES, Batch, Splits, runs_of
+from fasttree.grow.batches import NO_SAMPLES, Batch, runs_of
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment
-from fasttree.kernels.core.records import LEAF, Partition
-from fasttree.kernels.grow.batches import add_split
+from fasttree.kernels.core.records import LEAF, PENDING_NODE, Partition
 from fasttree.kernels.grow.buffers import node_buffer
-from fasttree.kernels.grow.node_buffer import start_fragment
+from fasttree.kernels.grow.children import add_split, list_children
+from fasttree.kernels.grow.node_buffer import N_NODES, N_ROUTES
 from fasttree.kernels.split.best_split import choose_split
+from fasttree.kernels.split.candidates import NO_LIMIT
 from fasttree.partitioned import workers
 from fasttree.partitioned.histograms import ColumnHistogram
 from fasttree.partitioned.on_dask import DaskParts
@@ -54,7 +56,7 @@ class DaskBackend:
     ) -> None:
         self.fit, self._shards = fit, shards
         self._is_numeric, self._is_weighted = is_numeric, is_weighted
-        self.has_whole_counts = not (is_weighted or fit.params.is_regression)
+        self.rows_done = np.zeros(1, np.int64)
         numeric, share = np.flatnonzero(is_numeric), min(TUNING.sample_rows / fit.n_rows, 1.0)
         taken = (
             shards.fold(lambda shard: [shard.sample(numeric, share)], add) if len(numeric) else None
@@ -75,7 +77,7 @@ class DaskBackend:
     def _bins(self) -> Parts:
         return self._shards.kept(self._bin_shard)
 
-    def are_small(self, nodes: Records) -> Mask:
+    def _are_small(self, nodes: Records) -> Mask:
         # Near the limit on depth, a few more passes may cost less than moving the rows.
         levels_left = np.minimum(self.fit.params.max_depth - nodes["depth"], 60)
         pass_bytes = len(self._shards) * 2.0**levels_left * (8 * self._n_counters + _STEP_BYTES)
@@ -83,47 +85,59 @@ class DaskBackend:
             TUNING.part_cells, pass_bytes / 4
         )
 
-    def loads(self, batch: Batch) -> Floats:
-        if batch.is_small:  # They form one batch, so that `finish` can give every worker some.
-            return np.zeros(len(batch.nodes))
+    def deal(self, pending: Batch) -> list[Batch]:
+        kinds = pending.by_kind(self._are_small(pending.nodes))
+        return [batch for kind in kinds for batch in kind.dealt(self._loads(kind.nodes))]
+
+    def _loads(self, nodes: Records) -> Floats:
+        if self._are_small(nodes)[0]:  # They form one batch, so that every worker can get some.
+            return np.zeros(len(nodes))
         # Each node of a batch gets its own copy of the shared rows, at about 8 cells to a row.
-        copies = 8 * batch.nodes["n_shared"] / max(len(self._shards) * TUNING.part_cells, 1)
+        copies = 8 * nodes["n_shared"] / max(len(self._shards) * TUNING.part_cells, 1)
         return np.maximum(copies, self._n_counters / TUNING.histogram_counters)
 
-    def new_histograms(self, n: int, batch: Batch) -> Histograms:
-        return np.empty((n, self._n_bins, len(self.fit.stats)))
+    def grow(self, batch: Batch) -> tuple[list[TreeFragment], Batch | None]:
+        is_small = self._are_small(batch.nodes)[0]
+        fragments, pending = (self._finish(batch), None) if is_small else self._split(batch)
+        n_left = pending.stats[:, -1].sum() if pending else 0
+        self.rows_done += int(batch.stats[:, -1].sum() - n_left)
+        return fragments, pending
 
-    def count(self, batch: Batch, n_rows: int) -> None:
-        step = partial(workers.count, batch.nodes, batch.stats, self._wide)
-        assert batch.histograms is not None
-        batch.histograms[batch.nodes["histogram"]] = self._shards.fold(
-            step, add, batch.partition, self._bins
-        )
-
-    def split(self, batch: Batch) -> Splits:
-        fragment = self.find_splits(batch)
-        if len(fragment.nodes) == len(batch.nodes):  # No rows need to move.
-            return Splits(fragment, None, np.empty(0, np.int64))
-        step = partial(workers.partition, batch.nodes, batch.stats, fragment.nodes, fragment.routes)
-        partition = self._shards.kept(step, batch.partition, self._bins)
+    def _split(self, batch: Batch) -> tuple[list[TreeFragment], Batch | None]:
+        fragment, shares_rows = self._find_splits(batch)
+        n_nodes, n_parents = len(fragment.nodes), len(batch.nodes)
+        if n_nodes == n_parents:  # They all stay leaves.
+            return [], None
+        step = partial(workers.partition, batch.nodes, fragment, shares_rows)
+        partition = self._shards.kept(step, batch.rows, self._bins)
         totals = totals_of(partition, self.fit.params.is_regression)
-        fragment.stats[len(batch.nodes) :] = totals.stats[len(batch.nodes) :]
-        return Splits(fragment, partition, totals.starts)
+        children = np.empty(n_nodes, PENDING_NODE)
+        job = self.fit.params, batch.nodes, fragment.nodes, totals, np.empty(n_nodes), children
+        children = children[: list_children(*job)]
+        stats = np.concatenate([batch.stats, totals.stats[n_parents:]])
+        fragment = replace(fragment, stats=stats, graft=(batch.fragment, batch.nodes["position"]))
+        return [fragment], Batch(fragment, partition, children)
 
-    def find_splits(self, batch: Batch) -> TreeFragment:
-        searches = [self._search_of(batch, i) for i in range(len(batch.nodes))]
-        prepare(searches, self.fit.params, self._shards, batch.partition)
-        grown = node_buffer(self.fit.fragment_size(batch.nodes), self.fit.n_classes)
-        start_fragment(batch.stats, grown)
+    def _find_splits(self, batch: Batch) -> tuple[TreeFragment, Mask]:
+        """Returns the nodes with their splits, and tells of each if it leaves rows to be shared."""
+        nodes, params = batch.nodes, self.fit.params
+        step = partial(workers.count, nodes, batch.stats, self._wide)
+        histograms = self._shards.fold(step, add, batch.rows, self._bins)
+        assert histograms is not None
+        searches = [self._search_of(batch, i, histograms[i]) for i in range(len(nodes))]
+        prepare(searches, params, self._shards, batch.rows)
+        n_routes = int(np.minimum(nodes["n_rows"], self.fit.most_groups).sum())
+        grown = node_buffer(batch.stats, 4 * len(nodes) + n_routes * params.multiway, n_routes)
+        shares_rows = np.zeros(len(nodes), bool)
         for i, node_search in enumerate(searches):
             binned, histogram, samples = node_search.binned()
-            search, seed = node_search.buffers(binned), int(batch.nodes["seed"][i])
+            search, seed = node_search.buffers(binned), int(nodes["seed"][i])
             node = histogram, node_search.stats, samples, node_search.n_inexact, seed
-            if choose_split(binned, self.fit.params, *node, search) != LEAF:
-                add_split(binned, histogram, search.split, batch.nodes, i, grown)
-        return TreeFragment.of_buffer(grown)
+            if choose_split(binned, params, *node, NO_LIMIT, search) != LEAF:
+                shares_rows[i] = add_split(binned, histogram, search.split, i, grown)
+        return TreeFragment.of_buffer(grown, *grown.used[[N_NODES, N_ROUTES]].tolist()), shares_rows
 
-    def finish(self, batch: Batch) -> list[TreeFragment]:
+    def _finish(self, batch: Batch) -> list[TreeFragment]:
         nodes, stats = batch.nodes, batch.stats
         # The shared rows travel once for all siblings.
         n_moved = nodes["n_rows"] - nodes["n_shared"] * ~begins_run(nodes["parent"])
@@ -135,16 +149,14 @@ class DaskBackend:
             )
             for run in runs
         ]
-        fragments = self._shards.gather(jobs, batch.partition)
+        fragments = self._shards.gather(jobs, batch.rows)
         for run, fragment in zip(runs, fragments, strict=True):
             fragment.graft = batch.fragment, batch.nodes["position"][run]
         return fragments
 
-    def _search_of(self, batch: Batch, i: int) -> NodeSearch:
+    def _search_of(self, batch: Batch, i: int, histogram: Histogram) -> NodeSearch:
         node, blank = batch.nodes[i], self._blank
         stats = batch.fragment.stats[node["position"]]
-        assert batch.histograms is not None
-        histogram = batch.histograms[node["histogram"]]
         columns = [
             ColumnHistogram(blank.edges[bins], blank.is_single_valued[bins], histogram[bins])
             for bins in map(slice, blank.bin_offsets, blank.bin_offsets[1:])
@@ -155,7 +167,7 @@ class DaskBackend:
             columns[j] = ColumnHistogram(np.zeros(n_bins), np.ones(n_bins, bool), below[:n_bins])
             below = below[n_bins:]
         inexact = int(node["n_rows"]) if self._is_weighted or not node["is_whole"] else 0
-        find = partial(workers.find, batch.nodes[i : i + 1], stats[None])
+        find = partial(workers.find, batch.nodes[i : i + 1])
         return NodeSearch(
             find, list(range(len(columns))), self._is_numeric, columns, stats, inexact
         )

@@ -84,7 +84,7 @@ class NodeSearch:
         binned, histogram, _ = self.binned()
         search = self.buffers(binned)
         mark_promising(binned, params, histogram, self.stats, self.n_inexact, search)
-        masks = np.split(search.candidates.wanted.view(bool), binned.bin_offsets[1:-1])
+        masks = np.split(search.bounds.wanted.view(bool), binned.bin_offsets[1:-1])
         return {i: mask for i, mask in enumerate(masks) if mask.any()}
 
 

@@ -34,7 +34,7 @@ class Shard:
 
     def all_rows(self) -> NodeSamples:
         packed_rows = np.empty(len(self), np.int64)
-        pack_rows(self.labels, np.empty(0), packed_rows)
+        pack_rows(self.labels, np.empty(0), 0, packed_rows)
         return NodeSamples(packed_rows, self.fractions)
 
     def take(self, rows: NodeSamples, columns: Sequence[int]) -> "Shard":

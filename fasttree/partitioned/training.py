@@ -6,8 +6,9 @@ import numpy as np
 
 from fasttree.arrays import N_SUMS, Floats
 from fasttree.errors import InputError
+from fasttree.grow.batches import Batch, root_nodes
 from fasttree.grow.context import FitContext
-from fasttree.grow.grower import Grower, root_node
+from fasttree.grow.grower import Grower
 from fasttree.grow.settings import Settings
 from fasttree.partitioned.backend import DaskBackend, totals_of
 from fasttree.partitioned.on_dask import DaskParts
@@ -79,4 +80,5 @@ class DaskTable:
             data, used_codes, with_missing, int(totals.starts[-1]), totals.stats[0], settings
         )
         backend = DaskBackend(fit, shards, data.is_numeric, self.has_weights)
-        return Grower.from_root(backend, partition, root_node(fit.n_rows, True, seed))
+        root = root_nodes([fit.n_rows], True, seed)
+        return Grower(backend, Batch.of_roots(fit, partition, root, fit.stats[None]))

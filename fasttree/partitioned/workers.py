@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from fasttree.arrays import Floats, Histogram, Ints, Records, Stats
-from fasttree.grow.batches import Batch, as_root, select_rows
+from fasttree.arrays import Floats, Histogram, Ints, Mask, Records, Stats
+from fasttree.grow.batches import NO_SAMPLES, Batch, store_of, unshared
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment, as_one
 from fasttree.grow.grower import Grower
 from fasttree.grow.memory import MemoryBackend
 from fasttree.histogram.binning import bin_table
 from fasttree.histogram.counting import count_rows
-from fasttree.kernels.core.records import LOW, BinnedData, NodeSamples, Partition
+from fasttree.kernels.core.records import LOW, BinnedData, NodeSamples, Partition, RowStore
+from fasttree.kernels.core.team import alone
 from fasttree.kernels.grow.buffers import partition_buffers
 from fasttree.kernels.grow.partition import partition_nodes, summarise
 from fasttree.kernels.histogram.nodes import samples_of
@@ -34,11 +35,27 @@ def _with_cells(bins: BinnedData, shard: Shard) -> BinnedData:
 def root_partition(n_stats: int, shard: Shard) -> Partition:
     samples, stats = shard.all_rows(), np.zeros(n_stats)
     summarise(samples, shard.weights, shard.targets, stats)
-    return as_root(samples, stats)
+    return Partition(samples, np.array([0, len(shard), len(shard)]), stats[None])
 
 
-def find(node: Records, stats: Stats, shard: Shard, rows: Partition) -> tuple[Shard, NodeSamples]:
-    return shard, samples_of(select_rows(rows, node, stats), 0)
+def _located(rows: Partition, nodes: Records) -> tuple[RowStore, Records]:
+    """Finds the nodes' rows in a partition. Those that share some get copies."""
+    nodes, starts = nodes.copy(), rows.starts
+    own, missing = nodes["position"], nodes["missing_group"]
+    nodes["start"], nodes["shared_start"] = starts[own], starts[missing]
+    nodes["n_shared"] = starts[missing + 1] - starts[missing]
+    nodes["n_rows"] = starts[own + 1] - starts[own] + nodes["n_shared"]
+    store = RowStore(rows.samples, NO_SAMPLES)
+    if len(rows.samples.fractions) == 0 and not nodes["is_whole"].all():
+        store = RowStore(
+            rows.samples._replace(fractions=np.ones(len(rows.samples.packed_rows))), NO_SAMPLES
+        )
+    return unshared(store, nodes)
+
+
+def find(node: Records, shard: Shard, rows: Partition) -> tuple[Shard, NodeSamples]:
+    store, nodes = _located(rows, node)
+    return shard, samples_of(store, nodes[0])
 
 
 def count(
@@ -50,9 +67,9 @@ def count(
     bins: BinnedData,
 ) -> Histogram:
     """Counts each node's bins, and below them the levels of the `wide` columns."""
-    binned, batch, parts = _with_cells(bins, shard), select_rows(rows, nodes, stats), []
+    binned, (store, nodes), parts = _with_cells(bins, shard), _located(rows, nodes), []
     for i in range(len(nodes)):
-        samples = samples_of(batch, i)
+        samples = samples_of(store, nodes[i])
         parts.append(count_rows(binned, samples, stats[i], 1))
         taken = shard.take(samples, list(wide)) if wide else shard
         for j, n_levels in enumerate(wide.values()):
@@ -63,17 +80,21 @@ def count(
 
 def partition(
     nodes: Records,
-    stats: Stats,
-    splits: Records,
-    routes: Records,
+    splits: TreeFragment,
+    shares_rows: Mask,
     shard: Shard,
     rows: Partition,
     bins: BinnedData,
 ) -> Partition:
-    binned, batch = _with_cells(bins, shard), select_rows(rows, nodes, stats)
-    buffers = partition_buffers(binned, batch, np.zeros((len(splits), stats.shape[1])))
-    partition_nodes(binned, batch, splits, routes, buffers)
-    return buffers.result
+    binned, (store, nodes) = _with_cells(bins, shard), _located(rows, nodes)
+    n_rows = nodes["n_rows"].sum()
+    fractions = np.ones(n_rows if len(store.front.fractions) else 0)
+    starts = np.zeros(len(splits.nodes) + 1, np.int64)
+    samples = NodeSamples(np.empty(n_rows, np.int64), fractions)
+    result = Partition(samples, starts, np.zeros(splits.stats.shape))
+    buffers = partition_buffers(binned, nodes["n_rows"].max(), alone())
+    partition_nodes(binned, store, nodes, splits.nodes, splits.routes, shares_rows, buffers, result)
+    return result
 
 
 def _groups_of(nodes: Records) -> Ints:
@@ -108,5 +129,6 @@ def finish(
     starts = np.append(0, sizes.sum(axis=0)[order].cumsum())
     rows = Partition(NodeSamples(packed_rows, fractions), starts, stats)
     backend = MemoryBackend(fit, shard.cells.layout, len(shard), shard.weights, shard.targets, 1)
-    first = Batch(TreeFragment.of_leaves(stats), rows, nodes)
+    store, nodes = _located(rows, nodes)
+    first = Batch(TreeFragment.of_leaves(stats), store_of(store.front), nodes)
     return as_one(Grower(backend, first, shows_progress=False).grow())

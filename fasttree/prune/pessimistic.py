@@ -1,15 +1,20 @@
 """C4.5's collapsing and pessimistic pruning."""
 
+import threading
+from collections.abc import Callable
+from functools import partial
 from statistics import NormalDist
 
 import numpy as np
 
-from fasttree.arrays import AnyArray, Floats, Ints, Layout
+from fasttree.arrays import AnyArray, Floats, Layout, Records
+from fasttree.data.cells import columns_with_missing
 from fasttree.data.dataset import Dataset
 from fasttree.grow.settings import Settings
 from fasttree.histogram.counting import all_rows
-from fasttree.kernels.core.records import LEAF, SHARED
+from fasttree.kernels.core.records import LEAF, SHARED, NodeSamples
 from fasttree.kernels.core.sorting import N_BUCKET_KEYS, N_KEY_ROWS
+from fasttree.kernels.core.team import alone, is_main_thread, stopping_all
 from fasttree.kernels.prune.pessimistic import (
     PRUNE,
     TASK,
@@ -19,13 +24,13 @@ from fasttree.kernels.prune.pessimistic import (
     prune_pessimistically,
 )
 from fasttree.kernels.prune.shrinking import sum_upwards
+from fasttree.kernels.runtime.arrays import mostly_unused
 from fasttree.threads import thread_map, threads_for
 from fasttree.tree.fitted import FittedTree
-from fasttree.tree.structure import risks_of
+from fasttree.tree.structure import copy_of, risks_of
 
 _COLLAPSE_SLACK = 0.001
 _MOST_BRANCHES = 16
-_SHARED_BY_THREADS = "layout", "weights", "packed_rows", "fractions"  # fields of PruningBuffers
 
 
 def collapse(tree: FittedTree) -> FittedTree:
@@ -43,60 +48,74 @@ def prune_by_estimate(
     confidence = max(float(np.float32(settings.confidence)), 1e-40)  # J48 holds it as a float32.
     z = -NormalDist().inv_cdf(confidence)
     params = PruningParams(confidence, z, bool(settings.subtree_raising))
-    cells, packed_rows = tree.walker(data, n_threads).cells, all_rows(data, weights)[0].packed_rows
+    cells, packed_rows = (
+        tree.walker(data, n_threads).cells,
+        all_rows(data, weights, n_threads=n_threads)[0].packed_rows,
+    )
     tested = np.unique(tree.nodes["column"][tree.nodes["missing_branch"] == SHARED])
-    n_checking = threads_for(len(tested) * data.n_rows, n_threads)
-    shares_missing = any(thread_map(cells.has_missing, tested.tolist(), n_checking))
+    shares_missing = columns_with_missing(cells.layout[tested], data.n_rows, n_threads).any()
     slack = 2
     while True:
         mutable = _mutable_copy(tree, slack)
-        buffers = _allocate(tree, cells.layout, weights, packed_rows, shares_missing, slack)
-        if _prune(mutable, buffers, len(packed_rows), params, 1 if shares_missing else n_threads):
+        n = len(packed_rows)
+        arena = np.empty(n * 2 * slack if shares_missing else n, np.int64)
+        fractions = np.empty(len(arena) if shares_missing else 0)
+        arena[:n], fractions[:n] = packed_rows, 1.0
+        allocate = partial(
+            _buffers, tree, cells.layout, weights, NodeSamples(arena, fractions), n, slack
+        )
+        if _prune(
+            mutable, allocate, n, params, 1 if shares_missing else threads_for(16 * n, n_threads)
+        ):
             return tree.rebuilt(mutable.nodes[: mutable.n_used[0]], mutable.stats, mutable.routes)
         slack *= 4
 
 
 def _prune(
-    tree: MutableTree, buffers: PruningBuffers, n_rows: int, params: PruningParams, n_threads: int
+    tree: MutableTree,
+    allocate: Callable[[], PruningBuffers],
+    n_rows: int,
+    params: PruningParams,
+    n_threads: int,
 ) -> bool:
-    """Prunes in place, a branch of the root to a thread. Returns False if a buffer is full."""
-    buffers.tasks[:1] = 0
-    root = buffers.tasks[0]
-    root["kind"], root["stop"], root["free"] = PRUNE, n_rows, n_rows
-    n_branches = int(tree.nodes["n_children"][0])
-    if threads_for(16 * n_rows, n_threads) > 1 and 0 < n_branches <= _MOST_BRANCHES:
-        if prune_pessimistically(tree, buffers, 1, params, 1) != n_branches + 1:
-            return False
-        # Each branch, and then the root, gets an equal part of the spare nodes and routes.
-        capacity = len(tree.nodes), len(tree.routes)
-        limits = np.linspace(tree.n_used, capacity, n_branches + 2).astype(np.int64)
+    """Prunes in place, and returns False if a buffer is full.
 
-        def prune_branch(branch: int) -> int:
-            n_nodes, n_routes = limits[branch + 1]
-            part = tree._replace(
-                nodes=tree.nodes[:n_nodes],
-                routes=tree.routes[:n_routes],
-                n_used=limits[branch].copy(),
-            )
-            private = {
-                name: np.zeros(like.shape, like.dtype)
-                for name, like in buffers._asdict().items()
-                if name not in _SHARED_BY_THREADS
-            }
-            private["tasks"][0] = buffers.tasks[branch + 1]
-            for_branch = buffers._replace(**private)
-            return prune_pessimistically(part, for_branch, 1, params, len(buffers.tasks))
+    Threads divide the rows of the large nodes level by level, prune the subtrees below them, and
+    then come back up.
+    """
+    held, team, is_full = threading.local(), alone(), False
 
-        if any(thread_map(prune_branch, range(n_branches), n_threads)):
-            return False
-        tree.n_used[:] = limits[-2]
-    return prune_pessimistically(tree, buffers, 1, params, len(buffers.tasks)) == 0
+    def run(task: Records) -> Records:
+        """Runs a task, but only its first step for a large node. Returns the tasks that follow."""
+        nonlocal is_full
+        if not hasattr(held, "buffers"):
+            held.buffers = allocate()
+        tasks, (kind, node, start, stop) = held.buffers.tasks, task.item()[:4]
+        tasks[0] = task
+        is_large = kind == PRUNE and n_threads > 1 and (stop - start) * n_threads > n_rows
+        pause_above = (
+            1 if is_large and tree.nodes[node]["n_children"] <= _MOST_BRANCHES else len(tasks)
+        )
+        with stopping_all(team):
+            mine = team._replace(hears_signals=is_main_thread())
+            n_left = prune_pessimistically(tree, held.buffers, 1, params, pause_above, mine)
+        is_full |= n_left < 0
+        return copy_of(tasks[: max(n_left, 0)])
+
+    level, way_up = list(np.array([(PRUNE, 0, 0, n_rows, 0, 0, n_rows, 0.0)], TASK)), []
+    while level and not is_full:
+        left = [tasks for tasks in thread_map(run, level, n_threads) if len(tasks)]
+        way_up.append([tasks[0] for tasks in left])
+        level = [task for tasks in left for task in tasks[1:]]
+    while way_up and not is_full:
+        thread_map(run, way_up.pop(), n_threads)
+    return not is_full
 
 
 def _mutable_copy(tree: FittedTree, slack: int) -> MutableTree:
     def padded(array: AnyArray) -> AnyArray:
         longer = np.empty((slack * len(array), *array.shape[1:]), array.dtype)
-        longer[: len(array)] = array
+        longer[: len(array)].view(np.uint8)[:] = array.view(np.uint8)
         return longer
 
     return MutableTree(
@@ -109,26 +128,18 @@ def _mutable_copy(tree: FittedTree, slack: int) -> MutableTree:
     )
 
 
-def _allocate(
-    tree: FittedTree,
-    layout: Layout,
-    weights: Floats,
-    packed_rows: Ints,
-    shares_missing: bool,
-    slack: int,
+def _buffers(
+    tree: FittedTree, layout: Layout, weights: Floats, samples: NodeSamples, n: int, slack: int
 ) -> PruningBuffers:
-    n = len(packed_rows)
-    arena = np.empty(n * 2 * slack if shares_missing else n, np.int64)
-    fractions = np.empty(len(arena) if shares_missing else 0)
-    arena[:n], fractions[:n] = packed_rows, 1.0
+    """Allocates one thread's buffers. `samples` starts with the n rows."""
     n_levels = max(len(f.levels) if f.levels is not None else 2 for f in tree.features) + 3
     return PruningBuffers(
         layout=layout,
         weights=weights,
-        packed_rows=arena,
-        fractions=fractions,
-        tasks=np.empty(slack * tree.n_nodes + 4, TASK),
-        keys=np.empty((N_KEY_ROWS, max(n, n_levels, N_BUCKET_KEYS)), np.int64),
+        packed_rows=samples.packed_rows,
+        fractions=samples.fractions,
+        tasks=mostly_unused((slack * tree.n_nodes + 4,), TASK),
+        keys=mostly_unused((N_KEY_ROWS, max(n, n_levels, N_BUCKET_KEYS)), np.int64),
         spare_fractions=np.empty(n),
         groups=np.empty(n, np.int32),
         starts=np.empty(n_levels, np.int64),

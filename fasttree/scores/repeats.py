@@ -13,17 +13,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from fasttree.arrays import AnyArray, Floats, Ints, Layout, Mask
-from fasttree.data.cells import Cells
+from fasttree.data.cells import BLOCK_ROWS, Cells
 from fasttree.data.counts import begins_run
 from fasttree.data.dataset import Dataset
 from fasttree.data.target import MOST_CLASSES
 from fasttree.errors import InputError
 from fasttree.kernels.encode.hashing import hash_rows
-from fasttree.threads import spans, thread_map, threads_for
+from fasttree.threads import map_spans
 
 COUNTS, ROWS, COPIES = "counts", "rows", "copies"
 
-_BLOCK_ROWS = 512
 _CACHED_HASHES = 1 << 16  # Up to so many, a search among them beats sorting the rows.
 _LARGEST_COUNT = 2.0**52  # Beyond this, every float is whole.
 _TARGET_BITS = 24  # The low bits of a key hash the target, and the others the row of X.
@@ -37,12 +36,11 @@ _FEWEST_DISTINCT = 10  # With fewer different rows, holding some out would leave
 
 def row_hashes(layout: Layout, n_rows: int, n_threads: int) -> Ints:
     hashes = np.zeros(n_rows, np.int64)
-    n_threads = threads_for(n_rows * len(layout), n_threads)
-    thread_map(
-        lambda span: hash_rows(layout, span[0], np.empty(_BLOCK_ROWS), hashes[span[0] : span[1]]),
-        spans(n_rows, n_threads),
-        n_threads,
-    )
+
+    def hash_span(start: int, stop: int) -> None:
+        hash_rows(layout, start, np.empty(BLOCK_ROWS), hashes[start:stop])
+
+    map_spans(hash_span, n_rows, len(layout), n_threads)
     return hashes
 
 

@@ -33,7 +33,7 @@ def error_measure(tree: FittedTree) -> str:
 
 def pruning_path(tree: FittedTree, measure: str) -> Path:
     risks = risks_of(tree.stats, measure) / tree.node_weights[0]
-    gains, alphas = gains_of(risks, tree.parents), np.empty(tree.n_nodes)
+    gains, alphas = gains_of(risks, tree.nodes), np.empty(tree.n_nodes)
     links = np.empty((4, tree.n_nodes), np.int64)
     weakest_links(tree.nodes, gains, alphas, links)
     steps = np.flatnonzero(links[LEAVES])

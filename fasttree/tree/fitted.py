@@ -13,11 +13,13 @@ from fasttree.data.matching import Matcher
 from fasttree.data.schema import Feature
 from fasttree.errors import InputError
 from fasttree.kernels.core.records import CLASS_TIE, LEAF
-from fasttree.kernels.tree.freezing import measure_depths
+from fasttree.kernels.tree.freezing import Source
+from fasttree.kernels.tree.measures import measure_depths
 from fasttree.threads import thread_count
 from fasttree.tree.origin import Origin
 from fasttree.tree.partitions import map_partitions
 from fasttree.tree.privacy import without_unused_values
+from fasttree.tree.sealing import frozen, sealed
 from fasttree.tree.structure import copy_of, gains_of, ordered, parents_of, risks_of, weights_of
 from fasttree.tree.walking import Walker
 
@@ -35,16 +37,6 @@ _FIELDS = (
     "origin",
     "estimates",
 )
-
-
-def _frozen(array: AnyArray) -> AnyArray:
-    """Returns a copy that nobody can make writable again, because kernels trust these arrays."""
-    if array.dtype == object:
-        array = array.copy()
-        array.flags.writeable = False
-        return array
-    content = np.ascontiguousarray(array).view(np.uint8).tobytes()
-    return np.frombuffer(content, array.dtype).reshape(array.shape)
 
 
 class FittedTree:
@@ -66,11 +58,11 @@ class FittedTree:
         origin: Origin | None = None,
         estimates: Floats | None = None,
     ) -> None:
-        self.origin, self.estimates = origin, None if estimates is None else _frozen(estimates)
-        self.nodes, self.routes, self.stats = _frozen(nodes), _frozen(routes), _frozen(stats)
+        self.origin, self.estimates = origin, None if estimates is None else frozen(estimates)
+        self.nodes, self.routes, self.stats = frozen(nodes), frozen(routes), frozen(stats)
         self.features, self.has_names = features, has_names
         self.target, self.criterion, self.cleaning = target, criterion, cleaning
-        self.classes, self.preference = _frozen(classes), _frozen(preference)
+        self.classes, self.preference = frozen(classes), frozen(preference)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self.__dict__:
@@ -111,12 +103,12 @@ class FittedTree:
         """The number of tests between the root and each node."""
         depths = np.empty(self.n_nodes, np.int64)
         measure_depths(self.parents, depths)
-        return _frozen(depths)
+        return sealed(depths)
 
     @cached_property
     def parents(self) -> Ints:
         """The parent of each node, with -1 for the root."""
-        return _frozen(parents_of(self.nodes))
+        return sealed(parents_of(self.nodes))
 
     @property
     def node_rows(self) -> Floats:
@@ -126,7 +118,7 @@ class FittedTree:
     @cached_property
     def node_weights(self) -> Floats:
         """The training weight in each node."""
-        return _frozen(weights_of(self.stats, self.criterion))
+        return frozen(weights_of(self.stats, self.criterion))
 
     @property
     def class_weights(self) -> Floats:
@@ -140,19 +132,19 @@ class FittedTree:
         """The probabilities that each node predicts, as a matrix of nodes by classes."""
         if self.estimates is not None:
             return self.estimates
-        return _frozen(self.class_weights / self.node_weights[:, None])
+        return frozen(self.class_weights / self.node_weights[:, None])
 
     @cached_property
     def node_answers(self) -> AnyArray:
         """The prediction of each node: a position in `classes`, or the mean of a numeric target."""
         if not self.is_regression:
-            return _frozen(self.likeliest(self.class_shares))
-        return _frozen(self.stats[:, MEAN] if self.estimates is None else self.estimates[:, 0])
+            return frozen(self.likeliest(self.class_shares))
+        return frozen(self.stats[:, MEAN] if self.estimates is None else self.estimates[:, 0])
 
     @property
     def importances(self) -> Floats:
         """Each column's share of the fall in impurity. All are 0 if the impurity never falls."""
-        gains = gains_of(risks_of(self.stats, self.criterion), self.parents)
+        gains = gains_of(risks_of(self.stats, self.criterion), self.nodes)
         totals = np.bincount(self.nodes["column"] + 1, gains, len(self.features) + 1)[1:]
         return totals / (totals.sum() or 1.0)
 
@@ -224,9 +216,9 @@ class FittedTree:
 
     def rebuilt(self, nodes: Records, stats: Stats, routes: Records) -> Self:
         """Returns a tree with these nodes, on the same columns and target."""
-        nodes, routes, order = ordered(nodes, routes)
+        *arrays, order = ordered(Source(nodes, stats, routes, np.empty(0, np.int64)))
         estimates = None if self.estimates is None else self.estimates.take(order, axis=0)
-        stats = stats.take(order, axis=0)
+        nodes, stats, routes = map(sealed, arrays)
         return self.replace(nodes=nodes, stats=stats, routes=routes, estimates=estimates)
 
     def without_unused_values(self) -> Self:

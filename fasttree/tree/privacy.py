@@ -9,6 +9,8 @@ from fasttree.data.cleaning import Cleaning, Spellings
 from fasttree.data.schema import Feature
 from fasttree.tree.structure import copy_of
 
+_FIRST_NODES = 4096
+
 
 def without_unused_values(
     nodes: Records, features: tuple[Feature, ...], target: Feature, cleaning: Cleaning | None
@@ -17,8 +19,14 @@ def without_unused_values(
 
     A column keeps its kind, the thresholds that nodes still have, and its levels if any is tested.
     """
-    nodes, result = copy_of(nodes), list(features)
-    by_level = set(np.flatnonzero(np.bincount(nodes["column"][nodes["n_routes"] > 0])).tolist())
+    result, has_levels = list(features), {j for j, f in enumerate(features) if f.levels is not None}
+    by_level: set[int] = set()
+    for part in (nodes[:_FIRST_NODES], nodes[_FIRST_NODES:]):  # The first usually test them all.
+        if by_level != has_levels:
+            columns = part["column"][part["n_routes"] > 0]
+            by_level.update(np.bincount(columns).nonzero()[0].tolist())
+    if any(feature.cuts is not None for feature in features):
+        nodes = copy_of(nodes)
     for j, feature in enumerate(features):
         if feature.levels is not None and j not in by_level:
             result[j] = replace(feature, levels=np.empty(0, _empty_type(feature.levels)))

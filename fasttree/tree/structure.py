@@ -7,21 +7,69 @@ import numpy as np
 from fasttree.arrays import WEIGHT, Floats, Ints, Records, Stats
 from fasttree.criteria import CRITERIA, is_regression
 from fasttree.kernels.core.records import NODE, ROUTE
-from fasttree.kernels.tree.freezing import copy_in_order
+from fasttree.kernels.runtime.arrays import mostly_unused
+from fasttree.kernels.tree.freezing import (
+    FIRST_NODE,
+    N_NODES,
+    N_ROUTES,
+    OLD,
+    PLACE,
+    Ordered,
+    Source,
+    copy_in_order,
+)
+from fasttree.kernels.tree.measures import ERRORS, find_parents, measure_gains, measure_risks
+from fasttree.threads import map_spans, spans, thread_map, threads_for
+
+CELLS_PER_NODE = 16  # Passing over a node takes about as long as reading so many cells.
+_SUBTREES_PER_THREAD, _MOST_SUBTREES = 8, 1 << 14
+_NO_SUBTREES = np.empty((0, 6), np.int64)
 
 
-def ordered(
-    nodes: Records, routes: Records, grafts: Ints | None = None
-) -> tuple[Records, Records, Ints]:
-    """Returns the reachable nodes and routes in canonical order, and each node's old position.
+def ordered(source: Source, n_roots: int = 1, n_threads: int = 1) -> Ordered:
+    """Returns the nodes that the first `n_roots` reach, in canonical order.
 
-    A node whose column is LEAF ends its path. Node grafts[i] takes the place of node i.
+    A node whose column is LEAF ends its path.
     """
-    order, stack = np.empty((2, len(nodes)), np.int64)
-    grafts = np.arange(len(nodes)) if grafts is None else grafts
-    new_nodes, new_routes = np.empty(len(nodes), NODE), np.empty(len(routes), ROUTE)
-    n_nodes, n_routes = copy_in_order(nodes, routes, grafts, order, stack, new_nodes, new_routes)
-    return new_nodes[:n_nodes], new_routes[:n_routes], order[:n_nodes]
+    n_nodes, n_routes, n_stats = len(source.nodes), len(source.routes), source.stats.shape[1]
+    roots, stack = np.zeros((n_roots, 6), np.int64), mostly_unused((n_nodes, 2), np.int64)
+
+    def copy_top(target: Ordered, fewest_rows: float, skipped: Ints) -> tuple[int, int, int]:
+        """Returns the numbers of skipped subtrees, of nodes and of routes."""
+        roots[:, OLD] = roots[:, PLACE] = range(n_roots)
+        roots[0, FIRST_NODE], roots[1:, FIRST_NODE] = n_roots, -1
+        n_skipped = copy_in_order(source, target, roots, fewest_rows, skipped, stack)
+        sizes = roots.sum(axis=0).tolist()
+        return n_skipped, n_roots + sizes[N_NODES], sizes[N_ROUTES]
+
+    def copy_skipped(target: Ordered, parts: list[Ints]) -> None:
+        def copy(part: Ints) -> None:
+            own = mostly_unused((n_nodes, 2), np.int64)
+            copy_in_order(source, target, part, 0.0, _NO_SUBTREES, own)
+
+        thread_map(copy, parts, n_threads)
+
+    n_threads = threads_for(n_nodes * (CELLS_PER_NODE + n_stats), n_threads)
+    if n_threads == 1:
+        target = _room_for(n_nodes, n_routes, n_stats)
+        _, n_nodes, n_routes = copy_top(target, 0.0, _NO_SUBTREES)
+        nodes, stats, routes, order = target
+        return Ordered(nodes[:n_nodes], stats[:n_nodes], routes[:n_routes], order[:n_nodes])
+    # The small subtrees are listed, then measured, then given their places, and then copied.
+    fewest_rows = source.stats[:n_roots, -1].sum() / (_SUBTREES_PER_THREAD * n_threads)
+    nowhere, skipped = _room_for(0, 0, n_stats), np.zeros((_MOST_SUBTREES, 6), np.int64)
+    skipped = skipped[: copy_top(nowhere, fewest_rows, skipped)[0]]
+    parts = [skipped[start:stop] for start, stop in spans(len(skipped), 3 * n_threads)]
+    copy_skipped(nowhere, parts)
+    target = _room_for(*copy_top(nowhere, fewest_rows, skipped)[1:], n_stats)
+    copy_top(target, fewest_rows, skipped)
+    copy_skipped(target, parts)
+    return target
+
+
+def _room_for(n_nodes: int, n_routes: int, n_stats: int) -> Ordered:
+    nodes, stats = np.empty(n_nodes, NODE), np.empty((n_nodes, n_stats))
+    return Ordered(nodes, stats, np.empty(n_routes, ROUTE), np.empty(n_nodes, np.int64))
 
 
 def copy_of(nodes: Records) -> Records:
@@ -30,10 +78,10 @@ def copy_of(nodes: Records) -> Records:
 
 
 def parents_of(nodes: Records) -> Ints:
-    """Returns the parent of each node, with -1 for the root."""
-    inner = np.flatnonzero(nodes["n_children"])
-    inner = inner[np.argsort(nodes["first_child"][inner])]
-    return np.concatenate([[-1], np.repeat(inner, nodes["n_children"][inner])])
+    """Returns the parent of each node, with -1 for a root."""
+    parents = np.full(len(nodes), -1)
+    find_parents(nodes, parents)
+    return parents
 
 
 def weights_of(stats: Stats, criterion: str) -> Floats:
@@ -45,19 +93,19 @@ def _row_sums(matrix: Floats) -> Floats:
     return reduce(np.add, matrix.T, 0.0) if matrix.shape[1] < 8 else matrix.sum(axis=1)  # type: ignore[arg-type]
 
 
-def risks_of(stats: Stats, criterion: str) -> Floats:
+def risks_of(stats: Stats, criterion: str, n_threads: int = 1) -> Floats:
     """Returns each node's impurity times its weight. Entropy is in bits; "error" is error rate."""
-    if criterion != "error":
-        return CRITERIA[criterion].risks(stats)
-    classes = stats[:, :-1]
-    if classes.shape[1] == 2:
-        return np.minimum(*classes.T)
-    return _row_sums(np.sort(classes, axis=1)[:, :-1]) + np.zeros(len(stats))
+    record, risks = CRITERIA.get(criterion), np.empty(len(stats))
+
+    def measure(start: int, stop: int) -> None:
+        measure_risks(stats[start:stop], record.code if record else ERRORS, risks[start:stop])
+
+    map_spans(measure, len(stats), 2 * stats.shape[1], n_threads)
+    return risks / record.cost_per_unit if record and record.cost_per_unit != 1 else risks
 
 
-def gains_of(risks: Floats, parents: Ints) -> Floats:
+def gains_of(risks: Floats, nodes: Records) -> Floats:
     """Returns the fall in risk at each split. It is 0 at a leaf, and where it is only rounding."""
-    below = np.bincount(parents[1:], risks[1:], len(risks))
-    gains = risks - below
-    gains[(gains <= 1e-13 * risks) | (np.bincount(parents[1:], minlength=len(risks)) == 0)] = 0.0
+    gains = np.empty(len(risks))
+    measure_gains(nodes, risks, gains)
     return gains

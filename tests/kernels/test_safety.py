@@ -10,7 +10,6 @@ import pytest
 
 import fasttree as ft
 import workloads
-from fasttree.threads import drain, thread_count
 from tests.conftest import ROOT
 
 
@@ -56,16 +55,3 @@ def test_a_dataset_keeps_its_arrays_alive():
     assert (ft.scan(data)["gain"] == expected).all()
 
 
-def test_a_failing_task_stops_the_others():
-    def run(depth):
-        if depth == 5:
-            raise OverflowError
-        return [depth + 1] * 2
-
-    with pytest.raises(OverflowError):
-        drain(run, [0], float, 3)
-
-
-def test_the_thread_limit_of_a_joblib_worker_is_respected(monkeypatch):
-    monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
-    assert [thread_count(n) for n in (-1, -2, None, 3)] == [1, 1, 1, 3]

@@ -63,7 +63,7 @@ def test_the_command_line(client, frame, tmp_path):
 
 
 def test_a_worker_that_ends_in_the_middle_of_a_fit(client, frame, monkeypatch):
-    find_splits, levels, ended = DaskBackend.find_splits, count(1), []
+    find_splits, levels, ended = DaskBackend._find_splits, count(1), []
 
     def end_a_worker_first(self, batch):
         if next(levels) == 3:
@@ -73,7 +73,7 @@ def test_a_worker_that_ends_in_the_middle_of_a_fit(client, frame, monkeypatch):
             os.kill(ended[0], signal.SIGKILL)
         return find_splits(self, batch)
 
-    monkeypatch.setattr(DaskBackend, "find_splits", end_a_worker_first)
+    monkeypatch.setattr(DaskBackend, "_find_splits", end_a_worker_first)
     with tuned(part_cells=10_000):
         tree = ft.CARTClassifier().fit(dd.from_pandas(frame, 6), "y").tree_
     assert ended

@@ -31,6 +31,12 @@ class Axis:
         values = values if self.ranked is None else self.ranked[values]
         return values if self.time_type is None else values.view(self.time_type)
 
+    def stored_at_most(self, values: AnyArray) -> Floats:
+        """Returns floats that a stored float is at most exactly if its value is at most these."""
+        values = values if self.time_type is None else values.astype(self.time_type).view(np.int64)
+        stored = values if self.ranked is None else self.ranked.searchsorted(values, "right") - 1
+        return stored.astype(np.float64)
+
     def exact_thresholds(self, below: Floats, above: Floats) -> AnyArray:
         """Returns thresholds between stored values, in the column's type: ticks or integers."""
         low, high = self.exact_values(below), self.exact_values(above)

@@ -5,7 +5,7 @@ when one row in a billion is positive. For that, Gini's cost leaves out twice th
 node's majority class, and squared error leaves out the sum of squares. No split changes those
 terms, and what is left is negative.
 
-A new criterion must extend `node_context`, `cost`, `least_cost`, `running_costs` and
+A new criterion must extend `node_context`, `cost`, `risk_of`, `least_cost`, `running_costs` and
 `gain_of_a_nat`, and be listed in fasttree/criteria.py. `is_quadratic` only opens a faster path.
 """
 
@@ -113,6 +113,26 @@ def cost(context: NodeContext, stats: Stats) -> float:
     return _cost(context.criterion, context.majority, stats)
 
 
+@inline
+def risk_of(criterion: int, stats: Stats) -> float:
+    """Returns the impurity of a node times its weight, with no term left out."""
+    if criterion == SQUARED_ERROR:
+        return stats[SQUARES]
+    majority = _majority(stats)
+    if criterion == GINI:
+        return _cost(GINI, majority, stats) + 2.0 * minor_weight(stats, majority)
+    return _cost(criterion, majority, stats)
+
+
+@inline
+def _majority(stats: Stats) -> int:
+    majority = 0
+    for k in range(len(stats) - 1):
+        if stats[k] > stats[at(majority)] * (1.0 + CLASS_TIE):
+            majority = k
+    return majority
+
+
 @helper
 def node_context(params: SplitParams, stats: Stats, n_inexact: int, lumps: bool) -> NodeContext:
     """Describes the node with these stats. With `lumps`, an item may stand for several rows.
@@ -127,10 +147,7 @@ def node_context(params: SplitParams, stats: Stats, n_inexact: int, lumps: bool)
         return NodeContext(
             criterion, True, 0, True, mean, weight, 0.0, squares, rounding, squares, plain, 0
         )
-    weight, majority = weight_of(stats), 0
-    for k in range(len(stats) - 1):
-        if stats[k] > stats[majority] * (1.0 + CLASS_TIE):
-            majority = k
+    weight, majority = weight_of(stats), _majority(stats)
     node_cost, minor = _cost(criterion, majority, stats), minor_weight(stats, majority)
     whole = node_cost + 2.0 * minor if criterion == GINI else node_cost
     # When missing values are shared, a gain is measured on the other rows, which may cost more.

@@ -55,22 +55,26 @@ Routes = Annotated[Records, ROUTE]
 # A pending node is a leaf that may still be split.
 PENDING_NODE = np.dtype(
     [
-        ("position", np.int64),  # It is this node of its fragment, and this group of its Partition.
-        ("missing_group", np.int64),  # It shares the rows of this group with its siblings,
-        ("n_shared", np.int64),  # which are so many,
-        ("share", np.float64),  # and takes this fraction of each.
-        ("n_rows", np.int64),  # The shared rows are included.
+        ("position", np.int64),  # It is this node of its fragment,
+        ("parent", np.int64),  # and the child of this one.
         ("depth", np.int64),
         ("seed", np.int64),
-        ("parent", np.int64),  # This is a position in the same fragment.
-        ("histogram", np.int64),  # This is a position among the histograms of its batch.
+        ("start", np.int64),  # Its own rows start here in its RowStore.
+        ("n_rows", np.int64),  # The shared rows are included.
+        ("shared_start", np.int64),  # The rows that it shares with its siblings start here,
+        ("missing_group", np.int64),  # or on Dask are this group of each shard's Partition.
+        ("n_shared", np.int64),  # They are so many,
+        ("share", np.float64),  # and it takes this fraction of each.
+        ("histogram", np.int64),  # This is a position in a HistogramPool, or NO_HISTOGRAM.
         ("priority", np.float64),  # Best-first growth takes the highest first.
+        ("thread", np.int32),  # This thread put it in the queue.
         ("is_whole", np.bool_),  # None of its rows is a fraction.
-        ("is_subtracted", np.bool_),  # Its histogram is its parent's less its siblings'.
-        ("shares_rows", np.bool_),  # The split that was found for it leaves rows to be shared.
+        ("is_fine", np.bool_),  # It is counted in the finer bins.
+        ("is_deferred", np.bool_),  # It is left for the next call of the kernel.
     ],
     align=True,
 )
+NO_HISTOGRAM = -1
 PendingNodes = Annotated[Records, PENDING_NODE]
 
 # BinnedData.bins has one of these dtypes. The last is for rows fetched from a table in parts.
@@ -130,8 +134,18 @@ class NodeSamples(NamedTuple):
     fractions: Floats  # The node has so much of each row. It is empty when all are whole.
 
 
+class RowStore(NamedTuple):
+    """The rows of pending nodes. A start beyond the end of `front` points into `back`.
+
+    The halves are equally long, and a split moves its rows to the same place in the other one.
+    """
+
+    front: NodeSamples
+    back: NodeSamples
+
+
 class Partition(NamedTuple):
-    """The rows of a tree fragment, in a group for each node.
+    """Rows that have been divided into groups.
 
     The children of a split have neighbouring groups. One more group follows them, for the rows that
     a missing value sends down every branch.
@@ -140,16 +154,6 @@ class Partition(NamedTuple):
     samples: NodeSamples
     starts: Ints  # Group g is samples[starts[g] : starts[g + 1]].
     stats: Stats2D  # There is a row for each group.
-
-
-class NodeBatch(NamedTuple):
-    """Pending nodes together with their rows."""
-
-    nodes: PendingNodes
-    stats: Stats2D
-    samples: NodeSamples
-    starts: Ints  # Node i has samples[starts[i] : stops[i]].
-    stops: Ints
 
 
 class Items(NamedTuple):

@@ -5,25 +5,42 @@ from typing import NamedTuple
 from fasttree.arrays import Ints, Stats2D
 from fasttree.kernels.core.records import LEAF, GrowingNodes, Routes, SplitInfo
 from fasttree.kernels.runtime.arrays import copy
-from fasttree.kernels.runtime.decorators import inline, kernel
+from fasttree.kernels.runtime.decorators import inline
+from fasttree.kernels.runtime.threading import atomic_add
 
-N_NODES, N_ROUTES = range(2)
+N_NODES, N_ROUTES, NODES_END, ROUTES_END = range(4)
 
 
 class NodeBuffer(NamedTuple):
+    """One thread's view of a buffer that all write to, each in the blocks that it has reserved."""
+
     nodes: GrowingNodes
     stats: Stats2D
     routes: Routes
-    used: Ints  # It holds N_NODES and N_ROUTES.
+    reserved: Ints  # All threads together have reserved N_NODES and N_ROUTES.
+    used: Ints  # This thread writes at N_NODES and N_ROUTES. Its blocks end at the other two.
+    block: int  # A thread reserves at least so many at a time.
 
 
-@kernel()
-def start_fragment(stats: Stats2D, grown: NodeBuffer) -> None:
-    """Empties the buffer, and adds a leaf for each row of stats."""
-    grown.used[N_NODES] = grown.used[N_ROUTES] = 0
-    for root in range(len(stats)):
-        copy(grown.stats[root], stats[root])
-        add_leaf(grown)
+@inline
+def reserve(grown: NodeBuffer, n_nodes: int, n_routes: int) -> bool:
+    """Makes sure that the thread may add so many. Returns False if the buffer is full."""
+    has_nodes = _reserve(grown, N_NODES, NODES_END, n_nodes, len(grown.nodes))
+    return has_nodes and _reserve(grown, N_ROUTES, ROUTES_END, n_routes, len(grown.routes))
+
+
+@inline
+def _reserve(grown: NodeBuffer, position: int, end: int, n: int, capacity: int) -> bool:
+    if grown.used[position] + n <= grown.used[end]:
+        return True
+    size = max(n, grown.block)
+    start = atomic_add(grown.reserved, position, size)
+    if start + size > capacity:
+        return False
+    if start != grown.used[end]:
+        grown.used[position] = start
+    grown.used[end] = start + size
+    return True
 
 
 @inline

@@ -8,44 +8,52 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.arrays import CODE_TYPES, Codes, Floats, Int32s, Ints, Stats
-from fasttree.kernels.core.cells import N_LEVELS, column_at, is_numeric, read_cell
+from fasttree.arrays import CODE_TYPES, Codes, Floats, Int32s, Ints, Mask, Stats
+from fasttree.kernels.core.cells import N_LEVELS, Column, column_at, is_numeric, read_cell
 from fasttree.kernels.core.records import (
     COARSE_BINS,
     LEAF,
     LOW,
     BinnedData,
     GrowingNodes,
-    NodeBatch,
     NodeSamples,
     Partition,
+    PendingNodes,
     Routes,
+    RowStore,
 )
 from fasttree.kernels.core.stats import TINY, add_target, settle_mean
+from fasttree.kernels.core.team import Team, pieces_for, share_out, span_of
 from fasttree.kernels.histogram.nodes import (
     fraction_of,
     has_bin_per_level,
+    part_of,
     prefetch_bundle,
     prefetch_cell,
     samples_of,
 )
-from fasttree.kernels.runtime.arrays import clear
+from fasttree.kernels.runtime.arrays import clear, copy
 from fasttree.kernels.runtime.decorators import helper, inline, kernel
 from fasttree.kernels.runtime.intrinsics import at
 from fasttree.kernels.tree.routing import branch_of
 
 _LEVELS_PER_ROW = 16  # With more, filling a lookup array takes longer than searching the routes.
 _BY_VALUE = -1  # It stands in for the group of a bin that does not settle the branch.
+_IN_TWO, _BY_BUNDLE, _BY_LEVEL = range(3)  # These are the ways in which rows find their groups.
+_CELLS_PER_ROW = 6  # Moving a row takes about as long as counting so many cells.
 
 
 @kernel(labels=CODE_TYPES)
-def pack_rows(labels: Codes, weights: Floats, packed_rows: Ints) -> int:
-    """Writes label << 32 | row for each row that has weight, and returns their number."""
-    n = 0
-    for row in range(len(labels)):
-        packed_rows[at(n)] = np.int64(labels[row]) << 32 | row
-        n += 1 if len(weights) == 0 or weights[row] > 0.0 else 0
-    return n
+def pack_rows(labels: Codes, weights: Floats, first_row: int, packed_rows: Ints) -> None:
+    """Fills `packed_rows` with label << 32 | row, for the rows from `first_row` on with weight."""
+    if len(weights) == 0:
+        for i in range(len(packed_rows)):
+            packed_rows[i] = np.int64(labels[at(first_row + i)]) << 32 | first_row + i
+        return
+    n, row = 0, first_row
+    while n < len(packed_rows):
+        packed_rows[at(n)] = np.int64(labels[at(row)]) << 32 | row
+        n, row = n + (1 if weights[at(row)] > 0.0 else 0), row + 1
 
 
 @kernel()
@@ -74,82 +82,139 @@ def summarise(samples: NodeSamples, weights: Floats, targets: Floats, stats: Sta
 
 
 class PartitionBuffers(NamedTuple):
-    """The memory for dividing the rows of a batch. The caller keeps `result`."""
-
-    result: Partition
+    team: Team
     groups: Int32s  # It has an entry for each row of a node.
     by_code: Int32s  # It has an entry for each value of a bundle, and each level of a column.
+    piece_starts: Ints  # It has the starts of the groups within each piece of a node's rows.
+
+
+class _Division(NamedTuple):
+    """What the pieces of `partition_node` share."""
+
+    binned: BinnedData
+    node: Any
+    routes: Routes
+    way: int
+    samples: NodeSamples
+    divided: NodeSamples
+    buffers: PartitionBuffers
+    starts: Ints  # Each piece has the starts of its groups, and their end.
+    n_pieces: int
 
 
 @kernel(binned=[COARSE_BINS])
 def partition_nodes(
     binned: BinnedData,
-    batch: NodeBatch,
+    store: RowStore,
+    nodes: PendingNodes,
     splits: GrowingNodes,
     routes: Routes,
+    shares_rows: Mask,
     buffers: PartitionBuffers,
+    result: Partition,
 ) -> None:
-    """Divides the rows of each node that has a split."""
-    for i in range(len(batch.nodes)):
-        if splits[i]["column"] != LEAF:
-            partition_node(binned, batch, i, splits[i], routes, buffers)
+    """Divides the rows of each node that has a split, on one thread, node after node."""
+    for i in range(len(nodes)):
+        if splits[i]["column"] == LEAF:
+            continue
+        samples, first = samples_of(store, nodes[i]), int(splits[i]["first_child"])
+        start, stop = result.starts[first], first + splits[i]["n_children"] + 1
+        divided = NodeSamples(
+            result.samples.packed_rows[start : start + len(samples.packed_rows)],
+            result.samples.fractions[start : start + len(samples.fractions)],
+        )
+        groups = Partition(divided, result.starts[first : stop + 1], result.stats[first:stop])
+        partition_node(binned, splits[i], routes, shares_rows[i], samples, buffers, groups)
+        for group in range(len(groups.starts)):
+            groups.starts[group] += start
 
 
 @helper
 def partition_node(
-    binned: BinnedData,
-    batch: NodeBatch,
-    i: int,
-    node: Any,
-    routes: Routes,
-    buffers: PartitionBuffers,
-) -> None:
-    """Adds the groups of node i's children to the result, after those of the nodes before it."""
-    result, samples, first = buffers.result, samples_of(batch, i), int(node["first_child"])
-    start, stop = result.starts[first], first + node["n_children"] + 1
-    divided = NodeSamples(
-        result.samples.packed_rows[start : start + len(samples.packed_rows)],
-        result.samples.fractions[start : start + len(samples.fractions)],
-    )
-    children = Partition(divided, result.starts[first : stop + 1], result.stats[first:stop])
-    clear(children.starts)  # They count from this node's first row until it is divided.
-    _partition(binned, node, routes, batch.nodes[i]["shares_rows"], samples, buffers, children)
-    for group in range(len(children.starts)):
-        children.starts[group] += start
-
-
-@inline
-def _partition(
     binned: BinnedData,
     node: Any,
     routes: Routes,
     shares_rows: bool,
     samples: NodeSamples,
     buffers: PartitionBuffers,
-    children: Partition,
-) -> None:
-    """Divides one node's rows. Within a group they stay in rising or falling order."""
-    by_code, groups = buffers.by_code, buffers.groups
-    j, n_branches, packed_rows = node["column"], int(node["n_children"]), samples.packed_rows
+    groups: Partition,
+) -> bool:
+    """Divides one node's rows into `groups`, in an order that does not depend on the threads.
+
+    If several threads took part, the rows end up back in `samples`, and it returns True.
+    """
+    j, n_rows, width = node["column"], len(samples.packed_rows), len(groups.starts)
     is_wide = not (is_numeric(binned.layout, j) or has_bin_per_level(binned, j))
-    n_levels = binned.layout[j, N_LEVELS]
-    if is_wide and n_levels < _LEVELS_PER_ROW * len(packed_rows):
-        _group_by_level(binned, node, routes, by_code[: n_levels + 1], packed_rows, groups)
-        _divide(samples, groups, children)
+    if is_wide and binned.layout[j, N_LEVELS] < _LEVELS_PER_ROW * n_rows:
+        way = _BY_LEVEL
+        _route_levels(node, routes, buffers.by_code[: binned.layout[j, N_LEVELS] + 1])
     else:
-        _route_bundle_values(binned, node, routes, by_code)
-        if n_branches == 2 and not shares_rows and len(samples.fractions) == 0:
-            _divide_in_two(binned, node, routes, by_code, packed_rows, children)
-        else:
-            bundle = binned.bundle_of[j]
-            for i in range(len(packed_rows)):
-                groups[i] = _group_of(binned, node, routes, by_code, bundle, packed_rows, i)
-            _divide(samples, groups, children)
-    for group in range(n_branches + 1):
-        part = slice(children.starts[group], children.starts[group + 1])
-        child = NodeSamples(children.samples.packed_rows[part], children.samples.fractions[part])
-        clear(children.stats[group])
-        summarise(child, binned.weights, binned.targets, children.stats[group])
+        in_two = node["n_children"] == 2 and not shares_rows and len(samples.fractions) == 0
+        way = _IN_TWO if in_two else _BY_BUNDLE
+        _route_bundle_values(binned, node, routes, buffers.by_code)
+    team, n_cells = buffers.team, _CELLS_PER_ROW * n_rows
+    n_pieces = min(pieces_for(team, n_cells, 0), max(len(buffers.piece_starts) // width, 1))
+    starts = groups.starts if n_pieces == 1 else buffers.piece_starts[: n_pieces * width]
+    job = _Division(binned, node, routes, way, samples, groups.samples, buffers, starts, n_pieces)
+    share_out(team, n_pieces, n_cells, _divide_piece, job, None)
+    if n_pieces > 1:
+        for group in range(width):
+            groups.starts[group] = 0
+            for piece in range(n_pieces):
+                groups.starts[group] += starts[piece * width + group]
+        share_out(team, n_pieces, n_cells, _collect_piece, (job, groups.starts), None)
+        groups = Partition(samples, groups.starts, groups.stats)
+    is_plain = groups.stats.shape[1] == 3 and len(binned.weights) == 0
+    n_cells //= 16 if is_plain else 1
+    share_out(team, width - 1, n_cells, _summarise_group, (binned, groups), None)
+    return n_pieces > 1
+
+
+@helper
+def _divide_piece(job: _Division, _: None, piece: int) -> None:
+    """Divides a piece of the rows into the same place of `job.divided`."""
+    binned, node, routes, by_code = job.binned, job.node, job.routes, job.buffers.by_code
+    start, stop = span_of(piece, job.n_pieces, len(job.samples.packed_rows))
+    samples, divided = part_of(job.samples, start, stop), part_of(job.divided, start, stop)
+    width, packed_rows = len(job.starts) // job.n_pieces, samples.packed_rows
+    starts, groups = job.starts[piece * width :][:width], job.buffers.groups[start:stop]
+    clear(starts)
+    if job.way == _IN_TWO:
+        _divide_in_two(binned, node, routes, by_code, packed_rows, divided.packed_rows, starts)
+        return
+    if job.way == _BY_LEVEL:
+        _group_by_level(column_at(binned.layout, node["column"]), by_code, packed_rows, groups)
+    else:
+        bundle = binned.bundle_of[node["column"]]
+        for i in range(len(packed_rows)):
+            groups[i] = _group_of(binned, node, routes, by_code, bundle, packed_rows, i)
+    _divide(samples, groups, divided, starts)
+
+
+@helper
+def _collect_piece(shared: tuple[_Division, Ints], _: None, piece: int) -> None:
+    """Copies a divided piece's groups back, to where dividing all rows at once would put them."""
+    job, starts = shared
+    first, width = span_of(piece, job.n_pieces, len(job.samples.packed_rows))[0], len(starts)
+    for group in range(width - 1):
+        n_before = 0
+        for other in range(piece):
+            n_before += job.starts[other * width + group + 1] - job.starts[other * width + group]
+        start, stop = job.starts[piece * width + group], job.starts[piece * width + group + 1]
+        place = starts[group] + n_before
+        if job.way == _IN_TWO and group == 1:  # That group is filled from its end.
+            place = starts[2] - n_before - (stop - start)
+        rows = part_of(job.divided, first + start, first + stop)
+        copy(job.samples.packed_rows[place:], rows.packed_rows)
+        copy(job.samples.fractions[place:], rows.fractions)
+
+
+@helper
+def _summarise_group(job: tuple[BinnedData, Partition], _: None, group: int) -> None:
+    binned, groups = job
+    rows = part_of(groups.samples, groups.starts[group], groups.starts[group + 1])
+    clear(groups.stats[group])
+    summarise(rows, binned.weights, binned.targets, groups.stats[group])
 
 
 @inline
@@ -197,45 +262,41 @@ def _divide_in_two(
     routes: Routes,
     by_code: Int32s,
     packed_rows: Ints,
-    children: Partition,
+    divided: Ints,
+    starts: Ints,
 ) -> None:
     """Divides in one branch-free pass: each row is written at both ends, and one end moves on."""
-    divided, bundle = children.samples.packed_rows, binned.bundle_of[node["column"]]
-    n_right = 0
+    bundle, n_right = binned.bundle_of[node["column"]], 0
     for i in range(len(packed_rows)):
         divided[at(i - n_right)] = divided[at(len(packed_rows) - 1 - n_right)] = packed_rows[i]
         n_right += _group_of(binned, node, routes, by_code, bundle, packed_rows, i) & 1
-    children.starts[1] = len(packed_rows) - n_right
-    children.starts[2] = children.starts[3] = len(packed_rows)
+    starts[1] = len(packed_rows) - n_right
+    starts[2] = starts[3] = len(packed_rows)
 
 
 @inline
-def _group_by_level(
-    binned: BinnedData,
-    node: Any,
-    routes: Routes,
-    by_level: Int32s,
-    packed_rows: Ints,
-    groups: Int32s,
-) -> None:
-    """Writes each row's group, for a column too wide for bins, by looking up its level."""
-    missing_bin = len(by_level) - 1
-    column, missing_branch = column_at(binned.layout, node["column"]), node["missing_branch"]
+def _route_levels(node: Any, routes: Routes, by_level: Int32s) -> None:
+    """Writes the group of each level of a column too wide for bins, and last of missing values."""
+    missing_bin, missing_branch = len(by_level) - 1, node["missing_branch"]
     for level in range(missing_bin):
         by_level[level] = max(missing_branch, 0) if node["n_routes"] else 0
     by_level[missing_bin] = missing_branch if missing_branch >= 0 else node["n_children"]
     for route in routes[node["first_route"] :][: node["n_routes"]]:
         by_level[route["level"]] = route["branch"]
+
+
+@inline
+def _group_by_level(column: Column, by_level: Int32s, packed_rows: Ints, groups: Int32s) -> None:
     for i in range(len(packed_rows)):
         prefetch_cell(column, packed_rows, i)
         code = read_cell(column, packed_rows[i] & LOW)
-        groups[i] = by_level[at(missing_bin if math.isnan(code) else int(code))]
+        groups[i] = by_level[at(column.n_levels if math.isnan(code) else int(code))]
 
 
-@helper
-def _divide(samples: NodeSamples, groups: Int32s, children: Partition) -> None:
-    """Copies the rows into `children` in the order of their groups, and writes the starts."""
-    packed_rows, starts = samples.packed_rows, children.starts
+@inline
+def _divide(samples: NodeSamples, groups: Int32s, divided: NodeSamples, starts: Ints) -> None:
+    """Copies the rows in the order of their groups, and writes the starts over zeros."""
+    packed_rows = samples.packed_rows
     for i in range(len(packed_rows)):
         starts[at(groups[i] + 1)] += 1
     # starts[group + 1] runs from the group's start to its end, which is the next one's start.
@@ -245,6 +306,6 @@ def _divide(samples: NodeSamples, groups: Int32s, children: Partition) -> None:
     for i in range(len(packed_rows)):
         place = starts[at(groups[i] + 1)]
         starts[at(groups[i] + 1)] = place + 1
-        children.samples.packed_rows[at(place)] = packed_rows[i]
+        divided.packed_rows[at(place)] = packed_rows[i]
         if len(samples.fractions):
-            children.samples.fractions[at(place)] = samples.fractions[i]
+            divided.fractions[at(place)] = samples.fractions[i]

@@ -5,7 +5,7 @@ Each row becomes an *item*, numbered from 0. The copy is a *block* of equally lo
 column, rank << 32 | item. A node is the same range of every list.
 """
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -13,14 +13,17 @@ from fasttree.arrays import Floats, Histogram, Int32s, Ints, Ints2D, Records, UI
 from fasttree.kernels.core.cells import column_at, is_numeric, read_cell
 from fasttree.kernels.core.criteria import NodeContext
 from fasttree.kernels.core.records import LOW, BinnedData, Items, NodeSamples
-from fasttree.kernels.core.sorting import sort_entries
+from fasttree.kernels.core.sorting import KEYS, SPARE_KEYS, sort_entries
 from fasttree.kernels.core.stats import TINY, add_item, weight_of
+from fasttree.kernels.core.team import is_interrupted, pieces_for, share_out, span_of
 from fasttree.kernels.histogram.nodes import fraction_of, prefetch_bins, weight_of_row
 from fasttree.kernels.runtime.arrays import clear, copy
 from fasttree.kernels.runtime.decorators import helper, inline
 from fasttree.kernels.runtime.intrinsics import at, prefetch
+from fasttree.kernels.split.best_split import SearchBuffers
 
 _BLOCK_ROWS = 32
+_CELLS_PER_ENTRY = 3
 
 # This is what subtree.py keeps of a node that waits to be split.
 WAITING_NODE = np.dtype(
@@ -45,6 +48,7 @@ class ColumnPlan(NamedTuple):
     counted: Ints  # These are the other columns.
     list_of: Ints  # It gives the number of each column's list, or 0 if the column is counted.
     bin_offsets: Ints  # Each column's bins start here in PresortedNode.histogram.
+    is_shared: bool  # Idle threads help with the lists, since small nodes may be very long.
 
 
 class PresortedNode(NamedTuple):
@@ -53,13 +57,12 @@ class PresortedNode(NamedTuple):
     items: Items
     rows: Ints  # It gives each item's row in the table.
     targets: Floats  # It gives each item's target, if that is numeric.
-    values: Floats  # It holds one column while that is sorted.
     counter_of: UInt32s2D  # [item, counted column] gives the counter that takes the item's weight.
     histogram: Histogram  # It covers the counted columns.
     counters: Floats  # This is a flat view of the histogram.
     group_of_counter: Int32s  # If a counted column is split, a counter's items join this group.
     groups: Int32s  # It gives each item's branch, or n_children for an item that is shared.
-    starts: Ints2D  # Row 0 says where each group starts. Row 1 is for `regroup` to work in.
+    starts: Ints  # It says where each group starts.
     shares: Floats  # Each branch takes this fraction of a shared item.
     waiting: Annotated[
         Records, WAITING_NODE
@@ -94,24 +97,42 @@ def set_fraction(binned: BinnedData, presorted: PresortedNode, item: int, fracti
 
 @helper
 def load(
-    binned: BinnedData, plan: ColumnPlan, samples: NodeSamples, presorted: PresortedNode, keys: Ints
+    binned: BinnedData,
+    plan: ColumnPlan,
+    samples: NodeSamples,
+    presorted: PresortedNode,
+    search: SearchBuffers,
 ) -> None:
     """Copies a node's rows to the first block of the arena, and sorts the listed columns."""
+    n, n_cells = len(samples.packed_rows), cells_to_share(len(samples.packed_rows), plan)
+    n_pieces = pieces_for(search.team, n_cells, 0)
+    job = binned, plan, samples, presorted, n_pieces
+    share_out(search.team, n_pieces, n_cells, _read_piece, job, None)
+    lists = binned.layout, plan, presorted, n
+    share_out(search.team, len(plan.listed), n_cells, _sort_list, lists, search)
+
+
+@inline
+def cells_to_share(n_items: int, plan: ColumnPlan) -> int:
+    """Returns the work of one pass over the lists, as far as other threads could help with it."""
+    return _CELLS_PER_ENTRY * n_items * len(plan.listed) if plan.is_shared else 0
+
+
+@helper
+def _read_piece(job: tuple[Any, ...], _: None, piece: int) -> None:
+    binned, plan, samples, presorted, n_pieces = job
     n = len(samples.packed_rows)
-    for item in range(n):
+    start, stop = span_of(piece, n_pieces, n)
+    for item in range(start, stop):
         row, label = samples.packed_rows[item] & LOW, samples.packed_rows[item] >> 32
         presorted.rows[item], presorted.items.labels[item], presorted.arena[item] = row, label, item
         set_fraction(binned, presorted, item, fraction_of(samples, item))
         presorted.targets[item] = binned.targets[row] if len(binned.targets) else 0.0
         presorted.items.deviations[item] = 0.0
-    _read_columns(binned, plan, presorted.rows[:n], presorted.unsorted)
-    for number in range(len(plan.listed)):
-        positions = list_at(Span(0, n, 0, n), number + 1)
-        copy(presorted.values, presorted.unsorted[positions])
-        numeric = is_numeric(binned.layout, plan.listed[number])
-        sort_entries(presorted.values[:n], numeric, keys, presorted.arena[positions])
-    for item in range(n if len(plan.counted) else 0):
-        prefetch_bins(binned, presorted.rows[:n], item)
+    rows = presorted.rows[start:stop]
+    _read_columns(binned, plan, rows, n, presorted.unsorted[start:])
+    for item in range(start, stop if len(plan.counted) else 0):
+        prefetch_bins(binned, rows, item - start)
         bins = binned.bins[presorted.rows[item]]
         for number in range(len(plan.counted)):
             j = at(plan.counted[number])
@@ -120,14 +141,27 @@ def load(
             presorted.counter_of[item, number] = bin * presorted.histogram.shape[1] + label
 
 
+@helper
+def _sort_list(job: tuple[Any, ...], search: SearchBuffers, number: int) -> None:
+    layout, plan, presorted, n = job
+    if is_interrupted(search.team, n):
+        return
+    positions, values = list_at(Span(0, n, 0, n), number + 1), search.scratch.costs[0][:n]
+    copy(values, presorted.unsorted[positions])
+    numeric = is_numeric(layout, plan.listed[number])
+    sort_entries(values, numeric, search.scratch.keys, presorted.arena[positions])
+
+
 @inline
-def _read_columns(binned: BinnedData, plan: ColumnPlan, rows: Ints, lists: Floats) -> None:
+def _read_columns(
+    binned: BinnedData, plan: ColumnPlan, rows: Ints, length: int, lists: Floats
+) -> None:
     """Reads the listed columns by runs of rows, which keeps a row-major table in the cache."""
     n = len(rows)
     for first in range(0, n, _BLOCK_ROWS):
         for number in range(len(plan.listed)):
             column = column_at(binned.layout, plan.listed[number])
-            values = lists[(number + 1) * n :]
+            values = lists[(number + 1) * length :]
             for i in range(first, min(first + _BLOCK_ROWS, n)):
                 prefetch(column.address + rows[at(min(i + _BLOCK_ROWS, n - 1))] * column.stride)
                 values[at(i)] = read_cell(column, rows[at(i)])
@@ -157,11 +191,18 @@ def recount(node_items: Ints, context: NodeContext, presorted: PresortedNode) ->
 
 
 @helper
-def regroup(span: Span, n_lists: int, n_groups: int, presorted: PresortedNode, spare: Ints) -> None:
-    """Orders every list by `presorted.groups`, keeping the order within each group."""
-    groups, starts, cursors = presorted.groups, presorted.starts[0], presorted.starts[1]
+def regroup(
+    span: Span, lists: tuple[int, int], n_groups: int, presorted: PresortedNode, keys: Ints2D
+) -> None:
+    """Orders a range of lists by `presorted.groups`, keeping the order within each group."""
+    groups, starts, spare, cursors = (
+        presorted.groups,
+        presorted.starts,
+        keys[SPARE_KEYS],
+        keys[KEYS],
+    )
     two_groups = starts[2] == span.stop - span.start
-    for number in range(n_lists):
+    for number in range(lists[0], lists[1]):
         entries = presorted.arena[list_at(span, number)]
         if two_groups:  # Writing to both sides is faster than choosing one.
             n_right = 0
@@ -180,9 +221,9 @@ def regroup(span: Span, n_lists: int, n_groups: int, presorted: PresortedNode, s
 
 
 @helper
-def keep_group(span: Span, n_lists: int, group: int, presorted: PresortedNode) -> None:
-    """Moves one group to the start of every list and loses the rest, for half the work."""
-    for number in range(n_lists):
+def keep_group(span: Span, lists: tuple[int, int], group: int, presorted: PresortedNode) -> None:
+    """Moves one group to the start of those lists and loses the rest, for half the work."""
+    for number in range(lists[0], lists[1]):
         entries, n_kept = presorted.arena[list_at(span, number)], 0
         for i in range(len(entries)):
             entries[at(n_kept)] = entry = entries[i]

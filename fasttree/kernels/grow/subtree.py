@@ -6,35 +6,37 @@ them in order, and explains items, entries, lists and blocks.
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fasttree.arrays import Stats
 from fasttree.kernels.core.cells import column_at, is_numeric, read_cell
 from fasttree.kernels.core.criteria import NO_GAIN, NodeContext, node_context, tolerance
 from fasttree.kernels.core.limits import may_split
 from fasttree.kernels.core.records import (
     BY_GAIN,
-    COARSE_BINS,
     LEAF,
     LOW,
     MISSING_RANK,
     BinnedData,
-    NodeBatch,
+    PendingNodes,
+    RowStore,
     Scratch,
     SplitInfo,
     SplitParams,
 )
-from fasttree.kernels.core.sorting import SPARE_KEYS
 from fasttree.kernels.core.stats import add_target, settle_mean, share_missing_rows, weight_of
+from fasttree.kernels.core.team import Team, is_interrupted, share_out
 from fasttree.kernels.grow.node_buffer import (
     N_NODES,
-    N_ROUTES,
     NodeBuffer,
-    start_fragment,
+    reserve,
     store_split,
 )
 from fasttree.kernels.grow.presorted import (
     ColumnPlan,
     PresortedNode,
     Span,
+    cells_to_share,
     keep_group,
     list_at,
     load,
@@ -43,9 +45,12 @@ from fasttree.kernels.grow.presorted import (
     regroup,
     set_fraction,
 )
+from fasttree.kernels.grow.queue import NodeQueue, put_nodes
 from fasttree.kernels.histogram.nodes import n_inexact, samples_of
 from fasttree.kernels.runtime.arrays import clear
-from fasttree.kernels.runtime.decorators import helper, inline, kernel
+from fasttree.kernels.runtime.decorators import helper, inline
+from fasttree.kernels.runtime.threading import atomic_add
+from fasttree.kernels.split.best_split import SearchBuffers
 from fasttree.kernels.split.bounds import floor_under
 from fasttree.kernels.split.columns import (
     NO_COLUMN,
@@ -60,9 +65,21 @@ from fasttree.kernels.split.sweeps import prepare_deviations, sweeps_deviations
 from fasttree.kernels.split.thresholds import score_thresholds
 from fasttree.kernels.tree.routing import branch_of
 
+_ALL = -1  # It stands in for the one group that is kept.
+_DONATED_RANGE = 64  # A node so many times smaller than the limit is quicker grown than donated.
+
+
+class Donation(NamedTuple):
+    """What it takes to hand a waiting node over to another thread, which sorts it anew."""
+
+    most_rows: int  # It is 0 unless no rows can be shared, and no buffer can fill up.
+    store: RowStore
+    queue: NodeQueue
+    nodes: PendingNodes  # It has room for one.
+
 
 class _Search(NamedTuple):
-    """The arguments of `grow_subtrees` that are needed to choose a split."""
+    """The arguments of `grow_subtree` that are needed to choose a split."""
 
     binned: BinnedData
     plan: ColumnPlan
@@ -72,47 +89,66 @@ class _Search(NamedTuple):
     split: SplitInfo
 
 
-@kernel(binned=[COARSE_BINS])
-def grow_subtrees(
+@helper
+def grow_subtree(
     binned: BinnedData,
     plan: ColumnPlan,
     params: SplitParams,
-    batch: NodeBatch,
+    root: Any,
+    donation: Donation,
     presorted: PresortedNode,
-    scratch: Scratch,
-    split: SplitInfo,
+    own: SearchBuffers,
     grown: NodeBuffer,
 ) -> bool:
-    """Grows the subtree of each node of the batch. Returns False if a buffer was too small."""
-    n_lists = len(plan.listed) + 1
-    search = _Search(binned, plan, params, presorted, scratch, split)
-    start_fragment(batch.stats, grown)
-    for root in range(len(batch.nodes)):
-        samples, first = samples_of(batch, root), presorted.waiting[0]
-        n = len(samples.packed_rows)
-        load(binned, plan, samples, presorted, scratch.keys)
-        first["position"], first["inexact"] = root, n_inexact(binned, samples)
-        first["depth"], first["seed"] = batch.nodes[root]["depth"], batch.nodes[root]["seed"]
-        first["base"] = first["start"] = first["shared_start"] = first["shared_stop"] = 0
-        first["length"], first["stop"], first["free"] = n, n, n * n_lists
-        n_waiting = 1
-        while n_waiting:
-            n_waiting -= 1
-            task = presorted.waiting[n_waiting]
-            n = task["stop"] - task["start"] + task["shared_stop"] - task["shared_start"]
-            full = grown.used[N_NODES] + n + 2 > len(grown.nodes)
-            full = full or grown.used[N_ROUTES] + n > len(grown.routes)
-            full = full or n_waiting + n > len(presorted.waiting)
-            if full or task["free"] + n * (n_lists + 1) > len(presorted.arena):
-                return False
+    """Grows a pending node's subtree. If a buffer is too small, it stays a leaf: returns False."""
+    n_lists, n_columns, split = len(plan.listed) + 1, len(binned.layout), own.split
+    search = _Search(binned, plan, params, presorted, own.scratch, split)
+    samples, first, n = samples_of(donation.store, root), presorted.waiting[0], root["n_rows"]
+    load(binned, plan, samples, presorted, own)
+    first["position"], first["inexact"] = root["position"], n_inexact(binned, samples)
+    first["depth"], first["seed"] = root["depth"], root["seed"]
+    first["base"] = first["start"] = first["shared_start"] = first["shared_stop"] = 0
+    first["length"], first["stop"], first["free"] = n, n, n * n_lists
+    n_waiting, n_donated = 1, donation.most_rows if n > 2 * donation.most_rows else 0
+    while n_waiting:
+        n_waiting -= 1
+        task = presorted.waiting[n_waiting]
+        n = task["stop"] - task["start"] + task["shared_stop"] - task["shared_start"]
+        if is_interrupted(own.team, n * n_columns):
+            break
+        if n_donated // _DONATED_RANGE < n <= n_donated:
+            _donate(root, task, presorted, donation, own.team)
+            continue
+        has_room = task["free"] + n * (n_lists + 1) <= len(presorted.arena)
+        if has_room and n_waiting + n <= len(presorted.waiting):
             span = _take_rows(binned, task, n_lists, grown.stats, presorted)
             position, inexact = task["position"], n if task["inexact"] else 0
             context = node_context(params, grown.stats[position], inexact, False)
-            if _choose(search, context, task["seed"], span) == LEAF:
+            if _choose(search, context, task["seed"], span, own) == LEAF:
                 continue
-            _divide(binned, plan, context.is_regression, split, span, position, presorted, grown)
-            n_waiting = _queue_children(params, span, n_lists, n_waiting, presorted, scratch, grown)
+            if reserve(grown, split.node[0]["n_children"] + 1, split.node[0]["n_routes"]):
+                _divide(
+                    binned, plan, context.is_regression, split, span, position, presorted, grown
+                )
+                n_waiting = _queue_children(plan, params, span, n_waiting, presorted, own, grown)
+                continue
+        grown.nodes[root["position"]]["column"] = LEAF
+        return False
     return True
+
+
+@helper
+def _donate(root: Any, task: Any, presorted: PresortedNode, donation: Donation, team: Team) -> None:
+    donation.nodes[0] = root
+    node, n = donation.nodes[0], task["stop"] - task["start"]
+    node["position"], node["depth"], node["seed"] = task["position"], task["depth"], task["seed"]
+    node["start"], node["n_rows"] = root["start"] + task["start"], n
+    packed_rows = samples_of(donation.store, node).packed_rows
+    for i in range(n):
+        item = presorted.arena[task["start"] + i]
+        packed_rows[i] = np.int64(presorted.items.labels[item]) << 32 | presorted.rows[item]
+    atomic_add(donation.queue.rows_done, 0, -n)
+    put_nodes(donation.queue, team, donation.nodes, 0)
 
 
 @inline
@@ -134,7 +170,9 @@ def _take_rows(
 
 
 @inline
-def _choose(search: _Search, context: NodeContext, seed: int, span: Span) -> int:
+def _choose(
+    search: _Search, context: NodeContext, seed: int, span: Span, own: SearchBuffers
+) -> int:
     """Writes the best split to `search.split`, and returns its column or LEAF."""
     binned, plan, params, presorted, scratch, split = search
     node_items, gains = presorted.arena[list_at(span, 0)], scratch.gains
@@ -145,10 +183,15 @@ def _choose(search: _Search, context: NodeContext, seed: int, span: Span) -> int
     if len(plan.listed) and sweeps_deviations(params, context):
         prepare_deviations(node_items, presorted.items, context, scratch)
     by_gain, column, written = params.selection == BY_GAIN, LEAF, LEAF
-    breaks_ties = len(params.scales) > 0
+    breaks_ties, n_cells = len(params.scales) > 0, cells_to_share(len(node_items), plan)
+    is_shared = len(own.team.members) > 1 and n_cells >= 2 * own.team.piece_cells
     for draw in range(draw_columns(seed, params.max_features, scratch.draws)):
         best = NO_GAIN
-        for j in range(len(gains)):
+        if is_shared:
+            share_out(
+                own.team, len(gains), n_cells, _score_piece, (search, context, span, draw), own
+            )
+        for j in range(0 if is_shared else len(gains)):
             gains[j] = NO_GAIN
             is_pure = best >= context.whole_gain - tolerance(context, best) / 2
             if scratch.draws[j] != draw or (is_pure and not breaks_ties):
@@ -171,9 +214,24 @@ def _choose(search: _Search, context: NodeContext, seed: int, span: Span) -> int
         if column != NO_COLUMN:
             break
     if column >= 0 and column != written:  # Scoring the winner again writes its split.
-        _score(search, column, context, NO_GAIN, span)
+        _score_fully(search, column, context, span)
     split.node[0]["column"] = column = max(column, LEAF)
     return column
+
+
+@helper
+def _score_piece(job: tuple[_Search, NodeContext, Span, int], own: SearchBuffers, j: int) -> None:
+    """Scores one column as C4.5 does, for which no column need beat another."""
+    (binned, plan, params, presorted, scores, _), context, span, draw = job
+    scores.gains[j] = NO_GAIN
+    if scores.draws[j] == draw:
+        search = _Search(binned, plan, params, presorted, own.scratch, own.split)
+        scores.gains[j], scores.split_costs[j] = _score_fully(search, j, context, span)
+
+
+@helper
+def _score_fully(search: _Search, j: int, context: NodeContext, span: Span) -> tuple[float, float]:
+    return _score(search, j, context, NO_GAIN, span)
 
 
 @inline
@@ -219,7 +277,7 @@ def _divide(
 
     There is a group for each branch, and then one for the items that all branches share.
     """
-    chosen, items, starts = split.node[0], presorted.items, presorted.starts[0]
+    chosen, items, starts = split.node[0], presorted.items, presorted.starts
     j, n_branches = chosen["column"], int(chosen["n_children"])
     first_child = grown.used[N_NODES]
     stats = grown.stats[first_child : first_child + n_branches + 1]
@@ -284,19 +342,19 @@ def _route_counters(
 
 @helper
 def _queue_children(
+    plan: ColumnPlan,
     params: SplitParams,
     span: Span,
-    n_lists: int,
     n_waiting: int,
     presorted: PresortedNode,
-    scratch: Scratch,
+    own: SearchBuffers,
     grown: NodeBuffer,
 ) -> int:
     """Replaces waiting[n_waiting], the node just divided, by those children that may be split.
 
     It also orders the lists to match, and returns the new number of waiting nodes.
     """
-    done, starts, before = presorted.waiting[n_waiting], presorted.starts[0], n_waiting
+    done, starts, before = presorted.waiting[n_waiting], presorted.starts, n_waiting
     parent, depth = done["position"], done["depth"] + 1
     inexact, free = done["inexact"], done["free"]
     n_branches, seed = int(grown.nodes[parent]["n_children"]), done["seed"]
@@ -314,12 +372,37 @@ def _queue_children(
             task["stop"] = span.start + starts[branch + 1]
             task["shared_start"], task["shared_stop"] = span.stop - n_shared, span.stop
             n_waiting, kept = n_waiting + 1, branch
+    if n_waiting == before:
+        return n_waiting
     if n_waiting == before + 1 and n_shared == 0:  # The one child has taken over `done`.
-        keep_group(span, n_lists, kept, presorted)
         done["start"], done["stop"] = span.start, span.start + starts[kept + 1] - starts[kept]
-    elif n_waiting > before:
-        regroup(span, n_lists, n_branches + 1, presorted, scratch.keys[SPARE_KEYS])
-        shared_items = presorted.arena[list_at(span, 0)][starts[n_branches] :]
-        for i in range(n_shared):
-            presorted.saved[free + i] = presorted.items.sizes[shared_items[i]]
+    else:
+        kept = _ALL
+    n_lists, n_cells = len(plan.listed) + 1, cells_to_share(span.stop - span.start, plan) // 2
+    job = span, n_branches + 1, kept, presorted
+    if n_cells >= 2 * own.team.piece_cells:
+        share_out(own.team, n_lists, n_cells, _reorder_piece, job, own)
+    else:
+        _reorder(job, own, (0, n_lists))
+    shared_items = presorted.arena[list_at(span, 0)][starts[n_branches] :]
+    for i in range(n_shared):
+        presorted.saved[free + i] = presorted.items.sizes[shared_items[i]]
     return n_waiting
+
+
+@helper
+def _reorder_piece(
+    job: tuple[Span, int, int, PresortedNode], own: SearchBuffers, number: int
+) -> None:
+    _reorder(job, own, (number, number + 1))
+
+
+@inline
+def _reorder(
+    job: tuple[Span, int, int, PresortedNode], own: SearchBuffers, lists: tuple[int, int]
+) -> None:
+    span, n_groups, kept, presorted = job
+    if kept == _ALL:
+        regroup(span, lists, n_groups, presorted, own.scratch.keys)
+    else:
+        keep_group(span, lists, kept, presorted)

@@ -18,8 +18,17 @@ from fasttree.arrays import (
     Ints2D,
     Ints3D,
     Layout,
+    Mask,
 )
-from fasttree.kernels.core.cells import ADDRESS, STRIDE, UINT8, UINT16, column_at, read_cell
+from fasttree.kernels.core.cells import (
+    ADDRESS,
+    STRIDE,
+    UINT8,
+    UINT16,
+    column_at,
+    read_block,
+    read_cell,
+)
 from fasttree.kernels.core.stats import weight_of
 from fasttree.kernels.runtime.arrays import address_of, clear
 from fasttree.kernels.runtime.decorators import inline, kernel
@@ -216,3 +225,18 @@ def sum_column(
         stats[WEIGHT] += weight
         stats[SUM] += weight * deviations[row]
         stats[N_SUMS] += weight > 0.0
+
+
+@kernel()
+def find_missing(layout: Layout, start: int, stop: int, values: Floats, found: Mask) -> None:
+    """Marks the columns that have a missing value in these rows. `values` is a buffer."""
+    for first in range(start, stop, len(values)):
+        block = values[: stop - first]
+        for j in range(len(layout)):
+            if not found[j]:
+                read_block(column_at(layout, j), first, block)
+                n_missing = 0
+                for i in range(len(block)):
+                    n_missing += math.isnan(block[i])
+                if n_missing:
+                    found[j] = True

@@ -4,14 +4,12 @@ Rows are first counted by the values of each bundle (see BinnedData), and then u
 """
 
 import math
+from typing import Any, NamedTuple
 
 from fasttree.arrays import (
     CODE_TYPES,
-    HISTOGRAM_TYPES,
-    MEAN,
     Floats,
     Histogram,
-    Histograms,
     Ints,
     Stats,
     Stats2D,
@@ -21,27 +19,56 @@ from fasttree.arrays import (
 from fasttree.kernels.core.cells import Column, column_at, is_numeric, read_cell
 from fasttree.kernels.core.criteria import NodeContext
 from fasttree.kernels.core.records import (
-    COARSE_BINS,
-    FINE_BINS,
     LOW,
     BinnedData,
-    NodeBatch,
     NodeSamples,
+    RowStore,
 )
 from fasttree.kernels.core.stats import TINY, add_item, weight_of
-from fasttree.kernels.runtime.arrays import address_of, clear, copy, copy_rows
+from fasttree.kernels.core.team import lock, pieces_for, share_out, span_of, unlock
+from fasttree.kernels.runtime.arrays import address_of, clear, copy
 from fasttree.kernels.runtime.decorators import helper, inline, kernel
 from fasttree.kernels.runtime.intrinsics import add_four, at, prefetch
 
 _AHEAD = 40  # A row's bins are prefetched so many rows before they are used.
 _FAR_AHEAD = 160  # A loop that does next to nothing with a row must look further ahead.
+_CELLS_TO_FETCH_A_ROW = 4
+_CELLS_PER_COUNTER = 24  # A piece with fewer would mostly clear and add up its histogram.
+
+
+class CountingBuffers(NamedTuple):
+    counts: UInt32s2D  # It is indexed by class and bundle value.
+    sums: Stats2D  # It has stats by bundle value.
+    partial: Histogram  # It has the counts of one piece of a node's rows.
+    mutex: Ints  # It guards the histogram that the pieces are added to.
 
 
 @inline
-def samples_of(batch: NodeBatch, i: int) -> NodeSamples:
-    start, stop = batch.starts[i], batch.stops[i]
-    fractions = batch.samples.fractions[start : start if batch.nodes[i]["is_whole"] else stop]
-    return NodeSamples(batch.samples.packed_rows[start:stop], fractions)
+def rows_at(store: RowStore, start: int, n: int, is_whole: bool) -> NodeSamples:
+    half = store.front
+    if start >= len(half.packed_rows):
+        half, start = store.back, start - len(half.packed_rows)
+    return part_of(
+        NodeSamples(half.packed_rows, half.fractions[: 0 if is_whole else start + n]),
+        start,
+        start + n,
+    )
+
+
+@inline
+def other_half(store: RowStore, start: int) -> int:
+    n = len(store.front.packed_rows)
+    return start + n if start < n else start - n
+
+
+@inline
+def samples_of(store: RowStore, node: Any) -> NodeSamples:
+    return rows_at(store, node["start"], node["n_rows"], node["is_whole"])
+
+
+@inline
+def part_of(samples: NodeSamples, start: int, stop: int) -> NodeSamples:
+    return NodeSamples(samples.packed_rows[start:stop], samples.fractions[start:stop])
 
 
 @inline
@@ -83,35 +110,47 @@ def prefetch_cell(column: Column, packed_rows: Ints, i: int) -> None:
     prefetch(column.address + row * column.stride)
 
 
-@kernel(binned=[COARSE_BINS, FINE_BINS], histograms=HISTOGRAM_TYPES)
-def count_nodes(
-    binned: BinnedData,
-    batch: NodeBatch,
-    counts: UInt32s2D,
-    sums: Stats2D,
-    histogram: Histogram,
-    histograms: Histograms,
-) -> None:
-    """Writes each node's histogram, at the position that the node names, through `histogram`."""
-    for i in range(len(batch.nodes)):
-        count_samples(binned, samples_of(batch, i), batch.stats[i, MEAN], counts, sums, histogram)
-        copy_rows(histograms[batch.nodes[i]["histogram"]], histogram)
-
-
 @kernel(binned=CODE_TYPES)
 def count_samples(
     binned: BinnedData,
     samples: NodeSamples,
     mean: float,
-    counts: UInt32s2D,
-    sums: Stats2D,
+    buffers: CountingBuffers,
     histogram: Histogram,
 ) -> None:
-    """Writes the histogram of the rows. `counts` and `sums` come from `counting_buffers`."""
+    """Writes the histogram of the rows."""
     if len(binned.weights) or len(binned.targets) or len(samples.fractions):
-        _count_weighted(binned, samples, mean, sums, histogram)
+        _count_weighted(binned, samples, mean, buffers.sums, histogram)
     else:
-        _count_whole(binned, samples.packed_rows, counts, histogram)
+        _count_whole(binned, samples.packed_rows, buffers.counts, histogram)
+
+
+@helper
+def count_together(
+    binned: BinnedData, samples: NodeSamples, mean: float, own: Any, histogram: Histogram
+) -> None:
+    """Writes the histogram with the help of idle threads. `own` has a `team` and `counting`."""
+    n_cells = len(samples.packed_rows) * (binned.bins.shape[1] + _CELLS_TO_FETCH_A_ROW)
+    fewest = min(_CELLS_PER_COUNTER, own.team.piece_cells - 1) * histogram.size
+    n_pieces = pieces_for(own.team, n_cells, fewest)
+    if n_pieces == 1:
+        count_samples(binned, samples, mean, own.counting, histogram)
+        return
+    for k in range(histogram.size):
+        histogram.flat[k] = 0.0
+    job = binned, samples, mean, n_pieces, own.counting.mutex, histogram
+    share_out(own.team, n_pieces, n_cells, _count_piece, job, own)
+
+
+@helper
+def _count_piece(job: tuple[Any, ...], own: Any, piece: int) -> None:
+    binned, samples, mean, n_pieces, mutex, histogram = job
+    start, stop = span_of(piece, n_pieces, len(samples.packed_rows))
+    count_samples(binned, part_of(samples, start, stop), mean, own.counting, own.counting.partial)
+    lock(own.team, mutex, 0)
+    for k in range(histogram.size):
+        histogram.flat[k] += own.counting.partial.flat[k]
+    unlock(mutex, 0)
 
 
 @helper

@@ -16,11 +16,13 @@ from fasttree.kernels.core.limits import C45_EPSILON
 from fasttree.kernels.core.records import LEAF, LOW, SHARED, Nodes, NodeSamples, Routes
 from fasttree.kernels.core.sorting import KEYS, ORDER, sort_keys
 from fasttree.kernels.core.stats import TINY, errors_in, weight_of
+from fasttree.kernels.core.team import Team, is_interrupted
 from fasttree.kernels.grow.partition import summarise
 from fasttree.kernels.histogram.nodes import prefetch_cell
 from fasttree.kernels.runtime.arrays import add, clear
 from fasttree.kernels.runtime.decorators import helper, inline, kernel
 from fasttree.kernels.runtime.intrinsics import at
+from fasttree.kernels.runtime.threading import atomic_add
 from fasttree.kernels.tree.routing import NO_BRANCH, branch_of
 
 _SLACK = 0.1 + C45_EPSILON  # A smaller tree may make this many more errors.
@@ -95,6 +97,7 @@ def prune_pessimistically(
     n_tasks: int,
     params: PruningParams,
     pause_above: int,
+    team: Team,
 ) -> int:
     """Runs the first `n_tasks` tasks on the stack, which prunes the tree from the leaves up.
 
@@ -108,6 +111,8 @@ def prune_pessimistically(
         kind, node_id = task["kind"], task["node"]
         start, stop, free = task["start"], task["stop"], task["free"]
         n = stop - start + task["shared_stop"] - task["shared_start"]
+        if is_interrupted(team, 4 * n):
+            return 0
         if kind == TRY_RAISING and (n == 0 or as_raised >= hopeless):
             continue
         if kind == SUM_CHILDREN:
@@ -312,7 +317,11 @@ def _group_rows(
 @inline
 def _add_branches(tree: MutableTree, buffers: PruningBuffers, node_id: int, n_groups: int) -> bool:
     """Moves a node's children to a longer block, in the level order left in keys[ORDER]."""
-    node, first_child, first_route = tree.nodes[node_id], tree.n_used[0], tree.n_used[1]
+    node = tree.nodes[node_id]
+    first_child, first_route = (
+        atomic_add(tree.n_used, 0, n_groups),
+        atomic_add(tree.n_used, 1, n_groups),
+    )
     if first_child + n_groups > len(tree.nodes) or first_route + n_groups > len(tree.routes):
         return False
     levels, order = buffers.keys[KEYS], buffers.keys[ORDER]
@@ -329,5 +338,4 @@ def _add_branches(tree: MutableTree, buffers: PruningBuffers, node_id: int, n_gr
             tree.nodes[first_child + branch] = tree.nodes[node["first_child"] + order[branch]]
     node["first_child"], node["first_route"] = first_child, first_route
     node["n_children"] = node["n_routes"] = n_groups
-    tree.n_used[0], tree.n_used[1] = first_child + n_groups, first_route + n_groups
     return True

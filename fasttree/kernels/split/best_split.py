@@ -8,13 +8,12 @@ and only such a bin is *opened*: its rows are fetched, sorted and tried (candida
 import math
 from typing import NamedTuple
 
-from fasttree.arrays import Histogram, Stats
+from fasttree.arrays import Histogram, Ints, Stats
 from fasttree.kernels.core.cells import N_LEVELS, is_numeric
 from fasttree.kernels.core.criteria import NO_GAIN, NodeContext, node_context
 from fasttree.kernels.core.records import (
     BY_C45,
     BY_GAIN,
-    COARSE_BINS,
     FETCHED_BINS,
     LEAF,
     BinnedData,
@@ -24,13 +23,20 @@ from fasttree.kernels.core.records import (
     SplitParams,
 )
 from fasttree.kernels.core.sorting import sort_entries
-from fasttree.kernels.histogram.nodes import count_levels, has_bin_per_level
+from fasttree.kernels.core.team import Team, is_interrupted, share_out
+from fasttree.kernels.histogram.nodes import (
+    CountingBuffers,
+    count_levels,
+    has_bin_per_level,
+    n_inexact,
+)
 from fasttree.kernels.runtime.decorators import helper, inline, kernel
 from fasttree.kernels.split.bounds import bound_bins, floor_under
 from fasttree.kernels.split.candidates import (
     NO_LIMIT,
     UNSIFTED,
     CandidateBins,
+    NodeBounds,
     is_promising,
     open_bins,
     score_opened,
@@ -40,36 +46,42 @@ from fasttree.kernels.split.columns import NO_COLUMN, draw_columns, margin_betwe
 from fasttree.kernels.split.narrowing import narrow
 from fasttree.kernels.split.subsets import group_entries, group_histogram, score_groups
 
-TOO_MANY = -3  # It stands in for a column if over CandidateBins.most_rows rows would be opened.
+TOO_MANY = -3  # It stands in for a column if too many rows would be opened.
+_CELLS_PER_OPENED_ROW, _CELLS_PER_READ_ROW = 32, 4
 
 
 class SearchBuffers(NamedTuple):
-    """The memory that the search of one node works in. The result is left in `split`."""
+    """The memory in which one thread searches for splits. The result is left in `split`."""
 
+    team: Team
+    counting: CountingBuffers
+    bounds: NodeBounds
     candidates: CandidateBins
     scratch: Scratch
     split: SplitInfo
 
 
 class _Node(NamedTuple):
-    """What the steps of `choose_split` read about the node in hand."""
+    """What the steps of `choose_split` read about the node in hand, on any thread."""
 
     binned: BinnedData
     params: SplitParams
     context: NodeContext
     histogram: Histogram
     samples: NodeSamples
+    bounds: NodeBounds
 
 
-@kernel(binned=[COARSE_BINS, FETCHED_BINS])
+@kernel(binned=[FETCHED_BINS])
 def choose_split(
     binned: BinnedData,
     params: SplitParams,
     histogram: Histogram,
     stats: Stats,
     samples: NodeSamples,
-    n_inexact: int,
+    inexact: int,
     seed: int,
+    most_opened: int,
     search: SearchBuffers,
 ) -> int:
     """Writes the best split to `search.split`, and returns its column, LEAF or TOO_MANY.
@@ -78,73 +90,122 @@ def choose_split(
     by gain, they share one assured gain. For a gain ratio each needs its best threshold, and so has
     an assured gain to itself. C4.5 opens every bin.
     """
-    candidates, scratch, split = search
-    gains, draws, by_gain = scratch.gains, scratch.draws, params.selection == BY_GAIN
-    context = node_context(params, stats, n_inexact, params.selection != BY_C45)
-    node = _Node(binned, params, context, histogram, samples)
-    column = written = LEAF  # `written` is the last column to have taken the lead.
-    assured, n_sifted = NO_GAIN, UNSIFTED
+    bounds, scratch, split = search.bounds, search.scratch, search.split
+    draws, by_gain = scratch.draws, params.selection == BY_GAIN
+    context = node_context(params, stats, inexact, params.selection != BY_C45)
+    node = _Node(binned, params, context, histogram, samples, bounds)
+    split.node[0]["column"] = column = LEAF
+    bounds.best[0], n_sifted = NO_GAIN, UNSIFTED
     for draw in range(draw_columns(seed, params.max_features, draws)):
         # 1. From the histogram alone, score the categorical columns and bound the numeric ones.
-        for j in range(len(gains)):
+        n_unsifted = 0
+        for j in range(len(draws)):
+            scratch.gains[j], bounds.thresholds[j]["column"] = NO_GAIN, LEAF
             if draws[j] != draw:
-                gains[j] = NO_GAIN
-            elif has_bin_per_level(binned, j):
-                gains[j], scratch.split_costs[j] = _score(node, j, n_sifted, assured, False, search)
-                if by_gain and gains[j] > floor_under(context, assured):
-                    assured, written = max(assured, gains[j]), j
+                continue
+            if has_bin_per_level(binned, j):
+                _score_column(node, j, n_sifted, scratch, search)
             elif is_numeric(binned.layout, j) and by_gain:
-                assured = _bound(node, j, assured, candidates)
-            elif is_numeric(binned.layout, j) and params.selection != BY_C45:
-                candidates.assured[j] = _bound(node, j, NO_GAIN, candidates)
+                bounds.best[0] = _bound(node, j, bounds.best[0], search.candidates)
+            else:
+                n_unsifted += 1
+                if is_numeric(binned.layout, j) and params.selection != BY_C45:
+                    bounds.assured[j] = _bound(node, j, NO_GAIN, search.candidates)
 
         # 2. Find the rows in the promising bins.
-        if candidates.most_rows != NO_LIMIT and _opens_too_many(node, assured, draw, search):
+        if most_opened != NO_LIMIT and _n_opened(node, draws, draw) > most_opened:
             return TOO_MANY
         if by_gain:
-            floor = floor_under(context, assured)
-            n_sifted = sift_rows(binned, samples, floor, draws, draw, candidates)
+            floor = floor_under(context, bounds.best[0])
+            n_sifted = sift_rows(binned, samples, floor, draws, draw, bounds, search.team)
 
         # 3. From the rows, score the numeric columns and those with too many levels for bins.
-        for j in range(len(gains)):
-            if draws[j] == draw and not has_bin_per_level(binned, j):
-                gains[j], scratch.split_costs[j] = _score(node, j, n_sifted, assured, False, search)
-                if is_numeric(binned.layout, j) and len(params.scales):
-                    below, above = split.node[0]["threshold"], split.node[0]["above"]
-                    scratch.margins[j] = margin_between(below, above, params.scales[j])
-                if by_gain and gains[j] > floor_under(context, assured):
-                    assured, written = max(assured, gains[j]), j
+        n_cells = _CELLS_PER_READ_ROW * n_unsifted * len(samples.packed_rows)
+        n_cells += _CELLS_PER_OPENED_ROW * max(n_sifted, 0)
+        job = node, n_sifted, draw, scratch
+        share_out(search.team, len(draws), n_cells, _score_from_rows, job, search)
 
         # 4. Pick a column. More are drawn only if none of these has a legal split.
         column = select_column(scratch, params, context)
         if column != NO_COLUMN:
             break
-    if column >= 0 and column != written:  # Scoring the winner again writes its split.
-        _score(node, column, n_sifted, assured, True, search)
+    if column >= 0 and bounds.thresholds[column]["column"] == column:
+        split.node[0] = bounds.thresholds[column]
+    elif column >= 0 and column != split.node[0]["column"]:  # Scoring it again writes its split.
+        _score(node, column, n_sifted, bounds.best[0], True, search)
     split.node[0]["column"] = column = max(column, LEAF)
     return column
+
+
+@helper
+def score_alone(
+    binned: BinnedData,
+    params: SplitParams,
+    histogram: Histogram,
+    stats: Stats,
+    samples: NodeSamples,
+    j: int,
+    search: SearchBuffers,
+) -> tuple[float, float]:
+    """Returns column j's gain and split cost, as a search by ratio does. Writes its split."""
+    context = node_context(params, stats, n_inexact(binned, samples), params.selection != BY_C45)
+    node = _Node(binned, params, context, histogram, samples, search.bounds)
+    if is_numeric(binned.layout, j):
+        search.bounds.assured[j] = _bound(node, j, NO_GAIN, search.candidates)
+    search.split.node[0]["column"] = j
+    return _score(node, j, UNSIFTED, NO_GAIN, True, search)
+
+
+@helper
+def _score_from_rows(job: tuple[_Node, int, int, Scratch], search: SearchBuffers, j: int) -> None:
+    node, n_sifted, draw, scores = job
+    if scores.draws[j] != draw or has_bin_per_level(node.binned, j):
+        return
+    if not is_interrupted(search.team, len(node.samples.packed_rows) if n_sifted < 0 else 0):
+        _score_column(node, j, n_sifted, scores, search)
+
+
+@inline
+def _score_column(
+    node: _Node, j: int, n_sifted: int, scores: Scratch, search: SearchBuffers
+) -> None:
+    """Writes column j's scores to those of the node, which may be another thread's."""
+    bounds, found, by_gain = node.bounds, search.split.node[0], node.params.selection == BY_GAIN
+    assured = bounds.best[0]
+    gain, scores.split_costs[j] = _score(node, j, n_sifted, assured, False, search)
+    scores.gains[j], is_written = gain, gain > floor_under(node.context, assured)
+    if is_written or not by_gain:
+        found["column"] = j if is_written else LEAF
+    if is_written and is_numeric(node.binned.layout, j):
+        bounds.thresholds[j] = found
+        if len(node.params.scales):
+            scale = node.params.scales[j]
+            scores.margins[j] = margin_between(found["threshold"], found["above"], scale)
+    if by_gain and gain > bounds.best[0]:  # If threads race here, any of their gains is assured.
+        bounds.best[0] = gain
 
 
 @inline
 def _bound(node: _Node, j: int, best: float, candidates: CandidateBins) -> float:
     """Writes the bounds of column j's bins, and returns `best` raised by any better edge."""
     bins = slice(node.binned.bin_offsets[j], node.binned.bin_offsets[j + 1])
-    histogram, bounds = node.histogram[bins], candidates.bounds[bins]
+    histogram, bounds = node.histogram[bins], node.bounds.bins[bins]
     return bound_bins(histogram, node.params, node.context, best, candidates.sides, bounds)
 
 
 @helper
-def _opens_too_many(node: _Node, assured: float, draw: int, search: SearchBuffers) -> bool:
-    binned, params, context, histogram, _ = node
-    candidates, n_rows = search.candidates, 0.0
+def _n_opened(node: _Node, draws: Ints, draw: int) -> float:
+    """Counts the rows in the promising bins of all columns."""
+    binned, params, context, histogram, _, bounds = node
+    n_rows = 0.0
     for j in range(len(binned.layout)):
-        if is_numeric(binned.layout, j) and search.scratch.draws[j] == draw:
-            gain = assured if params.selection == BY_GAIN else candidates.assured[j]
+        if is_numeric(binned.layout, j) and draws[j] == draw:
+            gain = bounds.best[0] if params.selection == BY_GAIN else bounds.assured[j]
             floor = floor_under(context, gain)
             for bin in range(binned.bin_offsets[j], binned.bin_offsets[j + 1] - 1):
-                if is_promising(candidates.bounds[bin], floor) and not binned.is_single_valued[bin]:
+                if is_promising(bounds.bins[bin], floor) and not binned.is_single_valued[bin]:
                     n_rows += histogram[bin, histogram.shape[1] - 1]
-    return n_rows > candidates.most_rows
+    return n_rows
 
 
 @kernel(binned=[FETCHED_BINS])
@@ -153,22 +214,22 @@ def mark_promising(
     params: SplitParams,
     histogram: Histogram,
     stats: Stats,
-    n_inexact: int,
+    inexact: int,
     search: SearchBuffers,
 ) -> None:
-    """Marks in `search.candidates.wanted` every bin that `choose_split` or `best_threshold`
+    """Marks in `search.bounds.wanted` every bin that `choose_split` or `best_threshold`
     may open.
 
     Each level of a categorical column must have a bin of its own.
     """
-    candidates, scratch, split = search
-    context = node_context(params, stats, n_inexact, True)
+    _, _, bounds, candidates, scratch, split = search
+    context = node_context(params, stats, inexact, True)
     assured, n_columns = NO_GAIN, len(binned.layout)
     for j in range(n_columns):
         bins = slice(binned.bin_offsets[j], binned.bin_offsets[j + 1])
         if is_numeric(binned.layout, j):
-            bounds = candidates.bounds[bins]
-            gain = bound_bins(histogram[bins], params, context, NO_GAIN, candidates.sides, bounds)
+            sides = candidates.sides
+            gain = bound_bins(histogram[bins], params, context, NO_GAIN, sides, bounds.bins[bins])
         else:
             n_groups = group_histogram(histogram[bins], scratch)
             gain = score_groups(n_groups, params, context, assured, scratch, split)[0]
@@ -179,7 +240,7 @@ def mark_promising(
         numeric, missing_bin = is_numeric(binned.layout, j), binned.bin_offsets[j + 1] - 1
         for bin in range(binned.bin_offsets[j], missing_bin + 1):
             may_open = numeric and bin < missing_bin and not binned.is_single_valued[bin]
-            candidates.wanted[bin] = may_open and is_promising(candidates.bounds[bin], floor)
+            bounds.wanted[bin] = may_open and is_promising(bounds.bins[bin], floor)
 
 
 @helper
@@ -190,8 +251,8 @@ def _score(
 
     The winner's is written in any case: where costs underflow, no gain may come near `assured`.
     """
-    binned, params, context, histogram, samples = node
-    candidates, scratch, split = search
+    binned, params, context, histogram, samples, bounds = node
+    _, _, _, candidates, scratch, split = search
     first, stop = binned.bin_offsets[j], binned.bin_offsets[j + 1]
     floor, numeric = floor_under(context, assured), is_numeric(binned.layout, j)
     n_levels, to_beat = binned.layout[j, N_LEVELS], NO_GAIN if has_won else floor
@@ -206,11 +267,20 @@ def _score(
         bin_floor, n_sifted = floor, n_sifted if numeric else UNSIFTED
         if every_row or not numeric:
             for bin in range(first, stop):
-                candidates.bounds[bin] = math.inf
+                bounds.bins[bin] = math.inf
         elif params.selection != BY_GAIN:
-            bin_floor = floor_under(context, candidates.assured[j])
+            bin_floor = floor_under(context, bounds.assured[j])
         n = open_bins(
-            binned, j, histogram, samples, context, bin_floor, every_row, n_sifted, candidates
+            binned,
+            j,
+            histogram,
+            samples,
+            context,
+            bin_floor,
+            every_row,
+            n_sifted,
+            bounds,
+            candidates,
         )
         if numeric and not every_row:
             n = narrow(n, params, context, bin_floor, candidates)

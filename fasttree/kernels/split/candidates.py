@@ -13,14 +13,16 @@ from fasttree.kernels.core.criteria import NO_GAIN, NodeContext
 from fasttree.kernels.core.records import (
     LOW,
     BinnedData,
+    GrowingNodes,
     Items,
     NodeSamples,
     Scratch,
     SplitInfo,
     SplitParams,
 )
+from fasttree.kernels.core.team import Team, pieces_for, share_out, span_of
 from fasttree.kernels.histogram.nodes import fraction_of, weight_of_row
-from fasttree.kernels.runtime.arrays import add, address_of, clear
+from fasttree.kernels.runtime.arrays import add, address_of, clear, copy
 from fasttree.kernels.runtime.decorators import helper, inline
 from fasttree.kernels.runtime.intrinsics import at, prefetch
 from fasttree.kernels.split.thresholds import score_thresholds
@@ -31,26 +33,33 @@ _CELLS_AHEAD = 32  # A cell is asked for this many rows before it is read.
 NO_LIMIT = 2**62
 
 
-class CandidateBins(NamedTuple):
-    """The buffers for finding the best thresholds of a node that has a histogram."""
+class NodeBounds(NamedTuple):
+    """What is known of all columns of a node, before each is searched by itself."""
 
-    items: Items
-    values: Floats  # It has each item's value in the column in hand.
-    entries: Ints
-    is_open: Bytes  # It has a flag for each bin of that column.
+    bins: Floats  # No threshold in a bin gains more than this.
+    assured: Floats  # For a gain ratio, each column has its own best gain at an edge.
+    best: Floats  # Its one element is the best gain so far, where columns compete by gain.
+    wanted: Bytes  # It flags the bins whose rows are needed.
+    columns: Ints  # It lists the columns that have a wanted bin.
     sifted: Int32s  # These are the positions, among the node's rows, that `sift_rows` kept.
     marks: Int32s  # Each sifted row has a bit for each column that may want it.
-    wanted: Bytes  # It flags the bins, of all columns, whose rows are needed.
-    columns: Ints  # It lists the columns that have a wanted bin.
+    n_sifted: Ints  # Each piece of the rows has kept so many.
+    thresholds: GrowingNodes  # A numeric column leaves its split here, if that may be the best.
+
+
+class CandidateBins(NamedTuple):
+    """The buffers for finding the best threshold of one column that has a histogram."""
+
+    items: Items
+    values: Floats  # It has each item's value.
+    entries: Ints
+    is_open: Bytes  # It has a flag for each bin.
     lump: Stats
     sides: Floats3D  # `bound_bins` works in it.
-    bounds: Floats  # No threshold in a bin gains more than this. It covers all columns.
-    assured: Floats  # For a gain ratio, each column has its own best gain at an edge.
     grid: Histogram  # narrowing.py counts items into these finer bins,
     grid_bounds: Floats  # which have these bounds,
     grid_values: Floats  # and each hold some item with this value.
     fewest_narrowed: int  # Fewer items than this are sorted without narrowing.
-    most_rows: int = NO_LIMIT  # A search gives up if its promising bins hold more, in all columns.
 
 
 @inline
@@ -65,39 +74,61 @@ def sift_rows(
     floor: float,
     draws: Ints,
     draw: int,
-    candidates: CandidateBins,
+    bounds: NodeBounds,
+    team: Team,
 ) -> int:
     """Lists the rows that lie in a promising bin of any numeric column, and returns their number.
 
     A node's bins are read once here. Each column then looks at these few rows only.
     """
-    wanted, columns, n_columns = candidates.wanted, candidates.columns, 0
+    wanted, n_columns, n_rows = bounds.wanted, 0, len(samples.packed_rows)
     for j in range(len(binned.layout)):
         if is_numeric(binned.layout, j) and draws[j] == draw:
             first, missing_bin, n_wanted = binned.bin_offsets[j], binned.bin_offsets[j + 1] - 1, 0
             for bin in range(first, missing_bin):
-                promising = is_promising(candidates.bounds[bin], floor)
+                promising = is_promising(bounds.bins[bin], floor)
                 wanted[bin] = promising and not binned.is_single_valued[bin]
                 n_wanted += wanted[bin]
-            wanted[missing_bin], columns[n_columns] = 0, j
+            wanted[missing_bin], bounds.columns[n_columns] = 0, j
             n_columns += 1 if n_wanted else 0
-    n, packed_rows, row_bytes = 0, samples.packed_rows, binned.bins.strides[0]
-    for start in range(0, len(packed_rows) if n_columns else 0, _SIFTED_TOGETHER):
-        block = packed_rows[start : start + _SIFTED_TOGETHER]
-        marks = candidates.marks[n : n + len(block)]
+    if n_columns == 0:
+        return 0
+    n_cells = n_rows * (n_columns + 3)
+    n_pieces = min(pieces_for(team, n_cells, 0), len(bounds.n_sifted))
+    job = binned, samples.packed_rows, bounds, n_columns, n_pieces
+    share_out(team, n_pieces, n_cells, _sift_piece, job, None)
+    n = bounds.n_sifted[0]
+    for piece in range(1, n_pieces):
+        start = span_of(piece, n_pieces, n_rows)[0]
+        copy(bounds.sifted[n:], bounds.sifted[start:][: bounds.n_sifted[piece]])
+        copy(bounds.marks[n:], bounds.marks[start:][: bounds.n_sifted[piece]])
+        n += bounds.n_sifted[piece]
+    return int(n)
+
+
+@helper
+def _sift_piece(job: tuple[BinnedData, Ints, NodeBounds, int, int], _: None, piece: int) -> None:
+    """Lists the piece's rows from the position of its first on."""
+    binned, packed_rows, bounds, n_columns, n_pieces = job
+    first, stop = span_of(piece, n_pieces, len(packed_rows))
+    n, row_bytes = first, binned.bins.strides[0]
+    for start in range(first, stop, _SIFTED_TOGETHER):
+        block = packed_rows[start : min(start + _SIFTED_TOGETHER, stop)]
+        marks = bounds.marks[n : n + len(block)]
         for i in range(len(block)):
             ahead = packed_rows[at(min(start + _SIFTED_TOGETHER + i, len(packed_rows) - 1))] & LOW
             prefetch(address_of(binned.bins) + ahead * row_bytes)
             prefetch(address_of(binned.bins) + (ahead + 1) * row_bytes - 1)
             marks[i] = 0
-        for j in columns[:n_columns]:
-            is_wanted, bins = wanted[binned.bin_offsets[j] :], binned.bins[:, binned.bundle_of[j]]
+        for j in bounds.columns[:n_columns]:
+            is_wanted = bounds.wanted[binned.bin_offsets[j] :]
+            bins = binned.bins[:, binned.bundle_of[j]]
             for i in range(len(block)):  # A branch here would be mispredicted too often.
                 marks[i] |= _mark_of(j) * is_wanted[bins[block[i] & LOW]]
         for i in range(len(block)):
-            candidates.sifted[at(n)], candidates.marks[at(n)] = start + i, marks[i]
-            n += 1 if candidates.marks[at(n)] else 0
-    return n
+            bounds.sifted[at(n)], bounds.marks[at(n)] = start + i, marks[i]
+            n += 1 if bounds.marks[at(n)] else 0
+    bounds.n_sifted[piece] = n - first
 
 
 @inline
@@ -116,6 +147,7 @@ def open_bins(
     floor: float,
     every_row: bool,
     n_sifted: int,
+    bounds: NodeBounds,
     candidates: CandidateBins,
 ) -> int:
     """Writes the items and values of column j, and returns how many: 0 if no bin reaches `floor`.
@@ -128,7 +160,7 @@ def open_bins(
     items, values, lump = candidates.items, candidates.values, candidates.lump
     n_promising = 0
     for bin in range(first, missing_bin):
-        n_promising += 1 if is_promising(candidates.bounds[bin], floor) else 0
+        n_promising += 1 if is_promising(bounds.bins[bin], floor) else 0
     if n_promising == 0:
         return 0
 
@@ -138,7 +170,7 @@ def open_bins(
     for bin in range(first, missing_bin):
         if histogram[bin, histogram.shape[1] - 1] <= 0.0:
             continue
-        if not is_promising(candidates.bounds[bin], floor):
+        if not is_promising(bounds.bins[bin], floor):
             add(lump, histogram[bin])
             lump_value = binned.edges[bin]
             continue
@@ -154,7 +186,7 @@ def open_bins(
     n_items = append_lump(histogram[missing_bin], context, math.nan, items, values, n_items)
     if n_open == 0:
         return n_items
-    return _gather(binned, j, samples, n_sifted, context.mean, candidates, n_items)
+    return _gather(binned, j, samples, n_sifted, context.mean, bounds, candidates, n_items)
 
 
 @helper
@@ -183,6 +215,7 @@ def _gather(
     samples: NodeSamples,
     n_sifted: int,
     mean: float,
+    bounds: NodeBounds,
     candidates: CandidateBins,
     n_items: int,
 ) -> int:
@@ -195,8 +228,8 @@ def _gather(
                 picked[at(n_picked)] = i
                 n_picked += 1
     for turn in range(n_sifted):
-        picked[at(n_picked)] = candidates.sifted[turn]
-        n_picked += 1 if candidates.marks[turn] & _mark_of(j) else 0
+        picked[at(n_picked)] = bounds.sifted[turn]
+        n_picked += 1 if bounds.marks[turn] & _mark_of(j) else 0
     if n_sifted != UNSIFTED:  # The floor may have risen since, and columns share marks.
         n_marked, n_picked = n_picked, 0
         for turn in range(n_marked):

@@ -29,13 +29,15 @@ def best_threshold(
 
     Returns False, and writes nothing, if the column has fewer than two values.
     """
-    candidates, scratch, split = search
+    _, _, node_bounds, candidates, scratch, split = search
     first, stop = binned.bin_offsets[j], binned.bin_offsets[j + 1]
     context, size = node_context(params, stats, n_inexact, True), len(stats) - 1
-    bounds = candidates.bounds[first:stop]
+    bounds = node_bounds.bins[first:stop]
     assured = bound_bins(histogram[first:stop], params, context, NO_GAIN, candidates.sides, bounds)
     floor = floor_under(context, assured)
-    n = open_bins(binned, j, histogram, samples, context, floor, False, UNSIFTED, candidates)
+    n = open_bins(
+        binned, j, histogram, samples, context, floor, False, UNSIFTED, node_bounds, candidates
+    )
     values, entries, items = candidates.values[:n], candidates.entries[:n], candidates.items
     sort_entries(values, True, scratch.keys, entries)
     if score_opened(n, candidates, params, context, NO_GAIN, scratch, split)[0] == NO_GAIN:

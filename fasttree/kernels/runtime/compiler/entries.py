@@ -16,6 +16,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
 from fasttree.kernels.runtime.checks import CHECK
+from fasttree.kernels.runtime.compiler import threading  # noqa: F401
 from fasttree.kernels.runtime.compiler.helpers import linked, register_helpers, translated
 from fasttree.kernels.runtime.compiler.lowering import array_at, call_c
 from fasttree.kernels.runtime.compiler.unpacking import FRAME_WIDTH, SHAPE, VALUE, unpack

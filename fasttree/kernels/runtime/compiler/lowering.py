@@ -112,11 +112,15 @@ def _utf8_of(context: Any, builder: Any, text: Any, length: Any) -> Any:
     return address
 
 
-def _lower(function: Callable[..., Any], signature: Any, emit: Callable[..., Any]) -> None:
+def lower(function: Callable[..., Any], signature: Any, emit: Callable[..., Any]) -> None:
     """In compiled code, replaces calls of the function by `emit(context, builder, *arguments)`."""
 
     def typer(
-        first: Any, second: Any = None, third: Any = None, fourth: Any = None, fifth: Any = None
+        first: Any = None,
+        second: Any = None,
+        third: Any = None,
+        fourth: Any = None,
+        fifth: Any = None,
     ) -> Any:
         return signature
 
@@ -129,16 +133,16 @@ def _lower(function: Callable[..., Any], signature: Any, emit: Callable[..., Any
 for _name in ("uint8", "uint16", "uint32", "int32", "int64", "float32", "float64"):
     _widened = _FLOAT if _name.startswith("float") else _INT
     _emit = partial(_read, getattr(types, _name), _widened)
-    _lower(getattr(intrinsics, f"read_{_name}"), _widened(_INT), _emit)
-_lower(intrinsics.bytes_at, _BYTES(_INT, _INT), _bytes_at)
-_lower(intrinsics.match64, _INT(_BYTES, _INT, _INT), _match64)
-_lower(intrinsics.popcount, _INT(_INT), lambda _, builder, word: builder.ctpop(word))
-_lower(intrinsics.bit_length, _INT(_INT), _bit_length)
-_lower(intrinsics.float_bits, _INT(_FLOAT), lambda _, builder, x: builder.bitcast(x, _INT64))
-_lower(intrinsics.float_below, _FLOAT(_FLOAT), _float_below)
-_lower(intrinsics.prefetch, types.none(_INT), _prefetch)
-_lower(intrinsics.at, types.uint64(_INT), lambda _, builder, index: index)
-_lower(intrinsics.transpose16, types.none(*[_INT] * 4), _transpose16)
-_lower(intrinsics.multiply, _INT(_INT, _INT), lambda _, builder, a, b: builder.mul(a, b))
-_lower(intrinsics.add_four, types.none(_INT, *[_FLOAT] * 4), _add_four)
-_lower(intrinsics.utf8_of, _INT(_INT, _INT), _utf8_of)
+    lower(getattr(intrinsics, f"read_{_name}"), _widened(_INT), _emit)
+lower(intrinsics.bytes_at, _BYTES(_INT, _INT), _bytes_at)
+lower(intrinsics.match64, _INT(_BYTES, _INT, _INT), _match64)
+lower(intrinsics.popcount, _INT(_INT), lambda _, builder, word: builder.ctpop(word))
+lower(intrinsics.bit_length, _INT(_INT), _bit_length)
+lower(intrinsics.float_bits, _INT(_FLOAT), lambda _, builder, x: builder.bitcast(x, _INT64))
+lower(intrinsics.float_below, _FLOAT(_FLOAT), _float_below)
+lower(intrinsics.prefetch, types.none(_INT), _prefetch)
+lower(intrinsics.at, types.uint64(_INT), lambda _, builder, index: index)
+lower(intrinsics.transpose16, types.none(*[_INT] * 4), _transpose16)
+lower(intrinsics.multiply, _INT(_INT, _INT), lambda _, builder, a, b: builder.mul(a, b))
+lower(intrinsics.add_four, types.none(_INT, *[_FLOAT] * 4), _add_four)
+lower(intrinsics.utf8_of, _INT(_INT, _INT), _utf8_of)

@@ -1,0 +1,46 @@
+"""Passes over a frozen tree that find something out about each node."""
+
+from fasttree.arrays import Floats, Ints, Stats2D
+from fasttree.kernels.core.criteria import risk_of
+from fasttree.kernels.core.records import Nodes
+from fasttree.kernels.core.stats import errors_in
+from fasttree.kernels.runtime.decorators import kernel
+from fasttree.kernels.runtime.intrinsics import at
+
+ERRORS = -1  # It stands in for a criterion.
+_ROUNDING = 1e-13
+
+
+@kernel()
+def find_parents(nodes: Nodes, parents: Ints) -> None:
+    """Writes each node's parent, and leaves those of the roots as they are."""
+    for i in range(len(nodes)):
+        for child in range(
+            nodes[i]["first_child"], nodes[i]["first_child"] + nodes[i]["n_children"]
+        ):
+            parents[at(child)] = i
+
+
+@kernel()
+def measure_risks(stats: Stats2D, criterion: int, risks: Floats) -> None:
+    """Writes each node's impurity times its weight, with entropy in nats, or its ERRORS."""
+    for i in range(len(stats)):
+        risks[i] = errors_in(stats[i]) if criterion == ERRORS else risk_of(criterion, stats[i])
+
+
+@kernel()
+def measure_gains(nodes: Nodes, risks: Floats, gains: Floats) -> None:
+    for i in range(len(nodes)):
+        below = 0.0
+        for child in range(
+            nodes[i]["first_child"], nodes[i]["first_child"] + nodes[i]["n_children"]
+        ):
+            below += risks[at(child)]
+        is_gain = nodes[i]["n_children"] > 0 and risks[i] - below > _ROUNDING * risks[i]
+        gains[i] = risks[i] - below if is_gain else 0.0
+
+
+@kernel()
+def measure_depths(parents: Ints, depths: Ints) -> None:
+    for node in range(len(parents)):
+        depths[node] = depths[parents[node]] + 1 if parents[node] >= 0 else 0
