@@ -7,7 +7,12 @@ grow/algorithms.py for each algorithm that offers it.
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
+from fasttree.arrays import Floats
+
 GINI, ENTROPY, SQUARED_ERROR = range(3)
+_MOST_LOGS = 2**18  # Beyond so many, computing x log x beats looking it up.
 
 
 @dataclass(frozen=True)
@@ -35,3 +40,9 @@ def is_regression(criterion: str) -> bool:
 def default_criterion(regression: bool) -> str:
     """Returns the criterion by which columns are ranked unless the user names one."""
     return "squared_error" if regression else "entropy"
+
+
+def x_log_x(highest: int) -> Floats:
+    """Returns a lookup table of x log x, for the whole numbers up to `highest`."""
+    x = np.arange(min(highest + 1, _MOST_LOGS), dtype=np.float64)
+    return x * np.log(np.maximum(x, 1.0))

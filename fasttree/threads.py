@@ -85,6 +85,8 @@ def map_spans(
     function: Callable[[int, int], R], length: int, cells_each: int, n_threads: int
 ) -> list[R]:
     """Calls function(start, stop) on spans of range(length), each short enough to hear Ctrl-C."""
+    if length * cells_each < min(2 * TUNING.thread_cells, TUNING.span_cells):
+        return [function(0, length)] if length else []
     n_threads = threads_for(length * cells_each, n_threads)
     n_spans = n_threads * (length * cells_each // (n_threads * TUNING.span_cells) + 1)
     return thread_map(lambda span: function(*span), spans(length, n_spans), n_threads)

@@ -16,10 +16,14 @@ class Tuning:
     batch_rows: int = 1 << 19
     # One call of the kernel grows up to about this many bytes of nodes.
     fragment_bytes: int = 1 << 28
+    # The self-tuning tree holds up to about this many bytes of class counts at a time.
+    forest_bytes: int = 1 << 25
     # A numeric column has this many bins. With one more for missing values, they fit in a byte.
     max_bins: int = 255
     # This many rows are sampled to place the edges of the bins.
     sample_rows: int = 4096
+    # The scan sorts a column of at most this many rows (more with many classes) without bins.
+    sorted_scan_rows: int = 4000
     # From this many rows on, a numeric column gets thousands of bins in the scan,
     fine_rows: int = 30_000
     # and in a node that would otherwise sort this share of its cells.

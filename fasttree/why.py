@@ -41,7 +41,7 @@ def competitor_splits(tree: FittedTree, node: int, X: Any, y: Any, sample_weight
     data = training_dataset(tree.features, tree.has_names, tree.target_feature, tree.cleaning, X, y)
     settings, observations, hidden = _as_fitted(tree, data, sample_weight)
     visible, weights = data.with_values_hidden(hidden), observations.weights
-    backend, samples = memory_backend(visible, observations, settings, 1)
+    backend, [(samples, _)] = memory_backend(visible, observations, settings, 1)
     rows = _rows_at(tree, node, data, samples)
     stats = np.zeros(backend.fit.n_classes + 1)
     summarise(rows, backend.binned.weights, backend.binned.targets, stats)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,16 +12,16 @@ from fasttree.autotune.choices import Choices
 from fasttree.autotune.period import score_latest_period
 from fasttree.autotune.trials import (
     ALPHAS,
-    ERROR,
     Trial,
     leaf_from,
     measures_of,
-    over_leaves,
     shrunk,
+    sizes_by_alpha,
     strengths_of,
 )
 from fasttree.data.dataset import Dataset
 from fasttree.grow.settings import Settings
+from fasttree.kernels.prune.trials import ERROR
 from fasttree.prune.cross_validation import with_curve
 from fasttree.prune.folds import Dealer, by_unit
 from fasttree.prune.held_out import HeldOut
@@ -29,8 +30,10 @@ from fasttree.threads import thread_map, threads_for
 from fasttree.tree.complexity import error_in_words
 from fasttree.tree.fitted import FittedTree
 from fasttree.tree.origin import Curve
+from fasttree.tuning import TUNING
 
-Grower = Callable[[Observations, Settings, int], FittedTree]  # The int is a number of threads.
+# It grows the observations' tree or, if some parts of them are listed, a forest with one for each.
+Grower = Callable[[Observations, list[Observations], Settings, int], FittedTree]
 
 _TINY_ROWS = 10  # With fewer, held-out rows cannot tell one tree from another.
 _TESTED_ROWS = 30  # With fewer, a tree need only beat a single leaf, however narrowly.
@@ -40,6 +43,7 @@ _FOLDS = ((1_000, 10, 3), (5_000, 10, 1), (50_000, 5, 1))  # most rows, folds, r
 _HELD_SHARE = 0.2  # A larger table holds out this share of its rows, once.
 _FEW_GROUPS = 100  # A share of so few would be a matter of luck, so they get folds at any size.
 _RATIO_CELLS = 2_000_000  # Gain ratio needs every column's best split, which is slow beyond this.
+_FEW_CLASSES, _BYTES_PER_ROW_AND_CLASS = 8, 16
 _CLEAR = 1.28  # standard errors by which a tree must beat a single leaf: one-sided, at 10%
 _AS_GOOD = 0.002  # A smaller tree wins if its loss is within this share of the least.
 
@@ -64,14 +68,25 @@ def tune(
     dealer = Dealer(data, observations, settings.record.regression)
     folds, how_held = ([given], "on the validation rows") if given else _folds(dealer, n_rows, seed)
 
-    def run(job: tuple[Settings, HeldOut]) -> Trial:
-        candidate, held_out = job
-        rest = observations if given else dealer.rest(held_out)
-        return Trial(grow(rest, candidate, inner), held_out, inner)
+    # With many classes the trees' stats outweigh all else, so only a few exist at a time.
+    n_stats = 1 if settings.record.regression else len(data.target.classes)
+    tree_bytes = (
+        _BYTES_PER_ROW_AND_CLASS * data.n_rows * (n_stats if n_stats > _FEW_CLASSES else 0) + 1
+    )
+    keeps = tree_bytes * len(folds) * len(candidates) <= TUNING.forest_bytes
+    size = 1 if settings.max_leaf_nodes else max(TUNING.forest_bytes // tree_bytes, 1)
+    groups = [folds[start : start + size] for start in range(0, len(folds), size)]
+    rests = [[observations if given else dealer.rest(fold) for fold in group] for group in groups]
+    outer = (
+        threads_for(64 * data.n_rows * data.n_columns, min(n_threads, len(groups))) if keeps else 1
+    )
 
-    outer = threads_for(64 * data.n_rows * data.n_columns, min(n_threads, max(len(folds), 1)))
-    inner = n_threads // outer
-    trials = [thread_map(run, [(each, fold) for fold in folds], outer) for each in candidates]
+    def run(candidate: Settings, i: int) -> Trial:
+        whole, parts = (rests[i][0], []) if len(rests[i]) == 1 else (observations, rests[i])
+        inner = n_threads // outer
+        return Trial(partial(grow, whole, parts, candidate, inner), groups[i], keeps, inner)
+
+    trials = [thread_map(partial(run, each), range(len(groups)), outer) for each in candidates]
     losses = np.array([sum(trial.losses for trial in by_fold) for by_fold in trials])
     grown, measure, alpha, strength = 0, 0, int(np.searchsorted(ALPHAS, _TINY_ALPHA)), 0
     if not is_tiny:
@@ -80,15 +95,20 @@ def tune(
 
     def finished(tree: FittedTree, leaf_alphas: Ints) -> FittedTree:
         tree = tree.pruned(leaf_alphas <= alpha)
-        return tree.replace(estimates=shrunk(tree, shrinkage) if shrinkage else None)
+        return tree.replace(
+            estimates=shrunk(tree.stats, tree.parents, tree.is_regression, shrinkage)
+            if shrinkage
+            else None
+        )
 
     def refit(rest: Observations) -> FittedTree:
-        tree = grow(rest, candidates[grown], n_threads)
+        tree = grow(rest, [], candidates[grown], n_threads)
         return finished(tree, leaf_from(tree, pruned_by))
 
-    tree = grow(observations, candidates[grown], n_threads)
+    del trials
+    tree = grow(observations, [], candidates[grown], n_threads)
     pruned_by, shrinkage = measures_of(tree)[measure], strengths_of(tree)[strength]
-    leaf_alphas, score, baseline = leaf_from(tree, pruned_by), math.nan, math.nan
+    leaf_alphas, score, baseline = leaf_from(tree, pruned_by, n_threads), math.nan, math.nan
     if folds:
         errors = np.maximum(losses[grown, measure, :, strength, ERROR], 0.0)
         errors /= sum(fold.known_weights(tree).sum() for fold in folds)
@@ -141,16 +161,16 @@ def _pick(losses: Floats, trials: list[list[Trial]], is_tested: bool) -> tuple[i
     The error is what users judge by, and the squared loss is steadier, so their sum decides.
     """
     total = losses.sum(axis=-1)
-    if trials[0][0].tree.node_rows[0] < _TESTED_ROWS:  # Stronger shrinkage would flatten the tree.
+    if trials[0][0].n_rows < _TESTED_ROWS:  # Stronger shrinkage would flatten the tree.
         total = total[..., :1]
     grown, measure, _, strength = map(int, np.unravel_index(total.argmin(), total.shape))
     by_alpha = total[grown, measure, :, strength]
     least = by_alpha.min()
     alpha = int(np.flatnonzero(by_alpha <= least + _AS_GOOD * abs(least))[-1])
-    shrinkage = strengths_of(trials[grown][0].tree)[strength]
+    shrinkage = trials[grown][0].strengths[strength]
     savings = np.concatenate([trial.savings(measure, alpha, shrinkage) for trial in trials[grown]])
-    savings, n_units = by_unit([trial.held_out for trial in trials[grown]], savings)
-    if trials[grown][0].tree.is_regression:  # Unclipped, one outlier could hide any signal.
+    savings, n_units = by_unit([fold for trial in trials[grown] for fold in trial.folds], savings)
+    if trials[grown][0].is_regression:  # Unclipped, one outlier could hide any signal.
         savings = savings.clip(*_quantiles(savings, n_units, np.array([0.01, 0.99])))
     mean = np.average(savings, weights=n_units)
     error = math.sqrt(np.average((savings - mean) ** 2, weights=n_units) / n_units.sum())
@@ -184,6 +204,9 @@ def _scores(tree: FittedTree, folds: list[HeldOut], error: float) -> tuple[float
 
 
 def _curve(tree: FittedTree, leaf_alphas: Ints, errors: Floats) -> Curve:
-    sizes = over_leaves(tree, leaf_alphas, np.ones(tree.n_nodes)).astype(np.int64)
-    least = {size: float(errors[sizes == size].min()) for size in np.unique(sizes).tolist()}
+    least: dict[int, float] = {}
+    for size, error in zip(
+        sizes_by_alpha(tree, leaf_alphas).tolist()[::-1], errors.tolist()[::-1], strict=True
+    ):
+        least[size] = min(least.get(size, math.inf), error)
     return Curve(error_in_words(tree), list(least), list(least.values()))

@@ -1,17 +1,22 @@
-"""Scores one tree on held-out rows, pruned at every alpha and shrunk by every strength."""
+"""Scores trees on held-out rows, pruned at every alpha and shrunk by every strength."""
+
+from collections.abc import Callable
+from functools import partial
+from operator import attrgetter, methodcaller
 
 import numpy as np
 
-from fasttree.arrays import MEAN, AnyArray, Floats, Ints
-from fasttree.kernels.prune.shrinking import shrink, sum_upwards
+from fasttree.arrays import Floats, Ints, Mask, Stats
+from fasttree.kernels.prune.shrinking import find_highest, shrink
+from fasttree.kernels.prune.trials import NO_ROW, EndingRows, Forest, link_rows, sum_trial_losses
 from fasttree.prune.held_out import HeldOut
-from fasttree.tree.complexity import pruning_path
+from fasttree.threads import thread_map, threads_for
+from fasttree.tree.complexity import weakest_alphas
 from fasttree.tree.fitted import FittedTree
-from fasttree.tree.structure import risks_of
+from fasttree.tree.structure import CELLS_PER_NODE, risks_of
 
 # The costs of a leaf, in units of one row's share of the root's risk, so they suit any table size.
 ALPHAS = np.concatenate([[0.0], 0.5 * 1.25 ** np.arange(-80, 100), [np.inf]])
-ERROR, SQUARED = range(2)  # The losses are the error and Brier's score, or squared error twice.
 
 
 def strengths_of(tree: FittedTree) -> tuple[float, ...]:
@@ -24,81 +29,102 @@ def measures_of(tree: FittedTree) -> list[str]:
     return [tree.criterion] if tree.is_regression else ["error", tree.criterion]
 
 
-def leaf_from(tree: FittedTree, measure: str) -> Ints:
+def leaf_from(tree: FittedTree, measure: str, n_threads: int = 1) -> Ints:
     """Returns for each node the position of the first alpha at which it is a leaf, or gone."""
-    unit = risks_of(tree.stats[:1], measure)[0] / tree.node_weights[0] / tree.node_rows[0]
-    return np.searchsorted(ALPHAS[:-1] * unit * (1 + 1e-9), pruning_path(tree, measure).node_alphas)
+    risks, n_roots = risks_of(tree.stats, measure, n_threads), np.count_nonzero(tree.parents < 0)
+    units = np.maximum(risks[:n_roots] / tree.node_rows[:n_roots], 1e-300)
+    if n_roots > 1:
+        units = units[_highest(tree.parents, tree.parents < 0)]
+    return (ALPHAS[:-1] * (1 + 1e-9)).searchsorted(weakest_alphas(tree.nodes, risks)[0] / units)
 
 
-def over_leaves(tree: FittedTree, leaf_alphas: Ints, amounts: Floats) -> Floats:
-    """Sums the amounts of the leaves at each alpha. `leaf_alphas` comes from `leaf_from`."""
-    n, stops = len(ALPHAS), np.append(len(ALPHAS), leaf_alphas[tree.parents[1:]])
-    leaves = np.flatnonzero(leaf_alphas < stops)
-    changes = np.bincount(leaf_alphas[leaves], amounts[leaves], n + 1)
-    changes = changes - np.bincount(stops[leaves], amounts[leaves], n + 1)
-    return changes[:n].cumsum()
+def _highest(parents: Ints, is_marked: Mask) -> Ints:
+    highest = np.empty(len(parents), np.int64)
+    find_highest(parents, is_marked, highest)
+    return highest
 
 
-def shrunk(tree: FittedTree, strength: float) -> Floats:
+def sizes_by_alpha(tree: FittedTree, leaf_alphas: Ints) -> Ints:
+    """Counts a binary tree's leaves at each alpha. `leaf_alphas` comes from `leaf_from`."""
+    n_splits_gone = np.bincount(leaf_alphas, minlength=len(ALPHAS)).cumsum() - tree.n_leaves
+    return tree.n_leaves - n_splits_gone
+
+
+def shrunk(stats: Stats, parents: Ints, is_regression: bool, strength: float) -> Floats:
     """Returns each node's mean or class shares, drawn towards those of its ancestors."""
-    raw = tree.stats[:, [MEAN]] if tree.is_regression else tree.class_shares
-    estimates = np.empty(raw.shape)
-    shrink(tree.parents, tree.node_rows.copy(), np.array(raw, order="C"), strength, estimates)
-    return estimates if tree.is_regression else np.maximum(estimates, 0.0)
+    estimates = np.empty((len(stats), 1 if is_regression else stats.shape[1] - 1))
+    shrink(stats, parents, is_regression, strength, estimates)
+    return estimates if is_regression else np.maximum(estimates, 0.0, out=estimates)
 
 
 class Trial:
-    """One tree's held-out `losses`, indexed by measure, alpha, strength and kind of loss."""
+    """A forest's held-out `losses`, indexed by measure, alpha, strength and kind of loss.
 
-    def __init__(self, tree: FittedTree, held_out: HeldOut, n_threads: int) -> None:
-        self.tree, self.held_out = tree, held_out
-        self._ends = tree.walker(held_out.table, n_threads).ends(held_out.rows)[0]
-        self._leaf_alphas = [leaf_from(tree, measure) for measure in measures_of(tree)]
-        totals = self._totals()
-        self.losses = np.empty((len(self._leaf_alphas), len(ALPHAS), len(strengths_of(tree)), 2))
-        for s, strength in enumerate(strengths_of(tree)):
-            for kind, as_leaves in enumerate(self._as_leaves(totals, shrunk(tree, strength))):
-                for m, leaf_alphas in enumerate(self._leaf_alphas):
-                    self.losses[m, :, s, kind] = over_leaves(tree, leaf_alphas, as_leaves)
+    It has a tree for each fold. Unless it `keeps` the forest, it grows it again when it must.
+    """
+
+    def __init__(
+        self, grow: Callable[[], FittedTree], folds: list[HeldOut], keeps: bool, n_threads: int
+    ) -> None:
+        forest = grow()
+        self.folds, self.n_rows = folds, forest.node_rows[0]
+        self.is_regression, self.strengths = forest.is_regression, strengths_of(forest)
+        self._forest = (lambda: forest) if keeps else grow
+        self._roots = np.repeat(np.arange(len(folds)), [len(fold.rows) for fold in folds])
+        rows, self._truths, self._weights = (
+            np.concatenate([field(fold) for fold in folds])
+            for field in (
+                attrgetter("rows"),
+                attrgetter("truths"),
+                methodcaller("known_weights", forest),
+            )
+        )
+        self._ends = forest.walker(folds[0].table, n_threads).ends(rows, self._roots)[0]
+        n_cells = forest.n_nodes * (CELLS_PER_NODE + forest.stats.shape[1])
+        n_threads, measure = threads_for(4 * n_cells, n_threads), partial(leaf_from, forest)
+        self._leaf_alphas = np.array(thread_map(measure, measures_of(forest), n_threads))
+        self.losses = self._sum_losses(forest, n_threads)
+
+    def _sum_losses(self, tree: FittedTree, n_threads: int) -> Floats:
+        lists = np.full(tree.n_nodes, NO_ROW), np.empty(len(self._ends), np.int64)
+        rows = EndingRows(self._truths, self._weights, *lists, np.zeros(tree.n_nodes, bool))
+        link_rows(self._ends, tree.parents, rows)
+        forest = Forest(
+            tree.nodes,
+            tree.stats,
+            len(self.folds),
+            tree.is_regression,
+            tree.preference,
+            self._leaf_alphas,
+        )
+        n_levels, n_classes = tree.depth + 1, tree.stats.shape[1] - 1
+
+        def at_strength(strength: float) -> Floats:
+            path, changes = (
+                np.empty((n_levels, 2), np.int64),
+                np.zeros((len(self._leaf_alphas), len(ALPHAS) + 1, 2)),
+            )
+            sum_trial_losses(
+                forest, rows, strength, path, *np.empty((2, n_levels, n_classes)), changes
+            )
+            return changes[:, :-1].cumsum(axis=1)
+
+        return np.stack(thread_map(at_strength, self.strengths, n_threads), axis=2)
 
     def savings(self, measure: int, alpha: int, strength: float) -> Floats:
         """Returns how much lower each row's weighted squared loss is than with a single leaf."""
-        tree, truths, nodes = self.tree, self.held_out.truths, self._ends.copy()
-        climbs = np.append(False, self._leaf_alphas[measure][tree.parents[1:]] <= alpha)
-        while len(rising := np.flatnonzero(climbs[nodes])):
-            nodes[rising] = tree.parents[nodes[rising]]
-        estimates = shrunk(tree, strength)
+        forest, truths = self._forest(), self._truths
+        leaves = _highest(forest.parents, self._leaf_alphas[measure] <= alpha)
+        is_kept = leaves == np.arange(forest.n_nodes)
+        kept, position = is_kept.nonzero()[0], np.append(is_kept.cumsum() - 1, -1)
+        estimates = shrunk(
+            forest.stats[kept], position[forest.parents[kept]], self.is_regression, strength
+        )
 
         def loss(at: Ints) -> Floats:
-            if tree.is_regression:
+            if self.is_regression:
                 return (estimates[at, 0] - truths) ** 2
-            return (estimates**2).sum(axis=1)[at] - 2 * estimates[at, truths.astype(np.int64)]
+            squares = np.einsum("nk,nk->n", estimates, estimates)
+            return squares[at] - 2 * estimates[at, truths.astype(np.int64)]
 
-        return self.held_out.known_weights(tree) * (loss(np.zeros_like(nodes)) - loss(nodes))
-
-    def _totals(self) -> Floats:
-        """Sums the rows that pass each node: class weights, or deviations to the powers 0 to 2."""
-        tree, truths = self.tree, self.held_out.truths
-        weights = self.held_out.known_weights(tree)
-        if tree.is_regression:
-            powers = [weights * (truths - tree.stats[0, MEAN]) ** power for power in range(3)]
-            sums = [np.bincount(self._ends, amounts, tree.n_nodes) for amounts in powers]
-            totals: AnyArray = np.column_stack(sums)
-        else:
-            k = len(tree.classes)
-            cells = self._ends * k + np.maximum(truths, 0).astype(np.int64)
-            totals = np.bincount(cells, weights, tree.n_nodes * k).reshape(-1, k)
-            totals = totals.astype(np.float64, copy=False)  # Without rows, NumPy gives integers.
-        sum_upwards(tree.parents, totals)
-        return totals
-
-    def _as_leaves(self, totals: Floats, estimates: Floats) -> tuple[Floats, Floats]:
-        """Returns the error and the squared loss that each node would have as a leaf."""
-        if self.tree.is_regression:
-            shift = estimates[:, 0] - self.tree.stats[0, MEAN]
-            squares = totals[:, 2] - 2 * shift * totals[:, 1] + shift**2 * totals[:, 0]
-            return squares, squares
-        weights = np.einsum("nk->n", totals)
-        right = np.take_along_axis(totals, self.tree.likeliest(estimates)[:, None], axis=1)[:, 0]
-        squares = weights * (1 + np.einsum("nk,nk->n", estimates, estimates))
-        return weights - right, squares - 2 * np.einsum("nk,nk->n", totals, estimates)
+        return self._weights * (loss(self._roots) - loss(position[leaves[self._ends]]))

@@ -12,6 +12,7 @@ from fasttree.arrays import (
     AnyArray,
     Codes,
     Floats,
+    Floats3D,
     Histogram,
     Ints,
     Layout,
@@ -20,10 +21,10 @@ from fasttree.arrays import (
 from fasttree.data.cells import Cells
 from fasttree.kernels.core.cells import N_LEVELS, STORAGE, STRIDE, UINT8
 from fasttree.kernels.histogram.levels import count_bytes, count_column, sum_column
+from fasttree.kernels.scores.formulas import MISSING as MISSING
 from fasttree.threads import spans, thread_map, threads_for
 from fasttree.tuning import TUNING
 
-MISSING = -1  # This level stands for the missing values.
 _BYTE = 256
 _COLUMNS_AT_ONCE = 512  # So many columns share one kernel call, and its masks of the classes.
 
@@ -54,10 +55,19 @@ class Counts:
     @staticmethod
     def of_table(j: int, table: Histogram, regression: bool = False) -> "Counts":
         """Converts column j's histogram: a row of stats per level, then one for missing values."""
-        level, label = np.nonzero(table[:, [WEIGHT, WEIGHT]] if regression else table[:, :-1])
-        weight = table[level, label]
-        level[level == len(table) - 1] = MISSING
-        return Counts(np.full(len(level), j), level, label, weight, {j: int(table[-1, -1])})
+        return Counts.of_tables(np.array([j]), table[None], regression)
+
+    @staticmethod
+    def of_tables(columns: Ints, tables: Floats3D, regression: bool) -> "Counts":
+        """Does as `of_table` for several columns with equally many levels."""
+        is_filled = (tables[..., [WEIGHT, WEIGHT]] if regression else tables[..., :-1]) != 0
+        place, level, label = np.unravel_index(np.flatnonzero(is_filled), is_filled.shape)
+        weight, incomplete = tables[place, level, label], tables[:, -1, -1].nonzero()[0]
+        level = np.where(level == tables.shape[1] - 1, MISSING, level)
+        n_missing = zip(
+            columns[incomplete].tolist(), map(int, tables[incomplete, -1, -1]), strict=True
+        )
+        return Counts(columns[place], level, label, weight, dict(n_missing))
 
     def merged(self, class_of: Ints) -> "Counts":
         """Merges neighbouring classes. `class_of` has each one's new class, and never falls."""
@@ -69,17 +79,25 @@ class Counts:
 
     @staticmethod
     def joined(parts: Sequence["Counts"]) -> "Counts":
-        fields = [(part.column, part.level, part.label, part.weight) for part in parts]
-        empty = [(np.empty(0, np.int64),) * 3 + (np.empty(0),)]
-        column, level, label, weight = map(np.concatenate, zip(*empty, *fields, strict=True))
-        n_missing = {j: n for part in parts for j, n in part.n_missing.items() if n}
+        if len(filled := [part for part in parts if len(part.weight)]) == 1:
+            return filled[0]
+        fields = [
+            (part.column, part.level, part.label, part.weight) for part in (_NO_COUNTS, *filled)
+        ]
+        column, level, label, weight = map(np.concatenate, zip(*fields, strict=True))
+        n_missing = {j: n for part in parts for j, n in part.n_missing.items()}
         return Counts(column, level, label, weight, n_missing)
+
+
+_NO_COUNTS = Counts(*np.empty((3, 0), np.int64), np.empty(0), {})
 
 
 def count_levels(
     cells: Cells, columns: Ints, labels: Codes, n_classes: int, weights: Floats, n_threads: int
 ) -> Counts:
     """Counts the classes in each level of the columns. Empty `weights` count every row once."""
+    if len(columns) == 0:
+        return _NO_COUNTS
     n_threads = threads_for(len(columns) * len(labels), n_threads)
     as_bytes = cells.layout[columns, STORAGE] == UINT8
     if len(weights) or labels.dtype != np.uint8:
@@ -171,7 +189,7 @@ def _count_sparse(
     weight = np.bincount(cell, weights[counted] if len(weights) else None).astype(np.float64)
     level, label = np.divmod(pairs, n_classes)
     level[level == n_levels] = MISSING
-    n_missing = {j: int(np.count_nonzero(bins == n_levels))}
+    n_missing = {j: n} if (n := int(np.count_nonzero(bins == n_levels))) else {}
     return Counts(np.full(len(level), j), level, label, weight, n_missing)
 
 

@@ -1,6 +1,7 @@
 """Runs a whole fit: it weighs the rows, grows a tree, and prunes or tunes it."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -110,12 +111,23 @@ class _Fitter:
     seed: int
     n_threads: int
 
-    def grow(self, observations: Observations, settings: Settings, n_threads: int) -> FittedTree:
-        """Grows one tree, and prunes it as far as that takes no held-out rows."""
+    def grow(
+        self,
+        observations: Observations,
+        settings: Settings,
+        n_threads: int,
+        parts: Sequence[Observations] = (),
+    ) -> FittedTree:
+        """Grows one tree, and prunes it as far as that takes no held-out rows.
+
+        With `parts` of the observations it grows a forest, which `settings` must leave unpruned.
+        """
         begin("Growing")
-        grower = self.table.grower(observations, settings, self.seed, n_threads)
+        grower = self.table.grower(observations, parts, settings, self.seed, n_threads)
         fragments, n_threads = grower.grow(), grower.backend.n_threads
-        tree = freeze(fragments, self.table.data, observations.weights, grower.fit, n_threads)
+        tree = freeze(
+            fragments, self.table.data, observations.weights, grower.fit, n_threads, len(parts) or 1
+        )
         tree = keep_best(tree, settings.max_leaf_nodes)
         if settings.record.like_j48:
             tree = collapse(tree)
@@ -134,8 +146,10 @@ class _Fitter:
         data, hidden = table.data, sorted(j for j in identifiers if identifiers[j])
         hiding = replace(self, table=MemoryTable(data.with_values_hidden(hidden), table.weights))
 
-        def grow(rows: Observations, settings: Settings, n_threads: int) -> FittedTree:
-            tree = hiding.grow(rows, settings, n_threads)
+        def grow(
+            rows: Observations, parts: list[Observations], settings: Settings, n_threads: int
+        ) -> FittedTree:
+            tree = hiding.grow(rows, settings, n_threads, parts)
             features = list(tree.features)
             for j in hidden:  # Each gets its kind back, though none of its values.
                 features[j] = data.feature(j, np.empty(0, np.int64))

@@ -1,5 +1,6 @@
 """What a fit needs from its table, and how a table in memory provides it."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -12,6 +13,7 @@ from fasttree.grow.batches import Batch, root_nodes, store_of
 from fasttree.grow.grower import Grower
 from fasttree.grow.memory import memory_backend
 from fasttree.grow.settings import Settings
+from fasttree.kernels.core.records import NodeSamples
 from fasttree.scores.observations import Observations
 from fasttree.scores.repeats import COUNTS, are_whole
 from fasttree.scores.scanning import weights_are_counts
@@ -35,8 +37,14 @@ class TrainingTable(Protocol):
         """Applies the class weights. A table in parts keeps the result on its workers."""
 
     def grower(
-        self, observations: Observations, settings: Settings, seed: int, n_threads: int
-    ) -> Grower: ...
+        self,
+        observations: Observations,
+        parts: Sequence[Observations],
+        settings: Settings,
+        seed: int,
+        n_threads: int,
+    ) -> Grower:
+        """Starts one tree or, in memory, one for each of these `parts` of the observations."""
 
 
 class MemoryTable:
@@ -64,9 +72,22 @@ class MemoryTable:
         return Observations(weights, reading=reading)
 
     def grower(
-        self, observations: Observations, settings: Settings, seed: int, n_threads: int
+        self,
+        observations: Observations,
+        parts: Sequence[Observations],
+        settings: Settings,
+        seed: int,
+        n_threads: int,
     ) -> Grower:
-        backend, samples = memory_backend(self.data, observations, settings, n_threads)
-        fit = backend.fit
-        root = root_nodes([fit.n_rows], len(samples.fractions) == 0, seed)
-        return Grower(backend, Batch.of_roots(fit, store_of(samples), root, fit.stats[None]))
+        backend, roots = memory_backend(self.data, observations, settings, n_threads, parts)
+        sizes = [len(samples.packed_rows) for samples, _ in roots]
+        samples = (
+            roots[0][0]
+            if len(roots) == 1
+            else NodeSamples(*map(np.concatenate, zip(*(each for each, _ in roots), strict=True)))
+        )
+        nodes, stats = (
+            root_nodes(sizes, len(samples.fractions) == 0, seed),
+            np.array([each for _, each in roots]),
+        )
+        return Grower(backend, Batch.of_roots(backend.fit, store_of(samples), nodes, stats))

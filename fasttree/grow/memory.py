@@ -1,11 +1,12 @@
 """The grower's back end for a table that is in memory."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 
-from fasttree.arrays import Floats, Layout, Records
+from fasttree.arrays import Floats, Layout, Records, Stats
 from fasttree.data.cells import columns_with_missing
 from fasttree.data.dataset import Dataset
 from fasttree.grow.batches import Batch, unshared
@@ -41,15 +42,17 @@ class MemoryBackend:
         weights: Floats,
         targets: Floats,
         n_threads: int,
-        n_trees: int = 1,
+        sizes: Sequence[int],
     ) -> None:
-        """Bins the table. `weights` and `targets` are as in BinnedData."""
+        """Bins the table. `weights` and `targets` are as in BinnedData.
+
+        `sizes` has the number of rows in each tree.
+        """
         self.fit, self.rows_done = fit, np.zeros(1, np.int64)
-        self._n_rows = min(n_rows, fit.n_rows)  # Rows of weight 0 take no part.
+        self._n_rows, n_trees = max(sizes), len(sizes)
         self._n_numeric = int(np.count_nonzero(layout[:, STORAGE] >= FLOAT32))
-        self._n_cells = self._n_rows * len(layout)
         # Growing reads each cell once per level, so threads pay sooner than in a single pass.
-        self.n_threads = threads_for(8 * n_trees * self._n_cells, n_threads)
+        self.n_threads = threads_for(8 * sum(sizes) * len(layout), n_threads)
         self._sorts_all = fit.params.selection == BY_C45 and self._n_numeric > 0
         self._may_share = fit.params.share_missing and (
             len(fit.with_missing) > 0
@@ -161,22 +164,38 @@ class MemoryBackend:
 
 
 def memory_backend(
-    data: Dataset, observations: Observations, settings: Settings, n_threads: int
-) -> tuple[MemoryBackend, NodeSamples]:
-    """Sets up the back end for a whole table. Also returns the rows that have weight."""
-    algorithm, weights, counts = settings.record, observations.weights, None
-    # The classic trees count rows as their authors do, whatever the weights stand for.
-    if algorithm.self_tuning and len(observations.counts):
-        weights, counts = weights / np.maximum(observations.counts, 1), observations.counts
-    samples, stats = all_rows(data, weights, algorithm.regression, counts, n_threads)
+    data: Dataset,
+    observations: Observations,
+    settings: Settings,
+    n_threads: int,
+    parts: Sequence[Observations] = (),
+) -> tuple[MemoryBackend, list[tuple[NodeSamples, Stats]]]:
+    """Sets up the back end. Also returns the rows with weight and their stats, for each part.
+
+    Limits that are a share of the rows are taken from the first part, for all.
+    """
+    algorithm = settings.record
+
+    def weights_and_counts(rows: Observations) -> tuple[Floats, Floats | None]:
+        # The classic trees count rows as their authors do, whatever the weights stand for.
+        if algorithm.self_tuning and len(rows.counts):
+            return rows.weights / np.maximum(rows.counts, 1), rows.counts
+        return rows.weights, None
+
+    roots = [
+        all_rows(data, weights, algorithm.regression, counts, n_threads)
+        for weights, counts in map(weights_and_counts, parts or [observations])
+    ]
+    (samples, stats), weights = roots[0], weights_and_counts(observations)[0]
     used_codes, with_missing = data.used_codes(weights, n_threads)
     fit = FitContext.of(data, used_codes, with_missing, len(samples.packed_rows), stats, settings)
     if algorithm.self_tuning:
-        fit = replace(
-            fit, params=fit.params._replace(scales=spreads_of(data.cells.layout, samples))
-        )
+        scales = spreads_of(data.cells.layout, samples)
+        fit = replace(fit, params=fit.params._replace(scales=scales))
     # Rows of weight 0 are not among the samples, so weights of 1 need not be summed.
-    if are_zeros_and_ones(weights):
-        weights = np.empty(0)
+    weights = np.empty(0) if are_zeros_and_ones(weights) else weights
     targets = data.target.values if algorithm.regression else np.empty(0)
-    return MemoryBackend(fit, data.cells.layout, data.n_rows, weights, targets, n_threads), samples
+    sizes = [len(samples.packed_rows) for samples, _ in roots]
+    return MemoryBackend(
+        fit, data.cells.layout, data.n_rows, weights, targets, n_threads, sizes
+    ), roots

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.arrays import Floats, Ints, Stats
-from fasttree.criteria import CRITERIA
+from fasttree.criteria import CRITERIA, x_log_x
 from fasttree.errors import InputError, check_choice
 from fasttree.grow.algorithms import ALGORITHMS, Algorithm
 from fasttree.kernels.core.limits import ROW_ROUNDING
@@ -18,7 +18,6 @@ from fasttree.scores.repeats import COPIES, COUNTS, ROWS
 from fasttree.tree.origin import Origin
 
 _UNLIMITED = 2**62
-_MOST_LOGS = 2**18  # Beyond so many, computing x log x beats looking it up.
 _MANY_VALUED = 0.3  # C4.5 leaves a column with this many levels per row out of the average gain.
 
 
@@ -181,7 +180,7 @@ class Settings:
             averaged=averaged,
             unit_weights=np.array(units, np.float64),
             charges_subsets=record.self_tuning,
-            logs=_x_log_x(n_rows if criterion.looks_up_logs else -1),
+            logs=x_log_x(n_rows if criterion.looks_up_logs else -1),
         )
 
     def _n_features(self, n_columns: int) -> int:
@@ -195,9 +194,3 @@ class Settings:
 
 def _amount(limit: float, whole: float) -> int:
     return min(int(limit), _UNLIMITED) if isinstance(limit, Integral) else math.ceil(limit * whole)
-
-
-def _x_log_x(highest: int) -> Floats:
-    """Returns a lookup table of x log x, for the whole numbers up to `highest`."""
-    x = np.arange(min(highest + 1, _MOST_LOGS), dtype=np.float64)
-    return x * np.log(np.maximum(x, 1.0))

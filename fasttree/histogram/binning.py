@@ -26,7 +26,7 @@ _SAMPLED_PER_BIN = 8  # Where there are thousands of bins, this many rows are sa
 _GRID_CELLS = 4096  # A BinLookup has at least this many.
 _SPREAD_ROWS = 4096  # Spreads settle ties, so this size is a part of the result and is not tuned.
 _COLUMNS_SAMPLED_TOGETHER = 256
-_CELLS_PER_SAMPLE = 8
+CELLS_PER_SAMPLE = 12  # Reading and sorting a sampled value takes as long as binning so many.
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
@@ -154,7 +154,7 @@ def _numeric_edges(
             place_edges(samples[part], edges[part], n_bins[part])
 
     n_threads = threads_for(
-        _CELLS_PER_SAMPLE * len(layout) * max(n_sampled, TUNING.sample_rows), n_threads
+        CELLS_PER_SAMPLE * len(layout) * max(n_sampled, TUNING.sample_rows), n_threads
     )
     n_parts = max(n_threads, len(layout) // _COLUMNS_SAMPLED_TOGETHER)
     thread_map(place, spans(len(layout), n_parts), n_threads)

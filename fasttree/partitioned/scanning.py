@@ -10,19 +10,20 @@ from fasttree.criteria import CRITERIA, is_regression
 from fasttree.data.counts import Counts
 from fasttree.data.description import Description
 from fasttree.data.encode.categories import Levels
-from fasttree.data.tally import Tally
 from fasttree.data.target import ContinuousTarget
+from fasttree.kernels.split.scanning import ScannedRows, Thresholds, search_bins
 from fasttree.partitioned.encodings import united
 from fasttree.partitioned.histograms import ColumnHistogram
 from fasttree.partitioned.parts import Parts
 from fasttree.partitioned.search import NodeSearch, all_of, prepare, recount
 from fasttree.partitioned.shards import Shard, shards_of
 from fasttree.partitioned.summary import MISSING_ROWS, SQUARED_WEIGHT, TableSummary, summarise_table
+from fasttree.partitioned.tally import Tally
 from fasttree.progress import begin
 from fasttree.scores.identifiers import Numbering, describing_columns
-from fasttree.scores.numeric import Thresholds, scan_params
+from fasttree.scores.numeric import no_thresholds, scan_params
 from fasttree.scores.repeats import COUNTS, ROWS, RowSketch, may_be_counts
-from fasttree.scores.statistics import ScanStatistics
+from fasttree.scores.statistics import ScanStatistics, with_thresholds
 from fasttree.tuning import TUNING
 
 
@@ -42,7 +43,7 @@ def gather_parts(parts: Parts, criterion: str, repeats: str) -> tuple[Descriptio
         squares.append(Counts.of_table(j, histogram[:, [SQUARED_WEIGHT, MISSING_ROWS]]))
 
     are_counts = weights_are_counts(parts, summary, data, regression, repeats)
-    totals, cuts = summary.columns[0].histogram.sum(axis=0), Thresholds()
+    totals, cuts = summary.columns[0].histogram.sum(axis=0), no_thresholds(0, 2)
     numberings: dict[int, Numbering] = {}
     if data.is_numeric.any():
         stats = summary.moments if regression else np.append(totals[order], summary.n_rows)
@@ -52,9 +53,10 @@ def gather_parts(parts: Parts, criterion: str, repeats: str) -> tuple[Descriptio
     statistics = ScanStatistics(
         criterion,
         summary.n_rows,
-        Counts.joined(histograms + cuts.histograms),
+        with_thresholds(Counts.joined(histograms), data, cuts, regression),
+        data.is_numeric.nonzero()[0],
         cuts.beside,
-        cuts.tallies,
+        cuts.n_independent,
         summary.moments,
         None if summary.heaviest is None else Counts.joined(squares),
         summary.all_squares,
@@ -139,11 +141,12 @@ def _split_numeric_columns(
     recount(list(zip(searches, edges, strict=True)), shards)
     prepare(searches, scan_params(CRITERIA[criterion]), shards)
 
-    cuts = Thresholds(tallies=dict(zip(columns.tolist(), tallies, strict=True)))
-    for j, node_search in zip(columns.tolist(), searches, strict=True):
-        binned, histogram, rows = node_search.binned()
-        node = histogram, stats, rows, inexact
-        cuts.add(j, binned, 0, CRITERIA[criterion], node, node_search.buffers(binned))
+    cuts = no_thresholds(len(columns), len(stats))
+    cuts.n_independent[:] = [tally.n_independent for tally in tallies]
+    for place, node_search in enumerate(searches):
+        binned, histogram, fetched = node_search.binned()
+        rows = ScannedRows(scan_params(CRITERIA[criterion]), fetched, stats, inexact, are_counts)
+        search_bins(binned, 0, histogram, rows, node_search.buffers(binned), cuts, place)
     return cuts, {int(columns[i]): numbering for i, numbering in numberings.items()}
 
 
@@ -152,7 +155,7 @@ _Survey = tuple[list[Floats], list[Tally], dict[int, Numbering]]  # Each part gi
 
 def _survey(share: float, n_classes: int, are_counts: bool, shard: Shard) -> _Survey:
     columns = list(range(len(shard.cells.layout)))
-    tallies = [Tally.of_column(shard.cells.column(j), shard.weights, are_counts) for j in columns]
+    tallies = [Tally.of_column(shard, j, are_counts) for j in columns]
     sample = shard.sample(np.array(columns), min(share, 1.0))
     return [sample], tallies, _numberings(columns, n_classes, shard)
 

@@ -1,5 +1,6 @@
 """A table on Dask, as the fit's pipeline takes it."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -63,7 +64,12 @@ class DaskTable:
         return Observations(np.empty(0), reading=reading)
 
     def grower(
-        self, observations: Observations, settings: Settings, seed: int, n_threads: int
+        self,
+        observations: Observations,
+        parts: Sequence[Observations],
+        settings: Settings,
+        seed: int,
+        n_threads: int,
     ) -> Grower:
         data, shards = self.data, self._parts
         assert isinstance(shards, DaskParts)

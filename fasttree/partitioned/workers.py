@@ -128,7 +128,9 @@ def finish(
     fractions = shard.fractions[packed_rows & LOW] if len(shard.fractions) else shard.fractions
     starts = np.append(0, sizes.sum(axis=0)[order].cumsum())
     rows = Partition(NodeSamples(packed_rows, fractions), starts, stats)
-    backend = MemoryBackend(fit, shard.cells.layout, len(shard), shard.weights, shard.targets, 1)
+    backend = MemoryBackend(
+        fit, shard.cells.layout, len(shard), shard.weights, shard.targets, 1, [len(shard)]
+    )
     store, nodes = _located(rows, nodes)
     first = Batch(TreeFragment.of_leaves(stats), store_of(store.front), nodes)
     return as_one(Grower(backend, first, shows_progress=False).grow())

@@ -37,7 +37,7 @@ def collapse(tree: FittedTree) -> FittedTree:
     """Makes a leaf of every subtree that does not lower the training error."""
     errors = risks_of(tree.stats, "error")
     below = np.where(tree.nodes["column"] == LEAF, errors, 0.0)
-    sum_upwards(tree.parents, below.reshape(-1, 1))
+    sum_upwards(tree.parents, below)
     return tree.pruned(below >= errors - _COLLAPSE_SLACK)
 
 

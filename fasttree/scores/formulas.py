@@ -1,47 +1,36 @@
 """Computes every score of every column from the columns' histograms."""
 
 import math
-from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import SQUARES, WEIGHT, AnyArray, Floats, Ints, Stats
+from fasttree.arrays import SQUARES, WEIGHT, AnyArray, Floats, Floats2D, Ints, Stats
 from fasttree.data.counts import MISSING, Counts, begins_run
 from fasttree.errors import InputError
+from fasttree.kernels.scores.formulas import (
+    CLASS_SCORES,
+    NOISE,
+    ColumnCounts,
+    measure_impurities,
+    score_columns,
+)
 
 MISSING_POLICIES = ("category", "scale")
-_NOISE = 1e-14  # A gain below this share of the impurity is rounding.
 
 
 def nats_per_unit(base: Any) -> float:
-    if not isinstance(base, Real) or not 1 < float(base) < math.inf:
+    if not isinstance(base, (int, float, Real)) or not 1 < float(base) < math.inf:
         raise InputError(f"base must be above 1, as 2 for bits or math.e for nats, not {base!r}.")
     return math.log(float(base))
 
 
-class _Runs:
-    """Sums values over the runs of equal numbers in `groups`."""
-
-    def __init__(self, groups: Ints, n_groups: int) -> None:
-        self._starts, self._n_groups = np.flatnonzero(begins_run(groups)), n_groups
-        self._present = groups[self._starts]
-
-    def sums(self, values: Floats) -> Floats:
-        # reduceat adds pairwise, which stays accurate over a million values.
-        totals = np.zeros(self._n_groups)
-        totals[self._present] = np.add.reduceat(values, self._starts)
-        return totals
-
-
-def impurities(groups: Ints, weights: Floats, n_groups: int) -> tuple[Floats, Floats, Floats]:
-    """Returns each group's weight, entropy in nats and Gini impurity. Weights must be positive."""
-    runs = _Runs(groups, n_groups)
-    totals = runs.sums(weights)
-    shares = weights / totals[groups]
-    entropy = runs.sums(shares * -np.log(np.maximum(shares, 1e-308)))
-    return totals, entropy + 0.0, runs.sums(shares * (1 - shares))
+def impurities(weights: Floats, starts: Ints) -> Floats2D:
+    """Returns rows with the weight, entropy in nats and Gini impurity of each run of weights."""
+    measures = np.empty((3, len(starts)))
+    measure_impurities(weights, np.append(starts, len(weights)), measures)
+    return measures
 
 
 class Branches:
@@ -49,13 +38,20 @@ class Branches:
 
     def __init__(self, counts: Counts, n_columns: int) -> None:
         column, level = counts.column, counts.level
-        self.is_first = begins_run(column, level)
-        self.counts, self.n_columns, starts = counts, n_columns, np.flatnonzero(self.is_first)
-        self.column, self.level = column[starts], level[starts]
-        self.is_known, self._columns = self.level != MISSING, _Runs(self.column, n_columns)
+        self.counts, self.n_columns, starts = (
+            counts,
+            n_columns,
+            begins_run(column, level).nonzero()[0],
+        )
+        self.column, self.is_known = column[starts], level[starts] != MISSING
+        self._firsts = begins_run(self.column).nonzero()[0]
+        self._present = self.column[self._firsts]
 
     def per_column(self, values: Floats) -> Floats:
-        return self._columns.sums(values)
+        # reduceat adds pairwise, which stays accurate over a million values.
+        totals = np.zeros(self.n_columns)
+        totals[self._present] = np.add.reduceat(values, self._firsts)
+        return totals
 
 
 def score_means(
@@ -68,44 +64,24 @@ def score_means(
     means = branches.per_column(total * counted) / counted_weight
     fall = branches.per_column(counted * weight * (total / weight - means[branches.column]) ** 2)
     variance = moments[SQUARES] / moments[WEIGHT]
-    gain = _without_rounding(fall / moments[WEIGHT], variance)
+    gain = np.minimum(fall / moments[WEIGHT], variance)
+    gain[gain <= NOISE * variance] = 0.0
     explained = gain / (variance or 1.0)
     return {"conditional_variance": variance - gain, "gain": gain, "explained": explained}, weight
-
-
-def _without_rounding(fall: Floats, parent: float) -> Floats:
-    return np.where(fall > _NOISE * parent, np.minimum(fall, parent), 0.0)
 
 
 def score_classes(
     branches: Branches, class_weights: Floats, missing: str, base: float
 ) -> tuple[dict[str, Floats], Floats]:
     """Returns each column's scores for a target of classes, and each branch's weight."""
-    counts, n_columns = branches.counts, branches.n_columns
-    column, is_known = branches.column, branches.is_known
-    weight, *of_branches = impurities(np.cumsum(branches.is_first) - 1, counts.weight, len(column))
-    total, split_info, _ = impurities(column, weight, n_columns)
-    of_parent = impurity_of(class_weights, math.e)
-
-    before: Sequence[Floats | float] = of_parent
-    share = weight / total[column]
-    if missing == "scale":
-        # The gain is the fall in impurity among the known rows, times their share of all rows.
-        known_weight, *of_known = _impurities_of_known(counts, len(class_weights), n_columns)
-        before, share = [known_weight / total * impurity for impurity in of_known], share * is_known
-    falls = [
-        start - branches.per_column(share * impurity)
-        for start, impurity in zip(before, of_branches, strict=True)
-    ]
-    gain, gini_gain = map(_without_rounding, falls, of_parent)
-    unit = nats_per_unit(base)
-    return {
-        "conditional_entropy": (of_parent[0] - gain) / unit,
-        "gain": gain / unit,
-        "split_info": split_info / unit,
-        "gain_ratio": np.divide(gain, split_info, out=np.zeros(n_columns), where=split_info > 0),
-        "gini_index": of_parent[1] - gini_gain,
-    }, weight
+    counts, scores = branches.counts, np.empty((branches.n_columns, len(CLASS_SCORES)))
+    cells, weights = (
+        ColumnCounts(*map(np.ascontiguousarray, (counts.level, counts.label, counts.weight))),
+        np.empty(len(branches.column)),
+    )
+    job = class_weights, missing == "scale", nats_per_unit(base), np.empty(len(class_weights))
+    score_columns(np.ascontiguousarray(counts.column), cells, *job, weights, scores)
+    return dict(zip(CLASS_SCORES, scores.T, strict=True)), weights
 
 
 def class_weights_in(counts: Counts, n_classes: int) -> AnyArray:
@@ -113,18 +89,7 @@ def class_weights_in(counts: Counts, n_classes: int) -> AnyArray:
     return np.bincount(counts.label[first], counts.weight[first], n_classes)
 
 
-def _impurities_of_known(
-    counts: Counts, n_classes: int, n_columns: int
-) -> tuple[Floats, Floats, Floats]:
-    known = counts.level != MISSING
-    keys = counts.column[known] * n_classes + counts.label[known]
-    pairs, cell = np.unique(keys, return_inverse=True)
-    weights = np.bincount(cell, counts.weight[known]).astype(float)
-    return impurities(pairs // n_classes, weights, n_columns)
-
-
 def impurity_of(weights: AnyArray, base: float) -> tuple[float, float]:
     """Returns the entropy and Gini impurity of one set of class weights."""
-    present = weights[weights > 0]
-    _, entropy, gini = impurities(np.zeros(len(present), np.int64), present, 1)
-    return float(entropy[0]) / nats_per_unit(base), float(gini[0])
+    _, (entropy,), (gini,) = impurities(weights.astype(np.float64), np.zeros(1, np.int64)).tolist()
+    return entropy / nats_per_unit(base), gini

@@ -38,9 +38,6 @@ class Numbering:
     @staticmethod
     def of(column: AnyArray, labels: Codes, n_classes: int, weights: Floats) -> "Numbering | None":
         """Returns None for any other kind of column, which its first few rows usually show."""
-        top = column[:8].tolist()
-        if len(weights) == 0 and any(value % 1 > 0 for value in top):
-            return None
         n = 256
         while True:
             has_weight = weights[:n] > 0 if len(weights) else True

@@ -9,32 +9,44 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.arrays import AnyArray
 from fasttree.data.adapters.frames import read_column
 from fasttree.data.adapters.tables import as_column
 from fasttree.data.dataset import Dataset
 from fasttree.data.encode.categories import encode_categories
 from fasttree.data.target import Target, check_length, read_weights
-from fasttree.data.values import Coded, Values
+from fasttree.data.values import Coded, Plain, Values
 from fasttree.errors import InputError, check_choice
+from fasttree.kernels.scores.formulas import (
+    INTEGER_SCORES,
+    INTEGER_TYPES,
+    MOST_CELLS,
+    score_integers,
+)
 from fasttree.scores.formulas import (
     MISSING_POLICIES,
     Branches,
     class_weights_in,
     impurity_of,
+    nats_per_unit,
     score_classes,
 )
 from fasttree.scores.statistics import gather
 from fasttree.threads import thread_count
 
+_INTEGER_TYPES = frozenset(map(np.dtype, INTEGER_TYPES))
+_MOST_INTEGERS = 1 << 23
+_CONSTANT = np.empty(0, np.uint8)
+
 
 def entropy(y: Any, *, sample_weight: Any = None, base: float = 2) -> float:
     """Returns the entropy of the classes in `y`, in bits unless `base` says otherwise."""
-    return _target_impurity(y, sample_weight, base)[0]
+    return _target_impurity("entropy", y, sample_weight, base)
 
 
 def gini(y: Any, *, sample_weight: Any = None) -> float:
     """Returns the chance that two rows drawn from `y` are of different classes."""
-    return _target_impurity(y, sample_weight, 2)[1]
+    return _target_impurity("gini", y, sample_weight, 2)
 
 
 def split_info(
@@ -107,10 +119,44 @@ def _read(values: Any, name: str) -> Values:
     return column
 
 
-def _target_impurity(y: Any, sample_weight: Any, base: float) -> tuple[float, float]:
-    labels = Target(_read(y, "y"), "y").labels
+def _of_integers(field: str, x: Any, y: Any, base: float) -> float | None:
+    """Scores small whole numbers in one call, and returns None for anything else."""
+    x, y = _integers(x), _integers(y)
+    # Long runs of bytes are counted faster by the scan's vector instructions.
+    if x is None or y is None or not 0 < len(y) * (1 if y.itemsize > 1 else 64) <= _MOST_INTEGERS:
+        return None
+    integers, floats = np.empty(6 * MOST_CELLS, np.int64), np.empty(6 * MOST_CELLS)
+    if (x is _CONSTANT or len(x) == len(y)) and score_integers(
+        x, y, nats_per_unit(base), integers, floats
+    ):
+        return floats.item(INTEGER_SCORES.index(field))
+    return None
+
+
+def _integers(values: Any) -> AnyArray | None:
+    if isinstance(values, Plain) and values.missing is None:
+        values = values.known
+    if type(values) is not np.ndarray or values.ndim != 1:
+        return None
+    if values.dtype not in _INTEGER_TYPES:
+        if values.dtype.kind not in "biu" or values.itemsize > 2:
+            return None
+        values = values.astype(np.uint8 if values.dtype.kind == "b" else np.int32)
+    return np.ascontiguousarray(values)
+
+
+def _target_impurity(field: str, y: Any, sample_weight: Any, base: float) -> float:
+    column = y if type(y) is np.ndarray else _read(y, "y")
+    if (
+        sample_weight is None
+        and (score := _of_integers(field, _CONSTANT, column, base)) is not None
+    ):
+        return score
+    labels = Target(_read(column, "y"), "y").labels
     weights = read_weights(sample_weight, len(labels))
-    return impurity_of(np.bincount(labels, weights if len(weights) else None), base)
+    return impurity_of(np.bincount(labels, weights if len(weights) else None), base)[
+        field == "gini"
+    ]
 
 
 def _score(
@@ -124,6 +170,11 @@ def _score(
 ) -> float:
     if categorical not in (None, True, False):
         raise InputError(f"categorical must be None, True or False, not {categorical!r}.")
+    check_choice("missing", missing, MISSING_POLICIES)
+    x, y = (v if type(v) is np.ndarray else _read(v, name) for v, name in ((x, "x"), (y, "y")))
+    is_plain = sample_weight is None and categorical is not False
+    if is_plain and (score := _of_integers(field, x, y, base)) is not None:
+        return score
     column, y = _read(x, "x"), as_column(y, "y")
     check_length("y", len(y), len(column), "x")
     if isinstance(column, Coded) and categorical is False:
@@ -133,7 +184,6 @@ def _score(
     data = Dataset({"x": column}, y, "all" if categorical else "auto")
     weights = read_weights(sample_weight, data.n_rows)
     criterion = "gini" if field == "gini_index" else "entropy"
-    check_choice("missing", missing, MISSING_POLICIES)
     counts = gather(data, weights, criterion, thread_count(-1)).counts
     class_weights = class_weights_in(counts, len(data.target.classes))
     return float(score_classes(Branches(counts, 1), class_weights, missing, base)[0][field][0])

@@ -1,138 +1,128 @@
 """Finds each numeric column's best threshold, and counts the rows on either side of it."""
 
 import threading
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.arrays import Floats, Histogram, Ints, Stats
-from fasttree.criteria import Criterion
-from fasttree.data.counts import Counts
+from fasttree.arrays import Floats, Ints, Layout
+from fasttree.criteria import Criterion, x_log_x
 from fasttree.data.dataset import Dataset
-from fasttree.data.tally import Tally
-from fasttree.histogram.binning import bin_table, finer_bin_count
+from fasttree.histogram.binning import bin_table, finer_bin_count, single_column_data
 from fasttree.histogram.continuous import bin_continuous
 from fasttree.histogram.counting import all_rows, count_rows
-from fasttree.kernels.core.records import BinnedData, NodeSamples, SplitParams
+from fasttree.kernels.core.records import BinnedData, SplitParams
 from fasttree.kernels.grow.buffers import search_buffers
-from fasttree.kernels.histogram.nodes import n_inexact
 from fasttree.kernels.split.best_split import SearchBuffers
-from fasttree.kernels.split.scanning import best_threshold
-from fasttree.threads import thread_map, threads_for
+from fasttree.kernels.split.scanning import (
+    ScannedRows,
+    Thresholds,
+    search_binned_columns,
+    search_continuous_column,
+    search_short_columns,
+)
+from fasttree.threads import map_spans, spans, thread_map, threads_for
 from fasttree.tuning import TUNING
 
-_Node = tuple[Histogram, Stats, NodeSamples, int]  # The int is choose_split's `n_inexact`.
 _COLUMNS_AT_ONCE = 64  # A row of their bins fills one cache line.
+_CACHED_CELLS = 1 << 20  # Short columns are binned together, up to so many cells.
+_CELLS_PER_SORTED_ROW = 16
+_UNBINNED = single_column_data(
+    np.empty((1, 4), np.int64), np.empty(0, np.uint8), 1, *np.empty((2, 0))
+)
 
 
-@dataclass
-class Thresholds:
-    """The best splits by column. `beside` has the stored values around each threshold found."""
-
-    histograms: list[Counts] = field(default_factory=list)
-    beside: dict[int, Floats] = field(default_factory=dict)
-    tallies: dict[int, Tally] = field(default_factory=dict)
-
-    def add(
-        self,
-        j: int,
-        binned: BinnedData,
-        place: int,
-        criterion: Criterion,
-        node: _Node,
-        search: SearchBuffers,
-    ) -> None:
-        """Searches and records the best split of column j, which is at `place` in `binned`."""
-        histogram, stats, rows, inexact = node
-        bins = histogram[binned.bin_offsets[place] : binned.bin_offsets[place + 1]]
-        branches, split = np.zeros((3, len(stats))), search.split.node
-        params = scan_params(criterion)
-        if best_threshold(binned, place, params, histogram, stats, rows, inexact, search, branches):
-            self.beside[j] = np.concatenate([split["threshold"], split["above"]])
-        else:
-            branches[0] = bins[:-1].sum(axis=0)
-        branches[2] = bins[-1]
-        self.histograms.append(Counts.of_table(j, branches, criterion.is_regression))
+def no_thresholds(n_columns: int, n_stats: int) -> Thresholds:
+    beside, branches = np.full((n_columns, 2), np.nan), np.zeros((n_columns, 3, n_stats))
+    return Thresholds(beside, branches, np.zeros(n_columns))
 
 
-def scan_params(criterion: Criterion) -> SplitParams:
+def scan_params(criterion: Criterion, n_rows: int = -1) -> SplitParams:
     """Shares missing values, since the best threshold is the same under either policy for them."""
-    return SplitParams(criterion.code, criterion.is_regression, share_missing=True)
+    logs = x_log_x(n_rows if criterion.looks_up_logs else -1)
+    return SplitParams(criterion.code, criterion.is_regression, share_missing=True, logs=logs)
 
 
 def best_thresholds(
-    data: Dataset, criterion: Criterion, weights: Floats, n_threads: int
+    data: Dataset, criterion: Criterion, weights: Floats, are_counts: bool, n_threads: int
 ) -> Thresholds:
-    columns = np.flatnonzero(data.is_numeric)
-    if len(columns) == 0:
-        return Thresholds()
-    splitter = _Splitter(data, criterion, weights)
-    n_fitting = TUNING.histogram_counters // (splitter.max_bins * splitter.n_classes)
-    width = max(min(_COLUMNS_AT_ONCE, n_fitting), 1)
-    for start in range(0, len(columns), width):
-        group = columns[start : start + width]
-        splitter.split_group(group, threads_for(data.n_rows * len(group), n_threads))
-    return splitter.cuts
+    """The results have an entry for each numeric column."""
+    layout, regression = data.cells.layout[data.is_numeric], criterion.is_regression
+    if len(layout) == 0:
+        return no_thresholds(0, 2)
+    samples, stats = all_rows(data, weights, regression, None, n_threads)
+    n_rows, n_classes = len(samples.packed_rows), len(stats) - 1
+    is_short = n_rows <= TUNING.sorted_scan_rows * max(n_classes // 4, 1)
+    params = scan_params(criterion, n_rows if is_short else -1)
+    rows = ScannedRows(params, samples, stats, n_rows if len(weights) else 0, are_counts)
+    found, places = no_thresholds(len(layout), len(stats)), np.arange(len(layout))
+    targets = data.target.values if regression else np.empty(0)
+
+    def search_short(start: int, stop: int) -> None:
+        search = search_buffers(_UNBINNED, n_rows, 0, n_classes)
+        search_short_columns(
+            layout[start:stop], weights, targets, rows, search, found, places[start:stop]
+        )
+
+    if is_short:
+        map_spans(search_short, len(layout), _CELLS_PER_SORTED_ROW * n_rows, n_threads)
+        return found
+    n_fitting = TUNING.histogram_counters // (TUNING.max_bins * n_classes)
+    width = max(min(max(_COLUMNS_AT_ONCE, _CACHED_CELLS // data.n_rows), n_fitting), 1)
+    groups = [places[start : start + width] for start in range(0, len(layout), width)]
+    n_outer = n_threads if len(groups) >= 2 * n_threads and data.n_rows < TUNING.fine_rows else 1
+    searcher = _Searcher(layout, data.n_rows, weights, targets, rows, found, n_threads // n_outer)
+    thread_map(searcher.search_group, groups, n_outer)
+    return found
 
 
-class _Splitter:
-    def __init__(self, data: Dataset, criterion: Criterion, weights: Floats) -> None:
-        regression = criterion.is_regression
-        self.data, self.weights, self.criterion, self.cuts = data, weights, criterion, Thresholds()
-        self.targets = data.target.values if regression else np.empty(0)
-        self.rows, self.stats = all_rows(data, weights, regression)
-        self.n_classes = len(self.stats) - 1
-        self.max_bins = max(min(TUNING.max_bins, TUNING.histogram_counters // self.n_classes), 1)
-        if data.n_rows <= TUNING.small_node_rows // 8:  # So few rows are as quickly sorted.
-            self.max_bins = 1
+class _Searcher(NamedTuple):
+    layout: Layout
+    n_rows: int
+    weights: Floats
+    targets: Floats
+    rows: ScannedRows
+    found: Thresholds
+    n_threads: int
 
-    def split_group(self, group: Ints, n_threads: int) -> None:
-        layout, n_rows = self.data.cells.layout[group], self.data.n_rows
-        fine = bin_continuous(layout, n_rows, self.n_classes, self.weights, self.targets, n_threads)
-        local = threading.local()
+    def search_group(self, places: Ints) -> None:
+        layout, n_rows, weights, targets, rows, found, n_threads = self
+        n_classes, n_threads = len(rows.stats) - 1, threads_for(n_rows * len(places), n_threads)
+        fine = bin_continuous(layout[places], n_rows, n_classes, weights, targets, n_threads)
+        buffers = self._for_each_thread()
 
-        def split_fine(place: int) -> None:
-            binned, histogram = fine[place](self.rows, self.stats)
-            self._split(group[place], binned, 0, histogram, local)
+        def search_fine(i: int) -> None:
+            search_continuous_column(fine[i], rows, buffers(fine[i]), found, places[i:])
 
-        thread_map(split_fine, list(fine), n_threads)
-        if not (rest := [place for place in range(len(group)) if place not in fine]):
+        thread_map(search_fine, list(fine), n_threads)
+        if len(rest := np.delete(places, list(fine))) == 0:
             return
-        no_codes, local = np.zeros(len(rest), np.int64), threading.local()
-        max_bins = self.max_bins
+        max_bins = max(min(TUNING.max_bins, TUNING.histogram_counters // n_classes), 1)
         if n_rows >= TUNING.fine_rows:
-            max_bins = max(finer_bin_count(n_rows, len(rest) * self.n_classes), max_bins)
+            max_bins = max(finer_bin_count(n_rows, len(rest) * n_classes), max_bins)
+        no_codes, buffers = np.zeros(len(rest), np.int64), self._for_each_thread()
         binned = bin_table(
-            layout[rest],
-            n_rows,
-            no_codes,
-            no_codes[:0],
-            self.weights,
-            self.targets,
-            max_bins,
-            n_threads,
+            layout[rest], n_rows, no_codes, no_codes[:0], weights, targets, max_bins, n_threads
         )
         # Weights are summed on one thread, so that the scores do not depend on the thread count.
-        is_exact = len(self.weights) == len(self.targets) == 0
-        histogram = count_rows(binned, self.rows, self.stats, n_threads if is_exact else 1)
+        is_exact = len(weights) == len(targets) == 0
+        histogram = count_rows(binned, rows.samples, rows.stats, n_threads if is_exact else 1)
 
-        def split(i: int) -> None:
-            self._split(group[rest[i]], binned, i, histogram, local)
+        def search(span: tuple[int, int]) -> None:
+            search_binned_columns(binned, *span, histogram, rows, buffers(binned), found, rest)
 
-        thread_map(split, range(len(rest)), n_threads)
+        thread_map(search, spans(len(rest), 8 * n_threads - 7), n_threads)
 
-    def _split(
-        self, j: int, binned: BinnedData, place: int, histogram: Histogram, local: threading.local
-    ) -> None:
-        """Splits column j, which is at `place` in `binned`, with this thread's buffers."""
-        if not hasattr(local, "buffers"):
-            local.buffers = search_buffers(binned, len(self.rows.packed_rows), 0, self.n_classes)
-        j, node = int(j), (histogram, self.stats, self.rows, n_inexact(binned, self.rows))
-        self.cuts.add(j, binned, place, self.criterion, node, local.buffers)
-        bins = slice(binned.bin_offsets[place], binned.bin_offsets[place + 1] - 1)
-        used = histogram[bins, -1] > 0
-        if binned.is_single_valued[bins][used].all():  # The histogram already counts each value.
-            counts = histogram[bins, -1][used]
-            self.cuts.tallies[j] = Tally.of_counts(binned.edges[bins][used], counts)
-        else:
-            self.cuts.tallies[j] = Tally.of_column(self.data.cells.column(j), self.weights)
+    def _for_each_thread(self) -> Callable[[BinnedData], SearchBuffers]:
+        held, (n_rows, n_stats) = (
+            threading.local(),
+            map(len, (self.rows.samples.packed_rows, self.rows.stats)),
+        )
+
+        def buffers(binned: BinnedData) -> SearchBuffers:
+            if not hasattr(held, "buffers"):
+                held.buffers = search_buffers(binned, n_rows, 0, n_stats - 1)
+            return held.buffers  # type: ignore[no-any-return]
+
+        return buffers

@@ -1,6 +1,7 @@
 """The result of a scan: every column's scores against the target, and their ranking."""
 
 import math
+from collections import defaultdict
 from collections.abc import Collection
 from copy import copy
 from typing import Any
@@ -85,7 +86,7 @@ class Scan(Report):
             "kind": object_array(["categorical", "numeric"])[data.is_numeric.view(np.uint8)],
             "levels": levels,
             "missing": n_missing,
-            "threshold": _thresholds(data, statistics.cuts),
+            "threshold": _thresholds(data, statistics),
             **scores,
             "identifier": identifier,
         }
@@ -126,7 +127,8 @@ class Scan(Report):
         moments = self._statistics.moments
         self.variance = float(moments[SQUARES] / moments[WEIGHT])
         scores, weights = score_means(branches, moments, missing)
-        by_chance = Chance(self._statistics, branches, weights, missing).of_variance(self.variance)
+        chance = Chance(self._statistics, branches, weights, missing)
+        by_chance = chance.of_variance(self.variance)
         adjusted = {"adjusted_gain": _beyond_chance(scores["gain"], by_chance, self.variance)}
         return adjusted | scores, f"mean {moments[MEAN]:.6g}, variance {self.variance:.6g}"
 
@@ -150,7 +152,7 @@ class Scan(Report):
 
         histogram = np.zeros((len(self.classes), len(levels)))
         histogram[label, branch] = weight
-        total, entropy, gini = impurities(branch, weight, len(levels))
+        total, entropy, gini = impurities(weight, is_new.nonzero()[0])
         last = {"total": total, "entropy": entropy / nats_per_unit(self._base), "gini": gini}
         for value, weights in zip(python_values(self.classes), histogram, strict=True):
             name = str(value)
@@ -197,13 +199,22 @@ def _beyond_chance(gain: Floats, chance: Floats, whole: float) -> Floats:
     return np.where(np.abs(adjusted) > 1e-13 * whole, adjusted, 0.0)
 
 
-def _thresholds(data: Description, cuts: dict[int, Floats]) -> AnyArray:
+def _thresholds(data: Description, statistics: ScanStatistics) -> AnyArray:
     """Returns each column's threshold or NaN, as objects if some threshold is not a float."""
-    plain = all(data.axis(j).is_plain for j in cuts)
-    thresholds = np.full(data.n_columns, np.nan, float if plain else object)
-    for j, beside in cuts.items():
-        threshold = thresholds_between(data.axis(j), beside[:1], beside[1:])
-        thresholds[j] = python_values(threshold, data.axis(j).clock)[0]
+    has_cut = ~np.isnan(statistics.cuts[:, 0])
+    columns, cuts = statistics.numeric[has_cut], statistics.cuts[has_cut]
+    by_axis = defaultdict(list)  # The columns of a matrix all have the same.
+    for place, j in enumerate(columns.tolist()):
+        by_axis[id(data.encodings[j])].append(place)
+    axes = [data.axis(columns[places[0]]) for places in by_axis.values()]
+    thresholds = np.full(
+        data.n_columns, np.nan, float if all(axis.is_plain for axis in axes) else object
+    )
+    for axis, places in zip(axes, by_axis.values(), strict=True):
+        found = thresholds_between(axis, *cuts[places].T)
+        thresholds[columns[places]] = (
+            found.tolist() if axis.is_plain else object_array(python_values(found, axis.clock))
+        )
     return thresholds
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from fasttree.arrays import Floats
 from fasttree.criteria import default_criterion, is_regression
 from fasttree.data.dataset import Dataset
-from fasttree.data.tally import Tally
+from fasttree.kernels.histogram.binning import read_rows
 from fasttree.scores.identifiers import (
     Numbering,
     describing_columns,
@@ -19,20 +19,21 @@ from fasttree.scores.repeats import COUNTS, ROWS, RowSketch, are_whole, may_be_c
 from fasttree.scores.scan import Scan
 from fasttree.scores.statistics import ScanStatistics, gather
 
+_FIRST_ROWS = 2, 64
+_EXACT_KEY = 2.0**52
+
 
 def statistics_for_scan(
     data: Dataset, weights: Floats, criterion: str, repeats: str, n_threads: int
 ) -> ScanStatistics:
     """Gathers the statistics, with all that is needed to estimate chance and find identifiers."""
     regression = is_regression(criterion)
-    numberings = _numberings(data, weights, regression)
-    statistics = replace(gather(data, weights, criterion, n_threads), numberings=numberings)
-    if len(weights) == 0:
-        return statistics
-    if not weights_are_counts(data, weights, regression, repeats, n_threads):
-        return replace(statistics, repeats=ROWS)
-    tallies = {j: Tally.of_column(data.cells.column(j), weights, True) for j in statistics.tallies}
-    return replace(statistics, tallies=tallies).as_counts(float(weights.sum()))
+    are_counts = weights_are_counts(data, weights, regression, repeats, n_threads)
+    statistics = gather(data, weights, criterion, n_threads, are_counts)
+    statistics.numberings.update(_numberings(data, weights, regression))
+    if are_counts:
+        return statistics.as_counts(float(weights.sum()))
+    return replace(statistics, repeats=ROWS) if len(weights) else statistics
 
 
 def weights_are_counts(
@@ -53,10 +54,20 @@ def _numberings(data: Dataset, weights: Floats, regression: bool) -> dict[int, N
     if not data.is_numeric.any():
         return {}
     labels = np.zeros(data.n_rows, np.uint8) if regression else data.target.labels
-    n_classes = 1 if regression else len(data.target.classes)
+    n_classes, columns = 1 if regression else len(data.target.classes), data.is_numeric.nonzero()[0]
+    # A few rows rule out most columns at once, by a fraction or by a repeat within a class.
+    for n in _FIRST_ROWS:
+        rows = weights[:1024].nonzero()[0][:n] if len(weights) else np.arange(min(n, data.n_rows))
+        values = np.empty((len(columns), len(rows)))
+        read_rows(data.cells.layout[columns], rows, values)
+        keys = np.sort(values.clip(-_EXACT_KEY, _EXACT_KEY) * n_classes + labels[rows])
+        repeats = (keys[:, 1:] == keys[:, :-1]) & (np.abs(keys[:, 1:]) < _EXACT_KEY)
+        columns = columns[~((values > np.floor(values)).any(axis=1) | repeats.any(axis=1))]
+        if len(columns) == 0:
+            return {}
     return {
         j: numbering
-        for j in np.flatnonzero(data.is_numeric).tolist()
+        for j in columns.tolist()
         if (numbering := Numbering.of(data.cells.column(j), labels, n_classes, weights))
     }
 

@@ -52,7 +52,12 @@ def pick(
         scores, weights = score_classes(branches, totals, "category", 2)
         if not adjusts.any():
             return scores["gain"]
-        chance = Chance(replace(statistics, tallies={}), branches, weights, "category")
+        chance = Chance(
+            replace(statistics, n_independent=np.zeros(len(statistics.numeric))),
+            branches,
+            weights,
+            "category",
+        )
         return scores["gain"] - adjusts * chance.of_entropy(totals) / math.log(2)
 
     picked: list[int] = []
@@ -80,7 +85,7 @@ def _as_categories(data: Dataset, statistics: ScanStatistics) -> Cells:
     if not data.is_numeric.any():
         return data.cells
     columns = [data.cells.column(j) for j in range(data.n_columns)]
-    for j in np.flatnonzero(data.is_numeric).tolist():
-        above = columns[j] > statistics.cuts.get(j, [math.inf])[0]
+    for j, cut in zip(statistics.numeric.tolist(), statistics.cuts[:, 0], strict=True):
+        above = columns[j] > cut
         columns[j] = above.view(np.uint8) + 2 * np.isnan(columns[j]).view(np.uint8)
     return Cells(columns, np.where(data.is_numeric, 2, data.cells.layout[:, N_LEVELS]).tolist())

@@ -4,13 +4,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fasttree.arrays import MEAN, Floats, Stats
+from fasttree.arrays import MEAN, Floats, Floats2D, Ints, Stats
 from fasttree.criteria import CRITERIA, is_regression
 from fasttree.data.counts import Counts, count_levels, sum_levels
 from fasttree.data.dataset import Dataset
-from fasttree.data.tally import Tally
+from fasttree.data.description import Description
 from fasttree.histogram.counting import all_rows
 from fasttree.kernels.core.stats import TINY
+from fasttree.kernels.split.scanning import Thresholds
 from fasttree.scores.identifiers import Numbering
 from fasttree.scores.numeric import best_thresholds
 from fasttree.scores.repeats import COUNTS
@@ -23,8 +24,9 @@ class ScanStatistics:
     criterion: str
     n_rows: int  # not counting those of weight 0
     counts: Counts  # by level, or by side of the best threshold
-    cuts: dict[int, Floats]  # the stored values on either side of that threshold
-    tallies: dict[int, Tally]
+    numeric: Ints  # the numeric columns, and for each of them
+    cuts: Floats2D  # the stored values on either side of its threshold, or NaN,
+    n_independent: Floats  # and its number of independent thresholds: kernels/histogram/tally.py
     moments: Stats  # the stats of a numeric target. `counts` has deviations from its mean
     # With weights: the sums of their squares, per level of the categorical columns and in all.
     squares: Counts | None
@@ -57,12 +59,32 @@ def count_categories(
     return counts, moments, squares, squared.sum()
 
 
-def gather(data: Dataset, weights: Floats, criterion: str, n_threads: int) -> ScanStatistics:
+def gather(
+    data: Dataset, weights: Floats, criterion: str, n_threads: int, are_counts: bool = False
+) -> ScanStatistics:
     regression = is_regression(criterion)
     counts, moments, squares, all_squares = count_categories(data, weights, regression, n_threads)
-    splits = best_thresholds(data, CRITERIA[criterion], weights, n_threads)
-    n_rows = data.rows_with(weights)
-    counts = Counts.joined([counts, *splits.histograms]) if splits.histograms else counts
+    found = best_thresholds(data, CRITERIA[criterion], weights, are_counts, n_threads)
+    counts, n_rows = with_thresholds(counts, data, found, regression), data.rows_with(weights)
     return ScanStatistics(
-        criterion, n_rows, counts, splits.beside, splits.tallies, moments, squares, all_squares
+        criterion,
+        n_rows,
+        counts,
+        data.is_numeric.nonzero()[0],
+        found.beside,
+        found.n_independent,
+        moments,
+        squares,
+        all_squares,
+    )
+
+
+def with_thresholds(
+    counts: Counts, data: Description, found: Thresholds, regression: bool
+) -> Counts:
+    """Adds the numeric columns' counts to those of the categorical ones."""
+    if len(found.branches) == 0:
+        return counts
+    return Counts.joined(
+        [counts, Counts.of_tables(data.is_numeric.nonzero()[0], found.branches, regression)]
     )

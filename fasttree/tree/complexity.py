@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree.arrays import Floats, Ints
+from fasttree.arrays import Floats, Ints, Records
 from fasttree.kernels.prune.complexity import LEAVES, weakest_links
 from fasttree.tree.fitted import FittedTree
 from fasttree.tree.structure import gains_of, risks_of
@@ -31,19 +31,25 @@ def error_measure(tree: FittedTree) -> str:
     return tree.criterion if tree.is_regression else "error"
 
 
+def weakest_alphas(nodes: Records, risks: Floats) -> tuple[Floats, Floats, Ints]:
+    """Returns each node's alpha, and the fall in risk and the leaves that pruning it gives up."""
+    gains, alphas = gains_of(risks, nodes), np.empty(len(nodes))
+    links = np.empty((4, len(nodes)), np.int64)
+    weakest_links(nodes, gains, alphas, links)
+    return alphas, gains, links[LEAVES]
+
+
 def pruning_path(tree: FittedTree, measure: str) -> Path:
     risks = risks_of(tree.stats, measure) / tree.node_weights[0]
-    gains, alphas = gains_of(risks, tree.nodes), np.empty(tree.n_nodes)
-    links = np.empty((4, tree.n_nodes), np.int64)
-    weakest_links(tree.nodes, gains, alphas, links)
-    steps = np.flatnonzero(links[LEAVES])
+    alphas, gains, n_leaves = weakest_alphas(tree.nodes, risks)
+    steps = np.flatnonzero(n_leaves)
     steps = steps[np.argsort(alphas[steps], kind="stable")]
     whole = risks[tree.nodes["n_children"] == 0].sum()
     return Path(
         node_alphas=alphas,
         alphas=np.concatenate([[0.0], alphas[steps]]),
         risks=np.concatenate([[whole], gains[steps]]).cumsum(),
-        n_leaves=np.concatenate([[tree.n_leaves], -links[LEAVES, steps]]).cumsum(),
+        n_leaves=np.concatenate([[tree.n_leaves], -n_leaves[steps]]).cumsum(),
     )
 
 

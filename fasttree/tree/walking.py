@@ -7,7 +7,7 @@ import numpy as np
 from fasttree.arrays import Floats, Ints, Records
 from fasttree.data.cells import Cells
 from fasttree.kernels.tree.routing import Walk, blend, descend, trace
-from fasttree.threads import spans, thread_map, threads_for
+from fasttree.threads import map_spans
 
 _CELLS_PER_ROW = 16  # Sending a row down a tree costs about as much as reading this many cells.
 _ALL_ROWS = np.empty(0, np.int64)
@@ -24,21 +24,24 @@ class Walker:
     node_weights: Floats
     n_threads: int
 
-    def ends(self, rows: Ints | None = None) -> tuple[Ints, Ints]:
+    def ends(self, rows: Ints | None = None, roots: Ints | None = None) -> tuple[Ints, Ints]:
         """Returns the node where each row's single path ends, and the rows to be shared there.
 
-        ID3 and C4.5 share a row among all branches when its tested value is missing.
+        ID3 and C4.5 share a row among all branches when its tested value is missing. In a
+        forest, `roots` has the node at which each row starts.
         """
-        ends = np.empty(self.n_rows if rows is None else len(rows), np.int64)
+        ends = (
+            np.zeros(self.n_rows if rows is None else len(rows), np.int64)
+            if roots is None
+            else roots.copy()
+        )
 
-        def run(span: tuple[int, int]) -> None:
-            start, stop = span
+        def run(start: int, stop: int) -> None:
             listed = _ALL_ROWS if rows is None else rows[start:stop]
             layout, moving = self.cells.layout, np.empty(64, np.int64)
             descend(layout, self.nodes, self.routes, start, listed, moving, ends[start:stop])
 
-        n_threads = threads_for(len(ends) * _CELLS_PER_ROW, self.n_threads)
-        thread_map(run, spans(len(ends), n_threads), n_threads)
+        map_spans(run, len(ends), _CELLS_PER_ROW, self.n_threads)
         shared = (ends < 0).nonzero()[0]
         if len(shared):
             ends[shared] = ~ends[shared]
@@ -48,11 +51,10 @@ class Walker:
         """Averages the class shares of the nodes where each row stops, weighted by its portions."""
         blended = np.zeros((len(rows), class_shares.shape[1]))
 
-        def run(span: tuple[int, int]) -> None:
-            blend(self.walk(), rows[span[0] : span[1]], class_shares, blended[span[0] : span[1]])
+        def run(start: int, stop: int) -> None:
+            blend(self.walk(), rows[start:stop], class_shares, blended[start:stop])
 
-        n_threads = threads_for(len(rows) * _CELLS_PER_ROW, self.n_threads)
-        thread_map(run, spans(len(rows), n_threads), n_threads)
+        map_spans(run, len(rows), _CELLS_PER_ROW, self.n_threads)
         return blended
 
     def visits(self, rows: Ints) -> tuple[Ints, Floats, Ints]:

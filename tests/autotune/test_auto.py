@@ -118,9 +118,10 @@ def test_a_trial_has_the_losses_of_the_pruned_tree(case, learner, price):
     rows, ones = np.arange(len(data)), np.ones(len(data))
     truths = data.target.values if tree.is_regression else data.target.labels * 1.0
     held = HeldOut(data, rows, truths, np.array(case.weights or ones), ones, rows)
-    trial = Trial(tree, held, 1)
+    trial = Trial(lambda: tree, [held], price % 2 == 0, 1)
     for m, measure in enumerate(measures_of(tree)):
-        own = tree.replace(estimates=shrunk(tree, 3.0)).pruned(leaf_from(tree, measure) <= price)
+        estimates = shrunk(tree.stats, tree.parents, tree.is_regression, 3.0)
+        own = tree.replace(estimates=estimates).pruned(leaf_from(tree, measure) <= price)
         errors = squares = (own.answers(data) - held.truths) ** 2
         if not tree.is_regression:
             right = np.eye(len(tree.classes))[data.target.labels]

@@ -19,7 +19,6 @@ GROWING = [
     "kernels/grow/*.py",
     "kernels/split/*.py",
     "kernels/histogram/nodes.py",
-    "kernels/histogram/subtraction.py",
 ]
 # The scan and Dask use these, and have comparisons of their own.
 NOT_IN_A_FIT_IN_MEMORY = {"best_threshold", "mark_promising", "search_buffers", "partition_nodes"}
@@ -55,6 +54,6 @@ def test_every_step_of_growing_is_compared_with_the_reference(tmp_path):
     calls = json.loads((tmp_path / "calls.json").read_text())
     expected = set().union(*map(functions_in, GROWING))
     assert len(expected) > 80
-    assert expected - set().union(*calls.values()) == set()
+    assert sorted(name.rpartition(":")[2] for name in expected.difference(*calls.values())) == []
     for test in ("test_c45", "test_validation_pruning", "test_cost_complexity_pruning"):
-        assert functions_in("kernels/grow/batches.py") <= set(calls[test])
+        assert functions_in("kernels/grow/nodes.py") <= set(calls[test])

@@ -182,6 +182,7 @@ def test_built_kernels_call_only_python_and_the_c_library(library):
         "floor",
         "rint",
         "sqrt",
+        "exp",
         "log",
         "log10",
         "log1p",

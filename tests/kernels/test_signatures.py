@@ -12,7 +12,7 @@ from fasttree.kernels.encode.text import recode
 from fasttree.kernels.grow.partition import summarise
 from fasttree.kernels.prune.complexity import weakest_links
 from fasttree.kernels.runtime.loading import entry_of
-from fasttree.kernels.tree.freezing import clean_midpoints
+from fasttree.kernels.prune.shrinking import shrink
 
 ROWS, NONE = np.array([0, 1, 2 << 32]), np.empty(0)
 
@@ -61,15 +61,15 @@ def test_other_records_tuples_and_numbers_of_arguments():
 
 
 def test_scalars():
-    below, above, found = np.array([1.0]), np.array([2.0]), np.empty(1)
-    clean_midpoints(below, above, np.False_, 0, found)
-    assert found.tolist() == [1.5]
-    with pytest.raises(TypeError, match="from_float32 to be of type bool"):
-        clean_midpoints(below, above, 0.0, 0.0, found)
-    with pytest.raises(TypeError, match="stray to be of type float"):
-        clean_midpoints(below, above, False, "0", found)
+    stats, parents, found = np.array([[1.0, 3.0, 4.0]]), np.array([-1]), np.empty((1, 2))
+    shrink(stats, parents, np.False_, 0, found)
+    assert found.tolist() == [[0.25, 0.75]]
+    with pytest.raises(TypeError, match="is_regression to be of type bool"):
+        shrink(stats, parents, 0.0, 0.0, found)
+    with pytest.raises(TypeError, match="strength to be of type float"):
+        shrink(stats, parents, False, "0", found)
     with pytest.raises(OverflowError):
-        clean_midpoints(below, above, False, 10**400, found)
+        shrink(stats, parents, False, 10**400, found)
 
 
 def test_a_dtype_picks_among_the_signatures():

@@ -15,14 +15,19 @@ from fasttree.arrays import (
     Int32s2D,
     Ints,
     Layout,
+    Mask,
 )
 from fasttree.kernels.core.cells import UINT8, column_at, is_numeric, read_block, read_cell
 from fasttree.kernels.core.records import COARSE_BINS, FINE_BINS, LOW, BinnedData
 from fasttree.kernels.core.stats import weight_of
 from fasttree.kernels.histogram.nodes import has_bin_per_level
-from fasttree.kernels.runtime.arrays import clear
-from fasttree.kernels.runtime.decorators import inline, kernel
+from fasttree.kernels.runtime.arrays import address_of, clear
+from fasttree.kernels.runtime.decorators import helper, inline, kernel
 from fasttree.kernels.runtime.intrinsics import at, bytes_at, float_below, float_bits, prefetch
+
+_WITHIN_SPREAD = 16  # The spread covers one value in this many. More would crowd heavy tails.
+_CROWDED = 16  # A bin is crowded if it has this many times its even share of the sample.
+_REPEATED = 1 / 8  # If a larger share of the sample repeats, a bin for each value serves better.
 
 
 class BinLookup(NamedTuple):
@@ -222,13 +227,18 @@ def bin_finely(
     for first in range(start, stop, len(values)):
         for j in range(len(layout)):
             column, block = column_at(layout, j), bins[j, first : min(first + len(values), stop)]
-            centre, spread = scales.centre[j], scales.spread[j]
-            low = _squashed(scales.least[j] - centre, spread)
-            scale = n_bins / max(_squashed(scales.greatest[j] - centre, spread) - low, 1.0)
             read_block(column, first, values[: len(block)])
-            for i in range(len(block)):
-                place = grid_cell(_squashed(values[i] - centre, spread), low, scale, n_bins)
-                block[i] = n_bins if math.isnan(values[i]) else place
+            _place_finely(values[: len(block)], scales, j, n_bins, block)
+
+
+@inline
+def _place_finely(values: Floats, scales: Scales, j: int, n_bins: int, bins: Codes) -> None:
+    centre, spread = scales.centre[j], scales.spread[j]
+    low = _squashed(scales.least[j] - centre, spread)
+    scale = n_bins / max(_squashed(scales.greatest[j] - centre, spread) - low, 1.0)
+    for i in range(len(values)):
+        place = grid_cell(_squashed(values[i] - centre, spread), low, scale, n_bins)
+        bins[i] = n_bins if math.isnan(values[i]) else place
 
 
 @inline
@@ -240,25 +250,66 @@ def _squashed(offset: float, spread: float) -> float:
     return math.copysign(float(steps), offset)
 
 
-@kernel(binned=[FINE_BINS])
+@kernel(bins=[FINE_BINS])
+def fit_scales(samples: Floats2D, n_bins: int, scales: Scales, bins: Codes, is_even: Mask) -> None:
+    """Writes each column's scales from its sorted sample. `bins` is a buffer for that of one.
+
+    A column is even if no bin is crowded by frequent values, far clusters or outliers.
+    """
+    for j in range(len(samples)):
+        sample, first, stop = samples[j], 0, samples.shape[1]
+        while first < stop and not abs(sample[first]) < 1e300:
+            first += 1
+        while first < stop and not abs(sample[stop - 1]) < 1e300:
+            stop -= 1
+        known = sample[first:stop]
+        scales.centre[j], scales.spread[j], scales.least[j], scales.greatest[j] = 0.0, 1.0, 0.0, 0.0
+        if len(known):
+            # Values of many magnitudes crowd at zero, and not at their median.
+            median = known[len(known) // 2]
+            centre = 0.0 if 8 * _distance(known, 0.0, len(known) // 8) < abs(median) else median
+            spread = _distance(known, centre, len(known) // _WITHIN_SPREAD)
+            scales.centre[j], scales.spread[j] = centre, max(spread, 1e-300)
+            scales.least[j], scales.greatest[j] = known[0], known[-1]
+        _place_finely(sample, scales, j, n_bins, bins)
+        run, n_crowded, n_repeats = _CROWDED * max(len(sample) // n_bins, 1), 0, 0
+        for i in range(run, len(sample)):
+            n_crowded += bins[i] == bins[at(i - run)] and bins[i] < n_bins
+        for i in range(1, len(sample)):
+            n_repeats += sample[i] == sample[at(i - 1)]
+        is_even[j] = n_crowded == 0 and n_repeats <= _REPEATED * len(sample)
+
+
+@inline
+def _distance(ordered: Floats, centre: float, rank: int) -> float:
+    """Returns the distance from the centre that has this rank, counting from 0."""
+    least = math.inf
+    for i in range(len(ordered) - rank):
+        least = min(least, max(centre - ordered[i], ordered[at(i + rank)] - centre))
+    return least
+
+
+@helper
 def count_finely(
-    binned: BinnedData, packed_rows: Ints, counts: Int32s2D, histogram: Histogram
+    binned: BinnedData, packed_rows: Ints, histogram: Histogram, buffer: Floats2D
 ) -> None:
     """Writes the unweighted histogram of one finely binned column, and edges for its bins.
 
-    A bin's edge is some value that is in it, if any. `counts` is zeros, in the histogram's shape.
+    A bin's edge is some value that is in it, if any. `buffer` is as large as the histogram.
     """
-    bins, example = binned.bins, counts.shape[1] - 1
+    bins, example, width = binned.bins, histogram.shape[1] - 1, histogram.shape[1]
+    counts = bytes_at(address_of(buffer), 4 * histogram.size).view(np.int32)
+    clear(counts)
     for packed_row in packed_rows:
-        bin_counts = counts[bins[packed_row & LOW, 0]]
-        bin_counts[at(packed_row >> 32)] += 1
-        bin_counts[at(example)] = packed_row & LOW
+        first = bins[packed_row & LOW, 0] * width
+        counts[at(first + (packed_row >> 32))] += 1
+        counts[at(first + example)] = packed_row & LOW
     column = column_at(binned.layout, 0)
     for bin in range(len(histogram)):
-        ahead = counts[min(bin + 32, len(histogram) - 1), example]
+        ahead = counts[min(bin + 32, len(histogram) - 1) * width + example]
         prefetch(column.address + ahead * column.stride)
-        binned.edges[bin] = read_cell(column, int(counts[bin, example]))
+        binned.edges[bin] = read_cell(column, int(counts[bin * width + example]))
     for bin in range(len(histogram)):
         for k in range(example):
-            histogram[bin, k] = counts[bin, k]
+            histogram[bin, k] = counts[bin * width + k]
         histogram[bin, example] = weight_of(histogram[bin])

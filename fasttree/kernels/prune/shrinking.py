@@ -1,28 +1,57 @@
-"""Passes down and up a frozen tree, which the self-tuning tree uses to score its candidates."""
+"""Passes down and up a frozen tree or forest, in which a root has the parent -1."""
 
-from fasttree.arrays import Floats, Floats2D, Ints
-from fasttree.kernels.runtime.decorators import kernel
+from fasttree.arrays import MEAN, Floats, Floats2D, Ints, Mask, Stats2D
+from fasttree.kernels.core.stats import weight_of
+from fasttree.kernels.runtime.decorators import inline, kernel
 
 
 @kernel()
 def shrink(
-    parents: Ints, n_rows: Floats, raw: Floats2D, strength: float, estimates: Floats2D
+    stats: Stats2D, parents: Ints, is_regression: bool, strength: float, estimates: Floats2D
 ) -> None:
-    """Writes the estimates of hierarchical shrinkage (Agarwal and others, 2022): a split of n rows
-    moves them by n / (n + strength) of what it moves the `raw` class shares or mean.
+    for node in range(len(parents)):
+        above = estimates[max(parents[node], 0)]
+        shrink_node(stats, node, parents[node], is_regression, strength, above, estimates[node])
+
+
+@inline
+def shrink_node(
+    stats: Stats2D,
+    node: int,
+    parent: int,
+    is_regression: bool,
+    strength: float,
+    above: Floats,
+    estimates: Floats,
+) -> None:
+    """Writes a node's estimates by hierarchical shrinkage (Agarwal and others, 2022).
+
+    A split of n rows moves them by n / (n + strength) of what it moves the class shares or mean.
     """
-    for k in range(raw.shape[1]):
-        estimates[0, k] = raw[0, k]
-    for node in range(1, len(parents)):
-        parent = parents[node]
-        trust = n_rows[parent] / (n_rows[parent] + strength)
-        for k in range(raw.shape[1]):
-            estimates[node, k] = estimates[parent, k] + trust * (raw[node, k] - raw[parent, k])
+    own, parents = stats[node], stats[max(parent, 0)]
+    n_rows = parents[len(parents) - 1]
+    trust = n_rows / (n_rows + strength)
+    if is_regression:
+        estimates[0] = above[0] + trust * (own[MEAN] - parents[MEAN]) if parent >= 0 else own[MEAN]
+        return
+    weight, parents_weight = weight_of(own), weight_of(parents)
+    for k in range(len(estimates)):
+        share = own[k] / weight
+        estimates[k] = (
+            above[k] + trust * (share - parents[k] / parents_weight) if parent >= 0 else share
+        )
 
 
 @kernel()
-def sum_upwards(parents: Ints, totals: Floats2D) -> None:
-    """Adds each node's row to its parent's, from the leaves up."""
+def sum_upwards(parents: Ints, totals: Floats) -> None:
+    """Adds each node's total to its parent's, from the leaves up."""
     for node in range(len(parents) - 1, 0, -1):
-        for k in range(totals.shape[1]):
-            totals[parents[node], k] += totals[node, k]
+        totals[parents[node]] += totals[node]
+
+
+@kernel()
+def find_highest(parents: Ints, is_marked: Mask, highest: Ints) -> None:
+    """Writes the highest marked node on the path to each node, or else the node itself."""
+    for node in range(len(parents)):
+        above = highest[parents[node]] if parents[node] >= 0 else -1
+        highest[node] = above if above >= 0 and is_marked[above] else node

@@ -31,9 +31,9 @@ def kernel(holds_gil: bool = False, **dtypes: Sequence[DTypeLike] | str) -> Call
         @wraps(function)
         def run(*arguments: Any) -> Any:
             key = declared.dtypes_in(arguments) if dtypes else ()
-            if key not in entries:
-                entries[key] = entry_of(declared.signature(key))
-            return entries[key](arguments)
+            if (entry := entries.get(key)) is None:
+                entry = entries[key] = entry_of(declared.signature(key))
+            return entry(arguments)
 
         KERNELS.append(declared)
         HELPERS.append(Helper(function, called_as=run, is_inlined=False))

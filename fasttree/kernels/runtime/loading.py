@@ -32,7 +32,8 @@ def entry_of(signature: Signature) -> Entry:
     if not address:
         raise RuntimeError(f"{signature.symbol} could not be loaded. Install fasttree again.")
     function, checks = _PROTOTYPE(address), Checks(signature)
-    return lambda arguments: function(arguments, _HEADER, checks.address)
+    header, address_of_checks = ctypes.c_int64(_HEADER), ctypes.c_int64(checks.address)
+    return lambda arguments, _alive=checks: function(arguments, header, address_of_checks)
 
 
 @cache

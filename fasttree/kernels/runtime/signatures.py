@@ -1,8 +1,9 @@
 """Reads from a kernel's annotations the types that it is compiled for."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import product
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,7 +49,7 @@ class Kernel:
     def dtypes_in(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         """Returns the dtypes that tell which signature a call needs."""
         try:
-            return tuple([reduce(getattr, path, arguments[i]) for i, path in self._dtype_paths])
+            return tuple([dtype_of(arguments[i]) for i, dtype_of in self._dtype_paths])
         except (AttributeError, IndexError):
             return self._keys[0]  # Its check of the arguments will say what is wrong.
 
@@ -71,10 +72,13 @@ class Kernel:
         return list(product(*listed))
 
     @cached_property
-    def _dtype_paths(self) -> list[tuple[int, tuple[str, ...]]]:
+    def _dtype_paths(self) -> list[tuple[int, Callable[[Any], Any]]]:
         paths = {found.path[0]: found.path[1:] for found in self._parameters if _is_open(found)}
         names = self.function.__code__.co_varnames
-        return [(names.index(name), (*paths[name], "dtype")) for name in self._varied]
+        return [
+            (names.index(name), attrgetter(".".join([*paths[name], "dtype"])))
+            for name in self._varied
+        ]
 
     @cached_property
     def _parameters(self) -> list[Parameter]:

@@ -217,7 +217,7 @@ def mark_promising(
     inexact: int,
     search: SearchBuffers,
 ) -> None:
-    """Marks in `search.bounds.wanted` every bin that `choose_split` or `best_threshold`
+    """Marks in `search.bounds.wanted` every bin that `choose_split` or `search_bins`
     may open.
 
     Each level of a categorical column must have a bin of its own.

@@ -44,7 +44,7 @@ def descend(
     moving: Ints,
     ends: Ints,
 ) -> None:
-    """Writes the node at which each row stops, or ~node where a missing value shares it out.
+    """Moves each row from its node in `ends` to where it stops, or to ~node if it is shared there.
 
     If `rows` is empty, they are those from `start` on. A block of len(moving) rows steps down
     together, so that one row's wait for memory overlaps the others'.
@@ -53,7 +53,7 @@ def descend(
         current = ends[first : first + len(moving)]
         n_moving = len(current)
         for i in range(n_moving):
-            current[i], moving[i] = 0, i
+            moving[i] = i
         while n_moving:
             n_before, n_moving = n_moving, 0
             for turn in range(n_before):

@@ -1,0 +1,1 @@
+"""Kernels that turn the counts of a scan into its scores."""
