@@ -37,7 +37,7 @@ class Tuning:
     # The scan counts this many rows at a time: enough to read ahead, and few enough to cache.
     block_rows: int = 24_576
     # From this many rows on, text is coded by a kernel.
-    hashed_rows: int = 50_000
+    hashed_rows: int = 3000
     # Less work than this many cells is not worth a thread.
     thread_cells: int = 1 << 18
     # Within a kernel, less than this many are not worth offering to an idle thread.

@@ -29,11 +29,18 @@ class Cells:
             self.layout[:, STORAGE] = STORAGE_OF[arrays.dtype]
         else:
             self._arrays = [array.view() for array in arrays]
-            self.layout = np.empty((len(arrays), 4), np.int64)
-            for row, array in zip(self.layout, arrays, strict=True):
-                row[ADDRESS] = array.__array_interface__["data"][0]
-                row[STRIDE], row[STORAGE] = array.strides[0], STORAGE_OF[array.dtype]
+            fields = [
+                (a.ctypes.data if len(a) else 0, a.strides[0], STORAGE_OF[a.dtype], 0)
+                for a in arrays
+            ]
+            self.layout = np.array(fields, np.int64).reshape(-1, 4)
         self.layout[:, N_LEVELS] = n_levels
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether the columns that have rows are stored in different types."""
+        arrays = self._arrays
+        return isinstance(arrays, list) and len({a.dtype for a in arrays if len(a)}) > 1
 
     def column(self, j: int) -> AnyArray:
         arrays = self._arrays

@@ -18,12 +18,13 @@ from fasttree.data.cleaning import Cleaning
 from fasttree.data.dataset import Dataset
 from fasttree.data.encode.categories import as_plain, code_type, encode_categories, recoded
 from fasttree.data.encode.numbers import encode_numbers, plain_floats
+from fasttree.data.encode.text import Vocabulary
 from fasttree.data.encode.times import is_time, tick_length
 from fasttree.data.schema import Feature
 from fasttree.data.target import take_target
-from fasttree.data.values import Values, with_missing
+from fasttree.data.values import Coded, Values, with_missing
 from fasttree.errors import InputError
-from fasttree.threads import thread_map, threads_for
+from fasttree.threads import thread_count, thread_map
 
 
 class Matcher:
@@ -46,11 +47,17 @@ class Matcher:
             for j in tested
             if (levels := features[j].levels) is not None
         }
-        self._n_levels = [
+        self._vocabularies = {
+            j: Vocabulary(levels.astype(object))
+            for j in self._codes
+            if (levels := features[j].levels) is not None
+            and set(map(type, self._codes[j])) == {str}
+        }
+        self.n_levels = [
             len(self._codes[j]) + 1 if j in self._codes else 0 for j in range(len(features))
         ]
 
-    def encode(self, X: Any, n_threads: int) -> tuple[Cells, int]:
+    def encode(self, X: Any, n_jobs: int | None) -> tuple[Cells, int]:
         """Returns the encoded cells, with a column per feature, and the number of rows."""
         table = _table_of(X)
         positions = self._positions(table)
@@ -59,20 +66,34 @@ class Matcher:
 
         def encode(job: tuple[int, Any]) -> AnyArray:
             j, native = job
-            feature = self._features[j]
-            column = read_column(native, feature.name)
-            column = self._cleaners[j](column) if self._cleaners else column
-            if feature.levels is None:
-                return _match_numbers(column, feature)
-            return _match_levels(column, feature, self._codes[j])
+            column = read_column(native, self._features[j].name, self._vocabularies.get(j))
+            if not isinstance(column, Coded) or column.n_known == 0:
+                return self._matched(j, column)
+            if len(new := column.levels[column.n_known :]) == 0:
+                return column.codes
+            # Only the new texts need cleaning. One more code stands for the missing values.
+            new_codes = self._matched(j, Coded(np.arange(len(new) + 1), new))
+            return recoded(
+                column.codes, np.append(np.arange(column.n_known, dtype=new_codes.dtype), new_codes)
+            )
 
         arrays = [np.empty(0)] * len(self._features)  # No node reads an untested column.
         if table.n_rows:
             jobs = [(j, table.column(p)) for j, p in zip(self._tested, positions, strict=True)]
-            encoded = thread_map(encode, jobs, threads_for(table.n_rows * len(jobs), n_threads))
+            encoded = thread_map(
+                encode,
+                jobs,
+                thread_count(n_jobs, table.n_rows * (len(jobs) + 3 * len(self._vocabularies))),
+            )
             for j, array in zip(self._tested, encoded, strict=True):
                 arrays[j] = array
-        return Cells(arrays, self._n_levels), table.n_rows
+        return Cells(arrays, self.n_levels), table.n_rows
+
+    def _matched(self, j: int, column: Values) -> AnyArray:
+        feature, column = self._features[j], self._cleaners[j](column) if self._cleaners else column
+        if feature.levels is None:
+            return _match_numbers(column, feature)
+        return _match_levels(column, feature, self._codes[j])
 
     def _positions(self, table: Table) -> Sequence[int]:
         if self._has_names and table.labels is not None:
@@ -111,16 +132,22 @@ def training_dataset(
         if isinstance(truths, str | Integral):
             truths = table.column(table.find(truths, "to use as the target"))
         keys = [f.name if has_names and table.labels else j for j, f in enumerate(features)]
-        columns = {
-            feature.name: _cleaned(
-                table.column(table.find(key, "here, and the tree was fitted on it")),
-                feature,
-                cleaning,
-            )
-            for feature, key in zip(features, keys, strict=True)
-        }
+        is_same = table.matrix is not None and table.names == [f.name for f in features]
+        columns = (
+            X
+            if is_same and not (cleaning and cleaning.styles)
+            else {
+                feature.name: _cleaned(
+                    table.column(table.find(key, "here, and the tree was fitted on it")),
+                    feature,
+                    cleaning,
+                )
+                for feature, key in zip(features, keys, strict=True)
+            }
+        )
         truths = None if truths is None else _cleaned(as_column(truths, "y"), target, cleaning)
-        data = Dataset(columns, truths, [f.name for f in features if f.levels is not None])
+        categorical = [f.name for f in features if f.levels is not None]
+        data = Dataset(columns, truths, categorical)
     if data.names != [feature.name for feature in features]:
         raise InputError(
             "This Dataset's columns are not the tree's. Pass the one it was fitted on."
@@ -215,6 +242,12 @@ def _match_levels(column: Values, feature: Feature, code_of: dict[Any, int]) -> 
 def _match_numbers(column: Values, feature: Feature) -> AnyArray:
     """Encodes a column as floats that compare rightly with the feature's thresholds."""
     column = as_plain(column)  # Numbers may arrive as a category type.
+    if (
+        feature.is_plain
+        and column.known.dtype.kind in "iuf"
+        and (plain := plain_floats(column.known))
+    ):
+        return with_missing(plain[0], column.missing, np.nan)
     # The first value usually shows that the column is not all NaN, which spares a pass.
     if not any((part == part).any() for part in (column.known[:1], column.known)):
         return np.full(len(column), np.nan)

@@ -30,6 +30,7 @@ class Coded:
     levels: AnyArray
     declared: bool = False  # Declared levels keep their order, and count even if unused.
     clock: str = ""
+    n_known: int = 0  # So many of the first levels are the vocabulary that it was read with.
 
     def __len__(self) -> int:
         return len(self.codes)

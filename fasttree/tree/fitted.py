@@ -13,6 +13,7 @@ from fasttree.data.matching import Matcher
 from fasttree.data.schema import Feature
 from fasttree.errors import InputError
 from fasttree.kernels.core.records import CLASS_TIE, LEAF
+from fasttree.kernels.tree.descending import Steps
 from fasttree.kernels.tree.freezing import Source
 from fasttree.kernels.tree.measures import measure_depths
 from fasttree.threads import thread_count
@@ -21,7 +22,7 @@ from fasttree.tree.partitions import map_partitions
 from fasttree.tree.privacy import without_unused_values
 from fasttree.tree.sealing import frozen, sealed
 from fasttree.tree.structure import copy_of, gains_of, ordered, parents_of, risks_of, weights_of
-from fasttree.tree.walking import Walker
+from fasttree.tree.walking import CELLS_PER_ROW, Walker, steps_of
 
 _FIELDS = (
     "nodes",
@@ -204,9 +205,9 @@ class FittedTree:
 
     def walker(self, X: Any, n_jobs: int | None) -> Walker:
         """Encodes a table as the training table was, ready to be sent down the tree."""
-        n_threads = thread_count(n_jobs)
-        cells, n_rows = self._matcher.encode(X, n_threads)
-        return Walker(cells, n_rows, self.nodes, self.routes, self.node_weights, n_threads)
+        cells, n_rows = self._matcher.encode(X, n_jobs)
+        n_threads = thread_count(n_jobs, CELLS_PER_ROW * n_rows)
+        return Walker(cells, n_rows, *self._steps, self.node_weights, n_threads)
 
     def pruned(self, as_leaves: Mask | Ints) -> Self:
         """Returns a new tree in which these nodes, given as a mask or by position, are leaves."""
@@ -244,6 +245,11 @@ class FittedTree:
     @cached_property
     def _matcher(self) -> Matcher:
         return Matcher(self.features, self.tested_columns, self.has_names, self.cleaning)
+
+    @cached_property
+    def _steps(self) -> tuple[Steps, Ints]:
+        tested = np.array(self.tested_columns, np.int64)
+        return steps_of(self.nodes, self.routes, np.array(self._matcher.n_levels), tested), tested
 
     def likeliest(self, shares: Floats) -> Ints:
         """Returns the position of each row's largest share. Ties go to the first in level order."""

@@ -1,26 +1,43 @@
 """Sends the rows of one table down one tree, on threads."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from fasttree.arrays import Floats, Ints, Records
 from fasttree.data.cells import Cells
-from fasttree.kernels.tree.routing import Walk, blend, descend, trace
+from fasttree.kernels.runtime.arrays import mostly_unused
+from fasttree.kernels.tree.descending import COMMON_TABLES, STEP, Steps, descend, lay_out_steps
+from fasttree.kernels.tree.routing import Walk, blend, trace
 from fasttree.threads import map_spans
 
-_CELLS_PER_ROW = 16  # Sending a row down a tree costs about as much as reading this many cells.
-_ALL_ROWS = np.empty(0, np.int64)
+CELLS_PER_ROW = 32  # Sending a row down a tree costs about as much as reading this many cells.
+_BLOCK_ROWS, _MOST_COPIED = 128, 96
+_TABLE_BYTES, _TABLE_BYTES_PER_ROUTE = 1 << 23, 16
+_NONE, _NO_BLOCK = np.empty(0, np.int64), np.empty((0, 0))
 
 
-@dataclass(frozen=True)
-class Walker:
+def steps_of(nodes: Records, routes: Records, n_levels: Ints, tested: Ints) -> Steps:
+    size = min(
+        _TABLE_BYTES + _TABLE_BYTES_PER_ROUTE * len(routes),
+        2**31 - 1,
+        len(routes) * (int(n_levels.max()) + 1),
+    )
+    tree = Steps(
+        nodes, routes, np.empty(len(nodes), STEP), np.empty(len(COMMON_TABLES) + size, np.int8)
+    )
+    tree.tables[: len(COMMON_TABLES)] = COMMON_TABLES
+    n_used = lay_out_steps(tree, n_levels, tested[0] if len(tested) else 0)
+    return tree._replace(tables=tree.tables[:n_used].copy())
+
+
+class Walker(NamedTuple):
     """A tree's arrays, together with a table whose cells are encoded as that tree expects."""
 
     cells: Cells
     n_rows: int
-    nodes: Records
-    routes: Records
+    tree: Steps
+    tested: Ints
     node_weights: Floats
     n_threads: int
 
@@ -36,15 +53,25 @@ class Walker:
             else roots.copy()
         )
 
-        def run(start: int, stop: int) -> None:
-            listed = _ALL_ROWS if rows is None else rows[start:stop]
-            layout, moving = self.cells.layout, np.empty(64, np.int64)
-            descend(layout, self.nodes, self.routes, start, listed, moving, ends[start:stop])
+        layout, n_threads = self.cells.layout, self.n_threads
+        # Reading cells of different types would need a branch, so they are converted in blocks.
+        is_mixed = self.cells.is_mixed and len(self.tested) <= _MOST_COPIED
+        copied = self.tested if is_mixed else _NONE
 
-        map_spans(run, len(ends), _CELLS_PER_ROW, self.n_threads)
+        def run(start: int, stop: int) -> int:
+            listed, moving = (
+                _NONE if rows is None else rows[start:stop],
+                np.empty(_BLOCK_ROWS, np.int64),
+            )
+            block = mostly_unused((len(layout), _BLOCK_ROWS + 8)) if is_mixed else _NO_BLOCK
+            return descend(
+                self.tree, layout, copied, start, listed, moving, block, ends[start:stop]
+            )
+
+        if len(self.tested) == 0 or not any(map_spans(run, len(ends), CELLS_PER_ROW, n_threads)):
+            return ends, _NONE
         shared = (ends < 0).nonzero()[0]
-        if len(shared):
-            ends[shared] = ~ends[shared]
+        ends[shared] = ~ends[shared]
         return ends, shared
 
     def blend(self, rows: Ints, class_shares: Floats) -> Floats:
@@ -54,7 +81,7 @@ class Walker:
         def run(start: int, stop: int) -> None:
             blend(self.walk(), rows[start:stop], class_shares, blended[start:stop])
 
-        map_spans(run, len(rows), _CELLS_PER_ROW, self.n_threads)
+        map_spans(run, len(rows), CELLS_PER_ROW, self.n_threads)
         return blended
 
     def visits(self, rows: Ints) -> tuple[Ints, Floats, Ints]:
@@ -66,6 +93,8 @@ class Walker:
         return reached, portions, starts
 
     def walk(self) -> Walk:
-        n = len(self.nodes)
+        n = len(self.tree.nodes)
         buffers = np.empty(n, np.int64), np.empty(n), np.empty(n, bool)
-        return Walk(self.cells.layout, self.nodes, self.routes, self.node_weights, *buffers)
+        return Walk(
+            self.cells.layout, self.tree.nodes, self.tree.routes, self.node_weights, *buffers
+        )

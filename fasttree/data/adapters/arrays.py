@@ -11,7 +11,7 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from fasttree.arrays import AnyArray, Floats, Mask, Objects
-from fasttree.data.encode.text import code_located_text, code_padded_text
+from fasttree.data.encode.text import Vocabulary, code_located_text, code_padded_text
 from fasttree.data.encode.times import is_time, is_time_type, times_from_objects, unfolded
 from fasttree.data.values import Coded, Plain, Values, with_missing, without_missing
 from fasttree.errors import InputTypeError
@@ -37,7 +37,7 @@ def refuse_type(name: str, holds: str) -> InputTypeError:
     )
 
 
-def from_numpy(column: AnyArray, name: str) -> Values:
+def from_numpy(column: AnyArray, name: str, vocabulary: Vocabulary | None = None) -> Values:
     if is_masked(column):
         missing = np.ma.getmaskarray(column)
         return _reinsert(from_numpy(column.compressed(), name), missing if missing.any() else None)
@@ -56,7 +56,7 @@ def from_numpy(column: AnyArray, name: str) -> Values:
         coded = factorize(column.tolist())
         return Coded(coded.codes, coded.levels.astype(column.dtype))
     if kind in "OT":
-        return _from_objects(column.astype(object, copy=False), name)
+        return _from_objects(column.astype(object, copy=False), name, vocabulary)
     raise refuse_type(name, f"values of type {column.dtype}")
 
 
@@ -72,7 +72,7 @@ def factorize(values: list[Any]) -> Coded:
     return Coded(codes, object_array(position))
 
 
-def _code_texts(column: Objects, name: str) -> Coded | None:
+def _code_texts(column: Objects, name: str, vocabulary: Vocabulary | None) -> Coded | None:
     """Codes a long column of text and missing values in a kernel. Any other column gives None."""
     sample = column[:: len(column) // _SAMPLED_CELLS + 1]
     if len(column) < TUNING.hashed_rows or str not in map(type, sample):
@@ -84,7 +84,7 @@ def _code_texts(column: Objects, name: str) -> Coded | None:
         return None
     first_text = kinds.argmin()
     pairs[:first_text] = pairs[first_text]  # Missing cells are masked, so any text will do.
-    return code_located_text(pairs, kinds != TEXT if len(others) else None)
+    return code_located_text(pairs, kinds != TEXT if len(others) else None, vocabulary)
 
 
 def _missing_in(column: Objects, kinds: set[type], name: str) -> Mask:
@@ -102,9 +102,9 @@ def _missing_in(column: Objects, kinds: set[type], name: str) -> Mask:
     return missing
 
 
-def _from_objects(column: Objects, name: str) -> Values:
+def _from_objects(column: Objects, name: str, vocabulary: Vocabulary | None) -> Values:
     """Infers a column's type from its cells. For speed, no Python loop passes over them."""
-    if (quick := _code_texts(column, name)) is not None:
+    if (quick := _code_texts(column, name, vocabulary)) is not None:
         return quick
     if len(column) and type(column[0]) is str:
         with suppress(TypeError):  # A cell that cannot be hashed gets its error below.

@@ -1,5 +1,6 @@
 """Reads a column of pandas, polars or pyarrow, from its native buffers where it can."""
 
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -8,25 +9,28 @@ import numpy as np
 from fasttree.arrays import Codes
 from fasttree.data.adapters.arrays import from_numpy, object_array, refuse_type
 from fasttree.data.encode.categories import recoded
-from fasttree.data.encode.text import code_polars_text, code_text
+from fasttree.data.encode.text import Vocabulary, code_polars_text, code_text
 from fasttree.data.values import TIME_OF_DAY, UTC, Coded, Plain, Values, without_missing
 from fasttree.kernels.encode.text import note_rows
 
 
 def library_of(thing: object) -> str:
     """Names the dataframe library that an object or its base class comes from, or returns ""."""
-    for kind in type(thing).__mro__:
-        package = kind.__module__.partition(".")[0]
-        if package in ("pandas", "polars", "pyarrow"):
-            return package
-    return ""
+    return _library_of_type(type(thing))
 
 
-def read_column(column: Any, name: str) -> Values:
+@cache
+def _library_of_type(kind: type) -> str:
+    packages = (base.__module__.partition(".")[0] for base in kind.__mro__)
+    return next((name for name in packages if name in ("pandas", "polars", "pyarrow")), "")
+
+
+def read_column(column: Any, name: str, vocabulary: Vocabulary | None = None) -> Values:
+    """Long columns of text may come back with the vocabulary as their first levels."""
     if isinstance(column, Values):
         return column
     reader = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}
-    return reader.get(library_of(column), from_numpy)(column, name)
+    return reader.get(library_of(column), from_numpy)(column, name, vocabulary)
 
 
 def with_levels(codes: Codes, dictionary: Values, declared: bool) -> Coded:
@@ -53,16 +57,16 @@ def with_levels(codes: Codes, dictionary: Values, declared: bool) -> Coded:
     return Coded(codes, levels[order], declared, dictionary.clock)
 
 
-def _from_pandas(column: Any, name: str) -> Values:
+def _from_pandas(column: Any, name: str, vocabulary: Vocabulary | None = None) -> Values:
     import pandas as pd
 
     dtype, array = column.dtype, getattr(column, "array", column)
     if isinstance(dtype, np.dtype):
-        return from_numpy(np.asarray(array), name)
+        return from_numpy(np.asarray(array), name, vocabulary)
     if isinstance(dtype, pd.CategoricalDtype):
         return with_levels(array.codes, _from_pandas(array.categories, name), declared=True)
     if isinstance(array, pd.arrays.ArrowExtensionArray):
-        return _from_arrow(array.__arrow_array__(), name)
+        return _from_arrow(array.__arrow_array__(), name, vocabulary)
     if isinstance(dtype, pd.DatetimeTZDtype):
         instants = array.tz_convert(None).to_numpy()
         return without_missing(instants, np.isnat(instants), clock=UTC)
@@ -70,10 +74,10 @@ def _from_pandas(column: Any, name: str) -> Values:
         return from_numpy(array.to_timestamp().to_numpy(), name)
     if hasattr(dtype, "numpy_dtype") and dtype.kind in "biuf":
         return without_missing(array.to_numpy(dtype.numpy_dtype, na_value=0), array.isna())
-    return from_numpy(np.asarray(array, dtype=object), name)
+    return from_numpy(np.asarray(array, dtype=object), name, vocabulary)
 
 
-def _from_arrow(column: Any, name: str) -> Values:
+def _from_arrow(column: Any, name: str, vocabulary: Vocabulary | None = None) -> Values:
     import pyarrow as pa
 
     kind = column.type
@@ -87,8 +91,8 @@ def _from_arrow(column: Any, name: str) -> Values:
             pa.types.is_primitive(kind) or pa.types.is_string_view(kind)
         ) or pa.types.is_interval(kind):
             return from_numpy(object_array(column.to_pylist()), name)
-        return _from_polars(pl.Series(column), name)
-    if is_text and (quick := code_text(column)) is not None:
+        return _from_polars(pl.Series(column), name, vocabulary)
+    if is_text and (quick := code_text(column, vocabulary)) is not None:
         return quick
     if not is_text and isinstance(column, pa.ChunkedArray) and column.num_chunks > 1:
         return _from_dictionaries(column.chunks, name)
@@ -118,7 +122,7 @@ def _from_dictionaries(chunks: list[Any], name: str) -> Coded:
     return with_levels(np.concatenate(codes), levels, chunks[0].type.ordered)
 
 
-def _from_polars(column: Any, name: str) -> Values:
+def _from_polars(column: Any, name: str, vocabulary: Vocabulary | None = None) -> Values:
     import polars as pl
 
     column = column.alias("cells")  # polars takes a name such as ^a$ for a pattern.
@@ -143,7 +147,7 @@ def _from_polars(column: Any, name: str) -> Values:
         order = levels.arg_sort().to_numpy()  # Sorting now spares a second recoding.
         new_codes[used[order]] = np.arange(len(used))
         return Coded(recoded(codes, new_codes), object_array(levels.gather(order).to_list()))
-    if kind == pl.String and (quick := code_polars_text(column)) is not None:
+    if kind == pl.String and (quick := code_polars_text(column, vocabulary)) is not None:
         return quick
     if isinstance(kind, pl.String | pl.Categorical | pl.Enum):
         declared = kind == pl.Enum

@@ -88,7 +88,7 @@ def as_column(values: Any, name: str) -> Any:
 
 
 def is_dask(X: Any) -> bool:
-    return hasattr(X, "__dask_graph__") and not isinstance(X, type)
+    return hasattr(type(X), "__dask_graph__")
 
 
 def _is_frame(X: Any) -> bool:
@@ -101,7 +101,9 @@ def _open(X: Any) -> Table:
     if _is_frame(X):
         n_rows, n_columns = X.shape
         if library_of(X) == "pandas":
-            return Table(n_rows, n_columns, lambda j: X.iloc[:, j], list(X.columns))
+            # The public way makes a Series, which takes longer than a short column takes to encode.
+            column = getattr(X, "_get_column_array", lambda j: X.iloc[:, j])
+            return Table(n_rows, n_columns, column, X.columns.tolist())
         if library_of(X) == "polars":
             return Table(n_rows, n_columns, X.to_series, X.columns)
         return Table(n_rows, n_columns, X.column, X.column_names)

@@ -8,6 +8,7 @@ import numpy as np
 from fasttree.arrays import AnyArray, Floats
 from fasttree.data.encode.times import coarsened, is_time, middles, whole_middles
 from fasttree.data.values import Plain, with_missing
+from fasttree.kernels.encode.numbers import to_float32
 
 _WHOLE_IN_FLOAT32, WHOLE_IN_FLOAT64 = 2**24, 2**52  # The second keeps midpoints exact as well.
 
@@ -60,6 +61,10 @@ def plain_floats(numbers: AnyArray) -> tuple[AnyArray, Axis] | None:
     if numbers.dtype == object:
         return None
     size = 0
+    if numbers.dtype == np.int64 and numbers.flags.c_contiguous:
+        floats = np.empty(numbers.shape, np.float32)
+        if to_float32(numbers.reshape(-1), floats.reshape(-1)):
+            return floats, _EXACT
     if numbers.itemsize > 2:
         size = max(-int(numbers.min(initial=0)), int(numbers.max(initial=0)))
     if size > WHOLE_IN_FLOAT64:

@@ -4,6 +4,7 @@ Each function returns None where the library's way is as fast: for a short colum
 very many distinct values.
 """
 
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from fasttree.data.encode.categories import code_type, recoded
 from fasttree.data.values import Coded
 from fasttree.kernels.encode.text import (
     CODE,
+    DAMAGED,
     EMPTY,
     FULL,
     HEAD,
@@ -29,6 +31,7 @@ from fasttree.kernels.encode.text import (
 from fasttree.tuning import TUNING
 
 _FIRST_ROWS = 16_384
+_ROOM_FOR_NEW_TEXTS = 64
 # These hash tables are tried in turn. Each pair is the most texts allowed, and the table's size.
 _TABLES = [(2**8 - 1, 2**12), (2**12, 2**15), (2**16 - 1, 2**17), (2**18, 2**19)]
 
@@ -49,7 +52,26 @@ class _Found(NamedTuple):
     lengths: Ints
 
 
-def code_text(column: Any) -> Coded | None:
+class Vocabulary:
+    """Texts that have their codes already, such as the levels of a fitted tree."""
+
+    def __init__(self, levels: AnyArray) -> None:
+        self.levels = levels
+
+    @cached_property
+    def hashed(self) -> tuple[Ints, Bytes]:
+        """A hash table of the texts, and the bytes that it points to."""
+        encoded = [level.encode("utf-8", "surrogatepass") for level in self.levels.tolist()]
+        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
+        joined = np.frombuffer(b"".join(encoded) + bytes(16), np.uint8)
+        pairs = np.column_stack([joined.ctypes.data + lengths.cumsum() - lengths, lengths])
+        n_places = 2 ** max(4 * len(encoded), min(32 * len(encoded), 2**12), 2**9).bit_length()
+        table, codes = np.full((n_places, N_FIELDS), EMPTY), np.empty(len(encoded), np.uint32)
+        _code(_Chunk(len(pairs), pairs.ctypes.data, PAIR, 0, 0), table, 0, len(pairs), codes)
+        return table, joined
+
+
+def code_text(column: Any, vocabulary: Vocabulary | None) -> Coded | None:
     """Codes a pyarrow column of strings."""
     import pyarrow as pa
 
@@ -61,22 +83,28 @@ def code_text(column: Any) -> Coded | None:
         address, size = (data.address, data.size) if data is not None else (0, 0)
         listing = offsets.address + chunk.offset * width
         chunks.append(_Chunk(len(chunk), listing, width, address, size))
-    return _coded(chunks, len(column), np.asarray(column.is_null()) if column.null_count else None)
+    return _coded(
+        chunks, len(column), np.asarray(column.is_null()) if column.null_count else None, vocabulary
+    )
 
 
-def code_polars_text(column: Any) -> Coded | None:
+def code_polars_text(column: Any, vocabulary: Vocabulary | None) -> Coded | None:
     if len(column) < TUNING.hashed_rows:
         return None
     missing = column.is_null().to_numpy() if column.has_nulls() else None
     # Nulls are filled, because the view of a null may point anywhere.
     with views_of(column if missing is None else column.fill_null("")) as views:
         chunks = [_Chunk(length, first, VIEW, buffers, 0) for length, first, buffers in views]
-        return _coded(chunks, len(column), missing)
+        return _coded(chunks, len(column), missing, vocabulary)
 
 
-def code_located_text(pairs: Ints, missing: Mask | None) -> Coded | None:
+def code_located_text(
+    pairs: Ints, missing: Mask | None, vocabulary: Vocabulary | None
+) -> Coded | None:
     """Codes texts that are given as rows of (address, length)."""
-    return _coded([_Chunk(len(pairs), pairs.ctypes.data, PAIR, 0, 0)], len(pairs), missing)
+    return _coded(
+        [_Chunk(len(pairs), pairs.ctypes.data, PAIR, 0, 0)], len(pairs), missing, vocabulary
+    )
 
 
 def code_padded_text(column: AnyArray) -> Coded | None:
@@ -91,44 +119,78 @@ def code_padded_text(column: AnyArray) -> Coded | None:
     return Coded(found.codes, found.joined.view(column.dtype))
 
 
-def _coded(chunks: list[_Chunk], n_rows: int, missing: Mask | None) -> Coded | None:
+def _coded(
+    chunks: list[_Chunk], n_rows: int, missing: Mask | None, vocabulary: Vocabulary | None
+) -> Coded | None:
     """Codes the chunks as UTF-8. The text stored under a null may become an unused level."""
-    if (found := _hashed(chunks, n_rows)) is None:
+    found = _extended(chunks, n_rows, vocabulary) if vocabulary else None
+    known = vocabulary.levels if vocabulary and found else None
+    if (found := found or _hashed(chunks, n_rows)) is None:
         return None
     if missing is not None:
         np.putmask(found.codes, missing, 256**found.codes.itemsize - 1)
     joined, ends = found.joined.tobytes(), found.lengths.cumsum().tolist()
     levels = [joined[a:b].decode("utf-8", "surrogateescape") for a, b in pairwise([0, *ends])]
-    return Coded(found.codes, np.fromiter(levels, object, len(levels)))
+    texts = np.fromiter(levels, object, len(levels))
+    if known is None:
+        return Coded(found.codes, texts)
+    return Coded(
+        found.codes, np.concatenate([known, texts]) if levels else known, n_known=len(known)
+    )
+
+
+def _extended(chunks: list[_Chunk], n_rows: int, vocabulary: Vocabulary) -> _Found | None:
+    """Codes the chunks by the vocabulary, and finds only the texts that it lacks, if they fit."""
+    hashed, n_known = vocabulary.hashed, len(vocabulary.levels)
+    table = hashed[0].copy()
+    codes = np.empty(n_rows, code_type(n_known + _ROOM_FOR_NEW_TEXTS))
+    n_found = _code_all(
+        chunks, table, n_known, min(len(table) // 2, 256**codes.itemsize - 1), codes
+    )
+    if n_found < 0:
+        return None
+    new = table[table[:, CODE] >= n_known] if n_found > n_known else table[:0]
+    return _found(codes, new[new[:, CODE].argsort()])
 
 
 def _hashed(chunks: list[_Chunk], n_rows: int) -> _Found | None:
     """Codes the chunks with the smallest hash table that holds their texts, if any does."""
-    if not 0 < n_rows == sum(chunk.length for chunk in chunks):
+    if not chunks:
         return None
     for most, n_places in _TABLES:
-        table = np.full((n_places, N_FIELDS), EMPTY)
-        codes, start = np.empty(n_rows, code_type(most + 1)), 0
+        table, codes = np.full((n_places, N_FIELDS), EMPTY), np.empty(n_rows, code_type(most + 1))
         # Levels that the first rows show get their codes in order, which spares recoding.
-        n_known = _code(chunks[0], table, 0, most, codes[:_FIRST_ROWS])
-        if n_known >= 0:
-            table[_places_in_order(table), CODE] = np.arange(n_known)
-        for chunk in chunks:
-            if n_known >= 0:
-                n_known = _code(chunk, table, n_known, most, codes[start:])
-                start += chunk.length
+        n_first = n_known = _code(chunks[0], table, 0, most, codes[: min(_FIRST_ROWS, n_rows // 8)])
+        if n_first >= 0:
+            places = _places_in_order(table)
+            table[places, CODE] = np.arange(n_first)
+            n_known = _code_all(chunks, table, n_first, most, codes)
         if n_known != FULL:
             break
     if n_known < 0:
         return None
-    known = table[_places_in_order(table)]
-    if (np.diff(known[:, CODE]) < 0).any():
+    known = table[places if n_known == n_first else _places_in_order(table)]
+    if n_known > n_first and (np.diff(known[:, CODE]) < 0).any():
         new_codes: AnyArray = np.empty(n_known, codes.dtype)
         new_codes[known[:, CODE]] = np.arange(n_known)
         codes = recoded(codes, new_codes)
-    joined = np.empty(known[:, LENGTH].sum(), np.uint8)
-    join_texts(known, joined)
-    return _Found(codes, joined, known[:, LENGTH])
+    return _found(codes, known)
+
+
+def _found(codes: Codes, places: Ints) -> _Found:
+    joined = np.empty(places[:, LENGTH].sum(), np.uint8)
+    join_texts(places, joined)
+    return _Found(codes, joined, places[:, LENGTH])
+
+
+def _code_all(chunks: list[_Chunk], table: Ints, n_known: int, most: int, codes: Codes) -> int:
+    if sum(chunk.length for chunk in chunks) != len(codes):
+        return DAMAGED
+    start = 0
+    for chunk in chunks:
+        if n_known >= 0:
+            n_known, start = _code(chunk, table, n_known, most, codes[start:]), start + chunk.length
+    return n_known
 
 
 def _code(chunk: _Chunk, table: Ints, n_known: int, most: int, codes: Codes) -> int:

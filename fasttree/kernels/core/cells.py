@@ -59,22 +59,37 @@ def read_cell(column: Column, row: int) -> float:
         return read_float32(address)
     if column.storage == FLOAT64:
         return read_float64(address)
-    if column.storage == UINT8:
-        code = read_uint8(address)
-    elif column.storage == UINT16:
-        code = read_uint16(address)
-    else:
-        code = read_uint32(address)
+    code = read_code(column, row)
     return float(code) if code < column.n_levels else math.nan
 
 
 @inline
+def read_code(column: Column, row: int) -> int:
+    """Returns a categorical column's code, or its number of levels for a missing value."""
+    address = column.address + row * column.stride
+    if column.storage == UINT8:
+        return min(read_uint8(address), column.n_levels)
+    code = read_uint16(address) if column.storage == UINT16 else read_uint32(address)
+    return min(code, column.n_levels)
+
+
+@inline
 def read_block(column: Column, first_row: int, values: Floats) -> None:
-    """Reads the cells of consecutive rows. float32 gets a loop that does not ask for the type."""
+    """Reads the cells of consecutive rows. The usual types get loops that do not ask which."""
     address = column.address + first_row * column.stride
-    if column.storage == FLOAT32:
+    if column.storage == FLOAT32 and column.stride == 4:
+        for i in range(len(values)):
+            values[i] = read_float32(address + 4 * i)
+    elif column.storage == FLOAT32:
         for i in range(len(values)):
             values[i] = read_float32(address + i * column.stride)
+    elif column.storage == FLOAT64:
+        for i in range(len(values)):
+            values[i] = read_float64(address + i * column.stride)
+    elif column.storage == UINT8 and column.stride == 1:
+        for i in range(len(values)):
+            code = np.int32(read_uint8(address + i))
+            values[i] = float(code) if code < column.n_levels else math.nan
     else:
         for i in range(len(values)):
             values[i] = read_cell(column, first_row + i)

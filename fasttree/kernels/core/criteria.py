@@ -6,7 +6,7 @@ node's majority class, and squared error leaves out the sum of squares. No split
 terms, and what is left is negative.
 
 A new criterion must extend `node_context`, `cost`, `risk_of`, `least_cost`, `running_costs` and
-`gain_of_a_nat`, and be listed in fasttree/criteria.py. `is_quadratic` only opens a faster path.
+`gain_of_a_nat`, and be listed in fasttree/criteria.py. Faster paths are in split/sweeps.py.
 """
 
 import math
@@ -42,6 +42,7 @@ class NodeContext(NamedTuple):
     magnitude: float  # Gains are computed from numbers of this size.
     plain_rows: bool  # Every item is one row of weight 1.
     logs: int  # This is the address of SplitParams.logs, or 0 if that is too short or imprecise.
+    stats: int  # This is the address of the node's stats.
 
 
 @inline
@@ -145,7 +146,19 @@ def node_context(params: SplitParams, stats: Stats, n_inexact: int, lumps: bool)
         rounding = _ROUNDING + n_rows * _ROUNDING_PER_TERM
         weight, mean, squares = stats[WEIGHT], stats[MEAN], stats[SQUARES]
         return NodeContext(
-            criterion, True, 0, True, mean, weight, 0.0, squares, rounding, squares, plain, 0
+            criterion,
+            True,
+            0,
+            True,
+            mean,
+            weight,
+            0.0,
+            squares,
+            rounding,
+            squares,
+            plain,
+            0,
+            address_of(stats),
         )
     weight, majority = weight_of(stats), _majority(stats)
     node_cost, minor = _cost(criterion, majority, stats), minor_weight(stats, majority)
@@ -159,7 +172,19 @@ def node_context(params: SplitParams, stats: Stats, n_inexact: int, lumps: bool)
     if is_listed and params.logs[int(n_rows)] * _LOOKUP_ROUNDING < rounding * node_cost:
         logs = address_of(params.logs)
     return NodeContext(
-        criterion, False, majority, two, 0.0, weight, minor, whole, rounding, magnitude, plain, logs
+        criterion,
+        False,
+        majority,
+        two,
+        0.0,
+        weight,
+        minor,
+        whole,
+        rounding,
+        magnitude,
+        plain,
+        logs,
+        address_of(stats),
     )
 
 

@@ -2,9 +2,11 @@
 
 import math
 
+import numpy as np
+
 from fasttree.arrays import Floats, Ints
 from fasttree.kernels.core.records import LOW, MISSING_RANK
-from fasttree.kernels.runtime.arrays import copy
+from fasttree.kernels.runtime.arrays import clear, copy
 from fasttree.kernels.runtime.decorators import helper, inline
 from fasttree.kernels.runtime.intrinsics import at, bit_length, float_bits
 
@@ -83,7 +85,7 @@ def sort_entries(values: Floats, numeric: bool, buffers: Ints, entries: Ints) ->
     Values are first ordered by their place on a fine, even grid, which needs no comparisons.
     Only those that share a place are then sorted exactly.
     """
-    n, first_missing, low, high = 0, len(values), math.inf, -math.inf
+    n, first_missing, low, high, are_whole = 0, len(values), math.inf, -math.inf, True
     for item in range(len(values)):
         value = values[item]
         if math.isnan(value):
@@ -91,23 +93,53 @@ def sort_entries(values: Floats, numeric: bool, buffers: Ints, entries: Ints) ->
             entries[first_missing] = MISSING_RANK << 32 | item
         else:
             low, high = value if value < low else low, value if value > high else high
+            are_whole &= value == np.floor(value)
             entries[at(n)] = item
             n += 1
+    if are_whole and 0.0 <= high - low < min(4 * n, 2**_DIGIT_BITS):
+        _order_whole(
+            values, low, int(high - low) + 1, 0 if numeric else int(low), entries[:n], buffers
+        )
+        return
     if n > _FEW and 0.0 < high - low < math.inf:
         _order_on_grid(values, low, high, entries[:n], buffers)
-
-    start = 0
-    for i in range(1, n + 1):
-        if i == n or entries[i] >> 32 != entries[i - 1] >> 32:
-            if i - start > 1:
-                _sort_run(values, entries[start:i], buffers)
-            start = i
+    i, previous = 1, values[entries[0] & LOW] if n else 0.0
+    while i < n:
+        value = values[entries[at(i)] & LOW]
+        if value < previous:  # Values that share a place on the grid are out of order.
+            start, place = i, entries[at(i)] >> 32
+            while start > 0 and entries[at(start - 1)] >> 32 == place:
+                start -= 1
+            while i + 1 < n and entries[at(i + 1)] >> 32 == place:
+                i += 1
+            _sort_run(values, entries[start : i + 1], buffers)
+            value = values[entries[at(i)] & LOW]
+        i, previous = i + 1, value
     rank, previous = 0, low
     for i in range(n):
         item = entries[i] & LOW
         rank += 1 if values[item] != previous else 0
         previous = values[item]
         entries[i] = (rank if numeric else int(previous)) << 32 | item
+
+
+@inline
+def _order_whole(
+    values: Floats, low: float, n_ranks: int, first_rank: int, entries: Ints, buffers: Ints
+) -> None:
+    """Sorts whole numbers in a short range by counting. Ranks may then have gaps."""
+    starts, spare = buffers[BUCKETS][:n_ranks], buffers[SPARE_KEYS]
+    clear(starts)
+    for i in range(len(entries)):
+        offset = int(values[at(entries[i])] - low)
+        spare[i] = offset << 32 | entries[i]
+        starts[at(offset)] += 1
+    passed = 0
+    for offset in range(n_ranks):
+        starts[offset], passed = passed, passed + starts[offset]
+    for i in range(len(entries)):
+        target = starts[at(spare[i] >> 32)]
+        entries[at(target)], starts[at(spare[i] >> 32)] = spare[i] + (first_rank << 32), target + 1
 
 
 @inline

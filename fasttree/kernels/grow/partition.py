@@ -3,13 +3,30 @@
 A row's bin mostly settles its group. Only where it does not is the row's value read.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.arrays import CODE_TYPES, Codes, Floats, Int32s, Ints, Mask, Stats
-from fasttree.kernels.core.cells import N_LEVELS, Column, column_at, is_numeric, read_cell
+from fasttree.arrays import (
+    CODE_TYPES,
+    MEAN,
+    SQUARES,
+    WEIGHT,
+    Codes,
+    Floats,
+    Int32s,
+    Ints,
+    Mask,
+    Stats,
+)
+from fasttree.kernels.core.cells import (
+    N_LEVELS,
+    Column,
+    column_at,
+    is_numeric,
+    read_cell,
+    read_code,
+)
 from fasttree.kernels.core.records import (
     COARSE_BINS,
     LEAF,
@@ -38,6 +55,7 @@ from fasttree.kernels.runtime.intrinsics import at
 from fasttree.kernels.tree.routing import branch_of
 
 _LEVELS_PER_ROW = 16  # With more, filling a lookup array takes longer than searching the routes.
+_FEW_CLASSES = 8
 _BY_VALUE = -1  # It stands in for the group of a bin that does not settle the branch.
 _IN_TWO, _BY_BUNDLE, _BY_LEVEL = range(3)  # These are the ways in which rows find their groups.
 _CELLS_PER_ROW = 6  # Moving a row takes about as long as counting so many cells.
@@ -60,12 +78,37 @@ def pack_rows(labels: Codes, weights: Floats, first_row: int, packed_rows: Ints)
 def summarise(samples: NodeSamples, weights: Floats, targets: Floats, stats: Stats) -> None:
     """Writes the rows' stats over zeros. `weights` and `targets` are as in BinnedData."""
     packed_rows, n_rows = samples.packed_rows, float(len(samples.packed_rows))
-    if len(stats) - 1 == 2 and len(targets) == len(weights) == 0 and len(samples.fractions) == 0:
-        n_second = 0
-        for i in range(len(packed_rows)):
-            n_second += packed_rows[i] >> 32
-        stats[0], stats[1], stats[2] = n_rows - n_second, n_second, n_rows
-        return
+    is_plain = len(weights) == 0 and len(samples.fractions) == 0
+    if is_plain and len(targets) and len(packed_rows):
+        _summarise_targets(packed_rows, targets, stats)
+    elif is_plain and len(targets) == 0 and len(stats) <= _FEW_CLASSES + 1:
+        stats[0] = n_rows
+        for k in range(1, len(stats) - 1):  # A vectorised pass for each class beats counting.
+            n_in_class = 0
+            for i in range(len(packed_rows)):
+                n_in_class += packed_rows[i] >> 32 == k
+            stats[0], stats[k] = stats[0] - n_in_class, n_in_class
+    else:
+        n_rows = _summarise_any(samples, weights, targets, stats)
+    stats[len(stats) - 1] = n_rows
+
+
+@inline
+def _summarise_targets(packed_rows: Ints, targets: Floats, stats: Stats) -> None:
+    """Does what `add_target` does for rows of weight 1, with the sums kept in registers."""
+    mean, total, squares = targets[packed_rows[0] & LOW], 0.0, 0.0
+    for packed_row in packed_rows:
+        total += targets[packed_row & LOW] - mean
+    mean += total / len(packed_rows)
+    for packed_row in packed_rows:
+        squares += (targets[packed_row & LOW] - mean) * (targets[packed_row & LOW] - mean)
+    stats[WEIGHT], stats[MEAN], stats[SQUARES] = len(packed_rows), mean, squares
+
+
+@inline
+def _summarise_any(samples: NodeSamples, weights: Floats, targets: Floats, stats: Stats) -> float:
+    """Returns the number of rows."""
+    packed_rows, n_rows = samples.packed_rows, 0.0
     for second_pass in range(2 if len(targets) else 1):
         if second_pass:
             settle_mean(stats)
@@ -78,7 +121,7 @@ def summarise(samples: NodeSamples, weights: Floats, targets: Floats, stats: Sta
                 add_target(stats, targets[row], weight, second_pass == 1)
             else:
                 stats[at(packed_rows[i] >> 32)] += weight
-    stats[len(stats) - 1] = n_rows
+    return n_rows
 
 
 class PartitionBuffers(NamedTuple):
@@ -289,8 +332,7 @@ def _route_levels(node: Any, routes: Routes, by_level: Int32s) -> None:
 def _group_by_level(column: Column, by_level: Int32s, packed_rows: Ints, groups: Int32s) -> None:
     for i in range(len(packed_rows)):
         prefetch_cell(column, packed_rows, i)
-        code = read_cell(column, packed_rows[i] & LOW)
-        groups[i] = by_level[at(column.n_levels if math.isnan(code) else int(code))]
+        groups[i] = by_level[at(read_code(column, packed_rows[i] & LOW))]
 
 
 @inline

@@ -14,12 +14,12 @@ from fasttree.kernels.core.cells import column_at, is_numeric, read_cell
 from fasttree.kernels.core.criteria import NodeContext
 from fasttree.kernels.core.records import LOW, BinnedData, Items, NodeSamples
 from fasttree.kernels.core.sorting import KEYS, SPARE_KEYS, sort_entries
-from fasttree.kernels.core.stats import TINY, add_item, weight_of
+from fasttree.kernels.core.stats import TINY, weight_of
 from fasttree.kernels.core.team import is_interrupted, pieces_for, share_out, span_of
 from fasttree.kernels.histogram.nodes import fraction_of, prefetch_bins, weight_of_row
-from fasttree.kernels.runtime.arrays import clear, copy
+from fasttree.kernels.runtime.arrays import address_of, clear, copy
 from fasttree.kernels.runtime.decorators import helper, inline
-from fasttree.kernels.runtime.intrinsics import at, prefetch
+from fasttree.kernels.runtime.intrinsics import add_four, at, prefetch
 from fasttree.kernels.split.best_split import SearchBuffers
 
 _BLOCK_ROWS = 32
@@ -184,10 +184,21 @@ def recount(node_items: Ints, context: NodeContext, presorted: PresortedNode) ->
         return
     for item in node_items:
         label, weight, fraction = items.labels[item], items.weights[item], items.sizes[item]
-        for counter in presorted.counter_of[item]:
-            stats = counters[counter - label : counter - label + size + 1]
-            add_item(stats, context.is_regression, label, weight, items.deviations[item])
-            stats[size] += fraction
+        total = weight * items.deviations[item]
+        squares = total * items.deviations[item]
+        for number in range(presorted.counter_of.shape[1]):
+            counter = presorted.counter_of[at(item), number]
+            if context.is_regression:
+                add_four(address_of(counters) + 8 * counter, weight, total, squares, fraction)
+            else:
+                counters[counter] += weight
+                counters[at(counter - label + size)] += fraction
+
+
+@inline
+def _is_constant(entries: Ints, number: int) -> bool:
+    """Such a column is never split again, so it does not matter which items its list has."""
+    return bool(number > 0 and entries[0] >> 32 == entries[len(entries) - 1] >> 32)
 
 
 @helper
@@ -204,6 +215,8 @@ def regroup(
     two_groups = starts[2] == span.stop - span.start
     for number in range(lists[0], lists[1]):
         entries = presorted.arena[list_at(span, number)]
+        if _is_constant(entries, number):
+            continue
         if two_groups:  # Writing to both sides is faster than choosing one.
             n_right = 0
             for i in range(len(entries)):
@@ -225,7 +238,7 @@ def keep_group(span: Span, lists: tuple[int, int], group: int, presorted: Presor
     """Moves one group to the start of those lists and loses the rest, for half the work."""
     for number in range(lists[0], lists[1]):
         entries, n_kept = presorted.arena[list_at(span, number)], 0
-        for i in range(len(entries)):
+        for i in range(0 if _is_constant(entries, number) else len(entries)):
             entries[at(n_kept)] = entry = entries[i]
             n_kept += 1 if presorted.groups[entry & LOW] == group else 0
 

@@ -3,7 +3,6 @@
 Rows are first counted by the values of each bundle (see BinnedData), and then unpacked into bins.
 """
 
-import math
 from typing import Any, NamedTuple
 
 from fasttree.arrays import (
@@ -16,7 +15,7 @@ from fasttree.arrays import (
     UInt32s,
     UInt32s2D,
 )
-from fasttree.kernels.core.cells import Column, column_at, is_numeric, read_cell
+from fasttree.kernels.core.cells import Column, column_at, is_numeric, read_code
 from fasttree.kernels.core.criteria import NodeContext
 from fasttree.kernels.core.records import (
     LOW,
@@ -218,13 +217,20 @@ def count_levels(
 ) -> None:
     """Writes stats for each level, and then for missing values, of a column too wide for bins."""
     column, size = column_at(binned.layout, j), histogram.shape[1] - 1
-    for level in range(len(histogram)):
-        clear(histogram[level])
+    for k in range(histogram.size):
+        histogram.flat[k] = 0.0
+    if n_inexact(binned, samples) == 0 and not context.is_regression:
+        for i in range(len(samples.packed_rows)):
+            packed_row = samples.packed_rows[i]
+            histogram[at(read_code(column, packed_row & LOW)), at(packed_row >> 32)] += 1.0
+            prefetch_cell(column, samples.packed_rows, i)
+        for level in range(len(histogram)):
+            histogram[level, size] = weight_of(histogram[level])
+        return
     for i in range(len(samples.packed_rows)):
         prefetch_cell(column, samples.packed_rows, i)
         row, fraction = samples.packed_rows[i] & LOW, fraction_of(samples, i)
-        code = read_cell(column, row)
-        stats = histogram[at(len(histogram) - 1 if math.isnan(code) else int(code))]
+        stats = histogram[at(read_code(column, row))]
         deviation = binned.targets[row] - context.mean if len(binned.targets) else 0.0
         label, weight = samples.packed_rows[i] >> 32, weight_of_row(binned, row, fraction)
         add_item(stats, context.is_regression, label, weight, deviation)

@@ -192,23 +192,22 @@ def search_short_columns(
         for i in range(n):
             values[i] = read_cell(column, packed_rows[i] & LOW)
         _search_items(n, rows.params, context, search, found, places[j])
-        are_distinct = entries[n - 1] >> 32 == n - 1 and not rows.are_counts
-        if are_distinct and n_before == n:  # Most columns are alike in this.
-            found.n_independent[places[j]] = found.n_independent[places[j - 1]]
-            continue
         n_values = _count_values(
             entries[:n], items.weights if rows.are_counts else items.sizes, counts
         )
+        if n_values == n_before == n and not rows.are_counts:  # Most columns are alike in this.
+            found.n_independent[places[j]] = found.n_independent[places[j - 1]]
+            continue
         independent_thresholds(counts[:n_values], found.n_independent[places[j] :])
         n_before = n_values
 
 
 @inline
 def _count_values(entries: Ints, amounts: Floats, counts: Floats) -> int:
-    n_values = 0
+    n_values, rank, count = 0, -1, 0.0
     for entry in entries:
         if entry >> 32 != MISSING_RANK:
-            if entry >> 32 == n_values:
-                counts[at(n_values)], n_values = 0.0, n_values + 1
-            counts[at(n_values - 1)] += amounts[entry & LOW]
+            is_new, rank = entry >> 32 != rank, entry >> 32
+            n_values, count = n_values + is_new, count * (not is_new) + amounts[entry & LOW]
+            counts[at(n_values - 1)] = count
     return n_values

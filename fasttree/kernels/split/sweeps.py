@@ -7,6 +7,7 @@ position with it. If the gain is clearly below `to_beat`, it may be NO_GAIN, at 
 import math
 
 from fasttree.arrays import Floats, Int32s, Ints
+from fasttree.criteria import GINI
 from fasttree.kernels.core.criteria import (
     NO_GAIN,
     NodeContext,
@@ -17,7 +18,7 @@ from fasttree.kernels.core.criteria import (
 )
 from fasttree.kernels.core.records import LOW, Items, Scratch, SplitParams
 from fasttree.kernels.runtime.decorators import helper, inline
-from fasttree.kernels.runtime.intrinsics import at
+from fasttree.kernels.runtime.intrinsics import at, read_float64
 
 _LEFT, _RIGHT, _FACTORS = range(3)  # the rows of Scratch.costs
 _BLOCK = 4
@@ -41,6 +42,9 @@ def sweep(
         return _sweep_deviations(entries, first, stop, items.deviations, context, to_beat, factors)
     if context.plain_rows and context.two_classes and context.logs:
         return _sweep_counts(entries, first, stop, items.labels, context, to_beat)
+    has_all = context.plain_rows and len(entries) == context.weight
+    if has_all and not context.two_classes and (context.logs or context.criterion == GINI):
+        return _sweep_classes(entries, first, stop, items.labels, context, to_beat, scratch.sums[0])
     return _sweep_any(entries, first, stop, items, context, to_beat, scratch)
 
 
@@ -91,7 +95,7 @@ def _sweep_deviations(
                 ahead += deviations[entries[at(start + i)] & LOW]
                 gain = ahead * ahead * factors[at(start + i)]
                 highest = gain if gain > highest else highest
-            if highest > bar:
+            if (highest > bar) & (entries[at(start)] >> 32 != entries[at(start + _BLOCK)] >> 32):
                 break
             running, start = ahead, start + _BLOCK
         for i in range(start, min(start + _BLOCK, stop)):
@@ -125,6 +129,58 @@ def _sweep_counts(
         if gain > bar and entries[at(i)] >> 32 != entries[at(i + 1)] >> 32:
             best, position, bar = gain, i, gain + tolerance(context, gain)
     return best, position
+
+
+@helper
+def _sweep_classes(
+    entries: Ints,
+    first: int,
+    stop: int,
+    labels: Int32s,
+    context: NodeContext,
+    to_beat: float,
+    left: Floats,
+) -> tuple[float, int]:
+    """Sweeps all of a node's rows in one pass, for three classes or more. `left` is a buffer.
+
+    Each side has a sum over the classes outside the majority: of their squares for Gini, and of
+    x log x for entropy.
+    """
+    n, logs, majority, is_gini = (
+        float(len(entries)),
+        context.logs,
+        context.majority,
+        context.criterion == GINI,
+    )
+    left_sum = right_sum = left_minor = 0.0
+    for k in range(len(left) - 1):
+        count, left[k] = read_float64(context.stats + 8 * k) * (k != majority), 0.0
+        right_sum += count * count if is_gini else x_log_x(logs, int(count))
+    whole = _cost_of_sum(context, n, context.minor, right_sum)
+    best, position, bar = NO_GAIN, -1, to_beat - tolerance(context, to_beat)
+    for i in range(stop):
+        label = labels[entries[at(i)] & LOW]
+        before, is_minor = left[at(label)], 1.0 * (label != majority)
+        rest, left[at(label)] = read_float64(context.stats + 8 * label) - before, before + 1.0
+        if is_gini:
+            left_sum += is_minor * (2.0 * before + 1.0)
+            right_sum -= is_minor * (2.0 * rest - 1.0)
+        else:
+            left_sum += is_minor * (x_log_x(logs, int(before) + 1) - x_log_x(logs, int(before)))
+            right_sum -= is_minor * (x_log_x(logs, int(rest)) - x_log_x(logs, int(rest) - 1))
+        left_minor += is_minor
+        gain = whole - _cost_of_sum(context, i + 1.0, left_minor, left_sum)
+        gain -= _cost_of_sum(context, n - i - 1.0, context.minor - left_minor, right_sum)
+        if (gain > bar) & (entries[at(i)] >> 32 != entries[at(i + 1)] >> 32) and i >= first:
+            best, position, bar = gain, i, gain + tolerance(context, gain)
+    return best, position
+
+
+@inline
+def _cost_of_sum(context: NodeContext, n: float, minor: float, total: float) -> float:
+    if context.criterion == GINI:
+        return -(minor * minor + total) / n
+    return x_log_x(context.logs, int(n)) - x_log_x(context.logs, int(n - minor)) - total
 
 
 @helper

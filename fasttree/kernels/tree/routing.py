@@ -1,4 +1,4 @@
-"""Sends rows down a frozen tree."""
+"""Follows a single row down a frozen tree, along every branch that takes a share of it."""
 
 import math
 from typing import Any, NamedTuple
@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from fasttree.arrays import Floats, Floats2D, Ints, Layout, Mask
 from fasttree.kernels.core.cells import column_at, read_cell
 from fasttree.kernels.core.records import LEAF, SHARED, Nodes, Routes
-from fasttree.kernels.runtime.arrays import address_of, copy
+from fasttree.kernels.runtime.arrays import copy
 from fasttree.kernels.runtime.decorators import helper, inline, kernel
-from fasttree.kernels.runtime.intrinsics import at, prefetch
+from fasttree.kernels.runtime.intrinsics import at
 
 NO_BRANCH = -3
 
@@ -32,45 +32,6 @@ def branch_of(node: Any, routes: Routes, value: float) -> int:
     if routes[at(place)]["level"] == value:
         return int(routes[at(place)]["branch"])
     return NO_BRANCH if missing_branch == SHARED else missing_branch
-
-
-@kernel()
-def descend(
-    layout: Layout,
-    nodes: Nodes,
-    routes: Routes,
-    start: int,
-    rows: Ints,
-    moving: Ints,
-    ends: Ints,
-) -> None:
-    """Moves each row from its node in `ends` to where it stops, or to ~node if it is shared there.
-
-    If `rows` is empty, they are those from `start` on. A block of len(moving) rows steps down
-    together, so that one row's wait for memory overlaps the others'.
-    """
-    for first in range(0, len(ends), len(moving)):
-        current = ends[first : first + len(moving)]
-        n_moving = len(current)
-        for i in range(n_moving):
-            moving[i] = i
-        while n_moving:
-            n_before, n_moving = n_moving, 0
-            for turn in range(n_before):
-                i = moving[turn]
-                node = nodes[at(current[at(i)])]
-                if node["column"] == LEAF:
-                    continue
-                row = rows[first + i] if len(rows) else start + first + i
-                value = read_cell(column_at(layout, at(node["column"])), row)
-                branch = branch_of(node, routes, value)
-                if branch >= 0:
-                    current[at(i)] = child = node["first_child"] + branch
-                    prefetch(address_of(nodes) + child * nodes.itemsize)
-                    moving[at(n_moving)] = i
-                    n_moving += 1
-                elif branch == SHARED:
-                    current[at(i)] = ~current[at(i)]
 
 
 class Walk(NamedTuple):
