@@ -69,7 +69,7 @@ def main() -> None:
     parser.add_argument(
         "parts",
         nargs="*",
-        help="rows such as S1 or F7, or a letter; all by default. Or `quality`, or `large`",
+        help="rows such as S1 or F7, or a letter; all by default. Or `quality`, `large` or `cores`",
     )
     parser.add_argument(
         "--scale", type=float, default=1.0, help="multiplies the rows of every table"
@@ -108,6 +108,13 @@ def main() -> None:
         print(table := large.results(arguments.scale))
         if arguments.write:
             report.replace_results(report.RESULTS, table, "large")
+        return
+    if arguments.parts[:1] == ["cores"]:
+        from bench import cores
+
+        print(table := cores.speed_ups(arguments.scale, arguments.parts[1:]))
+        if arguments.write:
+            report.replace_results(report.DOCS / "performance.md", table, "cores")
         return
     options = [f"--scale={arguments.scale}", *(f"--part={part}" for part in arguments.parts)]
     if arguments.against:

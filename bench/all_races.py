@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bench import files, fits, scans
+from bench import files, fits, real, scans, unusual
 from bench.race import CHECKED_ROWS, Race
 
 
@@ -29,5 +29,5 @@ def tenfold(race: Race) -> Race:
     )
 
 
-RACES = {race.id: race for race in [*scans.RACES, *fits.RACES, *files.RACES]}
+RACES = {race.id: race for module in (scans, fits, files, real, unusual) for race in module.RACES}
 RACES |= {f"G1-{name}": tenfold(RACES[name]) for name in ("S1", "F1", "F3")}

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 import pytest
 
 from bench.race import CHECKED_ROWS, SelfTimed
@@ -18,15 +17,19 @@ Array = Any
 
 
 # Squared error on 0 and 1 orders splits as Gini does, so the boosters fit a regression tree.
-def lightgbm(X: Array, y: Array, categorical: bool = False) -> Any:
+def lightgbm(X: Array, y: Array, categorical: bool = False, n_threads: int = 2) -> Any:
+    model = lightgbm_model(X, y, categorical, n_threads)
+    return lambda rows: model.predict(rows) > 0.5
+
+
+def lightgbm_model(X: Array, y: Array, categorical: bool = False, n_threads: int = 2) -> Any:
     library = pytest.importorskip("lightgbm")
     options = {"objective": "regression", "max_depth": 10, "num_leaves": 1024, "learning_rate": 1}
-    options |= {"min_data_in_leaf": 1, "num_threads": 2, "verbose": -1}
+    options |= {"min_data_in_leaf": 1, "num_threads": n_threads, "verbose": -1}
     data = library.Dataset(
         X, y, categorical_feature=list(range(X.shape[1])) if categorical else "auto"
     )
-    model = library.train(options, data, num_boost_round=1)
-    return lambda rows: model.predict(rows) > 0.5
+    return library.train(options, data, num_boost_round=1)
 
 
 def xgboost(X: Array, y: Array, max_depth: int = 10, categorical: bool = False) -> Any:
@@ -100,7 +103,9 @@ def c50(X: Array, y: Array) -> SelfTimed:
     return SelfTimed(lambda rows: predicted[: len(rows)], seconds)
 
 
-def _frame(X: Array, y: Array) -> pl.DataFrame:
+def _frame(X: Array, y: Array) -> Any:
+    import polars as pl  # `bench cores` runs without it.
+
     return pl.DataFrame({f"c{j}": column for j, column in enumerate([*X.T, y])})
 
 

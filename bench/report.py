@@ -23,7 +23,7 @@ PACKAGES = [
     "ydf",
     "fast-select",
 ]
-KINDS = "SFPTMGRAC"
+KINDS = "SFPTMGRACUN"
 # The rows that docs/performance.md shows, in a user's words.
 HEADLINES = {
     "T3": "`fasttree fit` on a CSV of 20,000 rows, just installed, whole process",
@@ -76,6 +76,10 @@ def duration(seconds: float) -> str:
     return f"{short(seconds)} s" if seconds >= 1 else f"{short(seconds * 1000)} ms"
 
 
+def megabytes(size: float) -> str:
+    return f"{size / 1e6:.0f} MB"
+
+
 def figure(result: dict[str, Any]) -> float:
     return result["extra_info"].get("figure", result["stats"]["median"])
 
@@ -93,12 +97,9 @@ def rows_of(results: list[dict[str, Any]]) -> list[Row]:
         others = [f"{other['extra_info']['runner']} {duration(figure(other))}" for other in peers]
         if peers and peers[0]["extra_info"]["role"] == "rival":
             peer, ratio = others.pop(0), (figure(peers[0]) / ours) ** (-1 if info["at_most"] else 1)
-        elif size := info.get("input_bytes"):
-            shown, peer, ratio = (
-                f"{ours / 1e6:.0f} MB",
-                f"the input, {size / 1e6:.0f} MB",
-                ours / size,
-            )
+        elif against := info.get("against"):
+            (label, theirs), show = against, megabytes if info.get("in_bytes") else duration
+            shown, peer, ratio = show(ours), f"{label} {show(theirs)}", ours / theirs
         elif "role" not in info:
             ratio, unit = ours, " s"
         rows.append(

@@ -1,10 +1,11 @@
-"""What only a whole process shows: T, the time to start, and M1, the peak memory."""
+"""What only a whole process shows: the time to start (T), peak memory (M1, U5) and threads (N)."""
 
+import json
 import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ import pytest
 
 import fasttree
 import workloads
+from bench import cores
 from bench.all_races import RACES
 
 ROOT = Path(__file__).parent.parent
@@ -51,10 +53,11 @@ from bench.all_races import RACES
 def status(field):
     return 1024 * int(re.findall(field + r":\\s+(\\d+)", Path("/proc/self/status").read_text())[0])
 race, X, y = RACES[sys.argv[1]], np.load(sys.argv[2]), np.load(sys.argv[3])
-race.ours(*race.table(0.02)[:2])
+run = race.peers.get(sys.argv[4], race.ours)
+run(*race.table(0.02)[:2])
 Path("/proc/self/clear_refs").write_text("5")
 before = status("VmRSS")
-race.ours(X, y)
+run(X, y)
 print(status("VmHWM") - before)
 """
 
@@ -155,26 +158,58 @@ def test_slowest_call(benchmark: Any, just_installed: Callable[..., str]) -> Non
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize(
-    ("name", "target"),
+    ("row", "name", "target"),
     [
-        case(f"M1-{name}", "fasttree", name, target)
-        for name, target in [("S1", 0.1), ("F1", 1), ("F6", 4)]
+        case(row, "fasttree", row, name, target)
+        for row, name, target in [
+            ("M1-S1", "S1", 0.1),
+            ("M1-F1", "F1", 1),
+            ("M1-F6", "F6", 4),
+            ("U5-200-memory", "U5-200", 3),
+            ("U5-2000-memory", "U5-2000", 3),
+        ]
     ],
 )
 def test_peak_memory(
-    benchmark: Any, tmp_path: Path, scale: float, name: str, target: float
+    benchmark: Any, tmp_path: Path, scale: float, row: str, name: str, target: float
 ) -> None:
-    benchmark.group = f"M1-{name}"
+    benchmark.group, paths = row, [tmp_path / "X.npy", tmp_path / "y.npy"]
     X, y = RACES[name].table(scale)[:2]
-    np.save(tmp_path / "X.npy", X)
-    np.save(tmp_path / "y.npy", y)
-    peak = int(
-        benchmark.pedantic(python, ["-c", PEAK, name, tmp_path / "X.npy", tmp_path / "y.npy"])
-    )
-    for file in tmp_path.iterdir():
-        file.unlink()
-    benchmark.extra_info.update(
-        runner="fasttree", target=target, at_most=True, figure=peak, input_bytes=X.nbytes + y.nbytes
-    )
+    np.save(paths[0], X)
+    np.save(paths[1], y)
+    peak = int(benchmark.pedantic(python, ["-c", PEAK, name, *paths, "fasttree"]))
+    against = "the input,", X.nbytes + y.nbytes
+    if row.startswith("U"):
+        (peer,) = RACES[name].peers
+        against = peer, max(int(python("-c", PEAK, name, *paths, peer)), 1)
+    for path in paths:
+        path.unlink()
+    benchmark.extra_info.update(runner="fasttree", target=target, at_most=True, figure=peak)
+    benchmark.extra_info.update(against=against, in_bytes=True)
     benchmark.extra_info["work"] = f"Peak memory of {name}, beyond the input"
     assert peak >= 0
+
+
+@cache
+def shares_of(work: str, scale: float) -> dict[str, float]:
+    return json.loads(python("-m", "bench.cores", work, scale))
+
+
+@pytest.mark.parametrize(
+    ("work", "kind", "what", "target"),
+    [
+        case(f"{kind}-{work}", "fasttree", work, kind, what, target)
+        for kind, what, target in [
+            ("N1", "Processor time", 1.2),
+            ("N2", "Processor time outside kernels", 0.05),
+            ("N3", "Time with at most one kernel running", 0.03),
+        ]
+        for work in cores.WORKS
+    ],
+)
+def test_threads(benchmark: Any, scale: float, work: str, kind: str, what: str, target: float) -> None:
+    benchmark.group, seconds = f"{kind}-{work}", benchmark.pedantic(shares_of, [work, scale])
+    benchmark.extra_info.update(runner="fasttree", target=target, at_most=True)
+    benchmark.extra_info.update(figure=seconds[kind], against=("one thread", seconds["alone"]))
+    benchmark.extra_info["work"] = f"{what}, {work} on {cores.N_THREADS} threads"
+    assert seconds[kind] > 0

@@ -101,6 +101,8 @@ def _as_fitted(
 
 
 def _rows_at(tree: FittedTree, node: int, data: Dataset, rows: NodeSamples) -> NodeSamples:
+    if node == 0:
+        return rows
     packed_rows = rows.packed_rows
     reached, portions, starts = tree.walker(data, -1).visits(packed_rows & LOW)
     visits = np.flatnonzero(reached == node)

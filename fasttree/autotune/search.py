@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from fasttree.arrays import Floats, Ints
+from fasttree.arrays import MEAN, Floats, Ints
 from fasttree.autotune.choices import Choices
 from fasttree.autotune.period import score_latest_period
 from fasttree.autotune.trials import (
@@ -193,12 +193,17 @@ def _scores(tree: FittedTree, folds: list[HeldOut], error: float) -> tuple[float
     """Returns the accuracy or R² for that mean error, and that of always answering as the root."""
     truths = np.concatenate([fold.truths for fold in folds])
     weights = np.concatenate([fold.weights for fold in folds])
+    (answer,) = (
+        tree.stats[:1, MEAN]
+        if tree.is_regression
+        else tree.likeliest(tree.class_weights[:1] / tree.class_weights[0].sum())
+    )
     if not tree.is_regression:
         known = np.average(truths >= 0, weights=weights)  # The other rows are of new classes.
-        return (1 - error) * known, np.average(truths == tree.node_answers[0], weights=weights)
+        return (1 - error) * known, np.average(truths == answer, weights=weights)
     variance, baseline = (
         np.average((truths - centre) ** 2, weights=weights)
-        for centre in (np.average(truths, weights=weights), tree.node_answers[0])
+        for centre in (np.average(truths, weights=weights), answer)
     )
     return 1 - error / (variance or 1.0), round(1 - baseline / (variance or 1.0), 12) + 0.0
 

@@ -36,12 +36,6 @@ class Cells:
             self.layout = np.array(fields, np.int64).reshape(-1, 4)
         self.layout[:, N_LEVELS] = n_levels
 
-    @property
-    def is_mixed(self) -> bool:
-        """Whether the columns that have rows are stored in different types."""
-        arrays = self._arrays
-        return isinstance(arrays, list) and len({a.dtype for a in arrays if len(a)}) > 1
-
     def column(self, j: int) -> AnyArray:
         arrays = self._arrays
         view = arrays[:, j] if isinstance(arrays, np.ndarray) else arrays[j].view()

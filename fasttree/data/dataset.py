@@ -29,11 +29,10 @@ from fasttree.data.target import take_target
 from fasttree.data.values import Coded, Plain, Values
 from fasttree.errors import InputError
 from fasttree.kernels.core.cells import FLOAT32, N_LEVELS, STORAGE
+from fasttree.limits import check_shape
 from fasttree.threads import thread_count, thread_map, threads_for
 
 Categorical = str | Iterable[str | int]
-
-_MOST_ROWS = 2**31 - 2  # Kernels pack a row number and a rank into the halves of an int64.
 
 
 class Dataset(Description):
@@ -56,9 +55,7 @@ class Dataset(Description):
         self, X: Any, y: Any = None, categorical: Categorical = "auto", n_jobs: int | None = -1
     ) -> None:
         table = as_table(X)
-        if not 0 < table.n_rows <= _MOST_ROWS:
-            remedy = "at least one" if table.n_rows == 0 else f"at most {_MOST_ROWS}"
-            raise InputError(f"The table has {table.n_rows} rows. Pass {remedy}.")
+        check_shape(table.n_rows, table.n_columns)
         self.target, target_column = take_target(table, y)
         columns = list(range(table.n_columns))
         if target_column is not None:

@@ -73,6 +73,12 @@ class Reader:
         """Returns the value that a stored threshold of column j stands for."""
         return stored if self.tree.features[j].cuts is None else self.values_of(j)[int(stored)]
 
+    def first_range(self, node: int) -> Range | None:
+        """Returns the region of the first branch, if the node tests a number and shares no rows."""
+        threshold, j, missing = self._nodes[node][:3]
+        is_range = missing != SHARED and self.tree.features[j].levels is None
+        return Range(j, float(missing == 0), high=threshold) if is_range else None
+
     def branches(self, node: int) -> list[Branch]:
         """Lists a node's branches. A multiway node's last has no child, and takes other values."""
         threshold, j, missing, first_child, n_children, first_route, n_routes = self._nodes[node]

@@ -64,6 +64,8 @@ def region_in_words(reader: Reader, region: Region, whole: bool = True) -> str:
 
 
 def split_in_words(reader: Reader, node: int) -> str:
+    if first := reader.first_range(node):  # A wide table has thousands of these.
+        return _range_in_words(reader, first)
     branches = reader.branches(node)
     if branches[-1].child is None:
         return f"{len(branches) - 1} branches"

@@ -21,6 +21,7 @@ from fasttree.fit.weights import class_weights_for
 from fasttree.grow.best_first import keep_best
 from fasttree.grow.freezing import freeze
 from fasttree.grow.settings import Settings
+from fasttree.limits import check_classes
 from fasttree.progress import begin
 from fasttree.prune.cross_validation import prune_by_folds
 from fasttree.prune.folds import Dealer
@@ -65,6 +66,8 @@ def fit_tree(
 ) -> Fit:
     """Fits a table in memory or in parts. `groups` has a code for each row."""
     algorithm, seed = settings.record, settings.draw_seed()
+    if not algorithm.regression:
+        check_classes(table.data.target.name, len(table.data.target.classes))
     needs_rows = algorithm.self_tuning or settings.prune in ("pre", "post")
     if validation is not None and not needs_rows:
         warnings.warn("X_val is not used unless prune is 'pre' or 'post'.", stacklevel=4)

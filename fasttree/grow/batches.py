@@ -49,6 +49,7 @@ class Backend(Protocol):
 
     fit: FitContext
     n_threads: int
+    frontier: Floats  # See kernels/grow/frontier.py.
     rows_done: Ints  # Its one element counts the rows that have reached a leaf.
 
     def deal(self, pending: Batch) -> list[Batch]:

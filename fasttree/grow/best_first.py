@@ -4,45 +4,13 @@ The grower makes a tree that holds every split which could be taken, and `keep_b
 """
 
 import heapq
-import math
 
 import numpy as np
 
-from fasttree.arrays import Floats, Records
-from fasttree.grow.fragments import TreeFragment
-from fasttree.kernels.core.records import LEAF, NODE
 from fasttree.tree.fitted import FittedTree
 from fasttree.tree.structure import gains_of, risks_of
 
 _TIE = 1e-9  # Gains that differ by less than this share are equal.
-_STUMP = np.zeros(3, NODE)
-_STUMP["first_child"][0], _STUMP["n_children"][0] = 1, 2
-
-
-class Frontier:
-    """Tells the grower which nodes cannot be among a binary tree's first splits.
-
-    Best-first growth takes splits in the order of their priority: the least gain on the path
-    from the root. So once enough splits are known, nothing of lower priority is needed.
-    """
-
-    def __init__(self, n_splits: int, criterion: str) -> None:
-        self._n_splits, self._criterion = n_splits, criterion
-        self._best: list[float] = []
-
-    def record(self, splits: TreeFragment, priorities: Floats, pending: Records) -> None:
-        """Takes note of the splits of a batch's nodes, and sets the priority of their children."""
-        for i in np.flatnonzero(splits.nodes["column"][: len(priorities)] != LEAF).tolist():
-            first = splits.nodes["first_child"][i]
-            risks = risks_of(splits.stats[[i, first, first + 1]], self._criterion)
-            priority = min(priorities[i], gains_of(risks, _STUMP)[0])
-            pending["priority"][pending["parent"] == i] = priority
-            push = heapq.heappush if len(self._best) < self._n_splits else heapq.heappushpop
-            push(self._best, priority)
-
-    def still_needed(self, nodes: Records) -> Records:
-        floor = self._best[0] if len(self._best) == self._n_splits else -math.inf
-        return nodes[nodes["priority"] >= floor * (1 - 1000 * _TIE)]
 
 
 def keep_best(tree: FittedTree, max_leaves: int | None) -> FittedTree:

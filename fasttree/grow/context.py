@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree.arrays import Ints, Records, Stats
+from fasttree.arrays import Floats, Ints, Records, Stats
 from fasttree.data.description import Description
 from fasttree.errors import InputError
-from fasttree.grow.best_first import Frontier
 from fasttree.grow.settings import Settings
 from fasttree.kernels.core.records import SplitParams
+from fasttree.limits import check_levels
 from fasttree.tree.structure import weights_of
 
 # Sharing missing values among branches may make this many rows, or so many times the table's.
@@ -26,7 +26,7 @@ class FitContext:
     used_codes: dict[int, Ints]  # Each categorical column has the levels that occur.
     n_codes: Ints  # Each column has its highest code in use, plus one.
     with_missing: Ints  # These are the categorical columns that have missing values.
-    is_best_first: bool
+    is_binary: bool
 
     @staticmethod
     def of(
@@ -40,6 +40,7 @@ class FitContext:
         n_codes, n_levels = np.zeros((2, data.n_columns), np.int64)
         for j, codes in used_codes.items():
             n_codes[j], n_levels[j] = codes[-1] + 1 if len(codes) else 0, len(codes)
+        check_levels(data.names[n_levels.argmax()], n_levels.max(), len(stats) - 1)
         weight = float(weights_of(stats[None], settings.impurity)[0])
         is_binary = not settings.record.multiway or n_levels.max() <= 2
         return FitContext(
@@ -51,7 +52,7 @@ class FitContext:
             used_codes=used_codes,
             n_codes=n_codes,
             with_missing=with_missing,
-            is_best_first=bool(settings.max_leaf_nodes and is_binary),
+            is_binary=bool(is_binary),
         )
 
     @property
@@ -63,9 +64,10 @@ class FitContext:
         """A column has at most so many groups of rows: its levels, and its missing values."""
         return int(self.n_codes.max()) + 1
 
-    def frontier(self) -> Frontier | None:
-        most = self.settings.max_leaf_nodes
-        return Frontier(most - 1, self.settings.impurity) if most and self.is_best_first else None
+    def new_frontier(self) -> Floats:
+        """kernels/grow/frontier.py explains it."""
+        n_splits = (self.settings.max_leaf_nodes or 1) - 1
+        return np.full(n_splits if self.is_binary and n_splits <= self.n_rows else 0, -np.inf)
 
     def check_sharing(self, children: Records, splits: Records) -> None:
         """Refuses a split whose shared rows would multiply beyond what memory can hold."""

@@ -76,9 +76,9 @@ def _set_thresholds(
     For C4.5 it then moves down to the value of some row that has weight.
     """
     algorithm, features = fit.settings.record, list(data.features(fit.used_codes))
-    kinds = np.array(
-        [_kind_of(encoding, algorithm.like_j48) for encoding in data.encodings], np.uint8
-    )
+    encodings = dict(zip(map(id, data.encodings), data.encodings, strict=True))  # Most are shared.
+    kind_of = {key: _kind_of(encoding, algorithm.like_j48) for key, encoding in encodings.items()}
+    kinds = np.fromiter(map(kind_of.get, map(id, data.encodings)), np.uint8)
     job = tree, grown, kinds, algorithm.regression, _STRAY * algorithm.self_tuning
     map_spans(partial(settle_splits, *job), len(tree.nodes), 2 * CELLS_PER_NODE, n_threads)
     if LEFT_TO_CALLER not in kinds:

@@ -10,6 +10,8 @@ from itertools import count
 
 from fasttree.grow.batches import Backend, Batch
 from fasttree.grow.fragments import TreeFragment
+from fasttree.kernels.grow.frontier import least_needed
+from fasttree.limits import check_tree_size
 from fasttree.progress import STATUS
 
 
@@ -17,8 +19,7 @@ class Grower:
     def __init__(self, backend: Backend, first: Batch, shows_progress: bool = True) -> None:
         """`first` has the leaves to start from, which may be of any size."""
         self.backend, self.fit = backend, backend.fit
-        self._frontier = self.fit.frontier()
-        self._fragments = [first.fragment]
+        self._fragments, self._n_nodes = [first.fragment], 0
         # The most urgent batch comes first, and then the newest, so that few rows wait.
         self._waiting: list[tuple[float, int, Batch]] = []
         self._newer = count(0, -1)
@@ -33,21 +34,21 @@ class Grower:
         return self._fragments
 
     def _step(self, batch: Batch) -> None:
-        if self._frontier:
-            batch = replace(batch, nodes=self._frontier.still_needed(batch.nodes))
+        if len(frontier := self.backend.frontier):
+            batch = replace(
+                batch, nodes=batch.nodes[batch.nodes["priority"] >= least_needed(frontier)]
+            )
             if len(batch.nodes) == 0:
                 return
         fragments, pending = self.backend.grow(batch)
         self._fragments += fragments
-        if pending is None:
-            return
-        self.fit.check_sharing(pending.nodes, pending.fragment.nodes)
-        if self._frontier:
-            self._frontier.record(pending.fragment, batch.nodes["priority"], pending.nodes)
-            pending.nodes = self._frontier.still_needed(pending.nodes)
-        self._add(pending)
+        self._n_nodes += sum(len(fragment.nodes) for fragment in fragments)
+        if pending is not None:
+            check_tree_size(self._n_nodes, self.fit.n_classes)
+            self.fit.check_sharing(pending.nodes, pending.fragment.nodes)
+            self._add(pending)
 
     def _add(self, pending: Batch) -> None:
         for batch in self.backend.deal(pending) if len(pending.nodes) else []:
-            urgency = batch.nodes["priority"].max() if self._frontier else 0.0
+            urgency = batch.nodes["priority"].max()
             heapq.heappush(self._waiting, (-urgency, next(self._newer), batch))

@@ -48,7 +48,7 @@ class MemoryBackend:
 
         `sizes` has the number of rows in each tree.
         """
-        self.fit, self.rows_done = fit, np.zeros(1, np.int64)
+        self.fit, self.rows_done, self.frontier = fit, np.zeros(1, np.int64), fit.new_frontier()
         self._n_rows, n_trees = max(sizes), len(sizes)
         self._n_numeric = int(np.count_nonzero(layout[:, STORAGE] >= FLOAT32))
         # Growing reads each cell once per level, so threads pay sooner than in a single pass.
@@ -91,19 +91,17 @@ class MemoryBackend:
         if len(pending.nodes) == 1:
             return [pending]
         kinds = pending.by_kind(pending.nodes["is_fine"])
-        return [batch for kind in kinds for batch in kind.dealt(self._loads(kind.nodes))]
-
-    def _loads(self, nodes: Records) -> Floats:
-        if self.fit.is_best_first:  # Each large split may show that the next node is not needed.
-            return nodes["n_rows"] / max(8 * self._small_rows * self.n_threads, 1)
-        return nodes["n_shared"] / (TUNING.batch_rows * self.n_threads)
+        most_shared = TUNING.batch_rows * self.n_threads
+        return [
+            batch for kind in kinds for batch in kind.dealt(kind.nodes["n_shared"] / most_shared)
+        ]
 
     def grow(self, batch: Batch) -> tuple[list[TreeFragment], Batch | None]:
         store, nodes = unshared(batch.rows, batch.nodes)
         workspace = self._fine if nodes["is_fine"][0] else self.coarse
         n_rows, largest = int(nodes["n_rows"].sum()), int(nodes["n_rows"].max())
         grown, is_ample = self._node_buffer(batch, n_rows, largest)
-        state = workspace.pool, self.rows_done
+        state = workspace.pool, self.frontier, self.rows_done
         queue = node_queue(nodes, min(len(grown.nodes), self._slack * n_rows + 1), *state)
         job = self._plan, self.fit.params, self._policy(nodes, is_ample), store, queue
         n_threads = threads_for(8 * n_rows * len(self.binned.layout), self.n_threads)
@@ -134,8 +132,6 @@ class MemoryBackend:
         """Also tells whether the buffer is sure to hold the whole subtrees, with rows unshared."""
         params, n_roots = self.fit.params, len(batch.nodes)
         n_levels = params.max_depth - int(batch.nodes["depth"].min())
-        if self.fit.is_best_first and int(batch.nodes["n_rows"].min()) > self._small_rows:
-            n_levels = 1
         n_groups = min(self.fit.most_groups, largest)
         n_leaves = n_roots * (max(n_groups, 2) if params.multiway else 2) ** min(n_levels, 32)
         n_needed = 2 * min(n_leaves, n_rows)
@@ -149,7 +145,7 @@ class MemoryBackend:
 
     def _policy(self, nodes: Records, is_ample: bool) -> Policy:
         donates = self._sorts_all and self.n_threads > 1 and is_ample
-        donates = donates and bool(nodes["is_whole"].all()) and not self.fit.is_best_first
+        donates = donates and bool(nodes["is_whole"].all())
         # Finer bins do not pay for one node alone, and C4.5 opens every bin anyway.
         refines = self._n_finer_bins >= 2 * TUNING.max_bins and not self._sorts_all
         return Policy(
@@ -159,7 +155,6 @@ class MemoryBackend:
             refined_rows=2 * TUNING.fine_rows if refines and not nodes["is_fine"][0] else NO_LIMIT,
             opened_per_row=TUNING.opened_share * self._n_numeric,
             fewest_counted=0 if "_fine" in vars(self) else len(self.binned.bins) // _LEAST_SHARE,
-            is_best_first=self.fit.is_best_first,
         )
 
 

@@ -56,7 +56,7 @@ class DaskBackend:
     ) -> None:
         self.fit, self._shards = fit, shards
         self._is_numeric, self._is_weighted = is_numeric, is_weighted
-        self.rows_done = np.zeros(1, np.int64)
+        self.rows_done, self.frontier = np.zeros(1, np.int64), fit.new_frontier()
         numeric, share = np.flatnonzero(is_numeric), min(TUNING.sample_rows / fit.n_rows, 1.0)
         taken = (
             shards.fold(lambda shard: [shard.sample(numeric, share)], add) if len(numeric) else None
@@ -112,8 +112,8 @@ class DaskBackend:
         partition = self._shards.kept(step, batch.rows, self._bins)
         totals = totals_of(partition, self.fit.params.is_regression)
         children = np.empty(n_nodes, PENDING_NODE)
-        job = self.fit.params, batch.nodes, fragment.nodes, totals, np.empty(n_nodes), children
-        children = children[: list_children(*job)]
+        job = batch.nodes, batch.stats, fragment.nodes, totals, self.frontier, np.empty(n_nodes)
+        children = children[: list_children(self.fit.params, *job, children)]
         stats = np.concatenate([batch.stats, totals.stats[n_parents:]])
         fragment = replace(fragment, stats=stats, graft=(batch.fragment, batch.nodes["position"]))
         return [fragment], Batch(fragment, partition, children)

@@ -52,12 +52,15 @@ class Dealer:
         n = min(max(round(fraction * len(units)), 1), len(units) - 1)
         places = ((np.arange(n) + 0.5) * len(units) / n).astype(np.int64)
         if not self._regression:
-            labels = self._data.target.labels[self._row_of[units]]
-            n_held = np.bincount(labels[places], minlength=int(labels[-1]) + 1)
-            used_up = n_held == np.bincount(labels)
-            is_first = np.searchsorted(labels, labels[places]) == places
-            places = places[~(used_up[labels[places]] & is_first)]
-        return self._held_out(np.sort(units[places]))
+            labels = self._data.target.labels[self._row_of]
+            ends = np.bincount(labels).cumsum()  # The units are in the order of their classes.
+            starts = np.append(0, ends[:-1])
+            firsts = places.searchsorted(starts)
+            is_used_up = (places.searchsorted(ends) - firsts == ends - starts) & (ends > starts)
+            places = np.delete(places, firsts[is_used_up])
+        is_held = np.zeros(len(units), bool)
+        is_held[units[places]] = True
+        return self._held_out(is_held.nonzero()[0])
 
     def rest(self, held_out: HeldOut) -> Observations:
         """Returns the observations that are left to grow a tree on."""
@@ -72,7 +75,7 @@ class Dealer:
         order = np.random.default_rng(seed).permutation(len(rows))
         if self._regression:
             return order
-        return order[np.argsort(self._data.target.labels[rows[order]], kind="stable")]
+        return order.take(self._data.target.labels[rows].take(order).argsort(kind="stable"))
 
     def _held_out(self, units: Ints) -> HeldOut:
         rows, observations = self._row_of[units], self._observations

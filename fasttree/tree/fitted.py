@@ -159,17 +159,25 @@ class FittedTree:
         """
         if is_dask(X):
             return map_partitions(self.predict, X, self.target)
-        answers = self.answers(X, n_jobs)
-        return answers if self.is_regression else self.classes.take(answers)
+        return self._predict(X, n_jobs, self._node_labels, self.classes)
 
     def answers(self, X: Any, n_jobs: int | None = -1) -> AnyArray:
         """Predicts as `predict` does, but gives a class as its position in `classes`."""
+        return self._predict(X, n_jobs, self.node_answers, np.arange(len(self.classes)))
+
+    def _predict(
+        self, X: Any, n_jobs: int | None, by_node: AnyArray, by_class: AnyArray
+    ) -> AnyArray:
         walker = self.walker(X, n_jobs)
         ends, shared = walker.ends()
-        answers = self.node_answers.take(ends)
+        answers = by_node[ends]
         if len(shared):
-            answers[shared] = self.likeliest(walker.blend(shared, self.class_shares))
+            answers[shared] = by_class[self.likeliest(walker.blend(shared, self.class_shares))]
         return answers
+
+    @cached_property
+    def _node_labels(self) -> AnyArray:
+        return self.node_answers if self.is_regression else self.classes.take(self.node_answers)
 
     def predict_proba(self, X: Any, n_jobs: int | None = -1) -> Floats:
         """Predicts each row's probability of each class, in the order of `classes`."""
@@ -249,7 +257,9 @@ class FittedTree:
     @cached_property
     def _steps(self) -> tuple[Steps, Ints]:
         tested = np.array(self.tested_columns, np.int64)
-        return steps_of(self.nodes, self.routes, np.array(self._matcher.n_levels), tested), tested
+        return steps_of(
+            self.nodes, self.routes, self.node_rows, np.array(self._matcher.n_levels), tested
+        ), tested
 
     def likeliest(self, shares: Floats) -> Ints:
         """Returns the position of each row's largest share. Ties go to the first in level order."""

@@ -7,25 +7,34 @@ import numpy as np
 from fasttree.arrays import Floats, Ints, Records
 from fasttree.data.cells import Cells
 from fasttree.kernels.runtime.arrays import mostly_unused
-from fasttree.kernels.tree.descending import COMMON_TABLES, STEP, Steps, descend, lay_out_steps
+from fasttree.kernels.tree.descending import (
+    BLOCK_ROWS,
+    BLOCK_WIDTH,
+    COMMON_TABLES,
+    STEP,
+    Block,
+    Steps,
+    descend,
+    lay_out_steps,
+)
 from fasttree.kernels.tree.routing import Walk, blend, trace
 from fasttree.threads import map_spans
 
 CELLS_PER_ROW = 32  # Sending a row down a tree costs about as much as reading this many cells.
-_BLOCK_ROWS, _MOST_COPIED = 128, 96
+_MOST_COPIED, _MOST_STEPS = 96, 24
 _TABLE_BYTES, _TABLE_BYTES_PER_ROUTE = 1 << 23, 16
-_NONE, _NO_BLOCK = np.empty(0, np.int64), np.empty((0, 0))
+_NONE = np.empty(0, np.int64)
 
 
-def steps_of(nodes: Records, routes: Records, n_levels: Ints, tested: Ints) -> Steps:
-    size = min(
-        _TABLE_BYTES + _TABLE_BYTES_PER_ROUTE * len(routes),
-        2**31 - 1,
-        len(routes) * (int(n_levels.max()) + 1),
-    )
-    tree = Steps(
-        nodes, routes, np.empty(len(nodes), STEP), np.empty(len(COMMON_TABLES) + size, np.int8)
-    )
+def steps_of(
+    nodes: Records, routes: Records, node_rows: Floats, n_levels: Ints, tested: Ints
+) -> Steps:
+    is_inner = nodes["n_children"] > 0
+    n_passed, n_rows = (float(node_rows[mask].sum()) for mask in (is_inner, ~is_inner))
+    usual_depth = round(min(_MOST_STEPS, n_passed / (n_rows or 1.0)))
+    needed = int((n_levels[nodes["column"][is_inner]] + 2).sum()) if n_levels.any() else 0
+    size = len(COMMON_TABLES) + min(needed, _TABLE_BYTES + _TABLE_BYTES_PER_ROUTE * len(routes))
+    tree = Steps(nodes, routes, np.empty(len(nodes), STEP), np.empty(size, np.int8), usual_depth)
     tree.tables[: len(COMMON_TABLES)] = COMMON_TABLES
     n_used = lay_out_steps(tree, n_levels, tested[0] if len(tested) else 0)
     return tree._replace(tables=tree.tables[:n_used].copy())
@@ -54,19 +63,19 @@ class Walker(NamedTuple):
         )
 
         layout, n_threads = self.cells.layout, self.n_threads
-        # Reading cells of different types would need a branch, so they are converted in blocks.
-        is_mixed = self.cells.is_mixed and len(self.tested) <= _MOST_COPIED
-        copied = self.tested if is_mixed else _NONE
+        # Copying a block of a column is quicker than a step, and spares each step a look at types.
+        is_copied = len(self.tested) <= _MOST_COPIED
+        copied, n_cells = (self.tested, len(layout) * BLOCK_WIDTH) if is_copied else (_NONE, 0)
 
         def run(start: int, stop: int) -> int:
-            listed, moving = (
-                _NONE if rows is None else rows[start:stop],
-                np.empty(_BLOCK_ROWS, np.int64),
+            listed, cells = _NONE if rows is None else rows[start:stop], mostly_unused((n_cells,))
+            block = Block(
+                np.empty(BLOCK_ROWS, np.int64),
+                np.empty(BLOCK_ROWS, np.uint32),
+                np.empty(BLOCK_ROWS, np.uint32),
+                cells,
             )
-            block = mostly_unused((len(layout), _BLOCK_ROWS + 8)) if is_mixed else _NO_BLOCK
-            return descend(
-                self.tree, layout, copied, start, listed, moving, block, ends[start:stop]
-            )
+            return descend(self.tree, layout, copied, start, listed, block, ends[start:stop])
 
         if len(self.tested) == 0 or not any(map_spans(run, len(ends), CELLS_PER_ROW, n_threads)):
             return ends, _NONE

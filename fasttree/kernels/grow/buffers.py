@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fasttree.arrays import Floats3D, Ints, Records, Stats
+from fasttree.arrays import Floats, Floats3D, Ints, Records, Stats
 from fasttree.kernels.core.cells import N_LEVELS
 from fasttree.kernels.core.records import (
     FINE_BINS,
@@ -151,10 +151,16 @@ def node_buffer(roots: Stats, n_nodes: int, n_routes: int, block: int = 1) -> No
     return NodeBuffer(nodes, stats, np.empty(n_routes, ROUTE), used.copy(), used, block)
 
 
-def node_queue(nodes: Records, capacity: int, pool: HistogramPool, rows_done: Ints) -> NodeQueue:
+def node_queue(
+    nodes: Records, capacity: int, pool: HistogramPool, frontier: Floats, rows_done: Ints
+) -> NodeQueue:
     """Makes a queue of the first nodes of a fragment."""
     queue = NodeQueue(
-        mostly_unused((capacity,), PENDING_NODE), np.zeros(N_COUNTS, np.int64), pool, rows_done
+        mostly_unused((capacity,), PENDING_NODE),
+        np.zeros(N_COUNTS, np.int64),
+        pool,
+        frontier,
+        rows_done,
     )
     waiting, queue.counts[N_WAITING] = queue.nodes[: len(nodes)], len(nodes)
     waiting.view(np.uint8)[:] = nodes.view(np.uint8)

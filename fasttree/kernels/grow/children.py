@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fasttree.arrays import Floats, Histogram
+from fasttree.arrays import Floats, Histogram, Stats2D
 from fasttree.kernels.core.limits import may_split
 from fasttree.kernels.core.records import (
     FETCHED_BINS,
@@ -19,6 +19,7 @@ from fasttree.kernels.core.records import (
     SplitParams,
 )
 from fasttree.kernels.core.stats import TINY, share_missing_rows
+from fasttree.kernels.grow.frontier import note_split, priority_below
 from fasttree.kernels.grow.node_buffer import NodeBuffer, add_leaf, store_split
 from fasttree.kernels.histogram.nodes import fraction_of, rows_at
 from fasttree.kernels.runtime.decorators import helper, inline, kernel
@@ -84,8 +85,10 @@ def add_children(
 def list_children(
     params: SplitParams,
     parents: PendingNodes,
+    stats: Stats2D,
     splits: GrowingNodes,
     partition: Partition,
+    frontier: Floats,
     shares: Floats,
     children: PendingNodes,
 ) -> int:
@@ -98,7 +101,17 @@ def list_children(
             groups = Partition(
                 partition.samples, partition.starts[first : stop + 1], partition.stats[first:stop]
             )
-            n += add_children(params, parents[i], i, first, groups, shares, children[n:])
+            start, n = (
+                n,
+                n + add_children(params, parents[i], i, first, groups, shares, children[n:]),
+            )
+            if len(frontier):
+                priority = priority_below(
+                    parents[i]["priority"], params.criterion, stats[i], groups.stats
+                )
+                note_split(frontier, priority)
+                for child in children[start:n]:
+                    child["priority"] = priority
     return n
 
 

@@ -2,7 +2,7 @@
 
 Each thread takes a node from the queue. It grows a small node's whole subtree (subtree.py). A large
 node it counts, splits and partitions, and puts the children in the queue. What needs Python is
-*deferred*: a node that must have finer bins, or copies of rows, or its turn in best-first growth.
+*deferred*: a node that must have finer bins, or copies of the rows that it shares.
 """
 
 from typing import Any, NamedTuple
@@ -22,6 +22,7 @@ from fasttree.kernels.core.records import (
 )
 from fasttree.kernels.core.team import is_interrupted
 from fasttree.kernels.grow.children import add_children, shares_rows
+from fasttree.kernels.grow.frontier import least_needed, priority_below
 from fasttree.kernels.grow.node_buffer import N_NODES, NodeBuffer, reserve, store_split
 from fasttree.kernels.grow.partition import PartitionBuffers, partition_node
 from fasttree.kernels.grow.presorted import ColumnPlan, PresortedNode
@@ -32,6 +33,7 @@ from fasttree.kernels.grow.queue import (
     free_histogram,
     histogram_of,
     put_nodes,
+    set_priority,
     take_node,
 )
 from fasttree.kernels.grow.subtree import Donation, grow_subtree
@@ -61,7 +63,6 @@ class Policy(NamedTuple):
     refined_rows: int
     opened_per_row: float
     fewest_counted: int
-    is_best_first: bool
 
 
 class ThreadBuffers(NamedTuple):
@@ -93,7 +94,10 @@ def grow_nodes(
     search, hand = buffers.search, buffers.hand
     while take_node(queue, search.team, search, hand):
         n_rows = grown.stats[hand[0]["position"], grown.stats.shape[1] - 1]
-        if hand[0]["n_rows"] <= policy.small_rows:
+        if len(queue.frontier) and hand[0]["priority"] < least_needed(queue.frontier):
+            free_histogram(queue, hand[0])
+            had_room = True
+        elif hand[0]["n_rows"] <= policy.small_rows:
             free_histogram(queue, hand[0])
             donation = Donation(policy.donated_rows, store, queue, buffers.children[:1])
             had_room = grow_subtree(
@@ -158,13 +162,16 @@ def _split(
     for group in range(len(starts)):
         starts[group] += start
     n = add_children(params, node, node["position"], first, groups, buffers.shares, children)
+    if len(queue.frontier):
+        priority = priority_below(node["priority"], params.criterion, stats, groups.stats)
+        set_priority(queue, search.team, children[:n], priority)
 
     largest = 0
     for i in range(n):
         child = children[i]
         child["is_fine"] = node["is_fine"] and child["n_rows"] >= policy.fine_rows
         leaves_fine = node["is_fine"] and policy.small_rows < child["n_rows"] < policy.fine_rows
-        child["is_deferred"] = policy.is_best_first or child["n_shared"] > 0 or leaves_fine
+        child["is_deferred"] = child["n_shared"] > 0 or leaves_fine
         largest = i if child["n_rows"] > children[largest]["n_rows"] else largest
     if largest:  # The smaller children are taken first, so that few nodes wait.
         children[n] = children[0]

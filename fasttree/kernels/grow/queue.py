@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from fasttree.arrays import Floats3D, Ints
+from fasttree.arrays import Floats, Floats3D, Ints
 from fasttree.kernels.core.records import NO_HISTOGRAM, PendingNodes
 from fasttree.kernels.core.team import (
     IDLE,
@@ -16,6 +16,7 @@ from fasttree.kernels.core.team import (
     unlock,
     wait,
 )
+from fasttree.kernels.grow.frontier import note_split
 from fasttree.kernels.runtime.decorators import helper, inline
 from fasttree.kernels.runtime.threading import atomic_add, atomic_read, atomic_swap
 
@@ -38,6 +39,7 @@ class NodeQueue(NamedTuple):
     nodes: PendingNodes
     counts: Ints
     pool: HistogramPool
+    frontier: Floats  # See frontier.py.
     rows_done: Ints  # Its one element counts the rows that have reached a leaf.
 
 
@@ -66,14 +68,20 @@ def take_node(queue: NodeQueue, team: Team, own: Any, hand: PendingNodes) -> boo
 
 @inline
 def _remove_best(queue: NodeQueue, me: int, hand: PendingNodes) -> None:
-    """Takes the thread's own newest node, whose rows are in its cache, or else the largest."""
+    """Takes the thread's own newest node, whose rows are in its cache, or else the largest.
+
+    Best-first growth takes that of the highest priority.
+    """
     nodes, best = queue.nodes, queue.counts[N_WAITING] - 1
     queue.counts[N_WAITING] = last = best
     for i in range(last, max(last - _WINDOW, -1), -1):
-        if nodes[i]["thread"] == me or nodes[i]["n_rows"] > nodes[best]["n_rows"]:
+        if len(queue.frontier):
+            best = i if nodes[i]["priority"] > nodes[best]["priority"] else best
+        elif nodes[i]["thread"] == me:
             best = i
-        if nodes[i]["thread"] == me:
             break
+        elif nodes[i]["n_rows"] > nodes[best]["n_rows"]:
+            best = i
     hand[0] = nodes[best]
     for i in range(best, last):
         nodes[i] = nodes[i + 1]
@@ -94,6 +102,16 @@ def put_nodes(queue: NodeQueue, team: Team, nodes: PendingNodes, n_kept: int) ->
     unlock(queue.counts, _MUTEX)
     if len(nodes) > n_kept and atomic_read(team.state, N_BUSY) < len(team.members):
         announce(team, len(nodes) - n_kept)
+
+
+@inline
+def set_priority(queue: NodeQueue, team: Team, children: PendingNodes, priority: float) -> None:
+    """Takes note of a split, and gives its priority to its children."""
+    for child in children:
+        child["priority"] = priority
+    lock(team, queue.counts, _MUTEX)
+    note_split(queue.frontier, priority)
+    unlock(queue.counts, _MUTEX)
 
 
 @inline

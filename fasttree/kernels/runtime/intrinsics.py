@@ -54,6 +54,10 @@ def float_bits(value: float) -> int:
     return cast(int, struct.unpack("q", struct.pack("d", value))[0])
 
 
+def float_from_bits(bits: int) -> float:
+    return cast(float, struct.unpack("d", struct.pack("q", bits))[0])
+
+
 def float_below(value: float) -> float:
     """Returns the greatest float that is less than the value."""
     return math.nextafter(value, -math.inf)
@@ -73,6 +77,11 @@ def transpose16(source: int, source_stride: int, target: int, target_stride: int
     square = np.array([bytes_at(source + i * source_stride, 16) for i in range(16)])
     for i in range(16):
         bytes_at(target + i * target_stride, 16)[:] = square[:, i]
+
+
+def select(condition: bool, chosen: int, other: int) -> int:
+    """Chooses without a branch, where the condition cannot be predicted."""
+    return int(chosen if condition else other)
 
 
 def multiply(first: int, second: int) -> int:

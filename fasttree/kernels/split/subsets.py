@@ -6,7 +6,7 @@ last those of the missing values.
 
 import math
 
-from fasttree.arrays import SUM, WEIGHT, Histogram, Ints, Stats
+from fasttree.arrays import N_SUMS, SQUARES, SUM, WEIGHT, Histogram, Ints, Stats
 from fasttree.kernels.core.criteria import (
     NO_GAIN,
     NodeContext,
@@ -29,13 +29,15 @@ from fasttree.kernels.core.records import (
     SplitParams,
 )
 from fasttree.kernels.core.sorting import KEYS, ORDER, sort_keys
-from fasttree.kernels.core.stats import TINY, add_item, weight_of
+from fasttree.kernels.core.stats import TINY, weight_of
 from fasttree.kernels.runtime.arrays import add, clear, copy
 from fasttree.kernels.runtime.decorators import helper, inline
+from fasttree.kernels.runtime.intrinsics import at
 from fasttree.kernels.split.multiway import score_branches
 
 EXHAUSTIVE_LEVELS = 12
 N_SUBSETS = 2 ** (EXHAUSTIVE_LEVELS + 1)  # The missing values are one more group.
+_FEW_GROUPS = 4  # Trying all their subsets is as quick as sorting them.
 _FREE_LEVELS = 5
 _ORDERINGS = 8  # Beyond the exhaustive search, levels are sorted by this many classes in turn.
 _SHARE_STEPS = 2.0**32  # Shares are rounded for sorting, so that noise cannot reorder equal ones.
@@ -57,15 +59,36 @@ def group_histogram(histogram: Histogram, scratch: Scratch) -> int:
 def group_entries(entries: Ints, items: Items, is_regression: bool, scratch: Scratch) -> int:
     """Makes groups of one column's sorted entries, and returns their number."""
     groups, n_groups = scratch.groups, 0
+    if (
+        len(entries) == 0 or entries[0] >> 32 == entries[len(entries) - 1] >> 32
+    ):  # One group cannot be split.
+        return 1
+    if is_regression:
+        return _group_deviations(entries, items, scratch)
     for entry in entries:
         if n_groups == 0 or scratch.levels[n_groups - 1] != entry >> 32:
             scratch.levels[n_groups] = entry >> 32
             clear(groups[n_groups])
             n_groups += 1
         item, stats = entry & LOW, groups[n_groups - 1]
-        label, weight = items.labels[item], items.weights[item]
-        add_item(stats, is_regression, label, weight, items.deviations[item])
-        stats[len(stats) - 1] += items.sizes[item]
+        stats[at(items.labels[item])] += items.weights[item]
+        stats[at(len(stats) - 1)] += items.sizes[item]
+    return n_groups
+
+
+@inline
+def _group_deviations(entries: Ints, items: Items, scratch: Scratch) -> int:
+    """Keeps the sums of a group in registers. No split needs the sum of squares."""
+    n_groups = i = 0
+    while i < len(entries):
+        level, weight, total, size = entries[at(i)] >> 32, 0.0, 0.0, 0.0
+        while i < len(entries) and entries[at(i)] >> 32 == level:
+            item = entries[at(i)] & LOW
+            weight, size = weight + items.weights[item], size + items.sizes[item]
+            total, i = total + items.weights[item] * items.deviations[item], i + 1
+        stats, scratch.levels[n_groups] = scratch.groups[n_groups], level
+        stats[WEIGHT], stats[SUM], stats[SQUARES], stats[N_SUMS] = weight, total, 0.0, size
+        n_groups += 1
     return n_groups
 
 
@@ -169,7 +192,7 @@ def _best_subset(
     groups = scratch.groups[:n_groups]
     if n_levels <= EXHAUSTIVE_LEVELS:
         # With two classes no subset beats the best split of the sorted levels: a cheap bound.
-        if context.two_classes and n_groups > 3:
+        if context.two_classes and n_groups > _FEW_GROUPS:
             ceiling, _ = _best_in_order(groups, context.majority, params, False, context, scratch)
             if ceiling < to_beat - tolerance(context, to_beat):
                 return NO_GAIN

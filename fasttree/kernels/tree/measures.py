@@ -4,7 +4,7 @@ from fasttree.arrays import Floats, Ints, Stats2D
 from fasttree.kernels.core.criteria import risk_of
 from fasttree.kernels.core.records import Nodes
 from fasttree.kernels.core.stats import errors_in
-from fasttree.kernels.runtime.decorators import kernel
+from fasttree.kernels.runtime.decorators import inline, kernel
 from fasttree.kernels.runtime.intrinsics import at
 
 ERRORS = -1  # It stands in for a criterion.
@@ -36,8 +36,12 @@ def measure_gains(nodes: Nodes, risks: Floats, gains: Floats) -> None:
             nodes[i]["first_child"], nodes[i]["first_child"] + nodes[i]["n_children"]
         ):
             below += risks[at(child)]
-        is_gain = nodes[i]["n_children"] > 0 and risks[i] - below > _ROUNDING * risks[i]
-        gains[i] = risks[i] - below if is_gain else 0.0
+        gains[i] = fall_in_risk(risks[i], below) if nodes[i]["n_children"] else 0.0
+
+
+@inline
+def fall_in_risk(risk: float, below: float) -> float:
+    return risk - below if risk - below > _ROUNDING * risk else 0.0
 
 
 @kernel()

@@ -64,6 +64,12 @@ def _float_below(context: Any, builder: Any, value: Any) -> Any:
     return call_c(builder, "nextafter", value.type, value, value.type(-math.inf))
 
 
+def _select(context: Any, builder: Any, condition: Any, chosen: Any, other: Any) -> Any:
+    choice = builder.select(condition, chosen, other)
+    choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+    return choice
+
+
 def _prefetch(context: Any, builder: Any, address: Any) -> Any:
     pointer = builder.inttoptr(address, _BYTE.as_pointer())
     to_read, to_keep, as_data = _INT32(0), _INT32(3), _INT32(1)
@@ -139,10 +145,16 @@ lower(intrinsics.match64, _INT(_BYTES, _INT, _INT), _match64)
 lower(intrinsics.popcount, _INT(_INT), lambda _, builder, word: builder.ctpop(word))
 lower(intrinsics.bit_length, _INT(_INT), _bit_length)
 lower(intrinsics.float_bits, _INT(_FLOAT), lambda _, builder, x: builder.bitcast(x, _INT64))
+lower(
+    intrinsics.float_from_bits,
+    _FLOAT(_INT),
+    lambda _, builder, x: builder.bitcast(x, ir.DoubleType()),
+)
 lower(intrinsics.float_below, _FLOAT(_FLOAT), _float_below)
 lower(intrinsics.prefetch, types.none(_INT), _prefetch)
 lower(intrinsics.at, types.uint64(_INT), lambda _, builder, index: index)
 lower(intrinsics.transpose16, types.none(*[_INT] * 4), _transpose16)
+lower(intrinsics.select, _INT(types.boolean, _INT, _INT), _select)
 lower(intrinsics.multiply, _INT(_INT, _INT), lambda _, builder, a, b: builder.mul(a, b))
 lower(intrinsics.add_four, types.none(_INT, *[_FLOAT] * 4), _add_four)
 lower(intrinsics.utf8_of, _INT(_INT, _INT), _utf8_of)
