@@ -125,7 +125,9 @@ def speed_ups(scale: float, names: list[str]) -> str:
         speed_up = times[0] / times[n - 1]
         lines.append([work.title, *(f"{each:,.0f}" for each in times[:n]), f"{speed_up:.1f}x"])
         lines[-1].append(f"{work.target}x" + " **missed**" * bool(speed_up < work.target))
-        lines[-1].append(f"{times[n]:,.0f} ({times[n] / times[n - 1]:.1f}x)" if work.lightgbm else "")
+        lines[-1].append(
+            f"{times[n]:,.0f} ({times[n] / times[n - 1]:.1f}x)" if work.lightgbm else ""
+        )
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 

@@ -207,7 +207,9 @@ def shares_of(work: str, scale: float) -> dict[str, float]:
         for work in cores.WORKS
     ],
 )
-def test_threads(benchmark: Any, scale: float, work: str, kind: str, what: str, target: float) -> None:
+def test_threads(
+    benchmark: Any, scale: float, work: str, kind: str, what: str, target: float
+) -> None:
     benchmark.group, seconds = f"{kind}-{work}", benchmark.pedantic(shares_of, [work, scale])
     benchmark.extra_info.update(runner="fasttree", target=target, at_most=True)
     benchmark.extra_info.update(figure=seconds[kind], against=("one thread", seconds["alone"]))

@@ -11,7 +11,7 @@ import pytest
 from bench.all_races import RACES
 from bench.race import Race, Runner, SelfTimed
 
-_QUICK_SECONDS = 4.0  # a peer that takes longer is run once
+_QUICK_SECONDS = 4.0  # what takes longer is timed once
 _TURNS, _TURN_SECONDS = 7, 0.5
 
 
@@ -39,10 +39,14 @@ def test_race(benchmark: Any, scale: float, race: Race, runner: str) -> None:
     benchmark.extra_info["role"] = "rival" if runner == next(iter(race.peers)) else "other"
 
     if runner == "fasttree":
+        start = time.perf_counter()
         answer = run(*table)
+        seconds = time.perf_counter() - start
         for theirs in answers:
             race.check(answer, theirs, *table)
-        time_in_turns(benchmark, partial(run, *table), quick_rival, scale)
+        if seconds <= _QUICK_SECONDS:  # The first call is no guide to the others.
+            seconds = seconds_of(partial(run, *table))
+        time_in_turns(benchmark, partial(run, *table), seconds, quick_rival, scale)
         return
 
     if not race.id.startswith(("P", "G")):
@@ -53,8 +57,7 @@ def test_race(benchmark: Any, scale: float, race: Race, runner: str) -> None:
     is_self_timed = isinstance(answer, SelfTimed)
     if runner in race.peers:
         answers.append(answer.answer if is_self_timed else answer)
-    # Under a ceiling the rival is often fasttree itself, whose first call may have compiled.
-    is_quick = race.at_most or (not is_self_timed and seconds <= _QUICK_SECONDS)
+    is_quick = not is_self_timed and seconds <= _QUICK_SECONDS
     if is_quick and benchmark.extra_info["role"] == "other":
         benchmark.pedantic(run, table, rounds=max(rounds_for(seconds, scale), 3))
         return
@@ -75,9 +78,12 @@ def rounds_for(seconds: float, scale: float) -> int:
     return min(max(int(_TURN_SECONDS * min(scale, 1) / seconds), 1), 50)
 
 
-def time_in_turns(benchmark: Any, ours: Runner, rival: list[Runner], scale: float) -> None:
+def time_in_turns(
+    benchmark: Any, ours: Runner, seconds: float, rival: list[Runner], scale: float
+) -> None:
     """Takes turns with the rival, if there is one, so that a change in load meets both."""
-    per_turn, rival_times = rounds_for(seconds_of(ours), scale), []
+    per_turn, rival_times = rounds_for(seconds, scale), []
+    n_turns = _TURNS if scale >= 1 and seconds <= _QUICK_SECONDS else 1
     rounds = count()
 
     def before_round() -> None:
@@ -86,6 +92,6 @@ def time_in_turns(benchmark: Any, ours: Runner, rival: list[Runner], scale: floa
             n_more = rounds_for(rival_times[0], scale) - 1
             rival_times.extend(seconds_of(rival[0]) for _ in range(n_more))
 
-    benchmark.pedantic(ours, setup=before_round, rounds=per_turn * (_TURNS if scale >= 1 else 1))
+    benchmark.pedantic(ours, setup=before_round, rounds=per_turn * n_turns)
     if rival_times:
         benchmark.extra_info["rival_figure"] = median(rival_times)

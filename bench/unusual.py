@@ -59,8 +59,13 @@ def _wide(n_columns: int, scale: float) -> tuple[Array, Array]:
 
 def _has_the_best_gains(gains: Array, _: Any, X: Array, y: Array, *rest: Any) -> None:
     for gain, column in zip(gains[:20], X.T, strict=False):
-        tables = ([np.bincount(y[side], minlength=2) for side in (column <= cut, column > cut)] for cut in column)
-        assert gain == pytest.approx(max(scans.gain_of(np.array(each)) for each in tables), abs=1e-11)
+        tables = (
+            [np.bincount(y[side], minlength=2) for side in (column <= cut, column > cut)]
+            for cut in column
+        )
+        assert gain == pytest.approx(
+            max(scans.gain_of(np.array(each)) for each in tables), abs=1e-11
+        )
 
 
 def _explained(scale: float) -> tuple[Any, ...]:

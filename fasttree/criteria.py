@@ -6,6 +6,7 @@ grow/algorithms.py for each algorithm that offers it.
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -44,5 +45,11 @@ def default_criterion(regression: bool) -> str:
 
 def x_log_x(highest: int) -> Floats:
     """Returns a lookup table of x log x, for the whole numbers up to `highest`."""
-    x = np.arange(min(highest + 1, _MOST_LOGS), dtype=np.float64)
+    n = min(highest + 1, _MOST_LOGS)
+    return _x_log_x_below(1 << (n - 1).bit_length())[:n]
+
+
+@cache
+def _x_log_x_below(n: int) -> Floats:
+    x = np.arange(n, dtype=np.float64)
     return x * np.log(np.maximum(x, 1.0))

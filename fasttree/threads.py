@@ -71,8 +71,12 @@ def _joblib_jobs() -> int | None:
 
 
 def threads_for(n_cells: int, n_threads: int) -> int:
-    """Returns how many of the threads this much work can keep busy."""
-    return max(min(n_threads, n_cells // TUNING.thread_cells), 1)
+    """Returns how many of the threads this much work can keep busy.
+
+    The threads are woken one by one, so the best number grows only as the root of the work.
+    """
+    n_shares = n_cells // TUNING.thread_cells
+    return max(min(n_threads, n_shares, math.isqrt(n_shares) + 1), 1)
 
 
 def spans(length: int, n_parts: int) -> list[tuple[int, int]]:

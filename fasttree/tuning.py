@@ -39,7 +39,7 @@ class Tuning:
     # From this many rows on, text is coded by a kernel.
     hashed_rows: int = 3000
     # Less work than this many cells is not worth a thread.
-    thread_cells: int = 1 << 18
+    thread_cells: int = 1 << 16
     # Within a kernel, less than this many are not worth offering to an idle thread.
     piece_cells: int = 1 << 16
     # A thread in a kernel looks for work this many times before it sleeps, if it has its own core.

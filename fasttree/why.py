@@ -27,12 +27,14 @@ from fasttree.histogram.counting import count_rows
 from fasttree.kernels.core.records import BY_C45, BY_GAIN, BY_RATIO, LOW, NodeSamples
 from fasttree.kernels.core.team import alone
 from fasttree.kernels.grow.buffers import node_buffer
-from fasttree.kernels.grow.node_buffer import N_NODES, N_ROUTES
 from fasttree.kernels.grow.partition import summarise
 from fasttree.kernels.grow.stumps import grow_stumps
 from fasttree.scores.observations import Observations
+from fasttree.threads import map_spans, thread_count
 from fasttree.tree.fitted import FittedTree
 from fasttree.tree.structure import risks_of, weights_of
+
+_CELLS_PER_ROW = 12  # Scoring a row of a column takes as long as reading so many cells.
 
 
 def competitor_splits(tree: FittedTree, node: int, X: Any, y: Any, sample_weight: Any) -> Report:
@@ -41,7 +43,7 @@ def competitor_splits(tree: FittedTree, node: int, X: Any, y: Any, sample_weight
     data = training_dataset(tree.features, tree.has_names, tree.target_feature, tree.cleaning, X, y)
     settings, observations, hidden = _as_fitted(tree, data, sample_weight)
     visible, weights = data.with_values_hidden(hidden), observations.weights
-    backend, [(samples, _)] = memory_backend(visible, observations, settings, 1)
+    backend, [(samples, _)] = memory_backend(visible, observations, settings, thread_count(-1))
     rows = _rows_at(tree, node, data, samples)
     stats = np.zeros(backend.fit.n_classes + 1)
     summarise(rows, backend.binned.weights, backend.binned.targets, stats)
@@ -120,16 +122,24 @@ def _score_each(
     binned, fit, n_rows, n = backend.binned, backend.fit, len(samples.packed_rows), data.n_columns
     # These two ways of selecting a column also give the split cost.
     params = fit.params._replace(selection=BY_C45 if fit.settings.record.like_j48 else BY_RATIO)
-    n_routes = int(np.minimum(fit.n_codes, n_rows).sum())
-    grown = node_buffer(np.tile(stats, (n, 1)), 3 * n + 2 + n_routes * params.multiway, n_routes)
     histogram, scores = count_rows(binned, samples, stats, 1), np.empty((n, 2))
-    buffers = backend.coarse.buffers(alone(), n_rows, 0, 0)
-    grow_stumps(binned, params, histogram, store_of(samples), buffers, grown, scores)
-    fragment = TreeFragment.of_buffer(grown, *grown.used[[N_NODES, N_ROUTES]].tolist())
-    reader, is_legal = (
-        Reader(freeze([fragment], data, weights, fit, 1, n)),
-        scores[:, 0] > -math.inf,
-    )
+    roots = TreeFragment.of_leaves(np.tile(stats, (n, 1)))
+
+    def grow(start: int, stop: int) -> TreeFragment:
+        n_routes = int(np.minimum(fit.n_codes[start:stop], n_rows).sum())
+        n_nodes = 3 * (stop - start) + 1 + n_routes * params.multiway
+        grown, buffers = (
+            node_buffer(roots.stats[start:stop], n_nodes, n_routes),
+            backend.coarse.new_buffers(alone(), n_rows, 0, 0),
+        )
+        grow_stumps(
+            binned, params, histogram, store_of(samples), start, buffers, grown, scores[start:stop]
+        )
+        return TreeFragment.of_buffer(grown, (roots, np.arange(start, stop)))
+
+    fragments = map_spans(grow, n, _CELLS_PER_ROW * n_rows, backend.n_threads)
+    reader = Reader(freeze([roots, *fragments], data, weights, fit, 1, n))
+    is_legal = (scores[:, 0] > -math.inf).tolist()
     in_words = [split_in_words(reader, j) if is_legal[j] else "none" for j in range(n)]
     gains, split_costs = np.where(is_legal, scores.T, np.nan)
     return np.maximum(gains, 0.0), split_costs, in_words

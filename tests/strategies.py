@@ -133,7 +133,7 @@ tunings = st.fixed_dictionaries(
         "recounted_levels": st.sampled_from([0, 3, 32]),
         "vector_work": st.sampled_from([0, 20, 10_000]),
         "block_rows": st.sampled_from([64, 128, 1 << 16]),
-        "thread_cells": st.sampled_from([1, 1 << 18]),
+        "thread_cells": st.sampled_from([1, 1 << 16]),
         "part_cells": st.sampled_from([0, 10, 60, 1 << 24]),
         "fetched_cells": st.sampled_from([0, 20, 1 << 22]),
         "histogram_counters": st.sampled_from([1, 1 << 22]),

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -66,7 +66,13 @@ def tune(
     is_tiny = n_rows < _TINY_ROWS and given is None
     candidates = _candidates(settings, n_rows, data.n_columns)[: 1 if is_tiny else None]
     dealer = Dealer(data, observations, settings.record.regression)
-    folds, how_held = ([given], "on the validation rows") if given else _folds(dealer, n_rows, seed)
+    deal = cache(partial(_folds, dealer, given, n_rows, seed))
+    grow_whole = cache(lambda candidate: grow(observations, [], candidates[candidate], n_threads))
+    if len(candidates) == 1 and n_rows > _FOLDS[-1][0] and n_threads > 1:
+        # Dealing has work for one thread only, and the others need not wait for it.
+        jobs: list[Callable[[], object]] = [partial(grow_whole, 0), deal]
+        thread_map(lambda job: job(), jobs, 2)
+    folds, how_held = deal()
 
     # With many classes the trees' stats outweigh all else, so only a few exist at a time.
     n_stats = 1 if settings.record.regression else len(data.target.classes)
@@ -78,7 +84,7 @@ def tune(
     groups = [folds[start : start + size] for start in range(0, len(folds), size)]
     rests = [[observations if given else dealer.rest(fold) for fold in group] for group in groups]
     outer = (
-        threads_for(64 * data.n_rows * data.n_columns, min(n_threads, len(groups))) if keeps else 1
+        threads_for(16 * data.n_rows * data.n_columns, min(n_threads, len(groups))) if keeps else 1
     )
 
     def run(candidate: Settings, i: int) -> Trial:
@@ -106,7 +112,7 @@ def tune(
         return finished(tree, leaf_from(tree, pruned_by))
 
     del trials
-    tree = grow(observations, [], candidates[grown], n_threads)
+    tree = grow_whole(grown)
     pruned_by, shrinkage = measures_of(tree)[measure], strengths_of(tree)[strength]
     leaf_alphas, score, baseline = leaf_from(tree, pruned_by, n_threads), math.nan, math.nan
     if folds:
@@ -143,7 +149,11 @@ def _candidates(settings: Settings, n_rows: int, n_columns: int) -> list[Setting
     return candidates
 
 
-def _folds(dealer: Dealer, n_rows: int, seed: int) -> tuple[list[HeldOut], str]:
+def _folds(
+    dealer: Dealer, given: HeldOut | None, n_rows: int, seed: int
+) -> tuple[list[HeldOut], str]:
+    if given:
+        return [given], "on the validation rows"
     if dealer.n_units < 2:
         return [], "with no rows to hold out"
     if n_rows > _FOLDS[-1][0] and dealer.n_units > _FEW_GROUPS:

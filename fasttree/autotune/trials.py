@@ -69,7 +69,7 @@ class Trial:
         forest = grow()
         self.folds, self.n_rows = folds, forest.node_rows[0]
         self.is_regression, self.strengths = forest.is_regression, strengths_of(forest)
-        self._forest = (lambda: forest) if keeps else grow
+        self._forest: Callable[[], FittedTree] = (lambda: forest) if keeps else grow
         self._roots = np.repeat(np.arange(len(folds)), [len(fold.rows) for fold in folds])
         rows, self._truths, self._weights = (
             np.concatenate([field(fold) for fold in folds])
@@ -104,9 +104,8 @@ class Trial:
                 np.empty((n_levels, 2), np.int64),
                 np.zeros((len(self._leaf_alphas), len(ALPHAS) + 1, 2)),
             )
-            sum_trial_losses(
-                forest, rows, strength, path, *np.empty((2, n_levels, n_classes)), changes
-            )
+            estimates, totals = np.empty((2, n_levels, n_classes))
+            sum_trial_losses(forest, rows, strength, path, estimates, totals, changes)
             return changes[:, :-1].cumsum(axis=1)
 
         return np.stack(thread_map(at_strength, self.strengths, n_threads), axis=2)

@@ -26,6 +26,7 @@ from fasttree.threads import spans, thread_map, threads_for
 from fasttree.tuning import TUNING
 
 _BYTE = 256
+_BYTES_PER_CELL = 8  # Counting so many bytes takes about as long as other work on one cell.
 _COLUMNS_AT_ONCE = 512  # So many columns share one kernel call, and its masks of the classes.
 
 
@@ -89,7 +90,8 @@ class Counts:
         return Counts(column, level, label, weight, n_missing)
 
 
-_NO_COUNTS = Counts(*np.empty((3, 0), np.int64), np.empty(0), {})
+_NONE = np.empty(0, np.int64)
+_NO_COUNTS = Counts(_NONE, _NONE, _NONE, np.empty(0), {})
 
 
 def count_levels(
@@ -135,6 +137,7 @@ def _count_byte_columns(
     """Counts one-byte codes. Threads take a group of columns each or, if groups are few, rows."""
     width = max(min(_COLUMNS_AT_ONCE, TUNING.histogram_counters // (_BYTE * n_classes)), 1)
     groups = [columns[start : start + width] for start in range(0, len(columns), width)]
+    n_threads = threads_for(len(columns) * len(labels) // _BYTES_PER_CELL, n_threads)
     row_threads = 1 if len(groups) >= 4 * n_threads else n_threads
 
     def count_group(group: Ints) -> Counts:

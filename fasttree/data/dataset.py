@@ -235,7 +235,8 @@ def _encode(
         return encode_numbers(column)
 
     jobs = [(j, table.column(j)) for j in columns]
-    encoded = thread_map(encode, jobs, threads_for(table.n_rows * len(columns), n_threads))
+    # Much of a short column's time is spent in Python, so threads pay late.
+    encoded = thread_map(encode, jobs, threads_for(table.n_rows * len(columns) // 4, n_threads))
     encodings = [encoding for _, encoding in encoded]
     for j, encoding in zip(columns, encodings, strict=True):
         if isinstance(encoding, Levels):

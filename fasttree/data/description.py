@@ -27,13 +27,15 @@ class Description:
         return self.target.classes.copy()
 
     def features(self, used_codes: dict[int, Ints]) -> tuple[Feature, ...]:
-        return tuple(self.feature(j, used_codes.get(j)) for j in range(self.n_columns))
+        return tuple(
+            map(self.feature, range(self.n_columns), map(used_codes.get, range(self.n_columns)))
+        )
 
     def feature(self, j: int, used_codes: Ints | None) -> Feature:
         encoding = self.encodings[j]
         if isinstance(encoding, Levels):
             return Feature(self.names[j], encoding.values[used_codes], clock=encoding.clock)
-        return Feature(self.names[j], time_type=encoding.time_type, clock=encoding.clock)
+        return Feature(self.names[j], None, encoding.time_type, encoding.clock)
 
     def levels(self, j: int) -> Levels:
         encoding = self.encodings[j]

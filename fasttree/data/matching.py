@@ -83,7 +83,7 @@ class Matcher:
             encoded = thread_map(
                 encode,
                 jobs,
-                thread_count(n_jobs, table.n_rows * (len(jobs) + 3 * len(self._vocabularies))),
+                thread_count(n_jobs, table.n_rows * (len(jobs) + 3 * len(self._vocabularies)) // 4),
             )
             for j, array in zip(self._tested, encoded, strict=True):
                 arrays[j] = array

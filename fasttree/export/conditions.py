@@ -77,7 +77,7 @@ class Reader:
         """Returns the region of the first branch, if the node tests a number and shares no rows."""
         threshold, j, missing = self._nodes[node][:3]
         is_range = missing != SHARED and self.tree.features[j].levels is None
-        return Range(j, float(missing == 0), high=threshold) if is_range else None
+        return Range(j, float(missing == 0), None, threshold) if is_range else None
 
     def branches(self, node: int) -> list[Branch]:
         """Lists a node's branches. A multiway node's last has no child, and takes other values."""

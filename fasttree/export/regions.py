@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Range:
+class Range(NamedTuple):
     """The values with low < value <= high, in stored thresholds. A `low` of None is no bound."""
 
     column: int

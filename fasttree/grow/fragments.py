@@ -6,9 +6,10 @@ import numpy as np
 
 from fasttree.arrays import Ints, Records, Stats
 from fasttree.kernels.core.records import GROWING_NODE, LEAF, ROUTE
-from fasttree.kernels.grow.node_buffer import NodeBuffer
+from fasttree.kernels.grow.node_buffer import N_NODES, N_ROUTES, NodeBuffer
 
 Graft = tuple["TreeFragment", Ints]
+_FEW_NODES = 1 << 14
 
 
 @dataclass(eq=False)
@@ -27,12 +28,11 @@ class TreeFragment:
         return TreeFragment(nodes, stats, np.empty(0, ROUTE))
 
     @staticmethod
-    def of_buffer(
-        grown: NodeBuffer, n_nodes: int, n_routes: int, graft: Graft | None = None
-    ) -> "TreeFragment":
+    def of_buffer(grown: NodeBuffer, graft: Graft | None = None) -> "TreeFragment":
         """Takes the start of a buffer. Nodes that no path reaches may hold anything."""
+        n_nodes, n_routes = grown.used[N_NODES], grown.used[N_ROUTES]
         nodes, stats, routes = grown.nodes[:n_nodes], grown.stats[:n_nodes], grown.routes[:n_routes]
-        if grown.nodes.nbytes + grown.routes.nbytes > 16 * nodes.nbytes:  # Many may be waiting.
+        if n_nodes < _FEW_NODES < len(grown.nodes):  # Many such buffers could be waiting.
             nodes, stats, routes = _joined([nodes]), stats.copy(), _joined([routes])
         return TreeFragment(nodes, stats, routes, graft)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from fasttree.kernels.core.cells import FLOAT32, STORAGE
 from fasttree.kernels.core.records import BY_C45, NodeSamples
 from fasttree.kernels.core.team import is_main_thread, new_team, stopping_all
 from fasttree.kernels.grow.buffers import node_buffer, node_queue
-from fasttree.kernels.grow.node_buffer import N_NODES, N_ROUTES, NodeBuffer
+from fasttree.kernels.grow.node_buffer import NodeBuffer
 from fasttree.kernels.grow.nodes import Policy, grow_nodes
 from fasttree.kernels.grow.queue import IS_FULL, N_DEFERRED, N_WAITING
 from fasttree.kernels.split.candidates import NO_LIMIT
@@ -31,6 +31,8 @@ from fasttree.tuning import TUNING
 _LEAST_SHARE = 4  # A node with less of the table must open more rows to repay binning all of it.
 _MOST_BLOCK = 2048  # A thread reserves up to so many nodes at a time.
 _ROUTES_PER_NODE = 4
+_PASSES = 3  # Growing reads each cell once per level, so threads pay sooner than in a single pass.
+_SLEEPER_COST = 4  # A piece must be so many times larger if its thread has to be woken for it.
 
 
 class MemoryBackend:
@@ -51,8 +53,7 @@ class MemoryBackend:
         self.fit, self.rows_done, self.frontier = fit, np.zeros(1, np.int64), fit.new_frontier()
         self._n_rows, n_trees = max(sizes), len(sizes)
         self._n_numeric = int(np.count_nonzero(layout[:, STORAGE] >= FLOAT32))
-        # Growing reads each cell once per level, so threads pay sooner than in a single pass.
-        self.n_threads = threads_for(8 * sum(sizes) * len(layout), n_threads)
+        self.n_threads = threads_for(_PASSES * sum(sizes) * len(layout), n_threads)
         self._sorts_all = fit.params.selection == BY_C45 and self._n_numeric > 0
         self._may_share = fit.params.share_missing and (
             len(fit.with_missing) > 0
@@ -104,23 +105,27 @@ class MemoryBackend:
         state = workspace.pool, self.frontier, self.rows_done
         queue = node_queue(nodes, min(len(grown.nodes), self._slack * n_rows + 1), *state)
         job = self._plan, self.fit.params, self._policy(nodes, is_ample), store, queue
-        n_threads = threads_for(8 * n_rows * len(self.binned.layout), self.n_threads)
+        n_threads = threads_for(_PASSES * n_rows * len(self.binned.layout), self.n_threads)
         shares = [grown, *(grown._replace(used=grown.used * 0) for _ in range(1, n_threads))]
 
         with new_team(n_threads) as team:
             n_spins = TUNING.spins if 1 < n_threads <= usable_cores() else 0
-            team = team._replace(piece_cells=TUNING.piece_cells, n_spins=n_spins)
+            team = team._replace(
+                piece_cells=TUNING.piece_cells * (1 if n_spins else _SLEEPER_COST), n_spins=n_spins
+            )
 
             def run(me: int) -> None:
                 with stopping_all(team):
                     mine = team._replace(me=me, hears_signals=is_main_thread())
                     own = workspace.buffers(mine, largest, self._small_rows, 2 * self._slack)
                     grow_nodes(workspace.binned, self.binned, *job, own, shares[me])
+                    if queue.counts[N_WAITING] + queue.counts[N_DEFERRED] == 0:
+                        workspace.release(me)  # On its own thread, that delays no other.
 
             thread_map(run, range(n_threads), n_threads)
 
-        used = [max(int(share.used[kind]) for share in shares) for kind in (N_NODES, N_ROUTES)]
-        fragment = TreeFragment.of_buffer(grown, *used, (batch.fragment, nodes["position"]))
+        grown = grown._replace(used=reduce(np.maximum, [share.used for share in shares]))
+        fragment = TreeFragment.of_buffer(grown, (batch.fragment, nodes["position"]))
         self._slack *= 4 if queue.counts[IS_FULL] else 1
         n_waiting, n_deferred = queue.counts[N_WAITING], queue.counts[N_DEFERRED]
         if n_waiting + n_deferred == 0:
@@ -139,7 +144,9 @@ class MemoryBackend:
         block = min(n_nodes // (8 * self.n_threads) + 1, _MOST_BLOCK)
         # A thread leaves the rest of a block unused if a split's children do not fit in it.
         n_nodes = self._slack * (3 * n_nodes + self.n_threads * block)
-        n_routes = n_nodes + (0 if params.multiway else _ROUTES_PER_NODE * (n_nodes + n_rows))
+        n_routes = n_nodes + (
+            0 if params.multiway or n_groups == 1 else _ROUTES_PER_NODE * (n_nodes + n_rows)
+        )
         grown = node_buffer(batch.stats, n_nodes, n_routes, block)
         return grown, n_nodes >= 3 * n_needed and not self._may_share
 

@@ -35,14 +35,15 @@ class Workspace:
         sizes = n_rows, min(small_rows, n_rows), n_blocks
         held_sizes, held = self._held.get(team.me, ((0, 0, 0), None))
         if held is None or any(map(int.__gt__, sizes, held_sizes)):
-            self._held[team.me] = sizes, self._new_buffers(team, *sizes)
+            self._held[team.me] = sizes, self.new_buffers(team, *sizes)
             return self._held[team.me][1]
         search, dividing = held.search._replace(team=team), held.dividing._replace(team=team)
         return held._replace(search=search, dividing=dividing)
 
-    def _new_buffers(
-        self, team: Team, n_rows: int, small_rows: int, n_blocks: int
-    ) -> ThreadBuffers:
+    def release(self, thread: int) -> None:
+        del self._held[thread]
+
+    def new_buffers(self, team: Team, n_rows: int, small_rows: int, n_blocks: int) -> ThreadBuffers:
         binned, fit = self.binned, self._fit
         n_groups = min(fit.most_groups, n_rows)
         n_children = (n_groups if fit.params.multiway else 0) + 4

@@ -31,7 +31,7 @@ def all_rows(
     n_stats = (N_SUMS if regression else len(data.target.classes)) + 1
     # Only whole counts add up to the same in any order.
     are_whole = len(targets) == 0 and counts is None and are_zeros_and_ones(weights)
-    parts = spans(data.n_rows, threads_for(2 * data.n_rows, n_threads) if are_whole else 1)
+    parts = spans(data.n_rows, threads_for(data.n_rows, n_threads) if are_whole else 1)
     sizes = [np.count_nonzero(weights[a:b]) if len(weights) else b - a for a, b in parts]
     packed_rows, ends = np.empty(sum(sizes), np.int64), list(accumulate(sizes))
     fractions = np.empty(0 if counts is None else len(packed_rows))

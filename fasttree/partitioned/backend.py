@@ -19,7 +19,6 @@ from fasttree.grow.fragments import TreeFragment
 from fasttree.kernels.core.records import LEAF, PENDING_NODE, Partition
 from fasttree.kernels.grow.buffers import node_buffer
 from fasttree.kernels.grow.children import add_split, list_children
-from fasttree.kernels.grow.node_buffer import N_NODES, N_ROUTES
 from fasttree.kernels.split.best_split import choose_split
 from fasttree.kernels.split.candidates import NO_LIMIT
 from fasttree.partitioned import workers
@@ -135,7 +134,7 @@ class DaskBackend:
             node = histogram, node_search.stats, samples, node_search.n_inexact, seed
             if choose_split(binned, params, *node, NO_LIMIT, search) != LEAF:
                 shares_rows[i] = add_split(binned, histogram, search.split, i, grown)
-        return TreeFragment.of_buffer(grown, *grown.used[[N_NODES, N_ROUTES]].tolist()), shares_rows
+        return TreeFragment.of_buffer(grown), shares_rows
 
     def _finish(self, batch: Batch) -> list[TreeFragment]:
         nodes, stats = batch.nodes, batch.stats

@@ -75,12 +75,10 @@ def score_classes(
 ) -> tuple[dict[str, Floats], Floats]:
     """Returns each column's scores for a target of classes, and each branch's weight."""
     counts, scores = branches.counts, np.empty((branches.n_columns, len(CLASS_SCORES)))
-    cells, weights = (
-        ColumnCounts(*map(np.ascontiguousarray, (counts.level, counts.label, counts.weight))),
-        np.empty(len(branches.column)),
-    )
+    column, level, label = map(np.ascontiguousarray, (counts.column, counts.level, counts.label))
+    cells, weights = ColumnCounts(level, label, counts.weight), np.empty(len(branches.column))
     job = class_weights, missing == "scale", nats_per_unit(base), np.empty(len(class_weights))
-    score_columns(np.ascontiguousarray(counts.column), cells, *job, weights, scores)
+    score_columns(column, cells, *job, weights, scores)
     return dict(zip(CLASS_SCORES, scores.T, strict=True)), weights
 
 

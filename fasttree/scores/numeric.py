@@ -123,6 +123,6 @@ class _Searcher(NamedTuple):
         def buffers(binned: BinnedData) -> SearchBuffers:
             if not hasattr(held, "buffers"):
                 held.buffers = search_buffers(binned, n_rows, 0, n_stats - 1)
-            return held.buffers  # type: ignore[no-any-return]
+            return held.buffers
 
         return buffers

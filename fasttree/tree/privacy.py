@@ -7,9 +7,8 @@ import numpy as np
 from fasttree.arrays import AnyArray, Records
 from fasttree.data.cleaning import Cleaning, Spellings
 from fasttree.data.schema import Feature
+from fasttree.kernels.tree.measures import find_tested_levels
 from fasttree.tree.structure import copy_of
-
-_FIRST_NODES = 4096
 
 
 def without_unused_values(
@@ -19,16 +18,13 @@ def without_unused_values(
 
     A column keeps its kind, the thresholds that nodes still have, and its levels if any is tested.
     """
-    result, has_levels = list(features), {j for j, f in enumerate(features) if f.levels is not None}
-    by_level: set[int] = set()
-    for part in (nodes[:_FIRST_NODES], nodes[_FIRST_NODES:]):  # The first usually test them all.
-        if by_level != has_levels:
-            columns = part["column"][part["n_routes"] > 0]
-            by_level.update(np.bincount(columns).nonzero()[0].tolist())
+    result, by_level = list(features), np.zeros(len(features), bool)
+    if n_categorical := sum(feature.levels is not None for feature in features):
+        find_tested_levels(nodes, n_categorical, by_level)
     if any(feature.cuts is not None for feature in features):
         nodes = copy_of(nodes)
     for j, feature in enumerate(features):
-        if feature.levels is not None and j not in by_level:
+        if feature.levels is not None and not by_level[j]:
             result[j] = replace(feature, levels=np.empty(0, _empty_type(feature.levels)))
         elif feature.cuts is not None:
             tests = np.flatnonzero((nodes["column"] == j) & (nodes["threshold"] < np.inf))

@@ -62,8 +62,8 @@ def ordered(source: Source, n_roots: int = 1, n_threads: int = 1) -> Ordered:
     parts = [skipped[start:stop] for start, stop in spans(len(skipped), 3 * n_threads)]
     copy_skipped(nowhere, parts)
     target = _room_for(*copy_top(nowhere, fewest_rows, skipped)[1:], n_stats)
-    copy_top(target, fewest_rows, skipped)
     copy_skipped(target, parts)
+    copy_top(target, fewest_rows, skipped)  # It comes last, when its pages are mapped.
     return target
 
 

@@ -20,8 +20,9 @@ GROWING = [
     "kernels/split/*.py",
     "kernels/histogram/nodes.py",
 ]
-# The scan and Dask use these, and have comparisons of their own.
-NOT_IN_A_FIT_IN_MEMORY = {"best_threshold", "mark_promising", "search_buffers", "partition_nodes"}
+# The scan, `why` and Dask use these, and have comparisons of their own.
+NOT_IN_A_FIT_IN_MEMORY = {"mark_promising", "partition_nodes", "add_split", "list_children"}
+NOT_IN_A_FIT_IN_MEMORY |= {"score_alone", "grow_stumps"}
 # Only the self-tuning tree uses these, and it has no plain reference.
 SELF_TUNING = {"margin_between", "_subset_penalty", "_gain_of_missing", "_split_cost"}
 
@@ -52,7 +53,7 @@ def test_every_step_of_growing_is_compared_with_the_reference(tmp_path):
     assert result.returncode == 0, result.stdout
 
     calls = json.loads((tmp_path / "calls.json").read_text())
-    expected = set().union(*map(functions_in, GROWING))
+    expected = set().union(*map(functions_in, GROWING)) - functions_in("kernels/split/scanning.py")
     assert len(expected) > 80
     assert sorted(name.rpartition(":")[2] for name in expected.difference(*calls.values())) == []
     for test in ("test_c45", "test_validation_pruning", "test_cost_complexity_pruning"):

@@ -53,5 +53,3 @@ def test_a_dataset_keeps_its_arrays_alive():
     data, expected = ft.Dataset(X.copy(), y), ft.scan(X, y)["gain"]
     np.full(X.shape, np.nan, X.dtype)  # would reuse the memory
     assert (ft.scan(data)["gain"] == expected).all()
-
-

@@ -11,8 +11,8 @@ from fasttree.kernels.core.records import NODE, ROUTE, NodeSamples
 from fasttree.kernels.encode.text import recode
 from fasttree.kernels.grow.partition import summarise
 from fasttree.kernels.prune.complexity import weakest_links
-from fasttree.kernels.runtime.loading import entry_of
 from fasttree.kernels.prune.shrinking import shrink
+from fasttree.kernels.runtime.loading import entry_of
 
 ROWS, NONE = np.array([0, 1, 2 << 32]), np.empty(0)
 

@@ -16,7 +16,8 @@ from fasttree.kernels.encode.text import note_rows
 
 def library_of(thing: object) -> str:
     """Names the dataframe library that an object or its base class comes from, or returns ""."""
-    return _library_of_type(type(thing))
+    kind: type = type(thing)
+    return _library_of_type(kind)
 
 
 @cache

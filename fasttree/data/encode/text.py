@@ -71,7 +71,7 @@ class Vocabulary:
         return table, joined
 
 
-def code_text(column: Any, vocabulary: Vocabulary | None) -> Coded | None:
+def code_text(column: Any, vocabulary: Vocabulary | None = None) -> Coded | None:
     """Codes a pyarrow column of strings."""
     import pyarrow as pa
 

@@ -108,13 +108,13 @@ def share_out(
     `own` stands for the buffers of whichever thread runs the piece, as it passes them to
     `help_others`. It may be None if the function needs none.
     """
-    is_offered = len(team.members) > 1 and n_pieces > 1 and n_cells >= 2 * team.piece_cells
-    _run_pieces(team, n_pieces, is_offered, new_task(function, shared, own), lend(own))
+    n_wanted = min(len(team.members), n_pieces, n_cells // team.piece_cells) - 1
+    _run_pieces(team, n_pieces, n_wanted, new_task(function, shared, own), lend(own))
 
 
 @helper
-def _run_pieces(team: Team, n_pieces: int, is_offered: bool, task: int, own: int) -> None:
-    if not is_offered:
+def _run_pieces(team: Team, n_pieces: int, n_wanted: int, task: int, own: int) -> None:
+    if n_wanted <= 0:
         for piece in range(n_pieces):
             run_task(task, own, piece)
         return
@@ -122,7 +122,7 @@ def _run_pieces(team: Team, n_pieces: int, is_offered: bool, task: int, own: int
     atomic_swap(mine, _N_PIECES, n_pieces)
     atomic_swap(mine, _NEXT_PIECE, 0)
     atomic_swap(mine, _TASK, task)
-    announce(team, n_pieces - 1)
+    announce(team, n_wanted)
     _take_pieces(mine, task, own)
     atomic_swap(mine, _TASK, 0)
     while True:
@@ -183,6 +183,8 @@ def wait(team: Team, news: int, reason: int) -> None:
     for _ in range(team.n_spins):
         if atomic_read(team.state, NEWS) != news:
             return
+    if team.hears_signals and reason == IDLE:
+        _listen(team)
     mine = team.members[team.me]
     atomic_swap(mine, _SLEEP, reason)
     if atomic_read(team.state, NEWS) != news and atomic_swap(mine, _SLEEP, _AWAKE) != _AWAKE:

@@ -49,8 +49,9 @@ def take_node(queue: NodeQueue, team: Team, own: Any, hand: PendingNodes) -> boo
 
     Meanwhile the thread helps the others, with `own` as its buffers.
     """
+    n_cells = 0
     while True:
-        news, must_stop = atomic_read(team.state, NEWS), is_interrupted(team, 0)
+        news, must_stop = atomic_read(team.state, NEWS), is_interrupted(team, n_cells)
         lock(team, queue.counts, _MUTEX)
         is_found = queue.counts[N_WAITING] > 0 and not (must_stop or queue.counts[IS_FULL])
         if is_found:
@@ -62,6 +63,7 @@ def take_node(queue: NodeQueue, team: Team, own: Any, hand: PendingNodes) -> boo
         if n_busy == 0:
             announce(team, len(team.members))
             return False
+        n_cells = team.piece_cells  # An idle thread has time to listen for Ctrl-C.
         if not help_others(team, own):
             wait(team, news, IDLE)
 

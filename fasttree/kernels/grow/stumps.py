@@ -17,27 +17,29 @@ def grow_stumps(
     params: SplitParams,
     histogram: Histogram,
     store: RowStore,
+    first: int,
     buffers: ThreadBuffers,
     grown: NodeBuffer,
     scores: Floats2D,
 ) -> None:
-    """Gives leaf j of `grown` the best split of column j, if it has a legal one.
+    """Gives leaf i of `grown` the best split of column first + i, if it has a legal one.
 
-    Those leaves have the stats of the rows in the store's front. scores[j] gets the gain and the
+    Those leaves have the stats of the rows in the store's front. scores[i] gets the gain and the
     split cost, which need `params` to select by a ratio.
     """
     search, samples = buffers.search, store.front
-    for j in range(len(binned.layout)):
-        stats = grown.stats[j]
-        scores[j, 0], scores[j, 1] = score_alone(
+    for i in range(len(scores)):
+        j = first + i
+        stats = grown.stats[i]
+        scores[i, 0], scores[i, 1] = score_alone(
             binned, params, histogram, stats, samples, j, search
         )
-        if scores[j, 0] == NO_GAIN:
+        if scores[i, 0] == NO_GAIN:
             continue
         start, n_groups = grown.used[N_NODES], search.split.node[0]["n_children"] + 1
-        store_split(search.split, j, grown)
+        store_split(search.split, i, grown)
         # The children's weights say where a missing value would go.
         starts, stats = buffers.starts[: n_groups + 1], grown.stats[start : start + n_groups]
-        node, shares = grown.nodes[j], shares_rows(binned, histogram, search.split)
+        node, shares = grown.nodes[i], shares_rows(binned, histogram, search.split)
         groups = Partition(store.back, starts, stats)
         partition_node(binned, node, grown.routes, shares, samples, buffers.dividing, groups)

@@ -294,6 +294,7 @@ def _divide(
         chosen["threshold"], chosen["above"] = _values_beside(binned, j, split, presorted)
     if number == 0:
         _route_counters(plan, split, missing_group, presorted)
+    group, previous = 0, -1
     for entry in presorted.arena[list_at(span, number)]:
         item, rank = entry & LOW, entry >> 32
         if number == 0:
@@ -302,8 +303,8 @@ def _divide(
             group = missing_group
         elif numeric:
             group = 1 if rank > split.cut[0] >> 32 else 0
-        else:
-            group = branch_of(chosen, split.routes, float(rank))
+        elif rank != previous:
+            group, previous = branch_of(chosen, split.routes, float(rank)), rank
         presorted.groups[item] = group
         starts[group + 1] += 1
         if is_regression:

@@ -130,7 +130,7 @@ def count_together(
 ) -> None:
     """Writes the histogram with the help of idle threads. `own` has a `team` and `counting`."""
     n_cells = len(samples.packed_rows) * (binned.bins.shape[1] + _CELLS_TO_FETCH_A_ROW)
-    fewest = min(_CELLS_PER_COUNTER, own.team.piece_cells - 1) * histogram.size
+    fewest = min(_CELLS_PER_COUNTER * histogram.size, own.team.piece_cells**2)
     n_pieces = pieces_for(own.team, n_cells, fewest)
     if n_pieces == 1:
         count_samples(binned, samples, mean, own.counting, histogram)

@@ -33,7 +33,8 @@ def entry_of(signature: Signature) -> Entry:
         raise RuntimeError(f"{signature.symbol} could not be loaded. Install fasttree again.")
     function, checks = _PROTOTYPE(address), Checks(signature)
     header, address_of_checks = ctypes.c_int64(_HEADER), ctypes.c_int64(checks.address)
-    return lambda arguments, _alive=checks: function(arguments, header, address_of_checks)
+    function.checks = checks  # type: ignore[attr-defined]  # This keeps them alive.
+    return lambda arguments: function(arguments, header, address_of_checks)
 
 
 @cache

@@ -148,7 +148,11 @@ def score_alone(
     search: SearchBuffers,
 ) -> tuple[float, float]:
     """Returns column j's gain and split cost, as a search by ratio does. Writes its split."""
-    context = node_context(params, stats, n_inexact(binned, samples), params.selection != BY_C45)
+    first, stop = binned.bin_offsets[j], binned.bin_offsets[j + 1]
+    # A column of one bin without missing values makes no lumps, and then entropy is looked up.
+    is_listed = len(params.logs) > 0 and stop - first == 2 and histogram[stop - 1, -1] == 0.0
+    lumps = params.selection != BY_C45 and not is_listed
+    context = node_context(params, stats, n_inexact(binned, samples), lumps)
     node = _Node(binned, params, context, histogram, samples, search.bounds)
     if is_numeric(binned.layout, j):
         search.bounds.assured[j] = _bound(node, j, NO_GAIN, search.candidates)

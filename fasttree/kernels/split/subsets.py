@@ -6,7 +6,7 @@ last those of the missing values.
 
 import math
 
-from fasttree.arrays import N_SUMS, SQUARES, SUM, WEIGHT, Histogram, Ints, Stats
+from fasttree.arrays import SUM, WEIGHT, Histogram, Ints, Stats
 from fasttree.kernels.core.criteria import (
     NO_GAIN,
     NodeContext,
@@ -58,37 +58,24 @@ def group_histogram(histogram: Histogram, scratch: Scratch) -> int:
 @inline
 def group_entries(entries: Ints, items: Items, is_regression: bool, scratch: Scratch) -> int:
     """Makes groups of one column's sorted entries, and returns their number."""
-    groups, n_groups = scratch.groups, 0
-    if (
-        len(entries) == 0 or entries[0] >> 32 == entries[len(entries) - 1] >> 32
-    ):  # One group cannot be split.
-        return 1
-    if is_regression:
-        return _group_deviations(entries, items, scratch)
-    for entry in entries:
-        if n_groups == 0 or scratch.levels[n_groups - 1] != entry >> 32:
-            scratch.levels[n_groups] = entry >> 32
-            clear(groups[n_groups])
-            n_groups += 1
-        item, stats = entry & LOW, groups[n_groups - 1]
-        stats[at(items.labels[item])] += items.weights[item]
-        stats[at(len(stats) - 1)] += items.sizes[item]
-    return n_groups
-
-
-@inline
-def _group_deviations(entries: Ints, items: Items, scratch: Scratch) -> int:
-    """Keeps the sums of a group in registers. No split needs the sum of squares."""
+    if len(entries) == 0 or entries[0] >> 32 == entries[len(entries) - 1] >> 32:
+        return 1  # One group cannot be split.
     n_groups = i = 0
     while i < len(entries):
-        level, weight, total, size = entries[at(i)] >> 32, 0.0, 0.0, 0.0
+        level, stats = entries[at(i)] >> 32, scratch.groups[n_groups]
+        weight = total = size = 0.0  # Sums in registers need not wait for memory.
+        clear(stats)
         while i < len(entries) and entries[at(i)] >> 32 == level:
-            item = entries[at(i)] & LOW
-            weight, size = weight + items.weights[item], size + items.sizes[item]
-            total, i = total + items.weights[item] * items.deviations[item], i + 1
-        stats, scratch.levels[n_groups] = scratch.groups[n_groups], level
-        stats[WEIGHT], stats[SUM], stats[SQUARES], stats[N_SUMS] = weight, total, 0.0, size
-        n_groups += 1
+            item, i = entries[at(i)] & LOW, i + 1
+            size += items.sizes[item]
+            if is_regression:
+                weight += items.weights[item]
+                total += items.weights[item] * items.deviations[item]
+            else:
+                stats[at(items.labels[item])] += items.weights[item]
+        if is_regression:  # No split needs the sum of squares.
+            stats[WEIGHT], stats[SUM] = weight, total
+        stats[len(stats) - 1], scratch.levels[n_groups], n_groups = size, level, n_groups + 1
     return n_groups
 
 

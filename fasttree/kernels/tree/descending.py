@@ -164,7 +164,7 @@ def _word_of(column: Column, row: int) -> int:
 def _step(tree: Steps, node: int, word: int) -> int:
     step, value = tree.steps[node], float_from_bits(word)
     index = (word & step["level_mask"]) + (value == value) + (value > step["threshold"])
-    branch = np.int64(tree.tables[at(index + step["table"])])
+    branch: Any = np.int64(tree.tables[at(index + step["table"])])
     return select(branch >= 0, step["first_child"] + branch, node)
 
 
@@ -173,7 +173,8 @@ def _drop_stopped(tree: Steps, layout: Layout, block: Block, n: int, current: In
     """Notes where the rows are, and returns how many are still moving."""
     n_moving = 0
     for turn in range(n):
-        i, node = block.moving[turn], np.int64(block.nodes[turn])
+        i = block.moving[turn]
+        node: Any = np.int64(block.nodes[turn])
         j, moves = tree.steps[at(node)]["column"], tree.steps[at(node)]["first_child"] != 0
         if moves & (node == current[i]):  # The tables have no branch for it.
             value = read_cell(column_at(layout, j), block.rows[i])

@@ -1,6 +1,6 @@
 """Passes over a frozen tree that find something out about each node."""
 
-from fasttree.arrays import Floats, Ints, Stats2D
+from fasttree.arrays import Floats, Ints, Mask, Stats2D
 from fasttree.kernels.core.criteria import risk_of
 from fasttree.kernels.core.records import Nodes
 from fasttree.kernels.core.stats import errors_in
@@ -48,3 +48,13 @@ def fall_in_risk(risk: float, below: float) -> float:
 def measure_depths(parents: Ints, depths: Ints) -> None:
     for node in range(len(parents)):
         depths[node] = depths[parents[node]] + 1 if parents[node] >= 0 else 0
+
+
+@kernel()
+def find_tested_levels(nodes: Nodes, n_categorical: int, is_tested: Mask) -> None:
+    """Marks the columns whose levels some node tests. It stops once it has all that have any."""
+    for node in nodes:
+        if node["n_routes"] and not is_tested[node["column"]]:
+            is_tested[node["column"]], n_categorical = True, n_categorical - 1
+            if n_categorical == 0:
+                return
