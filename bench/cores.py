@@ -100,10 +100,10 @@ def shares(work: Work, scale: float) -> dict[str, float]:
         used = time.process_time()
         wall, used = _seconds(partial(run, N_THREADS)), time.process_time() - used
         in_kernels = sum(call[2] for call in calls)
-        turns.append((alone, used, used - in_kernels, _time_alone(calls, wall), 2 * wall - used))
+        turns.append((alone, used, used - in_kernels, _time_alone(calls, wall)))
     alone = median(turn[0] for turn in turns)
-    figures = [alone * median(turn[i] / turn[0] for turn in turns) for i in range(5)]
-    return dict(zip(("alone", "N1", "N2", "N3", "idle"), figures, strict=True))
+    figures = [alone * median(turn[i] / turn[0] for turn in turns) for i in range(4)]
+    return dict(zip(("alone", "N1", "N2", "N3"), figures, strict=True))
 
 
 def speed_ups(scale: float, names: list[str]) -> str:

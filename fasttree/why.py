@@ -27,7 +27,7 @@ from fasttree.histogram.counting import count_rows
 from fasttree.kernels.core.records import BY_C45, BY_GAIN, BY_RATIO, LOW, NodeSamples
 from fasttree.kernels.core.team import alone
 from fasttree.kernels.grow.buffers import node_buffer
-from fasttree.kernels.grow.partition import summarise
+from fasttree.kernels.grow.rows import summarise
 from fasttree.kernels.grow.stumps import grow_stumps
 from fasttree.scores.observations import Observations
 from fasttree.threads import map_spans, thread_count
@@ -106,7 +106,9 @@ def _rows_at(tree: FittedTree, node: int, data: Dataset, rows: NodeSamples) -> N
     if node == 0:
         return rows
     packed_rows = rows.packed_rows
-    reached, portions, starts = tree.walker(data, -1).visits(packed_rows & LOW)
+    reached, portions, starts = tree.walker(data, -1).visits(
+        packed_rows & LOW, tree.parents, tree.depths
+    )
     visits = np.flatnonzero(reached == node)
     if len(visits) == 0:
         raise InputError(f"No row reaches node {node}. Pass the table that the tree was fitted on.")

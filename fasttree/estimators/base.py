@@ -144,10 +144,14 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def decision_path(self, X: Any) -> Any:
         """Returns a sparse matrix of rows by nodes, with a 1 wherever any part of a row passes."""
         walker = self._tree_for(X).walker(X, self.n_jobs)
-        reached, _, starts = walker.visits(np.arange(walker.n_rows))
+        reached, _, starts = walker.visits(
+            np.arange(walker.n_rows), self.tree_.parents, self.tree_.depths
+        )
         shape = (walker.n_rows, self.tree_.n_nodes)
         ones = np.ones(len(reached), np.int64)
-        return csr_matrix((ones, reached, starts), shape).sorted_indices()
+        paths = csr_matrix((ones, reached, starts), shape)
+        paths.sort_indices()
+        return paths
 
     @property
     def feature_importances_(self) -> Floats:

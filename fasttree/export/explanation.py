@@ -39,7 +39,9 @@ class Explanation(Report):
 
 def explain(tree: FittedTree, row: Any) -> Explanation:
     table, reader = _one_row(row), Reader(tree)
-    reached, portions, _ = tree.walker(table, 1).visits(np.zeros(1, np.int64))
+    reached, portions, _ = tree.walker(table, 1).visits(
+        np.zeros(1, np.int64), tree.parents, tree.depths
+    )
     portion_at = dict(zip(reached.tolist(), portions.tolist(), strict=True))
     answer = tree.answers(table, 1)[0].item()
     if tree.is_regression:

@@ -24,6 +24,7 @@ from fasttree.kernels.grow.node_buffer import NodeBuffer
 from fasttree.kernels.grow.nodes import Policy, grow_nodes
 from fasttree.kernels.grow.queue import IS_FULL, N_DEFERRED, N_WAITING
 from fasttree.kernels.split.candidates import NO_LIMIT
+from fasttree.limits import MOST_CLASS_COUNTS
 from fasttree.scores.observations import Observations
 from fasttree.threads import thread_map, threads_for, usable_cores
 from fasttree.tuning import TUNING
@@ -78,7 +79,7 @@ class MemoryBackend:
         most = usual * min(max(self.fit.n_classes // 4, 1), 20)
         if self._sorts_all:
             # C4.5 sorts every node anyway. But a small node that shares rows stays on its thread.
-            n_parts = 1.5 * max(self.n_threads - 1, 2 / 3) if self._may_share else 1
+            n_parts = max(1.5 * (self.n_threads - 1), 1) if self._may_share else 1
             return max(min(int(n_rows / n_parts), TUNING.sorted_node_rows), usual)
         # A single split does not repay the binning, unless it gives other threads work.
         return max(most, n_rows) if n_rows <= 2 * most and self.n_threads <= n_trees else most
@@ -107,6 +108,7 @@ class MemoryBackend:
         job = self._plan, self.fit.params, self._policy(nodes, is_ample), store, queue
         n_threads = threads_for(_PASSES * n_rows * len(self.binned.layout), self.n_threads)
         shares = [grown, *(grown._replace(used=grown.used * 0) for _ in range(1, n_threads))]
+        n_blocks = 2 * self._slack if self._may_share else 2
 
         with new_team(n_threads) as team:
             n_spins = TUNING.spins if 1 < n_threads <= usable_cores() else 0
@@ -117,7 +119,7 @@ class MemoryBackend:
             def run(me: int) -> None:
                 with stopping_all(team):
                     mine = team._replace(me=me, hears_signals=is_main_thread())
-                    own = workspace.buffers(mine, largest, self._small_rows, 2 * self._slack)
+                    own = workspace.buffers(mine, largest, self._small_rows, n_blocks)
                     grow_nodes(workspace.binned, self.binned, *job, own, shares[me])
                     if queue.counts[N_WAITING] + queue.counts[N_DEFERRED] == 0:
                         workspace.release(me)  # On its own thread, that delays no other.
@@ -144,6 +146,7 @@ class MemoryBackend:
         block = min(n_nodes // (8 * self.n_threads) + 1, _MOST_BLOCK)
         # A thread leaves the rest of a block unused if a split's children do not fit in it.
         n_nodes = self._slack * (3 * n_nodes + self.n_threads * block)
+        n_nodes = min(n_nodes, MOST_CLASS_COUNTS // self.fit.n_classes + n_roots)
         n_routes = n_nodes + (
             0 if params.multiway or n_groups == 1 else _ROUTES_PER_NODE * (n_nodes + n_rows)
         )

@@ -10,7 +10,7 @@ from fasttree.arrays import MEAN, N_SUMS, Floats, Histogram, Stats
 from fasttree.data.dataset import Dataset
 from fasttree.kernels.core.records import LOW, BinnedData, NodeSamples
 from fasttree.kernels.grow.buffers import counting_buffers
-from fasttree.kernels.grow.partition import pack_rows, summarise
+from fasttree.kernels.grow.rows import pack_rows, summarise
 from fasttree.kernels.histogram.nodes import count_samples, part_of
 from fasttree.threads import map_spans, spans, thread_map, threads_for
 

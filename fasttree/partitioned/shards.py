@@ -12,7 +12,7 @@ from fasttree.data.description import Description
 from fasttree.data.encode.categories import Levels
 from fasttree.kernels.core.cells import N_LEVELS
 from fasttree.kernels.core.records import LOW, NodeSamples
-from fasttree.kernels.grow.partition import pack_rows
+from fasttree.kernels.grow.rows import pack_rows
 from fasttree.kernels.histogram.binning import read_rows
 from fasttree.partitioned.encodings import translated
 from fasttree.partitioned.parts import Parts

@@ -13,7 +13,8 @@ from fasttree.histogram.counting import count_rows
 from fasttree.kernels.core.records import LOW, BinnedData, NodeSamples, Partition, RowStore
 from fasttree.kernels.core.team import alone
 from fasttree.kernels.grow.buffers import partition_buffers
-from fasttree.kernels.grow.partition import partition_nodes, summarise
+from fasttree.kernels.grow.partition import partition_nodes
+from fasttree.kernels.grow.rows import summarise
 from fasttree.kernels.histogram.nodes import samples_of
 from fasttree.partitioned.histograms import count_bins
 from fasttree.partitioned.shards import Shard

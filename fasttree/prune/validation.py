@@ -11,7 +11,7 @@ from fasttree.tree.fitted import FittedTree
 def prune_on(tree: FittedTree, held_out: HeldOut, top_down: bool, n_threads: int) -> FittedTree:
     """Prunes by held-out rows. Top down, it equals pre-pruning: no split depends on those below."""
     walker, losses, shared = held_out.judge(tree, n_threads)
-    reached, portions, starts = walker.visits(shared.rows)
+    reached, portions, starts = walker.visits(shared.rows, tree.parents, tree.depths)
     order = np.argsort(reached, kind="stable")
     visits = Visits(
         starts=np.searchsorted(reached[order], np.arange(tree.n_nodes + 1)),

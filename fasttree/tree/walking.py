@@ -17,7 +17,7 @@ from fasttree.kernels.tree.descending import (
     descend,
     lay_out_steps,
 )
-from fasttree.kernels.tree.routing import Walk, blend, trace
+from fasttree.kernels.tree.routing import Walk, blend, trace, trace_back
 from fasttree.threads import map_spans
 
 CELLS_PER_ROW = 32  # Sending a row down a tree costs about as much as reading this many cells.
@@ -93,9 +93,15 @@ class Walker(NamedTuple):
         map_spans(run, len(rows), CELLS_PER_ROW, self.n_threads)
         return blended
 
-    def visits(self, rows: Ints) -> tuple[Ints, Floats, Ints]:
+    def visits(self, rows: Ints, parents: Ints, depths: Ints) -> tuple[Ints, Floats, Ints]:
         """Lists the nodes that each row reaches, its portion in each, and where its list starts."""
-        walk, starts = self.walk(), np.zeros(len(rows) + 1, np.int64)
+        (ends, shared), starts = self.ends(rows), np.zeros(len(rows) + 1, np.int64)
+        if len(shared) == 0:
+            np.cumsum(depths[ends] + 1, out=starts[1:])
+            reached = np.empty(starts[-1], np.int64)
+            trace_back(parents, ends, starts[1:], reached)
+            return reached, np.broadcast_to(1.0, len(reached)), starts
+        walk = self.walk()
         trace(walk, rows, starts[1:], np.empty(0, np.int64), np.empty(0))
         reached, portions = np.empty(starts[-1], np.int64), np.empty(starts[-1])
         trace(walk, rows, starts[1:], reached, portions)

@@ -19,7 +19,7 @@ from tests.conftest import NO_NUMBA, ROOT
 PROGRAM = """
 import sys
 import numpy as np
-from fasttree.kernels.grow.partition import summarise
+from fasttree.kernels.grow.rows import summarise
 from fasttree.kernels.core.records import NodeSamples
 stats = np.zeros(4)
 summarise(NodeSamples(np.array([0, 1, 2 << 32]), np.empty(0)), np.empty(0), np.empty(0), stats)

@@ -9,7 +9,7 @@ import pytest
 from fasttree.kernels.build import all_signatures
 from fasttree.kernels.core.records import NODE, ROUTE, NodeSamples
 from fasttree.kernels.encode.text import recode
-from fasttree.kernels.grow.partition import summarise
+from fasttree.kernels.grow.rows import summarise
 from fasttree.kernels.prune.complexity import weakest_links
 from fasttree.kernels.prune.shrinking import shrink
 from fasttree.kernels.runtime.loading import entry_of

@@ -75,7 +75,8 @@ def factorize(values: list[Any]) -> Coded:
 def _code_texts(column: Objects, name: str, vocabulary: Vocabulary | None) -> Coded | None:
     """Codes a long column of text and missing values in a kernel. Any other column gives None."""
     sample = column[:: len(column) // _SAMPLED_CELLS + 1]
-    if len(column) < TUNING.hashed_rows or str not in map(type, sample):
+    kinds_seen = set(map(type, sample))
+    if len(column) < TUNING.hashed_rows or str not in kinds_seen or int in kinds_seen:
         return None
     pairs, kinds = np.empty((len(column), 2), np.int64), np.empty(len(column), np.uint8)
     locate_texts(column.ctypes.data, column.strides[0], id(str), _TYPE_OFFSET, pairs, kinds)
@@ -106,17 +107,23 @@ def _from_objects(column: Objects, name: str, vocabulary: Vocabulary | None) -> 
     """Infers a column's type from its cells. For speed, no Python loop passes over them."""
     if (quick := _code_texts(column, name, vocabulary)) is not None:
         return quick
-    if len(column) and type(column[0]) is str:
+    if str in map(type, column[:: len(column) // _SAMPLED_CELLS + 1]):
         with suppress(TypeError):  # A cell that cannot be hashed gets its error below.
-            coded = factorize(column.tolist())
-            if set(map(type, coded.levels)) == {str}:
-                return coded
+            return _without_missing_levels(factorize(column.tolist()), name)
     kinds = set(map(type, column))
     missing = _missing_in(column, kinds, name)
     if not missing.any():
         return _typed(column, kinds, name)
     known = column[~missing]
     return _reinsert(_typed(known, set(map(type, known)), name), missing)
+
+
+def _without_missing_levels(coded: Coded, name: str) -> Coded:
+    missing = _missing_in(coded.levels, set(map(type, coded.levels)), name)
+    if not missing.any():
+        return coded
+    new_codes = np.where(missing, -1, (~missing).cumsum() - 1).astype(np.int32)
+    return Coded(new_codes[coded.codes], coded.levels[~missing])
 
 
 def _typed(known: Objects, kinds: set[type], name: str) -> Values:

@@ -12,6 +12,7 @@ from fasttree.data.encode.categories import recoded
 from fasttree.data.encode.text import Vocabulary, code_polars_text, code_text
 from fasttree.data.values import TIME_OF_DAY, UTC, Coded, Plain, Values, without_missing
 from fasttree.kernels.encode.text import note_rows
+from fasttree.tuning import TUNING
 
 
 def library_of(thing: object) -> str:
@@ -150,6 +151,8 @@ def _from_polars(column: Any, name: str, vocabulary: Vocabulary | None = None) -
         return Coded(recoded(codes, new_codes), object_array(levels.gather(order).to_list()))
     if kind == pl.String and (quick := code_polars_text(column, vocabulary)) is not None:
         return quick
+    if kind == pl.String and len(column) < TUNING.hashed_rows and column.count():
+        return from_numpy(object_array(column.to_list()), name)  # Each query has a fixed cost.
     if isinstance(kind, pl.String | pl.Categorical | pl.Enum):
         declared = kind == pl.Enum
         if not declared:

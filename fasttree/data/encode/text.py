@@ -31,7 +31,7 @@ from fasttree.kernels.encode.text import (
 from fasttree.tuning import TUNING
 
 _FIRST_ROWS = 16_384
-_ROOM_FOR_NEW_TEXTS = 64
+_ROOM_FOR_NEW_TEXTS, _MANY_TEXTS = 64, 100
 # These hash tables are tried in turn. Each pair is the most texts allowed, and the table's size.
 _TABLES = [(2**8 - 1, 2**12), (2**12, 2**15), (2**16 - 1, 2**17), (2**18, 2**19)]
 
@@ -129,14 +129,22 @@ def _coded(
         return None
     if missing is not None:
         np.putmask(found.codes, missing, 256**found.codes.itemsize - 1)
-    joined, ends = found.joined.tobytes(), found.lengths.cumsum().tolist()
-    levels = [joined[a:b].decode("utf-8", "surrogateescape") for a, b in pairwise([0, *ends])]
+    levels = _decoded(found.joined, found.lengths.cumsum())
     texts = np.fromiter(levels, object, len(levels))
     if known is None:
         return Coded(found.codes, texts)
     return Coded(
         found.codes, np.concatenate([known, texts]) if levels else known, n_known=len(known)
     )
+
+
+def _decoded(joined: Bytes, ends: Ints) -> list[str]:
+    if len(ends) > _MANY_TEXTS and joined.all():  # Splitting one text beats decoding each.
+        return (
+            np.insert(joined, ends[:-1], 0).tobytes().decode("utf-8", "surrogateescape").split("\0")
+        )
+    content, pairs = joined.tobytes(), pairwise([0, *ends.tolist()])
+    return [content[start:stop].decode("utf-8", "surrogateescape") for start, stop in pairs]
 
 
 def _extended(chunks: list[_Chunk], n_rows: int, vocabulary: Vocabulary) -> _Found | None:

@@ -112,8 +112,9 @@ def _place_for(texts: Texts, form: int, address: int, length: int, table: Ints) 
     else:
         head, tail = _word(address, length), _word(address + 8, length - 8)
     mixed = _mixed(head, tail)
-    for word in range(_SHORT, length, 8):
-        mixed = _mixed(mixed ^ mixed >> 32, read_int64(address + min(word, length - 8)))
+    for word in range(_SHORT, length, _SHORT):
+        pair = address + min(word, length - _SHORT)
+        mixed = _mixed(mixed ^ mixed >> 32 ^ read_int64(pair), read_int64(pair + 8))
     place = _first_place(mixed, table)
     while not _holds(table[at(place)], head, tail, address, length):
         held = table[at(place)]
@@ -191,11 +192,13 @@ def _word(address: int, length: int) -> int:
 def _holds(held: Ints, head: int, tail: int, address: int, length: int) -> bool:
     if (held[HEAD] ^ head) | (held[TAIL] ^ tail) | (held[LENGTH] ^ length):
         return False
-    for word in range(_SHORT, length, 8):
-        place = min(word, length - 8)
-        if read_int64(address + place) != read_int64(held[ADDRESS] + place):
-            return False
-    return True
+    if length <= _SHORT:
+        return True
+    other = held[ADDRESS]
+    differences = read_int64(address + length - 8) ^ read_int64(other + length - 8)
+    for word in range(2, length // 8):
+        differences |= read_int64(address + 8 * word) ^ read_int64(other + 8 * word)
+    return differences == 0
 
 
 @kernel()

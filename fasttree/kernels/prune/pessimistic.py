@@ -17,7 +17,7 @@ from fasttree.kernels.core.records import LEAF, LOW, SHARED, Nodes, NodeSamples,
 from fasttree.kernels.core.sorting import KEYS, ORDER, sort_keys
 from fasttree.kernels.core.stats import TINY, errors_in, weight_of
 from fasttree.kernels.core.team import Team, is_interrupted
-from fasttree.kernels.grow.partition import summarise
+from fasttree.kernels.grow.rows import summarise
 from fasttree.kernels.histogram.nodes import prefetch_cell
 from fasttree.kernels.runtime.arrays import add, clear
 from fasttree.kernels.runtime.decorators import helper, inline, kernel

@@ -4,7 +4,7 @@ Every kind of node takes the same *step*: the cell gives an index into a table o
 """
 
 import math
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 

@@ -100,3 +100,13 @@ def trace(walk: Walk, rows: Ints, ends: Ints, reached: Ints, portions: Floats) -
             copy(reached[n_listed:], walk.reached[:n])
             copy(portions[n_listed:], walk.portions[:n])
         ends[i] = n_listed = n_listed + n
+
+
+@kernel()
+def trace_back(parents: Ints, last_nodes: Ints, ends: Ints, reached: Ints) -> None:
+    """Does as `trace` for rows that take one path each, given where they stop and their `ends`."""
+    for i in range(len(last_nodes)):
+        node, place = last_nodes[i], ends[i]
+        while node >= 0:
+            place -= 1
+            reached[at(place)], node = node, parents[at(node)]
