@@ -128,6 +128,7 @@ tunings = st.fixed_dictionaries(
         "fragment_bytes": st.sampled_from([1, 1 << 28]),
         "sorted_node_rows": st.sampled_from([0, 16, 1 << 18]),
         "sorted_scan_rows": st.sampled_from([0, 0, 4000]),
+        "forest_bytes": st.sampled_from([0, 1 << 25]),
         "piece_cells": st.sampled_from([1, 1, 1 << 16]),
         "span_cells": st.sampled_from([7, 1 << 25]),
         "recounted_levels": st.sampled_from([0, 3, 32]),

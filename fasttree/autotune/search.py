@@ -44,6 +44,7 @@ _HELD_SHARE = 0.2  # A larger table holds out this share of its rows, once.
 _FEW_GROUPS = 100  # A share of so few would be a matter of luck, so they get folds at any size.
 _RATIO_CELLS = 2_000_000  # Gain ratio needs every column's best split, which is slow beyond this.
 _FEW_CLASSES, _BYTES_PER_ROW_AND_CLASS = 8, 16
+_PASSES = 16  # A trial takes about as long as reading its table so many times.
 _CLEAR = 1.28  # standard errors by which a tree must beat a single leaf: one-sided, at 10%
 _AS_GOOD = 0.002  # A smaller tree wins if its loss is within this share of the least.
 
@@ -74,25 +75,10 @@ def tune(
         thread_map(lambda job: job(), jobs, 2)
     folds, how_held = deal()
 
-    # With many classes the trees' stats outweigh all else, so only a few exist at a time.
-    n_stats = 1 if settings.record.regression else len(data.target.classes)
-    tree_bytes = (
-        _BYTES_PER_ROW_AND_CLASS * data.n_rows * (n_stats if n_stats > _FEW_CLASSES else 0) + 1
+    rests = [observations if given else dealer.rest(fold) for fold in folds]
+    trials = _trials(
+        grow, data, observations, list(zip(folds, rests, strict=True)), candidates, n_threads
     )
-    keeps = tree_bytes * len(folds) * len(candidates) <= TUNING.forest_bytes
-    size = 1 if settings.max_leaf_nodes else max(TUNING.forest_bytes // tree_bytes, 1)
-    groups = [folds[start : start + size] for start in range(0, len(folds), size)]
-    rests = [[observations if given else dealer.rest(fold) for fold in group] for group in groups]
-    outer = (
-        threads_for(16 * data.n_rows * data.n_columns, min(n_threads, len(groups))) if keeps else 1
-    )
-
-    def run(candidate: Settings, i: int) -> Trial:
-        whole, parts = (rests[i][0], []) if len(rests[i]) == 1 else (observations, rests[i])
-        inner = n_threads // outer
-        return Trial(partial(grow, whole, parts, candidate, inner), groups[i], keeps, inner)
-
-    trials = [thread_map(partial(run, each), range(len(groups)), outer) for each in candidates]
     losses = np.array([sum(trial.losses for trial in by_fold) for by_fold in trials])
     grown, measure, alpha, strength = 0, 0, int(np.searchsorted(ALPHAS, _TINY_ALPHA)), 0
     if not is_tiny:
@@ -101,17 +87,17 @@ def tune(
 
     def finished(tree: FittedTree, leaf_alphas: Ints) -> FittedTree:
         tree = tree.pruned(leaf_alphas <= alpha)
+        if not shrinkage:
+            return tree
         return tree.replace(
             estimates=shrunk(tree.stats, tree.parents, tree.is_regression, shrinkage)
-            if shrinkage
-            else None
         )
 
     def refit(rest: Observations) -> FittedTree:
         tree = grow(rest, [], candidates[grown], n_threads)
         return finished(tree, leaf_from(tree, pruned_by))
 
-    del trials
+    del trials  # The last tree may need their memory.
     tree = grow_whole(grown)
     pruned_by, shrinkage = measures_of(tree)[measure], strengths_of(tree)[strength]
     leaf_alphas, score, baseline = leaf_from(tree, pruned_by, n_threads), math.nan, math.nan
@@ -137,6 +123,36 @@ def tune(
         repeats=observations.reading,
         latest=score_latest_period(tree, refit, data, observations),
     )
+
+
+def _trials(
+    grow: Grower,
+    data: Dataset,
+    observations: Observations,
+    folds: list[tuple[HeldOut, Observations]],
+    candidates: list[Settings],
+    n_threads: int,
+) -> list[list[Trial]]:
+    """Tries each candidate on all folds, which come with the observations that they leave."""
+    # With many classes the trees' stats outweigh all else, so only a few exist at a time.
+    n_classes = 0 if candidates[0].record.regression else len(data.target.classes)
+    tree_bytes = (
+        _BYTES_PER_ROW_AND_CLASS * data.n_rows * n_classes if n_classes > _FEW_CLASSES else 1
+    )
+    keeps = tree_bytes * len(folds) * len(candidates) <= TUNING.forest_bytes
+    # A limit on leaves is applied to one tree at a time.
+    size = 1 if candidates[0].max_leaf_nodes else max(TUNING.forest_bytes // tree_bytes, 1)
+    forests = [folds[start : start + size] for start in range(0, len(folds), size)]
+    n_cells = _PASSES * data.n_rows * data.n_columns
+    outer = threads_for(n_cells, min(n_threads, len(forests))) if keeps else 1
+
+    def run(candidate: Settings, forest: list[tuple[HeldOut, Observations]]) -> Trial:
+        held_out, rests = [fold for fold, _ in forest], [rest for _, rest in forest]
+        whole, parts = (rests[0], []) if len(folds) == 1 else (observations, rests)
+        inner = n_threads // outer
+        return Trial(partial(grow, whole, parts, candidate, inner), held_out, keeps, inner)
+
+    return [thread_map(partial(run, each), forests, outer) for each in candidates]
 
 
 def _candidates(settings: Settings, n_rows: int, n_columns: int) -> list[Settings]:

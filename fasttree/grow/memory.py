@@ -177,7 +177,7 @@ def memory_backend(
 ) -> tuple[MemoryBackend, list[tuple[NodeSamples, Stats]]]:
     """Sets up the back end. Also returns the rows with weight and their stats, for each part.
 
-    Limits that are a share of the rows are taken from the first part, for all.
+    Limits that are a share of the rows, and the scales that break ties, are those of the whole.
     """
     algorithm = settings.record
 
@@ -187,11 +187,11 @@ def memory_backend(
             return rows.weights / np.maximum(rows.counts, 1), rows.counts
         return rows.weights, None
 
-    roots = [
+    (samples, stats), *roots = [
         all_rows(data, weights, algorithm.regression, counts, n_threads)
-        for weights, counts in map(weights_and_counts, parts or [observations])
+        for weights, counts in map(weights_and_counts, [observations, *parts])
     ]
-    (samples, stats), weights = roots[0], weights_and_counts(observations)[0]
+    roots, weights = roots or [(samples, stats)], weights_and_counts(observations)[0]
     used_codes, with_missing = data.used_codes(weights, n_threads)
     fit = FitContext.of(data, used_codes, with_missing, len(samples.packed_rows), stats, settings)
     if algorithm.self_tuning:

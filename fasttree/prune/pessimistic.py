@@ -31,6 +31,7 @@ from fasttree.tree.structure import copy_of, risks_of
 
 _COLLAPSE_SLACK = 0.001
 _MOST_BRANCHES = 16
+_CELLS_PER_ROW = 64  # Pruning takes about as long as reading so many cells of each row.
 
 
 def collapse(tree: FittedTree) -> FittedTree:
@@ -48,25 +49,21 @@ def prune_by_estimate(
     confidence = max(float(np.float32(settings.confidence)), 1e-40)  # J48 holds it as a float32.
     z = -NormalDist().inv_cdf(confidence)
     params = PruningParams(confidence, z, bool(settings.subtree_raising))
-    cells, packed_rows = (
-        tree.walker(data, n_threads).cells,
-        all_rows(data, weights, n_threads=n_threads)[0].packed_rows,
-    )
+    cells = tree.walker(data, n_threads).cells
+    packed_rows = all_rows(data, weights, n_threads=n_threads)[0].packed_rows
     tested = np.unique(tree.nodes["column"][tree.nodes["missing_branch"] == SHARED])
     shares_missing = columns_with_missing(cells.layout[tested], data.n_rows, n_threads).any()
-    slack = 2
+    n, slack = len(packed_rows), 2
+    n_threads = 1 if shares_missing else threads_for(_CELLS_PER_ROW * n, n_threads)
     while True:
         mutable = _mutable_copy(tree, slack)
-        n = len(packed_rows)
         arena = np.empty(n * 2 * slack if shares_missing else n, np.int64)
         fractions = np.empty(len(arena) if shares_missing else 0)
         arena[:n], fractions[:n] = packed_rows, 1.0
         allocate = partial(
             _buffers, tree, cells.layout, weights, NodeSamples(arena, fractions), n, slack
         )
-        if _prune(
-            mutable, allocate, n, params, 1 if shares_missing else threads_for(16 * n, n_threads)
-        ):
+        if _prune(mutable, allocate, n, params, n_threads):
             return tree.rebuilt(mutable.nodes[: mutable.n_used[0]], mutable.stats, mutable.routes)
         slack *= 4
 
@@ -99,7 +96,8 @@ def _prune(
         with stopping_all(team):
             mine = team._replace(hears_signals=is_main_thread())
             n_left = prune_pessimistically(tree, held.buffers, 1, params, pause_above, mine)
-        is_full |= n_left < 0
+        if n_left < 0:
+            is_full = True
         return copy_of(tasks[: max(n_left, 0)])
 
     level, way_up = list(np.array([(PRUNE, 0, 0, n_rows, 0, 0, n_rows, 0.0)], TASK)), []

@@ -1,5 +1,7 @@
 """The trees that tune themselves."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -155,3 +157,14 @@ def test_the_melons_are_not_shrunk_flat():
     model = ft.TreeClassifier().fit(melons, "好瓜")
     assert model.get_n_leaves() > 1
     assert model.predict_proba(melons).max() > 0.85
+
+
+@pytest.mark.parametrize("n_classes", [3, 12, None])
+def test_folds_grown_together_or_apart_give_the_same_choices(n_classes):
+    X, y = workloads.numeric(600, 8, n_classes)
+    learner = ft.TreeClassifier() if n_classes else ft.TreeRegressor()
+    together = learner.fit(X, y).choices_
+    with tuned(forest_bytes=0):
+        apart = learner.fit(X, y).choices_
+    assert apart.score == pytest.approx(together.score)
+    assert replace(apart, score=0) == replace(together, score=0)
