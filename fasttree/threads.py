@@ -38,13 +38,17 @@ def thread_count(n_jobs: int | None, n_cells: int | None = None) -> int:
         raise InputError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
     if n_cells is not None:
         return 1 if threads_for(n_cells, 2) == 1 else threads_for(n_cells, thread_count(n_jobs))
-    if n_jobs is None:
-        return thread_count(_joblib_jobs() or 1)
-    if n_jobs > 0:
+    if n_jobs is not None and n_jobs > 0:
         return int(n_jobs)
-    limits = [int(text) for name in _LIMITS if (text := os.environ.get(name, "")).isdecimal()]
-    limits += [configured] if (configured := _joblib_jobs() or 0) > 0 else []
-    return max(min([usable_cores(), *limits]) + 1 + int(n_jobs), 1)
+    configured = _joblib_jobs()
+    if n_jobs is None and (configured or 1) > 0:
+        return configured or 1
+    cores = usable_cores()
+    settings = [os.environ.get(name, "").partition(",")[0] for name in _LIMITS]
+    limits = [int(text) for text in settings if text.isdecimal()]
+    if configured:
+        limits.append(configured if configured > 0 else cores + 1 + configured)
+    return max(min([cores, *limits]) + 1 + int(n_jobs or -1), 1)
 
 
 def usable_cores() -> int:
@@ -67,7 +71,8 @@ def _quota(cgroup: Path) -> int:
 def _joblib_jobs() -> int | None:
     """Returns the `n_jobs` of the `joblib.parallel_config` that is in force, if any."""
     backend = getattr(sys.modules.get("joblib.parallel"), "get_active_backend", None)
-    return backend()[1] if backend else None
+    # Unless its hints are overridden, joblib answers 1 whenever they ask for threads.
+    return backend(prefer=None, require=None)[1] if backend else None
 
 
 def threads_for(n_cells: int, n_threads: int) -> int:

@@ -130,13 +130,9 @@ def _score_each(
     def grow(start: int, stop: int) -> TreeFragment:
         n_routes = int(np.minimum(fit.n_codes[start:stop], n_rows).sum())
         n_nodes = 3 * (stop - start) + 1 + n_routes * params.multiway
-        grown, buffers = (
-            node_buffer(roots.stats[start:stop], n_nodes, n_routes),
-            backend.coarse.new_buffers(alone(), n_rows, 0, 0),
-        )
-        grow_stumps(
-            binned, params, histogram, store_of(samples), start, buffers, grown, scores[start:stop]
-        )
+        grown = node_buffer(roots.stats[start:stop], n_nodes, n_routes)
+        job = store_of(samples), start, backend.coarse.new_buffers(alone(), n_rows, 0, 0)
+        grow_stumps(binned, params, histogram, *job, grown, scores[start:stop])
         return TreeFragment.of_buffer(grown, (roots, np.arange(start, stop)))
 
     fragments = map_spans(grow, n, _CELLS_PER_ROW * n_rows, backend.n_threads)

@@ -49,8 +49,9 @@ def test_a_containers_quota_limits_the_default(eight_cores, monkeypatch, tmp_pat
 
 
 @pytest.mark.parametrize("name", ["NUMBA_NUM_THREADS", "OMP_NUM_THREADS"])
-def test_the_limit_of_a_joblib_worker_is_respected(eight_cores, monkeypatch, name):
-    monkeypatch.setenv(name, "1")
+@pytest.mark.parametrize("value", ["1", "1,4"])
+def test_the_limit_of_a_joblib_worker_is_respected(eight_cores, monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
     assert [thread_count(n) for n in (-1, -2, None, 3)] == [1, 1, 1, 3]
 
 
@@ -60,6 +61,11 @@ def test_joblibs_configuration_is_respected(eight_cores):
         assert [thread_count(n) for n in (-1, None, 5)] == [3, 3, 5]
     with joblib.parallel_config(n_jobs=-1):
         assert [thread_count(n) for n in (-1, None)] == [8, 8]
+    with joblib.parallel_config(n_jobs=-3):
+        assert [thread_count(n) for n in (-1, None)] == [6, 6]
+    for hint in ({"prefer": "threads"}, {"require": "sharedmem"}, {"backend": "threading"}):
+        with joblib.parallel_config(**hint):
+            assert thread_count(-1) == 8
 
 
 def test_the_first_items_error_is_raised_and_the_rest_is_dropped():
@@ -134,18 +140,24 @@ def test_any_number_of_threads_gives_the_same_bytes(learner, kind):
 
     def fitted(n_jobs):
         tree = learner.set_params(n_jobs=n_jobs).fit(data, sample_weight=weights).tree_
-        return tree.nodes.tobytes(), tree.routes.tobytes(), tree.stats
+        return tree.nodes.tobytes(), tree.routes.tobytes(), tree.stats.tobytes()
 
-    *expected, stats = fitted(1)
+    with tuned(thread_cells=1):
+        expected = fitted(1)
     for n_jobs, piece_cells, fragment_bytes in [
         (2, 1, 1 << 28),
         (5, 500, 20_000),
         (16, 50, 1 << 28),
     ]:
         with tuned(thread_cells=1, piece_cells=piece_cells, fragment_bytes=fragment_bytes):
-            *found, found_stats = fitted(n_jobs)
-        assert found == expected
-        np.testing.assert_allclose(found_stats, stats, rtol=1e-12)
+            assert fitted(n_jobs) == expected
+
+
+def test_threads_do_not_decide_which_nodes_are_small():
+    rng = np.random.default_rng(0)
+    table = rng.random((30_000, 6)), rng.integers(0, 60, 30_000), rng.random(30_000)
+    one, two = (ft.CARTClassifier(max_depth=1, n_jobs=n).fit(*table).tree_ for n in (1, 2))
+    assert one.stats.tobytes() == two.stats.tobytes()
 
 
 _LONG_FITS = {

@@ -48,7 +48,7 @@ def scan(
             fractions or over 20 different numbers.
         sample_weight: The weight of each row.
         base: The base of the logarithm; 2 gives bits.
-        n_jobs: The number of threads; -1 uses every core.
+        n_jobs: The number of threads; -1 uses all available cores.
         repeats: What the weights are: "counts", as in a frequency table, or "rows", where each
             row is one observation whatever it weighs. "auto" tells that from the table.
         keep: The names of columns to rank by their scores, although they seem to number the rows.

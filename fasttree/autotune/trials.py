@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from operator import attrgetter, methodcaller
 
 import numpy as np
 
@@ -71,14 +70,9 @@ class Trial:
         self.is_regression, self.strengths = forest.is_regression, strengths_of(forest)
         self._forest: Callable[[], FittedTree] = (lambda: forest) if keeps else grow
         self._roots = np.repeat(np.arange(len(folds)), [len(fold.rows) for fold in folds])
-        rows, self._truths, self._weights = (
-            np.concatenate([field(fold) for fold in folds])
-            for field in (
-                attrgetter("rows"),
-                attrgetter("truths"),
-                methodcaller("known_weights", forest),
-            )
-        )
+        rows = np.concatenate([fold.rows for fold in folds])
+        self._truths = np.concatenate([fold.truths for fold in folds])
+        self._weights = np.concatenate([fold.known_weights(forest) for fold in folds])
         self._ends = forest.walker(folds[0].table, n_threads).ends(rows, self._roots)[0]
         n_cells = forest.n_nodes * (CELLS_PER_NODE + forest.stats.shape[1])
         n_threads, measure = threads_for(4 * n_cells, n_threads), partial(leaf_from, forest)
@@ -100,10 +94,8 @@ class Trial:
         n_levels, n_classes = tree.depth + 1, tree.stats.shape[1] - 1
 
         def at_strength(strength: float) -> Floats:
-            path, changes = (
-                np.empty((n_levels, 2), np.int64),
-                np.zeros((len(self._leaf_alphas), len(ALPHAS) + 1, 2)),
-            )
+            path = np.empty((n_levels, 2), np.int64)
+            changes = np.zeros((len(self._leaf_alphas), len(ALPHAS) + 1, 2))
             estimates, totals = np.empty((2, n_levels, n_classes))
             sum_trial_losses(forest, rows, strength, path, estimates, totals, changes)
             return changes[:, :-1].cumsum(axis=1)

@@ -43,7 +43,7 @@ class Dataset(Description):
         y: The class or number of each row, or the name of the column of X that holds it.
         categorical: "auto" (text, booleans and category types), "all", or a list of further
             columns by name or position.
-        n_jobs: The number of threads; -1 uses every core.
+        n_jobs: The number of threads; -1 uses all available cores.
 
     Floats, and integers that can serve as category codes, are read in place and not copied. Leave
     them unchanged for as long as the Dataset is in use.

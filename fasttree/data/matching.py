@@ -73,18 +73,15 @@ class Matcher:
                 return column.codes
             # Only the new texts need cleaning. One more code stands for the missing values.
             new_codes = self._matched(j, Coded(np.arange(len(new) + 1), new))
-            return recoded(
-                column.codes, np.append(np.arange(column.n_known, dtype=new_codes.dtype), new_codes)
-            )
+            known_codes = np.arange(column.n_known, dtype=new_codes.dtype)
+            return recoded(column.codes, np.append(known_codes, new_codes))
 
         arrays = [np.empty(0)] * len(self._features)  # No node reads an untested column.
         if table.n_rows:
             jobs = [(j, table.column(p)) for j, p in zip(self._tested, positions, strict=True)]
-            encoded = thread_map(
-                encode,
-                jobs,
-                thread_count(n_jobs, table.n_rows * (len(jobs) + 3 * len(self._vocabularies)) // 4),
-            )
+            # A column of text is the work of about four of numbers.
+            n_cells = table.n_rows * (len(jobs) + 3 * len(self._vocabularies)) // 4
+            encoded = thread_map(encode, jobs, thread_count(n_jobs, n_cells))
             for j, array in zip(self._tested, encoded, strict=True):
                 arrays[j] = array
         return Cells(arrays, self.n_levels), table.n_rows
@@ -132,19 +129,14 @@ def training_dataset(
         if isinstance(truths, str | Integral):
             truths = table.column(table.find(truths, "to use as the target"))
         keys = [f.name if has_names and table.labels else j for j, f in enumerate(features)]
+        columns = X  # A matrix that needs no cleaning is read whole.
         is_same = table.matrix is not None and table.names == [f.name for f in features]
-        columns = (
-            X
-            if is_same and not (cleaning and cleaning.styles)
-            else {
-                feature.name: _cleaned(
-                    table.column(table.find(key, "here, and the tree was fitted on it")),
-                    feature,
-                    cleaning,
-                )
+        if not is_same or (cleaning and cleaning.styles):
+            purpose = "here, and the tree was fitted on it"
+            columns = {
+                feature.name: _cleaned(table.column(table.find(key, purpose)), feature, cleaning)
                 for feature, key in zip(features, keys, strict=True)
             }
-        )
         truths = None if truths is None else _cleaned(as_column(truths, "y"), target, cleaning)
         categorical = [f.name for f in features if f.levels is not None]
         data = Dataset(columns, truths, categorical)
@@ -242,11 +234,8 @@ def _match_levels(column: Values, feature: Feature, code_of: dict[Any, int]) -> 
 def _match_numbers(column: Values, feature: Feature) -> AnyArray:
     """Encodes a column as floats that compare rightly with the feature's thresholds."""
     column = as_plain(column)  # Numbers may arrive as a category type.
-    if (
-        feature.is_plain
-        and column.known.dtype.kind in "iuf"
-        and (plain := plain_floats(column.known))
-    ):
+    are_numbers = feature.is_plain and column.known.dtype.kind in "iuf"
+    if are_numbers and (plain := plain_floats(column.known)):
         return with_missing(plain[0], column.missing, np.nan)
     # The first value usually shows that the column is not all NaN, which spares a pass.
     if not any((part == part).any() for part in (column.known[:1], column.known)):

@@ -32,10 +32,8 @@ def training_values(
     else:
         middles = axis.stored_at_most(axis.exact_thresholds(below, above))
     edges = np.append(np.sort(middles), np.inf)
-    largest, buffers = (
-        np.full(len(edges), -np.inf),
-        (np.empty(BLOCK_ROWS), np.empty(BLOCK_ROWS, np.int32)),
-    )
+    largest = np.full(len(edges), -np.inf)
+    buffers = (np.empty(BLOCK_ROWS), np.empty(BLOCK_ROWS, np.int32))
     find_largest(column[None], n_rows, weights, edges, *buffers, largest)
     found = np.maximum.accumulate(largest)[edges.searchsorted(middles)] + 0.0
     if not axis.is_plain:

@@ -48,7 +48,7 @@ _OPTIONS = {
     "keep": "Columns to use although they look like identifiers.",
     "categorical": "'auto' (text, booleans and category types), 'all', or further columns.",
     "random_state": "Seeds held-out rows, folds and max_features.",
-    "n_jobs": "The number of threads; -1 uses every core.",
+    "n_jobs": "The number of threads; -1 uses all available cores.",
 }
 
 

@@ -26,7 +26,7 @@ class SelectByInformation(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         method: "gain", "adjusted_gain" or "gain_ratio"; or "mrmr" or "cmim", which pass over a
             column that repeats what those already picked say.
         categorical: "auto" (text, booleans and category types), "all", or further columns.
-        n_jobs: The number of threads; -1 uses every core.
+        n_jobs: The number of threads; -1 uses all available cores.
 
     Attributes:
         selected_: The positions of the kept columns, in the order in which they were picked.

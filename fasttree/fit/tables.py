@@ -86,8 +86,6 @@ class MemoryTable:
             if len(roots) == 1
             else NodeSamples(*map(np.concatenate, zip(*(each for each, _ in roots), strict=True)))
         )
-        nodes, stats = (
-            root_nodes(sizes, len(samples.fractions) == 0, seed),
-            np.array([each for _, each in roots]),
-        )
+        nodes = root_nodes(sizes, len(samples.fractions) == 0, seed)
+        stats = np.array([each for _, each in roots])
         return Grower(backend, Batch.of_roots(backend.fit, store_of(samples), nodes, stats))

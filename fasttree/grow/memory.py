@@ -52,7 +52,7 @@ class MemoryBackend:
         `sizes` has the number of rows in each tree.
         """
         self.fit, self.rows_done, self.frontier = fit, np.zeros(1, np.int64), fit.new_frontier()
-        self._n_rows, n_trees = max(sizes), len(sizes)
+        self._n_rows = max(sizes)
         self._n_numeric = int(np.count_nonzero(layout[:, STORAGE] >= FLOAT32))
         self.n_threads = threads_for(_PASSES * sum(sizes) * len(layout), n_threads)
         self._sorts_all = fit.params.selection == BY_C45 and self._n_numeric > 0
@@ -60,7 +60,7 @@ class MemoryBackend:
             len(fit.with_missing) > 0
             or columns_with_missing(layout[layout[:, STORAGE] >= FLOAT32], n_rows, n_threads).any()
         )
-        self._small_rows = self._most_small_rows(n_trees)
+        self._small_rows = self._most_small_rows(len(layout))
         self._bin = partial(
             bin_table, layout, n_rows, fit.n_codes, fit.with_missing, weights, targets
         )
@@ -72,17 +72,21 @@ class MemoryBackend:
         # Shared rows have no bound that is worth allocating, so the buffers grow when they must.
         self._slack = 4 if self._may_share else 1
 
-    def _most_small_rows(self, n_trees: int) -> int:
-        """Returns the size up to which a node is better sorted once than counted at each level."""
+    def _most_small_rows(self, n_columns: int) -> int:
+        """Returns the size up to which a node is better sorted once than counted at each level.
+
+        The two ways sum weights in different orders, so this must not depend on the threads.
+        """
         n_rows, usual = self._n_rows, TUNING.small_node_rows
-        # A histogram grows with the classes, and so do the rows that justify one.
-        most = usual * min(max(self.fit.n_classes // 4, 1), 20)
         if self._sorts_all:
             # C4.5 sorts every node anyway. But a small node that shares rows stays on its thread.
-            n_parts = max(1.5 * (self.n_threads - 1), 1) if self._may_share else 1
-            return max(min(int(n_rows / n_parts), TUNING.sorted_node_rows), usual)
+            n_sorted = n_rows * 2 // 3 if self._may_share else n_rows
+            return max(min(n_sorted, TUNING.sorted_node_rows), usual)
+        # A histogram grows with the classes, and so do the rows that justify one.
+        most = usual * min(max(self.fit.n_classes // 4, 1), 20)
         # A single split does not repay the binning, unless it gives other threads work.
-        return max(most, n_rows) if n_rows <= 2 * most and self.n_threads <= n_trees else most
+        is_short = n_rows <= 2 * most and threads_for(_PASSES * n_rows * n_columns, 2) == 1
+        return max(most, n_rows) if is_short else most
 
     @cached_property
     def _fine(self) -> Workspace:

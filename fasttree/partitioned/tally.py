@@ -28,10 +28,8 @@ class Tally:
     @staticmethod
     def of_column(shard: Shard, j: int, are_counts: bool) -> "Tally":
         """Counts the values in rows with weight, and stops reading once there are too many."""
-        keys, entries = (
-            np.empty((N_KEY_ROWS, N_BUCKET_KEYS), np.int64),
-            np.empty(MOST_VALUES, np.int64),
-        )
+        keys = np.empty((N_KEY_ROWS, N_BUCKET_KEYS), np.int64)
+        entries = np.empty(MOST_VALUES, np.int64)
         layout, tally = shard.cells.layout, np.empty((3, MOST_VALUES + 1))
         n = tally_values(layout, j, len(shard), shard.weights, are_counts, keys, entries, tally)
         return Tally.of_counts(tally[VALUES, :n], tally[COUNTS, :n])

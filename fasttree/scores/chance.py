@@ -29,10 +29,8 @@ class Chance:
         """Takes the weight of each branch as `weights`, and the policy for missing values."""
         self._statistics, self._branches, self._scales = statistics, branches, missing == "scale"
         has_choice = statistics.n_independent != 0
-        self._chosen, self._n_independent = (
-            statistics.numeric[has_choice],
-            statistics.n_independent[has_choice],
-        )
+        self._chosen = statistics.numeric[has_choice]
+        self._n_independent = statistics.n_independent[has_choice]
         total = weights[branches.column == branches.column[0]].sum()
         # Uneven weights leave fewer rows in effect: Kish's sample size.
         self._n, self._shares = max(total**2 / statistics.all_squares, 1.0), weights / total

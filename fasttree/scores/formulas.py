@@ -38,11 +38,9 @@ class Branches:
 
     def __init__(self, counts: Counts, n_columns: int) -> None:
         column, level = counts.column, counts.level
-        self.counts, self.n_columns, starts = (
-            counts,
-            n_columns,
-            begins_run(column, level).nonzero()[0],
-        )
+        self.counts = counts
+        self.n_columns = n_columns
+        starts = begins_run(column, level).nonzero()[0]
         self.column, self.is_known = column[starts], level[starts] != MISSING
         self._firsts = begins_run(self.column).nonzero()[0]
         self._present = self.column[self._firsts]

@@ -18,9 +18,9 @@ from fasttree.data.target import Target, check_length, read_weights
 from fasttree.data.values import Coded, Plain, Values
 from fasttree.errors import InputError, check_choice
 from fasttree.kernels.scores.formulas import (
+    BUFFER_SIZE,
     INTEGER_SCORES,
     INTEGER_TYPES,
-    MOST_CELLS,
     score_integers,
 )
 from fasttree.scores.formulas import (
@@ -35,7 +35,7 @@ from fasttree.scores.statistics import gather
 from fasttree.threads import thread_count
 
 _INTEGER_TYPES = frozenset(map(np.dtype, INTEGER_TYPES))
-_MOST_INTEGERS = 1 << 23
+_MOST_INTEGERS, _MOST_BYTES = 1 << 23, 1 << 17  # Beyond these, the scan's way is quicker.
 _CONSTANT = np.empty(0, np.uint8)
 
 
@@ -122,15 +122,13 @@ def _read(values: Any, name: str) -> Values:
 def _of_integers(field: str, x: Any, y: Any, base: float) -> float | None:
     """Scores small whole numbers in one call, and returns None for anything else."""
     x, y = _integers(x), _integers(y)
-    # Long runs of bytes are counted faster by the scan's vector instructions.
-    if x is None or y is None or not 0 < len(y) * (1 if y.itemsize > 1 else 64) <= _MOST_INTEGERS:
+    if x is None or y is None or not (x is _CONSTANT or len(x) == len(y)):
         return None
-    integers, floats = np.empty(6 * MOST_CELLS, np.int64), np.empty(6 * MOST_CELLS)
-    if (x is _CONSTANT or len(x) == len(y)) and score_integers(
-        x, y, nats_per_unit(base), integers, floats
-    ):
-        return floats.item(INTEGER_SCORES.index(field))
-    return None
+    if not 0 < len(y) <= (_MOST_INTEGERS if y.itemsize > 1 else _MOST_BYTES):
+        return None
+    integers, floats = np.empty(BUFFER_SIZE, np.int64), np.empty(BUFFER_SIZE)
+    is_scored = score_integers(x, y, nats_per_unit(base), integers, floats)
+    return floats.item(INTEGER_SCORES.index(field)) if is_scored else None
 
 
 def _integers(values: Any) -> AnyArray | None:
@@ -147,16 +145,13 @@ def _integers(values: Any) -> AnyArray | None:
 
 def _target_impurity(field: str, y: Any, sample_weight: Any, base: float) -> float:
     column = y if type(y) is np.ndarray else _read(y, "y")
-    if (
-        sample_weight is None
-        and (score := _of_integers(field, _CONSTANT, column, base)) is not None
-    ):
+    score = _of_integers(field, _CONSTANT, column, base) if sample_weight is None else None
+    if score is not None:
         return score
     labels = Target(_read(column, "y"), "y").labels
     weights = read_weights(sample_weight, len(labels))
-    return impurity_of(np.bincount(labels, weights if len(weights) else None), base)[
-        field == "gini"
-    ]
+    of_entropy, of_gini = impurity_of(np.bincount(labels, weights if len(weights) else None), base)
+    return of_gini if field == "gini" else of_entropy
 
 
 def _score(

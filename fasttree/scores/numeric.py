@@ -115,10 +115,8 @@ class _Searcher(NamedTuple):
         thread_map(search, spans(len(rest), 8 * n_threads - 7), n_threads)
 
     def _for_each_thread(self) -> Callable[[BinnedData], SearchBuffers]:
-        held, (n_rows, n_stats) = (
-            threading.local(),
-            map(len, (self.rows.samples.packed_rows, self.rows.stats)),
-        )
+        n_rows, n_stats = len(self.rows.samples.packed_rows), len(self.rows.stats)
+        held = threading.local()
 
         def buffers(binned: BinnedData) -> SearchBuffers:
             if not hasattr(held, "buffers"):

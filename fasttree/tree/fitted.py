@@ -155,7 +155,7 @@ class FittedTree:
         Args:
             X: The table. Its columns are matched by name if both it and the tree have names.
                 For a Dask DataFrame, the result is lazy.
-            n_jobs: The number of threads; -1 uses every core.
+            n_jobs: The number of threads; -1 uses all available cores.
         """
         if is_dask(X):
             return map_partitions(self.predict, X, self.target)

@@ -8,9 +8,9 @@ from fasttree.arrays import Floats, Ints, Records
 from fasttree.data.cells import Cells
 from fasttree.kernels.runtime.arrays import mostly_unused
 from fasttree.kernels.tree.descending import (
-    BLOCK_ROWS,
     BLOCK_WIDTH,
     COMMON_TABLES,
+    MOVING_ROWS,
     STEP,
     Block,
     Steps,
@@ -70,9 +70,9 @@ class Walker(NamedTuple):
         def run(start: int, stop: int) -> int:
             listed, cells = _NONE if rows is None else rows[start:stop], mostly_unused((n_cells,))
             block = Block(
-                np.empty(BLOCK_ROWS, np.int64),
-                np.empty(BLOCK_ROWS, np.uint32),
-                np.empty(BLOCK_ROWS, np.uint32),
+                np.empty(MOVING_ROWS, np.int64),
+                np.empty(MOVING_ROWS, np.uint32),
+                np.empty(MOVING_ROWS, np.uint32),
                 cells,
             )
             return descend(self.tree, layout, copied, start, listed, block, ends[start:stop])

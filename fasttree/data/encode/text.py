@@ -65,9 +65,10 @@ class Vocabulary:
         lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
         joined = np.frombuffer(b"".join(encoded) + bytes(16), np.uint8)
         pairs = np.column_stack([joined.ctypes.data + lengths.cumsum() - lengths, lengths])
+        # A table of few texts is kept nearly empty, so that each is found at the first probe.
         n_places = 2 ** max(4 * len(encoded), min(32 * len(encoded), 2**12), 2**9).bit_length()
         table, codes = np.full((n_places, N_FIELDS), EMPTY), np.empty(len(encoded), np.uint32)
-        _code(_Chunk(len(pairs), pairs.ctypes.data, PAIR, 0, 0), table, 0, len(pairs), codes)
+        _code(_located(pairs), table, 0, len(pairs), codes)
         return table, joined
 
 
@@ -83,9 +84,8 @@ def code_text(column: Any, vocabulary: Vocabulary | None = None) -> Coded | None
         address, size = (data.address, data.size) if data is not None else (0, 0)
         listing = offsets.address + chunk.offset * width
         chunks.append(_Chunk(len(chunk), listing, width, address, size))
-    return _coded(
-        chunks, len(column), np.asarray(column.is_null()) if column.null_count else None, vocabulary
-    )
+    missing = np.asarray(column.is_null()) if column.null_count else None
+    return _coded(chunks, len(column), missing, vocabulary)
 
 
 def code_polars_text(column: Any, vocabulary: Vocabulary | None) -> Coded | None:
@@ -102,9 +102,11 @@ def code_located_text(
     pairs: Ints, missing: Mask | None, vocabulary: Vocabulary | None
 ) -> Coded | None:
     """Codes texts that are given as rows of (address, length)."""
-    return _coded(
-        [_Chunk(len(pairs), pairs.ctypes.data, PAIR, 0, 0)], len(pairs), missing, vocabulary
-    )
+    return _coded([_located(pairs)], len(pairs), missing, vocabulary)
+
+
+def _located(pairs: Ints) -> _Chunk:
+    return _Chunk(len(pairs), pairs.ctypes.data, PAIR, 0, 0)
 
 
 def code_padded_text(column: AnyArray) -> Coded | None:
@@ -113,8 +115,7 @@ def code_padded_text(column: AnyArray) -> Coded | None:
         return None
     pairs = np.full((len(column), 2), column.itemsize)
     pairs[:, 0] = column.ctypes.data + column.strides[0] * np.arange(len(column))
-    chunk = _Chunk(len(column), pairs.ctypes.data, PAIR, 0, 0)
-    if (found := _hashed([chunk], len(column))) is None:
+    if (found := _hashed([_located(pairs)], len(column))) is None:
         return None
     return Coded(found.codes, found.joined.view(column.dtype))
 
@@ -133,16 +134,14 @@ def _coded(
     texts = np.fromiter(levels, object, len(levels))
     if known is None:
         return Coded(found.codes, texts)
-    return Coded(
-        found.codes, np.concatenate([known, texts]) if levels else known, n_known=len(known)
-    )
+    texts = np.concatenate([known, texts]) if levels else known
+    return Coded(found.codes, texts, n_known=len(known))
 
 
 def _decoded(joined: Bytes, ends: Ints) -> list[str]:
     if len(ends) > _MANY_TEXTS and joined.all():  # Splitting one text beats decoding each.
-        return (
-            np.insert(joined, ends[:-1], 0).tobytes().decode("utf-8", "surrogateescape").split("\0")
-        )
+        parted = np.insert(joined, ends[:-1], 0).tobytes()
+        return parted.decode("utf-8", "surrogateescape").split("\0")
     content, pairs = joined.tobytes(), pairwise([0, *ends.tolist()])
     return [content[start:stop].decode("utf-8", "surrogateescape") for start, stop in pairs]
 
@@ -152,9 +151,8 @@ def _extended(chunks: list[_Chunk], n_rows: int, vocabulary: Vocabulary) -> _Fou
     hashed, n_known = vocabulary.hashed, len(vocabulary.levels)
     table = hashed[0].copy()
     codes = np.empty(n_rows, code_type(n_known + _ROOM_FOR_NEW_TEXTS))
-    n_found = _code_all(
-        chunks, table, n_known, min(len(table) // 2, 256**codes.itemsize - 1), codes
-    )
+    most = min(len(table) // 2, 256**codes.itemsize - 1)
+    n_found = _code_all(chunks, table, n_known, most, codes)
     if n_found < 0:
         return None
     new = table[table[:, CODE] >= n_known] if n_found > n_known else table[:0]

@@ -67,7 +67,8 @@ def new_team(n_threads: int) -> Iterator[Team]:
             acquire(lock, 0)
         yield team
     finally:
-        if not team.state[IS_INTERRUPTED]:  # Then a thread may still be on its way out.
+        # After an interruption a thread may still use its lock, so the locks are then never freed.
+        if not team.state[IS_INTERRUPTED]:
             for lock in locks:
                 _free_lock(lock)
 

@@ -101,10 +101,8 @@ def list_children(
             groups = Partition(
                 partition.samples, partition.starts[first : stop + 1], partition.stats[first:stop]
             )
-            start, n = (
-                n,
-                n + add_children(params, parents[i], i, first, groups, shares, children[n:]),
-            )
+            start = n
+            n += add_children(params, parents[i], i, first, groups, shares, children[n:])
             if len(frontier):
                 priority = priority_below(
                     parents[i]["priority"], params.criterion, stats[i], groups.stats

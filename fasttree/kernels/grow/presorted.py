@@ -206,12 +206,10 @@ def regroup(
     span: Span, lists: tuple[int, int], n_groups: int, presorted: PresortedNode, keys: Ints2D
 ) -> None:
     """Orders a range of lists by `presorted.groups`, keeping the order within each group."""
-    groups, starts, spare, cursors = (
-        presorted.groups,
-        presorted.starts,
-        keys[SPARE_KEYS],
-        keys[KEYS],
-    )
+    groups = presorted.groups
+    starts = presorted.starts
+    spare = keys[SPARE_KEYS]
+    cursors = keys[KEYS]
     two_groups = starts[2] == span.stop - span.start
     for number in range(lists[0], lists[1]):
         entries = presorted.arena[list_at(span, number)]

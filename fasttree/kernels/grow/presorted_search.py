@@ -13,7 +13,7 @@ from fasttree.kernels.core.records import (
     SplitInfo,
     SplitParams,
 )
-from fasttree.kernels.core.team import share_out
+from fasttree.kernels.core.team import is_interrupted, share_out
 from fasttree.kernels.grow.presorted import (
     ColumnPlan,
     PresortedNode,
@@ -35,6 +35,8 @@ from fasttree.kernels.split.multiway import score_branches
 from fasttree.kernels.split.subsets import group_entries, group_histogram, score_groups
 from fasttree.kernels.split.sweeps import prepare_deviations, sweeps_deviations
 from fasttree.kernels.split.thresholds import score_thresholds
+
+_LONG_COLUMN = 1 << 14  # With so many rows times classes, Ctrl-C is heard between columns.
 
 
 class PresortedSearch(NamedTuple):
@@ -63,6 +65,8 @@ def choose_presorted(
         prepare_deviations(node_items, presorted.items, context, scratch)
     by_gain, column, written = params.selection == BY_GAIN, LEAF, LEAF
     breaks_ties, n_cells = len(params.scales) > 0, cells_to_share(len(node_items), plan)
+    n_counts = len(node_items) * scratch.sums.shape[1]
+    is_long = n_counts >= _LONG_COLUMN
     is_shared = len(own.team.members) > 1 and n_cells >= 2 * own.team.piece_cells
     for draw in range(draw_columns(seed, params.max_features, scratch.draws)):
         best = NO_GAIN
@@ -75,6 +79,8 @@ def choose_presorted(
             is_pure = best >= context.whole_gain - tolerance(context, best) / 2
             if scratch.draws[j] != draw or (is_pure and not breaks_ties):
                 continue
+            if is_long and is_interrupted(own.team, n_counts):
+                return LEAF
             if params.multiway and plan.list_of[j] == 0:  # Only the winner's routes are needed.
                 histogram = presorted.histogram[plan.bin_offsets[j] : plan.bin_offsets[j + 1]]
                 gains[j], scratch.split_costs[j] = score_branches(
@@ -105,7 +111,7 @@ def _score_piece(
     """Scores one column as C4.5 does, for which no column need beat another."""
     (binned, plan, params, presorted, scores, _), context, span, draw = job
     scores.gains[j] = NO_GAIN
-    if scores.draws[j] == draw:
+    if scores.draws[j] == draw and not is_interrupted(own.team, span.stop - span.start):
         search = PresortedSearch(binned, plan, params, presorted, own.scratch, own.split)
         scores.gains[j], scores.split_costs[j] = _score_fully(search, j, context, span)
 

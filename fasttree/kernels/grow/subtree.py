@@ -92,7 +92,7 @@ def grow_subtree(
         n_waiting -= 1
         task = presorted.waiting[n_waiting]
         n = task["stop"] - task["start"] + task["shared_stop"] - task["shared_start"]
-        if is_interrupted(own.team, n * n_columns):
+        if is_interrupted(own.team, (n + grown.stats.shape[1]) * n_columns):
             break
         if n_donated // _DONATED_RANGE < n <= n_donated:
             _donate(root, task, presorted, donation, own.team)

@@ -32,12 +32,10 @@ def tally_values(
 
     It stops as soon as that is over MOST_VALUES. `keys` and `entries` are as in `sort_entries`.
     """
-    column, places, values, n = (
-        column_at(layout, j),
-        keys[ORDER][: 1 << _PLACE_BITS],
-        tally[VALUES],
-        0,
-    )
+    column = column_at(layout, j)
+    places = keys[ORDER][: 1 << _PLACE_BITS]
+    values = tally[VALUES]
+    n = 0
     clear(places)
     for row in range(n_rows):
         value = read_cell(column, row) + 0.0

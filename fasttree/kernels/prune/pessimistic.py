@@ -318,10 +318,8 @@ def _group_rows(
 def _add_branches(tree: MutableTree, buffers: PruningBuffers, node_id: int, n_groups: int) -> bool:
     """Moves a node's children to a longer block, in the level order left in keys[ORDER]."""
     node = tree.nodes[node_id]
-    first_child, first_route = (
-        atomic_add(tree.n_used, 0, n_groups),
-        atomic_add(tree.n_used, 1, n_groups),
-    )
+    first_child = atomic_add(tree.n_used, 0, n_groups)
+    first_route = atomic_add(tree.n_used, 1, n_groups)
     if first_child + n_groups > len(tree.nodes) or first_route + n_groups > len(tree.routes):
         return False
     levels, order = buffers.keys[KEYS], buffers.keys[ORDER]

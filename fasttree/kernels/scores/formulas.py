@@ -17,6 +17,7 @@ INTEGER_TYPES = np.uint8, np.int32, np.int64
 MOST_CELLS = 1024  # `score_integers` takes up to so many pairs of a level and a class.
 NOISE = 1e-14  # A gain below this share of the impurity is rounding.
 _COPIES = 4  # Rows are counted into so many tables in turn, so that none waits for the last.
+BUFFER_SIZE = (_COPIES + 2) * MOST_CELLS
 
 
 class ColumnCounts(NamedTuple):
@@ -128,7 +129,7 @@ def _without_rounding(fall: float, parent: float) -> float:
 def score_integers(x: Codes, y: Codes, unit: float, integers: Ints, floats: Floats) -> bool:
     """Counts and scores small whole numbers at once. An empty `x` stands for a constant.
 
-    INTEGER_SCORES are left at the start of `floats`. Each buffer has 6 * MOST_CELLS elements.
+    INTEGER_SCORES are left at the start of `floats`. Each buffer has BUFFER_SIZE elements.
     Returns False if some number is negative or too large.
     """
     n_levels, n_classes = _span(x), _span(y)

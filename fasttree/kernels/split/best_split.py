@@ -103,6 +103,9 @@ def choose_split(
             scratch.gains[j], bounds.thresholds[j]["column"] = NO_GAIN, LEAF
             if draws[j] != draw:
                 continue
+            n_bins = binned.bin_offsets[j + 1] - binned.bin_offsets[j]
+            if is_interrupted(search.team, n_bins * len(stats)):
+                return LEAF
             if has_bin_per_level(binned, j):
                 _score_column(node, j, n_sifted, scratch, search)
             elif is_numeric(binned.layout, j) and by_gain:
@@ -165,7 +168,9 @@ def _score_from_rows(job: tuple[_Node, int, int, Scratch], search: SearchBuffers
     node, n_sifted, draw, scores = job
     if scores.draws[j] != draw or has_bin_per_level(node.binned, j):
         return
-    if not is_interrupted(search.team, len(node.samples.packed_rows) if n_sifted < 0 else 0):
+    is_sifted = n_sifted != UNSIFTED and is_numeric(node.binned.layout, j)
+    n_rows = n_sifted if is_sifted else len(node.samples.packed_rows)
+    if not is_interrupted(search.team, n_rows * node.histogram.shape[1]):
         _score_column(node, j, n_sifted, scores, search)
 
 

@@ -73,10 +73,8 @@ def search_bins(
 ) -> None:
     """Searches column j, and writes all but `n_independent` at `place` in the results."""
     first, stop = binned.bin_offsets[j], binned.bin_offsets[j + 1]
-    context, candidates = (
-        node_context(rows.params, rows.stats, rows.n_inexact, True),
-        search.candidates,
-    )
+    context = node_context(rows.params, rows.stats, rows.n_inexact, True)
+    candidates = search.candidates
     bins, bounds = histogram[first:stop], search.bounds.bins[first:stop]
     floor = floor_under(
         context, bound_bins(bins, rows.params, context, NO_GAIN, candidates.sides, bounds)
@@ -149,10 +147,8 @@ def search_binned_columns(
                 )
                 break
             weight = stats[WEIGHT] if rows.params.is_regression else weight_of(stats)
-            counts[n], n = (
-                weight if rows.are_counts else stats[len(stats) - 1],
-                min(n + 1, MOST_VALUES + 1),
-            )
+            counts[n] = weight if rows.are_counts else stats[len(stats) - 1]
+            n = min(n + 1, MOST_VALUES + 1)
         independent_thresholds(counts[:n], found.n_independent[places[j] :])
 
 

@@ -146,12 +146,10 @@ def _sweep_classes(
     Each side has a sum over the classes outside the majority: of their squares for Gini, and of
     x log x for entropy.
     """
-    n, logs, majority, is_gini = (
-        float(len(entries)),
-        context.logs,
-        context.majority,
-        context.criterion == GINI,
-    )
+    n = float(len(entries))
+    logs = context.logs
+    majority = context.majority
+    is_gini = context.criterion == GINI
     left_sum = right_sum = left_minor = 0.0
     for k in range(len(left) - 1):
         count, left[k] = read_float64(context.stats + 8 * k) * (k != majority), 0.0

@@ -29,9 +29,9 @@ from fasttree.kernels.runtime.intrinsics import (
 )
 from fasttree.kernels.tree.routing import branch_of
 
-BLOCK_ROWS = 256
+MOVING_ROWS = 256
 _LATER_STEPS = 2
-BLOCK_WIDTH = BLOCK_ROWS + 8  # The padding keeps columns from evicting each other from the cache.
+BLOCK_WIDTH = MOVING_ROWS + 8  # The padding keeps columns from evicting each other from the cache.
 STEP = np.dtype(
     [
         ("threshold", np.float64),
@@ -63,11 +63,9 @@ def lay_out_steps(tree: Steps, n_levels: Ints, any_column: int) -> int:
     for i in range(len(tree.nodes)):
         node, step = tree.nodes[i], tree.steps[i]
         j, missing_branch = node["column"], node["missing_branch"]
-        step["threshold"], step["level_mask"], step["column"] = (
-            node["threshold"],
-            0,
-            any_column if j == LEAF else j,
-        )
+        step["threshold"] = node["threshold"]
+        step["level_mask"] = 0
+        step["column"] = any_column if j == LEAF else j
         step["place"] = BLOCK_WIDTH * step["column"]
         step["first_child"], step["table"] = node["first_child"], 0
         if j == LEAF:
@@ -106,8 +104,8 @@ def descend(
     block first, all that are tested must be. Returns the number of shared rows.
     """
     n_shared, words = 0, block.cells.view(np.int64)
-    for first in range(0, len(ends), BLOCK_ROWS):
-        current = ends[first : first + BLOCK_ROWS]
+    for first in range(0, len(ends), MOVING_ROWS):
+        current = ends[first : first + MOVING_ROWS]
         n, n_steps = len(current), tree.usual_depth
         for i in range(n):
             block.rows[i] = rows[at(first + i)] if len(rows) else start + first + i

@@ -83,10 +83,8 @@ def copy_in_order(
                 n_children = int(old["n_children"])
                 for branch in range(n_children):
                     top = at(n_waiting + n_children - 1 - branch)
-                    stack[top, OLD], stack[top, PLACE] = (
-                        old["first_child"] + branch,
-                        n_placed + branch,
-                    )
+                    stack[top, OLD] = old["first_child"] + branch
+                    stack[top, PLACE] = n_placed + branch
                 n_placed, n_waiting = n_placed + n_children, n_waiting + n_children
                 n_routes += old["n_routes"]
         subtree[N_NODES] = n_placed - subtree[FIRST_NODE]
