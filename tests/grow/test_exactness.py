@@ -208,3 +208,13 @@ def test_small_differences_are_found_beside_a_huge_one():
         0.001,
         0.002,
     ]
+
+
+@pytest.mark.parametrize("n_levels", [6, 8, 20])
+def test_levels_are_ordered_even_if_their_shares_differ_by_a_trillionth(n_levels):
+    """The one row of class 1 is best set apart with its own level alone, by the second column."""
+    levels = np.append(np.arange(n_levels), 2)
+    X, y = np.column_stack([levels // 2 == 1, levels]), np.arange(n_levels + 1) == n_levels
+    learner = ft.CARTClassifier(max_depth=1, categorical="all")
+    tree = learner.fit(X, y, sample_weight=np.where(y, 1e-6, 1e6)).tree_
+    assert sorted(tree.node_rows[1:]) == [2, n_levels - 1]

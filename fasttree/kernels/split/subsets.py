@@ -29,10 +29,10 @@ from fasttree.kernels.core.records import (
     SplitParams,
 )
 from fasttree.kernels.core.sorting import KEYS, ORDER, sort_keys
-from fasttree.kernels.core.stats import TINY, weight_of
+from fasttree.kernels.core.stats import TINY, minor_weight, weight_of
 from fasttree.kernels.runtime.arrays import add, clear, copy
 from fasttree.kernels.runtime.decorators import helper, inline
-from fasttree.kernels.runtime.intrinsics import at
+from fasttree.kernels.runtime.intrinsics import at, float_bits
 from fasttree.kernels.split.multiway import score_branches
 
 EXHAUSTIVE_LEVELS = 12
@@ -41,6 +41,7 @@ _FEW_GROUPS = 4  # Trying all their subsets is as quick as sorting them.
 _FREE_LEVELS = 5
 _ORDERINGS = 8  # Beyond the exhaustive search, levels are sorted by this many classes in turn.
 _SHARE_STEPS = 2.0**32  # Shares are rounded for sorting, so that noise cannot reorder equal ones.
+_NEARLY_PURE, _DROPPED_BITS = 2.0**-10, 20
 
 
 @inline
@@ -272,6 +273,10 @@ def _best_in_order(
     for group in range(n):
         if context.is_regression:
             key = _rounded_share(groups[group, SUM], groups[group, WEIGHT] * spread)
+        elif label == context.majority and context.minor < _NEARLY_PURE * context.weight:
+            # All shares are close to 1, so they are told apart by the leading bits of the rest.
+            rest = minor_weight(groups[group], label) / weight_of(groups[group])
+            key = -(float_bits(rest) + (1 << _DROPPED_BITS - 1) >> _DROPPED_BITS)
         else:
             key = _rounded_share(groups[group, label], weight_of(groups[group]))
         scratch.keys[KEYS, group] = key
