@@ -210,7 +210,8 @@ def shares_of(work: str, scale: float) -> dict[str, float]:
 def test_threads(
     benchmark: Any, scale: float, work: str, kind: str, what: str, target: float
 ) -> None:
-    benchmark.group, seconds = f"{kind}-{work}", benchmark.pedantic(shares_of, [work, scale])
+    benchmark.group = f"{kind}-{work}"
+    seconds = benchmark.pedantic(shares_of, [work, scale])
     benchmark.extra_info.update(runner="fasttree", target=target, at_most=True)
     benchmark.extra_info.update(figure=seconds[kind], against=("one thread", seconds["alone"]))
     benchmark.extra_info["work"] = f"{what}, {work} on {cores.N_THREADS} threads"
