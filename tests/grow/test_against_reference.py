@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fasttree as ft
+import workloads
 from fasttree.kernels.core.records import LEAF, SHARED
 from tests.reference import c45, pruning, scores, trees
 from tests.strategies import cases, large_node_tunings, tuned, tunings
@@ -115,6 +116,15 @@ def test_c45(case, tuning, leaf, confidence, prune, raising):
     with tuned(**tuning):
         model.fit(case.table, case.labels, case.weights)
     assert_same(model.tree_, 0, c45.fit(case.rows, case.numeric, leaf, confidence, prune, raising))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_c45_hands_its_small_nodes_to_other_threads(seed):
+    X, y = workloads.numeric(150, 8, 3, seed)
+    rows = list(map(scores.Row, map(tuple, X.tolist()), y.tolist()))
+    with tuned(thread_cells=1, piece_cells=1):
+        tree = ft.C45Classifier(n_jobs=3).fit(X, y).tree_
+    assert_same(tree, 0, c45.fit(rows, [True] * 8, 2, 0.25, True, True))
 
 
 @settings(max_examples=settings().max_examples // 3)

@@ -22,7 +22,7 @@ import numpy as np
 from fasttree.kernels.grow.rows import summarise
 from fasttree.kernels.core.records import NodeSamples
 stats = np.zeros(4)
-summarise(NodeSamples(np.array([0, 1, 2 << 32]), np.empty(0)), np.empty(0), np.empty(0), stats)
+summarise(NodeSamples(np.array([0, 1, 2 << 32]), np.empty(0)), np.ones(2), np.empty(0), stats)
 way = "compiled" if "numba" in sys.modules else "loaded" if "llvmlite" in sys.modules else "linked"
 print(stats.tolist(), way)
 """
