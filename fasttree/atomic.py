@@ -5,10 +5,11 @@ import re
 import secrets
 import shutil
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
-from tempfile import gettempdir
+from tempfile import TemporaryDirectory, gettempdir
 from typing import BinaryIO
 
 _PROCESS = secrets.token_hex(4)
@@ -22,6 +23,13 @@ _is_abandoned = threading.Event()
 def scratch_prefix() -> str:
     """Returns the prefix by which an interruption finds this process's temporary folders."""
     return f"fasttree-{_PROCESS}-{os.getpid()}-"
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Callable[[], Path]]:
+    """Yields a function that returns a private folder. The folder is made when first asked for."""
+    with ExitStack() as stack:
+        yield cache(lambda: Path(stack.enter_context(TemporaryDirectory(prefix=scratch_prefix()))))
 
 
 def remove_temporary_files() -> None:
@@ -59,7 +67,7 @@ def _opened(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     try:
         if _is_abandoned.is_set():
             raise KeyboardInterrupt
-        with open(draft, "xb") as file:
+        with open(draft, "x+b") as file:
             if target.exists():
                 shutil.copymode(target, draft)
             yield file

@@ -9,6 +9,11 @@ MOST_TREE_LEVELS = 10_000_000
 # Each node counts every class, in 8 bytes. So does each level of a column, as its split is sought.
 MOST_CLASS_COUNTS = 1 << 30
 
+# docs/files.md lists the limits on files. They keep a small file from taking all the memory.
+MOST_ROW_BYTES = 32 * 10**6
+MOST_EXPANSION, FREE_EXPANSION_BYTES = 400, 100 * 10**6
+MOST_SHEET_SPARSITY, FREE_SHEET_CELLS = 100, 5 * 10**6
+
 
 def check_shape(n_rows: int, n_columns: int) -> None:
     if not 0 < n_rows <= MOST_ROWS:

@@ -7,7 +7,7 @@ Each caller borrows its own, which keeps concurrent callers apart. They end befo
 import math
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import count
@@ -133,6 +133,20 @@ def thread_map(function: Callable[[T], R], items: Sequence[T], n_threads: int) -
     if failures:
         raise failures[min(failures)]
     return results
+
+
+def map_ahead(function: Callable[[T], R], items: Iterable[T], n_threads: int) -> Iterator[R]:
+    """Yields the results in order, while the threads work on as many of the next items."""
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    pending: list[Future[R]] = []
+    with ThreadPoolExecutor(n_threads) as pool:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > n_threads:
+                yield pending.pop(0).result()
+        while pending:
+            yield pending.pop(0).result()
 
 
 class _Worker(Thread):

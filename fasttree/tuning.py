@@ -54,8 +54,12 @@ class Tuning:
     fetched_cells: int = 1 << 22
     # A file with more cells than this is read in parts.
     whole_file_cells: int = 100_000_000
-    # A large file's column is cleaned by its different texts, if it has no more than this.
-    listed_texts: int = 50_000
+    # So is a text file of more bytes than this.
+    whole_file_bytes: int = 2 * 10**9
+    # A text file is parsed in pieces of about this many bytes, or more if its rows are long.
+    piece_bytes: int = 1 << 21
+    # A batch of a Parquet file has up to this many cells, when each is done with in turn.
+    scored_cells: int = 1 << 22
 
 
 TUNING = Tuning()

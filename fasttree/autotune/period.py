@@ -12,7 +12,7 @@ from fasttree.arrays import AnyArray, Floats
 from fasttree.autotune.choices import LatestPeriod
 from fasttree.data.dataset import Dataset
 from fasttree.display.values import python_values
-from fasttree.scores.evaluation import judge_values
+from fasttree.scores.evaluation import ValueScores
 from fasttree.scores.observations import Observations
 from fasttree.scores.repeats import target_of
 from fasttree.tree.fitted import FittedTree
@@ -58,5 +58,5 @@ def score_latest_period(
 def _score(truths: AnyArray, answers: AnyArray, weights: Floats, regression: bool) -> float:
     if not regression:
         return float(np.average(truths == answers, weights=weights))
-    r2 = judge_values(truths, answers, 0.0, weights)["r2"]
+    r2 = ValueScores(0.0).add(truths, answers, weights).result()["r2"]
     return math.nan if r2 is None else float(r2)

@@ -35,15 +35,15 @@ def evaluate(
 
     def work() -> str:
         from fasttree.display.json_text import to_json
+        from fasttree.io.formats import open_table
         from fasttree.io.options import ReadOptions
-        from fasttree.io.reading import read_grid
         from fasttree.loading.scoring import judge_file
         from fasttree.model import load
         from fasttree.scores.evaluation import describe
 
         tree, options = load(model), ReadOptions(**reading)
-        grid = read_grid(file, options, verbatim=True)
-        result = judge_file(tree, grid, options, target or tree.target, weight)
+        with open_table(file, options) as table:
+            result = judge_file(tree, table, options, target or tree.target, weight)
         return to_json(result) if as_json else describe(result)
 
-    click.echo(in_background(work))
+    click.echo(in_background(work, "Scoring"))

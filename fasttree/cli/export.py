@@ -103,7 +103,7 @@ def export(model: Path, output: Path | None, form: str | None, **options: Any) -
     else:
         from fasttree.io.writing import write_table
 
-        write_table(content, output)
+        write_table([content], output)
     notify(f"Wrote {output}.")
 
 

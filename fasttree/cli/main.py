@@ -51,7 +51,7 @@ class _Commands(click.Group):
 def main() -> None:
     """Rank a table's columns by what they say about a target, or grow a decision tree.
 
-    FILE is CSV or TSV (gzipped too), Parquet, xlsx or ARFF; - is standard input.
+    FILE is delimited text, JSON, Parquet, xlsx or ARFF, packed or not; - is standard input.
 
     \b
     Examples:

@@ -75,12 +75,15 @@ column_options = _together(
     _repeated("--drop", "COLUMN", "Leave a column out."),
     _repeated("--keep", "COLUMN", "Use a column although it looks like an identifier."),
     _repeated("--categorical", "COLUMN", "Take a column's values as categories."),
+    _repeated("--numeric", "COLUMN", "Take a column's values as numbers, leading zeros or not."),
     weight_option,
 )
 file_options = _together(
     click.option("--sheet", help="Of a workbook: its name, or its number from 1."),
     click.option("--encoding", help="Of a text file, such as gbk. [default: detected]"),
-    click.option("--delimiter", help="The character between cells, or tab. [default: detected]"),
+    click.option(
+        "--delimiter", help="The character between cells, or tab, or space. [default: detected]"
+    ),
     click.option(
         "--header-row",
         type=click.IntRange(0),
@@ -95,6 +98,12 @@ file_options = _together(
     ),
     click.option(
         "--dates", type=click.Choice(["day-first", "month-first"]), help="If that is in doubt."
+    ),
+    click.option(
+        "--first-year",
+        type=click.IntRange(1000, 9900),
+        metavar="YEAR",
+        help="The earliest that a two-digit year can be.",
     ),
     _repeated("--missing-value", "TEXT", "Read this text as missing."),
 )

@@ -15,7 +15,6 @@ from fasttree.cli.options import (
 )
 from fasttree.cli.working import in_background, notify
 from fasttree.errors import InputError
-from fasttree.progress import begin
 
 
 @click.command()
@@ -41,39 +40,22 @@ def predict(
     check_output(output, file, model)
     if output is not None:
         check_format(output)
-    table = in_background(lambda: _predicted(model, file, probabilities, reading))
-    if output is None:
-        in_background(lambda: write_csv(table, sys.stdout.buffer), shows_progress=False)
-    else:
-        in_background(lambda: write_table(table, output), "Writing", output.suffix != "")
-        notify(f"Wrote {len(table)} rows to {output}.")
 
+    def work() -> int:
+        from fasttree.io.formats import open_table
+        from fasttree.io.options import ReadOptions
+        from fasttree.loading.scoring import predict_file
+        from fasttree.model import load
 
-def _predicted(model: Path, file: str, probabilities: bool, reading: dict[str, Any]) -> Any:
-    import polars as pl
+        tree, options = load(model), ReadOptions(**reading, every_row=True)
+        if probabilities and tree.is_regression:
+            raise InputError("A regression tree has no probabilities. Leave --probabilities out.")
+        with open_table(file, options) as table:
+            batches = predict_file(tree, table, options, probabilities)
+            return write_table(batches, output) if output else write_csv(batches, sys.stdout.buffer)
 
-    from fasttree.display.values import of_one_type, python_values
-    from fasttree.io.options import ReadOptions
-    from fasttree.io.reading import read_grid
-    from fasttree.loading.scoring import read_for, report_unseen
-    from fasttree.model import load
-
-    tree, options = load(model), ReadOptions(**reading, every_row=True)
-    if probabilities and tree.is_regression:
-        raise InputError("A regression tree has no probabilities. Leave --probabilities out.")
-    grid = read_grid(file, options, verbatim=True)
-    X = read_for(tree, grid, options)
-    begin("Predicting")
-    report_unseen(tree, X)
-    answers, labels = tree.answers(X), of_one_type(python_values(tree.classes))
-    predictions = pl.Series(answers) if tree.is_regression else pl.Series(labels).gather(answers)
-    added = {"prediction": predictions}
-    if probabilities:
-        for label, shares in zip(labels, tree.predict_proba(X).T, strict=True):
-            added[f"probability_{label}"] = pl.Series(shares)
-    table = grid.cells
-    for name, column in added.items():
-        while name in table.columns:  # No column of the file is overwritten.
-            name += "_"
-        table = table.hstack([column.alias(name)])
-    return table
+    # A bar would get among the rows on a terminal. A name without an ending may be one.
+    shows_progress = output.suffix != "" if output else not sys.stdout.isatty()
+    n_rows = in_background(work, "Predicting", shows_progress)
+    if output is not None:
+        notify(f"Wrote {n_rows} rows to {output}.")

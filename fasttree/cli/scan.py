@@ -71,18 +71,17 @@ def scan(
     def scanned() -> Any:
         from fasttree.api.scanning import scan
         from fasttree.criteria import is_regression
-        from fasttree.loading.in_parts import is_large, open_large
+        from fasttree.loading.in_parts import LargeTraining
         from fasttree.loading.task import as_dataset, suggests_regression
-        from fasttree.loading.whole import read_training
+        from fasttree.loading.training import open_training
 
-        if scheduler or is_large(reading["file"], stream):
-            with open_large(**reading, scheduler=scheduler, as_classes=as_classes) as large:
-                chosen = criterion_for(large.has_fractions or large.has_many_numbers)
-                parts = large.parts_of(large.used)
-                return scan(
-                    parts, large.target, large.categorical, missing, chosen, large.weight, **shared
-                )
-        training = read_training(**reading, as_classes=as_classes)
+        with open_training(
+            **reading, as_classes=as_classes, stream=stream, scheduler=scheduler
+        ) as training:
+            if isinstance(training, LargeTraining):
+                chosen = criterion_for(training.has_fractions or training.has_many_numbers)
+                roles = training.parts_of(training.used), training.target, training.categorical
+                return scan(*roles, missing, chosen, training.weight, **shared)
         begin("Scanning")
         chosen = criterion_for(suggests_regression(training, True))
         data = as_dataset(training, is_regression(chosen))
@@ -94,7 +93,7 @@ def scan(
         import numpy as np
 
         from fasttree.display.json_text import to_json
-        from fasttree.loading.whole import set_aside
+        from fasttree.loading.columns import set_aside
         from fasttree.scores.observations import READINGS
 
         result = scanned()

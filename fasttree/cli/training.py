@@ -4,8 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from fasttree.api import fitting, scanning
 from fasttree.arrays import Floats
 from fasttree.cli.working import notify
@@ -17,12 +15,19 @@ from fasttree.data.target import read_weights
 from fasttree.errors import InputError
 from fasttree.fit.pipeline import Fit, Validation
 from fasttree.grow.settings import Settings
-from fasttree.io.grid import Grid
+from fasttree.io.formats import open_table
+from fasttree.io.grid import TableFile
 from fasttree.io.options import ReadOptions
-from fasttree.io.reading import read_grid
-from fasttree.loading.scoring import check_labels, judge_file, read_columns, weight_feature
-from fasttree.loading.task import as_dataset, report_assumptions, suggests_regression
-from fasttree.loading.whole import labelled_rows, read_training, set_aside
+from fasttree.loading.columns import all_labelled_rows, set_aside
+from fasttree.loading.scoring import (
+    check_labels,
+    judge_file,
+    read_whole,
+    sources_by_name,
+    weight_feature,
+)
+from fasttree.loading.task import Training, as_dataset, report_assumptions, suggests_regression
+from fasttree.loading.training import open_training
 from fasttree.scores.evaluation import headline
 from fasttree.scores.scanning import find_identifiers, weights_are_counts
 from fasttree.threads import thread_count
@@ -49,7 +54,8 @@ def fit_file(
             "A folder is read in parts. Pass --scheduler local, or a cluster's address."
         )
 
-    training = read_training(**options, groups=groups, as_classes=task == "classification")
+    with open_training(**options, groups=groups, as_classes=task == "classification") as training:
+        assert isinstance(training, Training)
     is_amount = suggests_regression(training, algorithm in ("auto", "cart"))
     settings = _settings(algorithm, task, learning, training.target, is_amount)
     regression = settings.record.regression
@@ -67,15 +73,17 @@ def fit_file(
     # The training file's layout need not be this one's, but its spellings should be.
     spellings = ("encoding", "ragged", "header_row", "decimal", "dates")
     reading = ReadOptions(**{name: options[name] for name in spellings})
-    grid, weight = read_grid(validate, reading, verbatim=True), options["weight"]
-    weight = weight if weight in grid.cells.columns else None
-    validation = None
-    if settings.record.self_tuning or settings.prune in ("pre", "post"):
-        validation = _validation(data, regression, grid, reading, weight)
-    fit = fitting.fit(data, None, settings, "auto", training.weights, validation, training.groups)
-    if fit.choices is not None:
-        return fit, None
-    scores = judge_file(fit.tree, grid, reading, fit.tree.target, weight)
+    with open_table(validate, reading) as file:
+        weight = options["weight"] if options["weight"] in file.names else None
+        validation = None
+        if settings.record.self_tuning or settings.prune in ("pre", "post"):
+            validation = _validation(data, regression, file, reading, weight)
+        fit = fitting.fit(
+            data, None, settings, "auto", training.weights, validation, training.groups
+        )
+        if fit.choices is not None:
+            return fit, None
+        scores = judge_file(fit.tree, file, reading, fit.tree.target, weight)
     return fit, f"In {validate}: {headline(scores)}"
 
 
@@ -107,14 +115,14 @@ def _without_identifiers(
 
 
 def _validation(
-    data: Dataset, regression: bool, grid: Grid, options: ReadOptions, weight: str | None
+    data: Dataset, regression: bool, file: TableFile, options: ReadOptions, weight: str | None
 ) -> Validation:
     name, classes = data.target.name, None if regression else data.target.classes
     features = [*data.schema, Feature(name, classes), *weight_feature(weight)]
-    table = pl.DataFrame(read_columns(features, data.cleaning, grid, options))
-    table, weights = labelled_rows(table, name, weight, grid)
-    if classes is not None and ((truths := read_truths(name, classes, table, name)) < 0).all():
-        check_labels(truths, sorted(set(table[name])), classes, name, grid.name)
+    table = read_whole(file, sources_by_name(features, file), data.cleaning, options)
+    table, weights = all_labelled_rows(table, name, weight, file)
+    if classes is not None and (read_truths(name, classes, table, name) < 0).all():
+        check_labels(sorted(set(table[name])), len(table), len(table), classes, name, file.name)
     return Validation(table, name, weights)
 
 
@@ -125,11 +133,14 @@ def _fit_in_parts(
     learning: dict[str, Any],
     options: dict[str, Any],
 ) -> Fit:
-    from fasttree.loading.in_parts import open_large
+    from fasttree.loading.in_parts import LargeTraining
     from fasttree.partitioned.training import check_settings
 
     check_settings(Settings(algorithm, **learning), False)
-    with open_large(**options, scheduler=scheduler, as_classes=task == "classification") as large:
+    with open_training(
+        **options, as_classes=task == "classification", scheduler=scheduler
+    ) as large:
+        assert isinstance(large, LargeTraining)
         is_amount = large.has_fractions or (algorithm == "cart" and large.has_many_numbers)
         settings = _settings(algorithm, task, learning, large.target, is_amount)
         regression, used = settings.record.regression, large.used

@@ -1,6 +1,5 @@
 """Implements `fasttree why`, which shows the splits that competed at a node."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -41,25 +40,24 @@ def why(
     """
 
     def work() -> str:
-        import polars as pl
-
         from fasttree.display.json_text import to_json
-        from fasttree.io.columns import typed
+        from fasttree.io.formats import open_table
         from fasttree.io.options import ReadOptions
-        from fasttree.io.reading import read_grid
-        from fasttree.loading.scoring import read_for, weight_feature
-        from fasttree.loading.whole import labelled_rows
+        from fasttree.io.words import with_usual_spellings
+        from fasttree.loading.columns import all_labelled_rows
+        from fasttree.loading.scoring import read_whole, sources_for, weight_feature
         from fasttree.model import load
 
         tree, options = load(model), ReadOptions(**reading)
-        grid, target = read_grid(file, options, verbatim=True), tree.target
-        further = [tree.target_feature, *weight_feature(weight)]
-        cells = pl.DataFrame(read_for(tree, grid, options, further, every=True))
-        if tree.cleaning is not None and target in tree.cleaning.styles:
-            # The model has no levels of the columns that it does not test, so their spellings
-            # are merged again, as they were in the fit.
-            cells = typed(replace(grid, cells=cells, has_types=True), ReadOptions())[0]
-        table, weights = labelled_rows(cells, target, weight, grid)
+        target, further = tree.target, [tree.target_feature, *weight_feature(weight)]
+        with open_table(file, options, is_whole=True) as opened:
+            sources = sources_for(tree, opened, further, every=True)
+            cells = read_whole(opened, sources, tree.cleaning, options)
+            if tree.cleaning is not None and target in tree.cleaning.styles:
+                # The model has no levels of the columns that it does not test, so their spellings
+                # are merged again, as they were in the fit.
+                cells = with_usual_spellings(cells)
+            table, weights = all_labelled_rows(cells, target, weight, opened)
         competitors = tree.why(table, target, node, weights)
         return to_json(competitors.to_dicts()) if as_json else str(competitors)
 

@@ -60,13 +60,13 @@ class ColumnCleaner:
 
         import polars as pl
 
-        from fasttree.data.spelling.parsing import parse_as_fitted
+        from fasttree.data.reading.fitted import parse_as_fitted
 
-        name, cleaning = self.feature.name, self.cleaning
+        name = self.feature.name
         is_read = is_text & is_used
         to_read = [value if read else None for value, read in zip(values, is_read, strict=True)]
         texts = pl.Series(name, to_read, pl.String)
-        parsed = parse_as_fitted(texts, self._holds, cleaning.missing_values, cleaning.styles[name])
+        parsed = parse_as_fitted(texts, self._holds, self.cleaning)
         if is_text.all():
             return with_levels(_signed(column), read_column(parsed, name), False)
         mixed = np.where(is_text, object_array(parsed.to_list()), column.levels)

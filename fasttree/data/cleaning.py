@@ -3,14 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from unicodedata import normalize
 
 import numpy as np
 
 from fasttree.arrays import Times
 from fasttree.data.schema import Feature
-from fasttree.data.spelling.marks import MISSING_MARKS, SPACES
+from fasttree.data.spelling.marks import FIRST_YEAR, MISSING_MARKS, SPACES
 from fasttree.data.spelling.words import words_among
 
 TRUTHS = {True: ("true", "t", "yes", "y"), False: ("false", "f", "no", "n")}
@@ -26,11 +26,20 @@ class Cleaning:
         styles: For each column that the fit read from text: its decimal mark or order of dates,
             or "" if nothing showed one. Only these columns take numbers and dates as text.
         spellings: For each column, the spellings that the fit merged, and the level of each.
+        first_years: For each column of dates with two-digit years: the year in which their
+            hundred years begin. For any other column, that is 1969.
     """
 
     missing_values: tuple[str, ...] = ()
     styles: Mapping[str, str] = field(default_factory=dict)
     spellings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    first_years: Mapping[str, int] = field(default_factory=dict)
+
+    def first_year(self, column: str) -> int:
+        return self.first_years.get(column, FIRST_YEAR)
+
+    def of_columns(self, names: Iterable[str]) -> "Cleaning":
+        return replace(self, styles={name: self.styles[name] for name in names})
 
     def missing_numbers(self, feature: Feature) -> list[float]:
         """Lists the missing values that this column can hold as numbers, such as -999."""

@@ -1,140 +1,199 @@
-"""Reads CSV, TSV and their kin. The csv module reads the first rows, and polars the rest."""
+"""Opens CSV, TSV and their kin. The first rows show the delimiter, the header and the width."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
-from pathlib import Path
-from typing import Any
+from functools import partial
+from itertools import chain, islice
+from typing import NamedTuple
 
-import numpy as np
-import polars as pl
-
-from fasttree.data.spelling.marks import MISSING_MARKS
 from fasttree.errors import InputError
-from fasttree.io.body import BOM, Body, records
-from fasttree.io.grid import Grid, empty_rows, filled, find_header, name_columns, without_idle_rows
-from fasttree.io.options import ReadOptions
-from fasttree.io.sources import Content
-from fasttree.io.totals import without_totals
-from fasttree.kernels.encode.text import has_leading_zero
-from fasttree.threads import thread_count, thread_map
+from fasttree.io.grid import Grid, TableFile, reading_threads
+from fasttree.io.header import (
+    TOP_ROWS,
+    Row,
+    check_names,
+    column_names,
+    find_header,
+    has_number,
+    may_be_blank,
+    n_filled,
+    trimmed_row,
+)
+from fasttree.io.options import SPACES_AND_TABS, ReadOptions, notice
+from fasttree.io.pieces import long_row, pieces, records
+from fasttree.io.rows import REMARK, is_comment, read_piece
+from fasttree.io.sources import HEAD_BYTES, Content
+from fasttree.limits import MOST_ROW_BYTES
+from fasttree.threads import map_ahead
+from fasttree.tuning import TUNING
 
 _DELIMITERS = "\t;|,"  # A comma loses a tie, since it is the likeliest to be inside cells.
-_TOP_BYTES, _TOP_ROWS = 1 << 20, 1000
 _HINT = re.compile(rb'"?sep=(.)"?\r?\n')  # Excel reads such a first line as the delimiter.
-_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d+)?")
 _ONE_NUMBER = re.compile(rb"(-?[\d.]+(,\d+)?)?")
+_FEWEST_ROWS, _TOP_BYTES = 12, 1 << 15
+_PIECE_ROWS = 1000  # Wide rows get longer pieces, since each column of a piece has a fixed cost.
 
 
-def read_delimited(
-    content: Content, path: Path | None, options: ReadOptions, verbatim: bool, name: str
-) -> Grid:
-    """Reads UTF-8 `content`. If `path` is given, it has the same bytes, and polars reads it."""
-    return next(read_pieces(iter([content]), path, options, verbatim, name))
+class _Top(NamedTuple):
+    """One of the first rows."""
+
+    text: bytes
+    cells: list[str]
+    is_remark: bool
 
 
-def read_pieces(
-    pieces: Iterator[Content], path: Path | None, options: ReadOptions, verbatim: bool, name: str
-) -> Iterator[Grid]:
-    """Yields a grid for each piece. Pieces end where a record does; the first has the header."""
-    content = next(pieces, b"")
-    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
-    head = content[: content.find(b"\n", _TOP_BYTES) + 1 or len(content)].removeprefix(BOM)
-    if b"\r" in head and b"\n" not in head:  # Old Macs end lines with a carriage return.
-        head, content, path = head.replace(b"\r", b"\n"), content[:].replace(b"\r", b"\n"), None
+def open_delimited(content: Content, options: ReadOptions) -> TableFile:
+    name, n_above = content.name, options.header_row or 0
+    head = _head(content, n_above)
     hint = _HINT.match(head)
-    delimiter = options.delimiter or (hint[1].decode() if hint else _likeliest_delimiter(head))
-    top = list(islice(records(head, delimiter), _TOP_ROWS + (options.header_row or 0)))
-    rows = [[] if hint and i == 0 else row for i, (_, row) in enumerate(top)]
-    position = find_header(rows, options.header_row, name)
-    header = rows[position] if position >= 0 else None
-    body = [row for row in rows[position + 1 :] if filled(row)]
-    if (
-        header
-        and len(body) > 1
-        and all(len(row) == len(header) + 1 for row in body)
-        and any(filled(row[-1:]) for row in body)
+    if delimiter := options.delimiter or (hint and hint[1].decode()):
+        top = _top_rows(head, delimiter, n_above)
+    else:
+        delimiter, top = _likeliest_delimiter(head, n_above)
+    position = _header_position(top, bool(hint), options.header_row, name)
+    header = top[position].cells if position >= 0 else []
+    below = [row for row in top[position + 1 :] if any(row.cells)]
+    below = [row for row in below if not row.is_remark] or below
+    body = [row.cells for row in below]
+    if delimiter == SPACES_AND_TABS and header[:1] == ["#"] and len(header) - 1 in map(len, body):
+        header = header[1:]  # NumPy writes the names as a comment.
+    if header and delimiter != ",":  # A spreadsheet that took the file for CSV has padded it.
+        header = [*header[:-1], header[-1].rstrip(",")]
+    if header and len(body) > 1 and all(len(row) == len(header) + 1 for row in body):
+        header = _with_unnamed_column(header, body, below[0].text.startswith(b'"'), name)
+    width = len(header) or Counter(map(len, body)).most_common(1)[0][0]
+    names = column_names(header, width)
+    check_names(names, body, options.header_row is None, name)
+
+    above = b"".join(row.text for row in top[: position + 1])
+    row_bytes = len(below[0].text) if below else 0
+    piece_bytes = TUNING.piece_bytes * min(max(row_bytes * _PIECE_ROWS >> 21, 1), 8)
+
+    def grids() -> Iterator[Grid]:
+        blocks = _after(content.text_blocks(piece_bytes), len(above))
+        parts = pieces(blocks, delimiter, len(above.splitlines()) + 1, name)
+        read = partial(read_piece, names, options.ragged, name)
+        with content.decoding():
+            yield from map_ahead(read, parts, reading_threads())
+
+    return TableFile(name, names, grids, "line", delimiter, may_be_blank(names, header, body))
+
+
+def _head(content: Content, n_above: int) -> bytes:
+    """Returns enough whole lines to judge the file by."""
+    head = b""
+    for block in content.text_blocks(4 * HEAD_BYTES):
+        head += block
+        lines = head.splitlines(keepends=True) if b"\n" in block or b"\r" in block else []
+        if sum(not REMARK.match(line) for line in lines) > _FEWEST_ROWS + n_above:
+            return head if len(block) < HEAD_BYTES else head[: len(head) - len(lines[-1])]
+        if len(head) > MOST_ROW_BYTES:
+            if len(lines := head.splitlines(keepends=True)) < 3:
+                raise long_row(len(lines), content.name)
+            return head[: len(head) - len(lines[-1])]
+    return head
+
+
+def _after(blocks: Iterator[bytes], n_bytes: int) -> Iterator[bytes]:
+    for block in blocks:
+        if n_bytes < len(block):
+            return chain([block[n_bytes:]], blocks)
+        n_bytes -= len(block)
+    return blocks
+
+
+def _top_rows(head: bytes, delimiter: str, n_above: int) -> list[_Top]:
+    top: list[_Top] = []
+    n_rows, n_bytes = -n_above, 0
+    for lines, cells, _ in records(head, delimiter, "surrogateescape"):
+        text = "".join(lines).encode("utf-8", "surrogateescape")
+        top.append(_Top(text, trimmed_row(cells), is_comment(text, delimiter, True)))
+        if any(cells) and not top[-1].is_remark:
+            n_rows, n_bytes = n_rows + 1, n_bytes + len(text)
+        if n_rows >= (TOP_ROWS if n_bytes < _TOP_BYTES else _FEWEST_ROWS):
+            break
+    return top
+
+
+def _header_position(top: list[_Top], has_hint: bool, given: int | None, name: str) -> int:
+    """A comment is not the header, unless the names are nowhere else, as in `# x y`."""
+    rows: list[Row] = [[] if has_hint and i == 0 else row.cells for i, row in enumerate(top)]
+    first = next((i for i, row in enumerate(top) if any(rows[i]) and not row.is_remark), 0)
+    if given is None and first:
+        names, row = rows[first - 1], rows[first]
+        are_names = n_filled(names) - ("#" in names[:1]) == len(row) and (
+            has_number(row) or names[0] == "#" or not REMARK.match(top[first - 1].text)
+        )
+        rows[: first - are_names] = [[]] * (first - are_names)
+    return find_header(rows, given, name)
+
+
+def _with_unnamed_column(
+    header: list[str], body: list[list[str]], is_quoted: bool, name: str
+) -> list[str]:
+    """Completes a header that is a cell short. R gives its column of row names no name."""
+    if not any(row[-1] for row in body):
+        return header
+    first = [row[0] for row in body]
+    are_integers = all(map(str.isdecimal, first))
+    if len(set(first) - {""}) < len(first) or (
+        has_number(first) and not (are_integers or is_quoted)
     ):
-        header = ["", *header]  # R gives its column of row names no name.
-    width = len(header or (body[0] if body else ()))
-    if width == 0:
-        raise InputError(f"{name} is empty. It needs a header and at least one row.")
-
-    n_lines = top[position][0] if header else 0
-    is_quick = (
-        path is not None
-        and not verbatim
-        and delimiter != ";"
-        and options.decimal != ","
-        and delimiter in _DELIMITERS
-    )
-    types = _plain_types(content, body, header or [], options) if is_quick else {}
-    n_before, checks = 0, options.header_row is None
-    while True:
-        reader = Body(content, path, delimiter, n_lines, width, name, n_before)
-        following = next(pieces, None)
-        cells, skipped = reader.read(head, types, options.ragged)
-        cells = name_columns(cells, header, checks, name)
-        empty = empty_rows(cells)
-        if options.every_row and empty:
-            empty = reader.blank_lines(empty)
-        grid = without_idle_rows(Grid(name, cells, reader.locate, False, delimiter), skipped, empty)
-        is_last = following is None and not options.every_row
-        yield without_totals(grid, is_whole=n_before == 0) if is_last else grid
-        if following is None:
-            return
-        n_before, n_lines, checks = n_before + content[:].count(b"\n"), 0, False
-        content, head = following, following[:_TOP_BYTES]
+        notice("The header is a cell short, so the last column has no name.")
+        return [*header, ""]
+    counts_rows = any(first == list(map(str, range(k, k + len(first)))) for k in (0, 1))
+    if are_integers and not (is_quoted or counts_rows):
+        raise InputError(
+            f"The header of {name} has {len(header)} names, but its rows have {len(header) + 1} "
+            "cells. The first column or the last may lack its name. Add it to the header, or pass "
+            "--header-row 0 after deleting the header."
+        )
+    notice("The header is a cell short, so the first column is taken for the names of the rows.")
+    return ["", *header]
 
 
-def _likeliest_delimiter(head: bytes) -> str:
-    def fit(delimiter: str) -> tuple[float, int]:
-        """Returns the share of rows that have the usual number of cells, and that number."""
-        widths = [len(row) for _, row in islice(records(head, delimiter), 200) if filled(row)]
-        counts = Counter(width for width in widths if width > 1)
-        shares = [(count / len(widths), width) for width, count in counts.items()]
-        return max(shares, default=(0, 0))
-
-    first, *below = head.splitlines()[:200] or [b""]
-    if (
+def _likeliest_delimiter(head: bytes, n_above: int) -> tuple[str, list[_Top]]:
+    first, *below = head[:HEAD_BYTES].splitlines()[:TOP_ROWS] or [b""]
+    has_decimal_commas = (
         not re.search(rb"[,\t|]", first)
         and all(map(_ONE_NUMBER.fullmatch, below))
         and any(b"," in line for line in below)
-    ):
-        return ";"  # The file is one column of numbers with decimal commas.
-    fits = {delimiter: fit(delimiter) for delimiter in _DELIMITERS}
+    )
+    tried = ";" if has_decimal_commas else [d for d in _DELIMITERS if d.encode() in head] or ","
+    tops = {delimiter: _top_rows(head, delimiter, n_above) for delimiter in tried}
+    fits = {delimiter: _fit(top[max(n_above - 1, 0) :]) for delimiter, top in tops.items()}
     best = max(fits, key=fits.__getitem__)
+    for spaces in (SPACES_AND_TABS, " "):
+        if fits[best][0] < 1 and b" " in head:
+            tops[spaces] = _top_rows(head, spaces, n_above)
+            fits[spaces] = _fit(top := tops[spaces][max(n_above - 1, 0) :])
+            if fits[spaces][0] > fits[best][0] and _is_table(top, *fits[spaces]):
+                best = spaces
     # A delimiter inside the cells of one column is missing from the header, and a title has none.
-    n_rows = sum(1 for line in head.splitlines()[:200] if line.strip())
-    return best if 2 * fits[best][0] * n_rows >= min(n_rows, 100) else ","
+    if not has_decimal_commas and 2 * fits[best][0] * (1 + len(below)) < min(1 + len(below), 100):
+        return ",", tops.get(",") or _top_rows(head, ",", n_above)
+    return best, tops[best]
 
 
-def _plain_types(
-    content: Content, body: list[list[str]], header: list[str], options: ReadOptions
-) -> dict[int, tuple[Any, str]]:
-    """Guesses from the first rows the type and missing mark of columns that polars can parse."""
-    found: dict[int, tuple[Any, str]] = {}
-    for j, name in enumerate(header):
-        cells = {row[j] for row in body if j < len(row)} - {""}
-        marks = {cell for cell in cells if cell.lower() in MISSING_MARKS}
-        values = cells - marks
-        if not values or name.strip() in options.categorical or options.missing_value:
-            continue
-        if len(marks) <= 1 and all(map(_PLAIN_NUMBER.fullmatch, values)):
-            is_whole = all(value.lstrip("-").isdecimal() for value in values)
-            found[j] = pl.Int64 if is_whole else pl.Float64, min(marks, default="")
-        elif 10 * len(values) < len(body) and not any(value[0].isdecimal() for value in values):
-            found[j] = pl.Categorical, ""
-    if any(kind == pl.Int64 for kind, _ in found.values()) and _may_have_codes(content):
-        found = {j: (kind, mark) for j, (kind, mark) in found.items() if kind != pl.Int64}
-    # Types are safe only with a column of numbers, which fails to parse if the header is repeated.
-    return found if any(kind != pl.Categorical for kind, _ in found.values()) else {}
+def _fit(top: list[_Top]) -> tuple[float, int]:
+    """Returns the share of rows that have the usual number of cells, and that number.
+
+    Empty cells at the end of a row may count or not.
+    """
+    rows = [row.cells for row in top if any(row.cells) and not row.is_remark]
+    ranges = Counter((len(bytes(map(bool, row)).rstrip(b"\0")), len(row)) for row in rows)
+    widths = {least for least, _ in ranges} - {1}
+    n_fitting = {w: sum(n for (a, b), n in ranges.items() if a <= w <= b) for w in widths}
+    return max(((n / len(rows), width) for width, n in n_fitting.items()), default=(0.0, 0))
 
 
-def _may_have_codes(content: Content) -> bool:
-    """Tells whether a cell starts with a zero and another digit, which an integer would lose."""
-    text = np.frombuffer(content, np.uint8)
-    parts = [text[start : start + _TOP_BYTES + 2] for start in range(0, len(text), _TOP_BYTES)]
-    return any(thread_map(has_leading_zero, parts, thread_count(-1)))
+def _is_table(top: list[_Top], share: float, width: int) -> bool:
+    """Tells a table with spaces between its cells from one column of phrases."""
+    rows = [row.cells for row in top if any(row.cells) and not row.is_remark]
+    if not any(map(has_number, rows)):
+        return share == 1 and width > 2
+    has_names = any(
+        len(row) in (width, max(width - 1, 2)) and not has_number(row) for row in islice(rows, 10)
+    )
+    return share > 0.6 and (has_names or len(rows[0]) == width)

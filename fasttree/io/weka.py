@@ -7,7 +7,7 @@ import polars as pl
 
 from fasttree.data.spelling.dates import parse_dates
 from fasttree.errors import InputError, needing_extra
-from fasttree.io.grid import Grid
+from fasttree.io.grid import Grid, TableFile, nameless
 
 STARTS_ARFF = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|%[^\n]*\n)*@relation\s", re.IGNORECASE)
 _ATTRIBUTE = r"""(?im)^([ \t]*@attribute\s+("[^"]*"|'[^']*'|\S+)\s+)"""
@@ -15,20 +15,16 @@ _DATE = re.compile(_ATTRIBUTE + r"date\b([^\n]*)")
 _RELATIONAL = re.compile(_ATTRIBUTE + r"relational\b")
 _RANGE = re.compile(_ATTRIBUTE + r"(real|integer|numeric)\b[^\n]*")
 _REMARK = re.compile(r"(?im)^([ \t]*@attribute\s[^\n]*(?:\}|\bstring))[ \t]*%[^\n}]*$")
+_JAVA_PART = re.compile(r"'([^']*)'|([A-Za-z])\2*|%")
+# The longest run of a letter that is listed here stands for any longer one.
 _JAVA_DATES = {
-    "yyyy": "%Y",
-    "yy": "%y",
-    "MMM": "%b",
-    "MM": "%m",
-    "dd": "%d",
-    "HH": "%H",
-    "mm": "%M",
-    "ss": "%S",
-    "'T'": "T",
+    **{"y": "%Y", "yy": "%y", "yyy": "%Y", "M": "%m", "MMM": "%b", "MMMM": "%B", "d": "%d"},
+    **{"E": "%a", "EEEE": "%A", "D": "%j", "H": "%H", "h": "%I", "m": "%M", "s": "%S", "a": "%p"},
+    **{"SSS": "%3f", "Z": "%z", "X": "%#z", "%": "%%"},
 }
 
 
-def read_arff(text: str, name: str) -> Grid:
+def open_arff(text: str, name: str) -> TableFile:
     with needing_extra("arff", "Reading ARFF"):
         import arff
 
@@ -50,7 +46,8 @@ def read_arff(text: str, name: str) -> Grid:
         _column(attribute, kind, cells, formats.get(attribute), name)
         for (attribute, kind), cells in zip(table["attributes"], values, strict=True)
     ]
-    return Grid(name, pl.DataFrame(columns), lambda row: f"data row {row + 1}", has_types=True)
+    grid = Grid.of(pl.DataFrame(columns))
+    return TableFile(name, grid.cells.columns, lambda: iter([grid]), "data row", has_types=True)
 
 
 def _column(name: str, kind: Any, cells: Any, date_format: str | None, file: str) -> pl.Series:
@@ -61,8 +58,13 @@ def _column(name: str, kind: Any, cells: Any, date_format: str | None, file: str
         return column
     if date_format:
         unquoted = date_format[1:-1] if date_format[0] in "\"'" else date_format
-        pattern = re.sub("|".join(_JAVA_DATES), lambda part: _JAVA_DATES[part[0]], unquoted)
-        dates = column.str.to_datetime(pattern, strict=False)
+        try:
+            dates = _parse_java_dates(nameless(column), unquoted)
+        except (ValueError, pl.exceptions.PolarsError):
+            raise InputError(
+                f"Attribute {name!r} of {file} has the date pattern {date_format}, which fasttree "
+                "cannot follow. Save its dates as yyyy-MM-dd'T'HH:mm:ss."
+            ) from None
     else:
         dates = parse_dates(column, day_first=True)
     if dates.null_count() > column.null_count():
@@ -70,3 +72,19 @@ def _column(name: str, kind: Any, cells: Any, date_format: str | None, file: str
             f"Attribute {name!r} of {file} has dates that do not fit {date_format or 'ISO 8601'}."
         )
     return dates.alias(name)
+
+
+def _parse_java_dates(texts: pl.Series, pattern: str) -> pl.Series:
+    def translated(part: re.Match[str]) -> str:
+        if part[1] is not None:
+            return part[1].replace("%", "%%") or "'"
+        return _JAVA_DATES[max(filter(part[0].startswith, _JAVA_DATES), key=len)]
+
+    form = _JAVA_PART.sub(translated, pattern)
+    if not re.search("%[Yy]", form):
+        return texts.str.to_time(form, strict=False)
+    # Java takes the first month, day or minute where the pattern has none, but polars needs them.
+    for needed, if_absent in (("%m", "%[mbBj]"), ("%d", "%[dj]"), ("%M", "%M|^(?!.*%[HI])")):
+        if not re.search(if_absent, form):
+            texts, form = texts + f" {int(needed != '%M')}", f"{form} {needed}"
+    return texts.str.to_datetime(form, time_unit="us", strict=False)

@@ -1,67 +1,134 @@
-"""Reads one sheet of an Excel workbook."""
+"""Opens one sheet of a workbook. Cells become text, since a column may mix numbers and marks."""
 
+import datetime as dt
+import io
+import re
+import zipfile
+from collections.abc import Sequence
 from typing import Any
+from xml.etree import ElementTree
 
 import polars as pl
 
+from fasttree.data.spelling.marks import MISSING_MARKS, SPACES
 from fasttree.errors import InputError
-from fasttree.io.grid import Grid, empty_rows, find_header, name_columns, without_idle_rows
+from fasttree.io.grid import Grid, TableFile
+from fasttree.io.header import (
+    TOP_ROWS,
+    check_names,
+    column_names,
+    find_header,
+    may_be_blank,
+    trimmed_row,
+)
 from fasttree.io.options import ReadOptions, notice
-from fasttree.io.totals import without_totals
+from fasttree.io.sources import ZIP, Content
+from fasttree.limits import FREE_SHEET_CELLS, MOST_SHEET_SPARSITY
 
-_TOP_ROWS = 1000
+_FILLED_CELL = r"""\sr=["'][A-Z]+\d+["'](?:[^>]*[^/>])?><[^/]"""
+_MAY_BE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
-def read_workbook(content: bytes, options: ReadOptions, name: str) -> Grid:
-    import fastexcel
+def open_workbook(content: Content, options: ReadOptions) -> TableFile:
+    import python_calamine as calamine
 
+    name = content.name
     try:
-        book = fastexcel.read_excel(content)
-        cells = _cells(book, _sheet(book, options.sheet, name))
-    except fastexcel.FastExcelError as error:
-        reason = str(error).splitlines()[0]
+        sheet = _sheet(content, options.sheet)
+    except (calamine.CalamineError, zipfile.BadZipFile, ElementTree.ParseError) as error:
         raise InputError(
-            f"{name} cannot be read as a workbook ({reason}). Unzip it, or save it again as xlsx."
+            f"{name} cannot be read as a workbook ({str(error).splitlines()[0]}). "
+            "Save it again as xlsx."
         ) from None
-    top = cells.head(_TOP_ROWS + (options.header_row or 0)).rows()
+    rows = sheet.to_python(skip_empty_area=False)
+    used = [i for i, row in enumerate(rows) if row.count("") < len(row)]
+    n_top = used[: TOP_ROWS + (options.header_row or 0)][-1] + 1 if used else 0
+    top = [trimmed_row(list(map(_text, row))) for row in rows[:n_top]]
     position = find_header(top, options.header_row, name)
-    header = top[position] if position >= 0 else None
-    cells = name_columns(cells[position + 1 :], header, options.header_row is None, name)
-    grid = Grid(name, cells, lambda row: f"row {position + row + 2}")
-    if options.every_row:
-        return without_idle_rows(grid, (), ())
-    return without_totals(without_idle_rows(grid, (), empty_rows(cells)), is_whole=True)
+    header, body = top[position] if position >= 0 else [], top[position + 1 :]
+    names = column_names(header, len(top[0]))
+    check_names(names, body, options.header_row is None, name)
+    # A cell that is merged downwards holds for each of its rows. One merged across is a heading.
+    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+        if position < first < len(rows) and column < len(names):
+            for row in rows[first + 1 : last + 1]:
+                row[column] = rows[first][column]
+    columns = list(zip(*rows[position + 1 :], strict=True)) or [()] * len(names)
+    texts = "\n".join(cell for cells in columns for cell in cells if type(cell) is str)
+    has_commas = options.decimal == "," or bool(re.search(r"(?m)^\W*[\d.]+,\d+\W*$", texts))
+    missing = {"", *MISSING_MARKS, *map(str.lower, options.missing_value)}
+    converted = [_column(cells, has_commas, missing) for cells in columns]
+    grid = Grid.of(pl.DataFrame(dict(zip(names, converted, strict=True))), position + 2)
+    return TableFile(name, names, lambda: iter([grid]), unnamed=may_be_blank(names, header, body))
 
 
-def _sheet(book: Any, wanted: str | int | None, name: str) -> str:
-    names: list[str] = book.sheet_names
+def _sheet(content: Content, wanted: str | int | None) -> Any:
+    import python_calamine as calamine
+
+    file = io.BytesIO(content.read())
+    archive = zipfile.ZipFile(file) if content.head.startswith(ZIP) else None
+    content.check_expansion(sum(part.file_size for part in archive.infolist()) if archive else 0)
+    book = calamine.load_workbook(io.BytesIO(file.getvalue()))
+    names = book.sheet_names
+
+    def loaded(title: str) -> Any:
+        if archive and "xl/workbook.xml" in archive.namelist():
+            _check_extent(archive, title, content.name)
+        is_open_document = archive is not None and "mimetype" in archive.namelist()
+        return book.get_sheet_by_name(title, load_merged_cells=not is_open_document)
+
     if wanted is None:
-        sheets = (book.load_sheet(title, header_row=None, dtypes="string") for title in names)
-        tables = (s for s in sheets if s.height > 1 and s.width > 1 and s.visible == "visible")
-        first = next((sheet.name for sheet in tables), names[0])
+        visible = calamine.SheetVisibleEnum.Visible
+        sheets = (loaded(sheet.name) for sheet in book.sheets_metadata if sheet.visible == visible)
+        first = next((s for s in sheets if s.height > 1 and s.width > 1), None) or loaded(names[0])
         if len(names) > 1:
-            notice(f"Read the sheet {first!r}, of {names}. --sheet picks another.")
+            notice(f"Read the sheet {first.name!r}, of {names}. --sheet picks another.")
         return first
     if str(wanted) in names:
-        return str(wanted)
+        return loaded(str(wanted))
     if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
-        return names[int(wanted) - 1]
-    raise InputError(f"{name} has no sheet {wanted!r}. Its sheets are {names}.")
+        return loaded(names[int(wanted) - 1])
+    raise InputError(f"{content.name} has no sheet {wanted!r}. Its sheets are {names}.")
 
 
-def _cells(book: Any, sheet: str) -> pl.DataFrame:
-    """Reads every cell as text, as in a CSV, since a column may mix a title, numbers and marks."""
-    text, numbers = (
-        book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars()
-        for kind in ("string", "float")
-    )
+def _check_extent(archive: zipfile.ZipFile, title: str, name: str) -> None:
+    """Refuses a stray cell far from the others, since the reader holds every cell up to it."""
+    sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+    keys = next(sheet.attrib for sheet in sheets if sheet.get("name") == title)
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    key = next(value for attribute, value in keys.items() if attribute.endswith("}id"))
+    target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
+    xml = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+    cells = pl.Series([xml.decode("latin-1")]).str.extract_all(_FILLED_CELL)[0].str.slice(4)
+    if cells.is_empty():
+        return
+    letters = max(cells.str.head(3).unique().str.extract("^([A-Z]+)"), key=lambda a: (len(a), a))
+    width = sum(26**k * (ord(letter) - ord("@")) for k, letter in enumerate(reversed(letters)))
+    height = cells.str.extract(r"\d+", 0).cast(pl.Float64).max()
+    if width * height > max(FREE_SHEET_CELLS, MOST_SHEET_SPARSITY * len(cells)):
+        raise InputError(
+            f"The sheet {title!r} of {name} reaches to {letters}{height:.0f}, but only "
+            f"{len(cells):,} of its cells are filled, which is past the limit. Delete the rows and "
+            "columns beyond the table, where a stray cell may hold just a space."
+        )
 
-    def in_full(words: pl.Series, floats: pl.Series) -> pl.Series:
-        # As text, numbers are rounded to nine places. 1.234 becomes 1.2340, so it is not thousands.
-        is_decimal = words.str.contains(r"^-?(0|[1-9]\d*)(\.\d*[1-9])?$")
-        is_number = is_decimal & (floats != floats.round())
-        exact = floats.cast(pl.String).str.replace(r"^(-?[1-9]\d{0,2}\.\d{3})$", "${1}0")
-        words = words.str.replace(r"^1899-12-3[01] ", "")  # Excel gives a time of day this date.
-        return exact.zip_with(is_number.fill_null(False), words).alias(words.name)
 
-    return pl.DataFrame([in_full(*pair) for pair in zip(text, numbers, strict=True)])
+def _text(cell: Any) -> str:
+    if type(cell) is float:
+        return repr(cell).removesuffix(".0")
+    return str(cell).lower() if type(cell) is bool else str(cell)
+
+
+def _column(cells: Sequence[Any], has_commas: bool, missing: set[str]) -> pl.Series:
+    """If the sheet `has_commas` as decimal marks, the number 1.234 must not look like 1,234."""
+    if dt.timedelta in set(map(type, cells)):
+        others = {_text(cell) for cell in cells if type(cell) is not dt.timedelta}
+        if missing.issuperset(text.strip(SPACES).lower() for text in others):
+            return pl.Series([cell if type(cell) is dt.timedelta else None for cell in cells])
+    texts = list(map(_text, cells))
+    if has_commas:
+        pairs = zip(cells, texts, strict=True)
+        texts = [
+            t + "0" * bool(type(c) is float and _MAY_BE_THOUSANDS.fullmatch(t)) for c, t in pairs
+        ]
+    return pl.Series([text or None for text in texts], dtype=pl.String)

@@ -1,21 +1,30 @@
 """Writes a table so that a spreadsheet shows its text as text."""
 
+import codecs
+import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
 import polars as pl
 
-from fasttree.atomic import replacing
+from fasttree.atomic import replacing, scratch_folder
+from fasttree.data.reading.groups import Groups, stacked
+from fasttree.data.reading.survey import plain_numbers
 from fasttree.display.values import escaped
 from fasttree.errors import InputError
-from fasttree.io.grid import nameless
+from fasttree.io.batches import Batches
+from fasttree.io.grid import nameless, reading_threads
+from fasttree.io.spool import Spool
+from fasttree.threads import map_ahead
 
 _FORMULA = r"^[\s\ufeff]*[=+\-@\uff1d\uff0b\uff0d\uff20]|^[\t\r]"
 _NUMBER = r"^ *[+-]([\d.,' ]*\d([eE][+-]?\d+)?%?)? *$"  # A lone sign is harmless too.
+_MOVED_BYTES = 1 << 22
 _SUFFIXES = ("", ".csv", ".tsv", ".txt", ".parquet")
 
 
@@ -26,36 +35,57 @@ def check_format(path: Path) -> None:
         )
 
 
-def write_table(table: pl.DataFrame, path: Path) -> None:
+def write_table(batches: Iterable[pl.DataFrame], path: Path) -> int:
+    """Writes at least one batch, whole or not at all. Returns the number of rows."""
     with replacing(path) as file:
-        if path.suffix.lower() == ".parquet":
+        if path.suffix.lower() != ".parquet":
+            return write_csv(batches, file, "\t" if path.suffix.lower() == ".tsv" else ",", True)
+        with scratch_folder() as folder:  # polars cannot add rows to a Parquet file.
+            spool = Spool(folder)
+            for batch in batches:
+                spool.add(batch)
+            table = spool.batches()
+            assert isinstance(table, Batches)
             with _system_errors():
-                table.write_parquet(file)
-        else:  # Without a byte order mark, Excel reads anything beyond ASCII in a local encoding.
-            delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
-            write_csv(table, file, delimiter, not _is_ascii(table))
+                pl.concat(table.pieces, parallel=False).sink_parquet(file)
+            return table.n_rows
 
 
 def write_csv(
-    table: pl.DataFrame, file: BinaryIO, delimiter: str = ",", mark: bool = False
-) -> None:
+    batches: Iterable[pl.DataFrame], file: BinaryIO, delimiter: str = ",", may_mark: bool = False
+) -> int:
     """Writes CSV, with an apostrophe before any text that a spreadsheet would run as a formula.
 
-    On a terminal, control characters are shown as escapes. `mark` adds a byte order mark.
+    On a terminal, control characters are shown as escapes. If it `may_mark`, a file on disk that is
+    not ASCII gets a byte order mark, without which Excel would read it in a local encoding.
     """
 
-    def inert(column: pl.Series) -> pl.Series:
-        column = _defused(column)
-        if column.dtype == pl.String and file.isatty():
-            return pl.Series([text and escaped(text) for text in column], dtype=pl.String)
-        return column
+    def as_csv(batch: pl.DataFrame) -> tuple[int, bytes]:
+        text = io.BytesIO()
+        _inert(batch, file.isatty()).write_csv(text, include_header=False, separator=delimiter)
+        return len(batch), text.getvalue()
 
-    header = pl.DataFrame([inert(pl.Series(table.columns)).to_list()], orient="row")
-    with _system_errors():
-        header.write_csv(file, include_header=False, include_bom=mark, separator=delimiter)
-        for part in table.iter_slices(1 << 18):
-            cells = pl.DataFrame([inert(column).alias(str(j)) for j, column in enumerate(part)])
-            cells.write_csv(file, include_header=False, separator=delimiter)
+    first, n_rows = next(batches := iter(batches)), -1
+    header = pl.DataFrame([first.columns], orient="row")
+    may_mark = may_mark and file.readable()
+    for n, text in map_ahead(as_csv, chain([header, first], batches), reading_threads()):
+        if may_mark and not text.isascii():
+            _insert_at_start(file, codecs.BOM_UTF8)
+            may_mark = False
+        file.write(text)
+        n_rows += n
+    file.flush()
+    return n_rows
+
+
+def _insert_at_start(file: BinaryIO, mark: bytes) -> None:
+    file.seek(0)
+    while block := file.read(_MOVED_BYTES):
+        file.seek(-len(block), os.SEEK_CUR)
+        moved = mark + block
+        file.write(moved[: len(block)])
+        mark = moved[len(block) :]
+    file.write(mark)
 
 
 @contextmanager
@@ -69,22 +99,26 @@ def _system_errors() -> Iterator[None]:
         raise
 
 
-def _as_text(column: pl.Series) -> pl.Series | None:
-    column = nameless(column)
+def _inert(batch: pl.DataFrame, is_terminal: bool) -> pl.DataFrame:
+    """Returns the batch with only numbers, dates and harmless text."""
+    columns = [_as_text(nameless(column)) for column in batch]
+    texts = [j for j, column in enumerate(columns) if column.dtype == pl.String]
+    cells = stacked([columns[j] for j in texts])
+    groups = Groups(cells, len(texts), plain_numbers(cells)[1])
+    for j in {texts[k] for k in groups.columns[_is_formula(groups.texts).to_numpy()].tolist()}:
+        columns[j] = ("'" + columns[j]).zip_with(_is_formula(columns[j]), columns[j])
+    for j in texts * is_terminal:
+        columns[j] = pl.Series([text and escaped(text) for text in columns[j]], dtype=pl.String)
+    return pl.DataFrame([column.alias(str(j)) for j, column in enumerate(columns)])
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    """Converts to text what CSV has no other way to write, and what is text already."""
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
         texts = [None if cell is None else str(cell) for cell in column.to_list()]
         return pl.Series(column.name, texts, pl.String)
-    return column.cast(pl.String) if column.dtype in (pl.String, pl.Categorical, pl.Enum) else None
+    return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
 
 
-def _defused(column: pl.Series) -> pl.Series:
-    if (text := _as_text(column)) is None:
-        return column
-    is_formula = (text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)).fill_null(False)
-    return ("'" + text).zip_with(is_formula, text) if is_formula.any() else text
-
-
-def _is_ascii(table: pl.DataFrame) -> bool:
-    columns = [pl.Series(table.columns), *table]
-    texts = [text for column in columns if (text := _as_text(column)) is not None]
-    return all((text.str.len_bytes() == text.str.len_chars()).all() for text in texts)
+def _is_formula(texts: pl.Series) -> pl.Series:
+    return (texts.str.contains(_FORMULA) & ~texts.str.contains(_NUMBER)).fill_null(False)

@@ -1,35 +1,23 @@
-"""Opens a file that is too large to hold in memory, as parts for a scan or a fit."""
+"""Hands a file that is too large to hold in memory to a scan or a fit, as parts."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from typing import NamedTuple
 
 import polars as pl
 
-from fasttree.atomic import scratch_prefix
 from fasttree.data.cleaning import Cleaning
 from fasttree.data.target import MOST_CLASSES
 from fasttree.errors import InputError, needing_extra
 from fasttree.io.batches import Batches, collected
-from fasttree.io.grid import Grid, nameless
-from fasttree.io.large_cells import Cleaner, merged_tallies, tally
-from fasttree.io.large_text import is_gzip, spool
-from fasttree.io.options import ReadOptions
-from fasttree.io.parquet import is_parquet
+from fasttree.io.grid import nameless
+from fasttree.io.loader import Finish, Loaded
+from fasttree.loading.columns import is_known, report_unlabelled
 from fasttree.loading.task import is_measured
-from fasttree.loading.whole import choose_columns, is_known, no_rows, report_unlabelled
 from fasttree.partitioned.parts import Parts, Stream
-from fasttree.progress import begin
 from fasttree.threads import thread_count
-from fasttree.tuning import TUNING
-
-_MOST_TEXT_BYTES = 2 * 10**9  # A larger text file is read in parts.
-_GZIP_RATIO = 4  # Gzip is assumed to shrink text by this factor.
-_READ_WHOLE = (".xlsx", ".arff")
 
 
 @dataclass(frozen=True)
@@ -45,92 +33,74 @@ class LargeTraining:
     has_many_numbers: bool
 
 
-def is_large(file: str, stream: bool | None) -> bool:
-    path = Path(file)
-    if path.is_dir() or stream is not None:
-        return path.is_dir() or bool(stream)
-    if not path.is_file() or path.suffix.lower() in _READ_WHOLE:
-        return False
-    if not is_parquet(path):
-        return path.stat().st_size * (_GZIP_RATIO if is_gzip(path) else 1) > _MOST_TEXT_BYTES
-    table = Batches.of(path)
-    return table.n_rows * len(table.schema) > TUNING.whole_file_cells
+class _Target(NamedTuple):
+    """What some rows show of the target."""
+
+    n_rows: int
+    n_known: int
+    has_fractions: bool
+    values: pl.Series  # They differ, and are listed until they are too many for classes.
+
+    @staticmethod
+    def of(finish: Finish, batch: pl.DataFrame) -> "_Target":
+        values = nameless(finish(batch).to_series())
+        values = values.filter(is_known(values))
+        few = values.unique().head(MOST_CLASSES + 1)
+        return _Target(len(batch), len(values), is_measured(values), few)
+
+    def merged(self, other: "_Target") -> "_Target":
+        values = pl.concat([self.values, other.values]).unique().head(MOST_CLASSES + 1)
+        counts = self.n_rows + other.n_rows, self.n_known + other.n_known
+        return _Target(*counts, self.has_fractions or other.has_fractions, values)
 
 
 @contextmanager
-def open_large(
+def connected(scheduler: str | None) -> Iterator[None]:
+    """Sends the work to the cluster at this address, if it is one."""
+    if scheduler in (None, "local"):
+        yield
+        return
+    with needing_extra("dask", "--scheduler"):
+        from distributed import Client
+    try:
+        client = Client(scheduler)
+    except ValueError as error:
+        raise InputError(
+            f"--scheduler must be local, or such as tcp://host:8786: {error}."
+        ) from None
+    with client:
+        yield
+
+
+def large_training(
+    loaded: Loaded,
     file: str,
-    target: str | None,
-    keep: tuple[str, ...],
+    used: list[str],
+    target: str,
     weight: str | None,
-    scheduler: str | None,
-    as_classes: bool,
-    **reading: Any,
-) -> Iterator[LargeTraining]:
-    options, path = ReadOptions(**reading), Path(file)
-    if not (path.is_dir() or path.is_file()) or path.suffix.lower() in _READ_WHOLE:
-        raise InputError(
-            "Only Parquet, CSV and TSV files can be read in parts, and not from a pipe."
-        )
-    has_types, delimiter = path.is_dir() or is_parquet(path), ""
-    if not has_types and scheduler not in (None, "local"):
-        raise InputError(
-            "Workers read only Parquet, from a path that they all see. Convert the file."
-        )
-    with ExitStack() as stack:
-        if scheduler not in (None, "local"):
-            with needing_extra("dask", "--scheduler"):
-                from distributed import Client
-            try:
-                stack.enter_context(Client(scheduler))
-            except ValueError as error:
-                raise InputError(
-                    f"--scheduler must be local, or such as tcp://host:8786: {error}."
-                ) from None
-        if has_types:
-            table = Batches.of(path)
-        else:
-            folder = stack.enter_context(TemporaryDirectory(prefix=scratch_prefix()))
-            table, delimiter = spool(path, options, Path(folder), file)
-        schema, first = table.schema, next(filter(len, table), None)
-        if first is None:
-            raise no_rows(file)
-        target, used = choose_columns(schema.names(), file, target, keep, weight, options)
-        options = replace(options, categorical=[*options.categorical, *[target] * as_classes])
-        rest = [target, *([weight] if weight else [])]
-
-        def parts_of(names: list[str]) -> Parts:
-            return _parts(table.select(names), scheduler is not None)
-
-        begin("Looking at the values")
-        surveyed = [name for name in used + rest if schema[name] == pl.String or name == target]
-        tallies = parts_of(surveyed).fold(tally, merged_tallies)
-        assert tallies is not None
-        first = pl.DataFrame([first[name] for name in used + rest])
-        grid = Grid(file, pl.DataFrame(), lambda row: "some row", has_types, delimiter)
-        cleaner = Cleaner.of(grid, tallies, options)
-        first = cleaner(first)
-        counted, is_sample = tallies[target]
-        values = nameless(cleaner(counted["text"].alias(target).to_frame()).to_series())
-        if not is_sample:
-            report_unlabelled(table.n_rows, counted["count"].filter(is_known(values)).sum(), target)
-        values = values.filter(is_known(values))
-        is_number = values.dtype.is_numeric()
-        has_fractions = is_measured(values)
-        is_forced = target in options.categorical
-        labelled = partial(_labelled, cleaner, target, has_fractions and is_forced)
-        styles = {name: cleaner.cleaning.styles.get(name, "") for name in (*used, target)}
-        yield LargeTraining(
-            lambda names: parts_of(names + rest).then(labelled),
-            used,
-            [name for name in used if _may_identify(first[name], first[target])],
-            target,
-            [name for name in options.categorical if name in used],
-            weight,
-            replace(cleaner.cleaning, styles=styles),
-            has_fractions and not is_forced,
-            is_number and not is_forced and (is_sample or values.n_unique() > MOST_CLASSES),
-        )
+    categorical: list[str],
+    on_dask: bool,
+) -> LargeTraining:
+    table, finish, is_forced = loaded.batches, loaded.finish, target in categorical
+    assert isinstance(table, Batches)
+    seen = parts_of(table.select([target]), on_dask).fold(
+        partial(_Target.of, finish), _Target.merged
+    )
+    report_unlabelled(*seen[:2] if seen else (0, 0), target, file)
+    assert seen is not None
+    first, rest = finish(next(filter(len, table))), [target, *filter(None, [weight])]
+    labelled = partial(_labelled, finish, target, seen.has_fractions and is_forced)
+    return LargeTraining(
+        lambda names: parts_of(table.select(names + rest), on_dask).then(labelled),
+        used,
+        [name for name in used if _may_identify(first[name], first[target])],
+        target,
+        [name for name in categorical if name != target],
+        weight,
+        loaded.cleaning.of_columns([*used, target]),
+        seen.has_fractions and not is_forced,
+        seen.values.dtype.is_numeric() and len(seen.values) > MOST_CLASSES and not is_forced,
+    )
 
 
 def _may_identify(column: pl.Series, target: pl.Series) -> bool:
@@ -141,14 +111,14 @@ def _may_identify(column: pl.Series, target: pl.Series) -> bool:
     return not (is_measured(pairs["value"]) or pairs.is_duplicated().any())
 
 
-def _labelled(cleaner: Cleaner, target: str, as_text: bool, batch: pl.DataFrame) -> pl.DataFrame:
-    batch = cleaner(batch)
-    if not (known := is_known(nameless(batch[target]))).all():
+def _labelled(finish: Finish, target: str, as_text: bool, batch: pl.DataFrame) -> pl.DataFrame:
+    batch = finish(batch)
+    if not (known := is_known(batch[target])).all():
         batch = batch.filter(known)
     return batch.with_columns(batch[target].cast(pl.String)) if as_text else batch
 
 
-def _parts(table: Batches, on_dask: bool) -> Parts:
+def parts_of(table: Batches, on_dask: bool) -> Parts:
     if not on_dask:
         return Stream(table.__iter__, thread_count(-1))
     from fasttree.partitioned.on_dask import DaskParts

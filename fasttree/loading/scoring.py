@@ -1,119 +1,159 @@
-"""Reads a file for a tree that is fitted already, or for the validation of a fit."""
+"""Reads a file for a tree that is fitted already, and predicts or scores it batch by batch."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from fasttree.arrays import AnyArray, Codes
+from fasttree.arrays import AnyArray
 from fasttree.data.adapters.tables import unknown_column
 from fasttree.data.cleaning import Cleaning
 from fasttree.data.matching import read_truths
 from fasttree.data.schema import Feature
-from fasttree.display.values import counted, python_values
+from fasttree.display.values import counted, of_one_type, python_values
 from fasttree.errors import InputError
-from fasttree.io.fitted_columns import as_fitted
-from fasttree.io.grid import Grid
+from fasttree.io.as_fitted import read_as_fitted
+from fasttree.io.grid import Grid, TableFile
 from fasttree.io.options import ReadOptions, notice
-from fasttree.loading.whole import labelled_rows, name_in
-from fasttree.scores.evaluation import judge_classes, judge_values
+from fasttree.io.spool import Spool
+from fasttree.loading.columns import labelled_rows, name_in, report_unlabelled
+from fasttree.scores.evaluation import ClassScores, ValueScores
 from fasttree.tree.fitted import FittedTree
 
 _LABELS_SHOWN = 5
 
-
-def read_columns(
-    features: Sequence[Feature], cleaning: Cleaning | None, grid: Grid, options: ReadOptions
-) -> dict[str, pl.Series]:
-    """Reads these columns of the file, by the features' names and in their types."""
-    names, columns = grid.cells.columns, {}
-    for feature in features:
-        if (source := name_in(names, feature.name)) not in names:
-            raise unknown_column(source, f"in {grid.name}, and it is needed", names)
-        cells = grid.cells[source]
-        columns[feature.name] = as_fitted(cells, feature, cleaning or Cleaning(), grid, options)
-    return columns
+Sources = dict[str, Feature]  # The keys are the file's names for the features.
 
 
-def read_for(
-    tree: FittedTree,
-    grid: Grid,
-    options: ReadOptions,
-    further: Sequence[Feature] = (),
-    every: bool = False,
-) -> dict[str, Any]:
-    """Reads the tree's columns and the `further` ones. Untested ones are blank unless `every`."""
-    if not tree.has_names:  # It was fitted on an array, so its columns go by position.
-        taken = [name_in(grid.cells.columns, feature.name) for feature in further]
-        sources = [column for column in grid.cells if column.name not in taken]
-        if len(sources) != len(tree.features):
-            raise InputError(
-                f"The tree was fitted on {len(tree.features)} columns without names, but "
-                f"{grid.name} has {len(sources)}. Give it just those, in their order."
-            )
-        pairs = zip(sources, tree.features, strict=True)
-        renamed = [column.alias(feature.name) for column, feature in pairs]
-        others = [column for column in grid.cells if column.name in taken]
-        grid = replace(grid, cells=pl.DataFrame(renamed + others))
-    needed = tree.features if every else [tree.features[j] for j in tree.tested_columns]
-    blank = np.broadcast_to(np.nan, len(grid.cells))
-    columns = read_columns([*needed, *further], tree.cleaning, grid, options)
-    return {feature.name: blank for feature in tree.features} | columns
+def sources_by_name(features: Sequence[Feature], file: TableFile) -> Sources:
+    sources = {name_in(file.names, feature.name): feature for feature in features}
+    for name in sources:
+        if name not in file.names:
+            raise unknown_column(name, f"in {file.name}, and it is needed", file.names)
+    return sources
 
 
-def report_unseen(tree: FittedTree, X: dict[str, Any]) -> None:
-    n_rows, columns = tree.unseen(X)
-    if n_rows:
-        shown = ", ".join(map(repr, columns))
-        n_all = len(next(iter(X.values())))
-        notice(f"{n_rows} of {n_all} rows had values that the tree never saw, in {shown}.")
+def sources_for(
+    tree: FittedTree, file: TableFile, further: Sequence[Feature] = (), every: bool = False
+) -> Sources:
+    """Finds the columns that the tree tests, or `every` one of its own, and the `further` ones."""
+    needed = range(len(tree.features)) if every else tree.tested_columns
+    if tree.has_names:
+        return sources_by_name([*(tree.features[j] for j in needed), *further], file)
+    taken = sources_by_name(further, file)  # It was fitted on an array, so columns go by position.
+    names = [name for name in file.names if name not in taken]
+    if len(names) != len(tree.features):
+        raise InputError(
+            f"The tree was fitted on {len(tree.features)} columns without names, but "
+            f"{file.name} has {len(names)}. Give it just those, in their order."
+        )
+    return {names[j]: tree.features[j] for j in needed} | taken
+
+
+def read_whole(
+    file: TableFile, sources: Sources, cleaning: Cleaning | None, options: ReadOptions
+) -> pl.DataFrame:
+    spool = Spool(None)
+    for _, columns in read_as_fitted(file, sources, cleaning, options):
+        spool.add(pl.DataFrame(columns))
+    return spool.joined()
+
+
+def _batches_for(
+    tree: FittedTree, file: TableFile, options: ReadOptions, further: Sequence[Feature] = ()
+) -> Iterator[tuple[Grid, dict[str, Any], dict[str, pl.Series]]]:
+    """Yields each batch, the tree's columns and those that were read. It reports unseen values."""
+    n_rows, n_unseen, with_unseen = 0, 0, Counter[str]()
+    sources = sources_for(tree, file, further)
+    for grid, columns in read_as_fitted(file, sources, tree.cleaning, options):
+        blank = np.broadcast_to(np.nan, len(grid.lines))
+        X = {feature.name: columns.get(feature.name, blank) for feature in tree.features}
+        n, names = tree.unseen(X)
+        n_rows, n_unseen = n_rows + len(blank), n_unseen + n
+        with_unseen.update(names)
+        yield grid, X, columns
+    if n_unseen:
+        shown = ", ".join(repr(f.name) for f in tree.features if f.name in with_unseen)
+        notice(f"{n_unseen} of {n_rows} rows had values that the tree never saw, in {shown}.")
+
+
+def predict_file(
+    tree: FittedTree, file: TableFile, options: ReadOptions, probabilities: bool
+) -> Iterator[pl.DataFrame]:
+    """Yields the file's rows as they were written, with their predictions."""
+    labels = of_one_type(python_values(tree.classes))
+    names = ["prediction", *(f"probability_{label}" for label in labels if probabilities)]
+    for k in range(len(names)):
+        while names[k] in (*file.names, *names[:k]):  # No column of the file is overwritten.
+            names[k] += "_"
+    for grid, X, _ in _batches_for(tree, file, options):
+        answers = pl.Series(tree.answers(X))
+        added = [answers if tree.is_regression else pl.Series(labels).gather(answers)]
+        added += map(pl.Series, tree.predict_proba(X).T if probabilities else ())
+        yield grid.cells.hstack(list(map(pl.Series.alias, added, names)))
 
 
 def judge_file(
-    tree: FittedTree, grid: Grid, options: ReadOptions, target: str, weight: str | None
+    tree: FittedTree, file: TableFile, options: ReadOptions, target: str, weight: str | None
 ) -> dict[str, Any]:
     """Returns the tree's scores on a file that has the true values."""
-    classes = None if tree.is_regression else tree.classes
-    columns = read_for(tree, grid, options, [Feature(target, classes), *weight_feature(weight)])
-    X = {feature.name: columns[feature.name] for feature in tree.features}
-    report_unseen(tree, X)
+    classes, baseline = None if tree.is_regression else tree.classes, tree.node_answers[0].item()
+    scores = (
+        ValueScores(baseline) if classes is None else ClassScores(python_values(classes), baseline)
+    )
     position = f"{target} {weight} row"  # This name cannot clash with either column's.
-    known = {name: columns[name] for name in (target, weight) if name is not None}
-    table = pl.DataFrame(known).with_row_index(position)
-    table, weights = labelled_rows(table, target, weight, grid)
-    weights = np.ones(len(table)) if weights is None else weights
-    if not weights.any():
+    n_rows, n_labelled, has_weight = 0, 0, False
+    further = [Feature(target, classes), *weight_feature(weight)]
+    for grid, X, columns in _batches_for(tree, file, options, further):
+        table = pl.DataFrame({f.name: columns[f.name] for f in further}).with_row_index(position)
+        table, weights = labelled_rows(table, target, weight, partial(_place, file, grid))
+        n_rows, n_labelled = n_rows + len(grid.lines), n_labelled + len(table)
+        if table.is_empty():
+            continue
+        weights = np.ones(len(table)) if weights is None else weights
+        has_weight |= bool(weights.any())
+        answers = tree.answers(X)[table[position].to_numpy()]
+        truths = read_truths(target, classes, table, target)
+        if isinstance(scores, ValueScores):
+            scores.add(truths, answers, weights)
+        else:
+            scores.add(truths, answers, weights, table[target].filter(truths < 0).to_list())
+    report_unlabelled(n_rows, n_labelled, target, file.name)
+    if not has_weight:
         raise InputError(f"The weight {weight!r} is 0 in every row. Give some row more.")
-    answers = tree.answers(X)[table[position].to_numpy()]
-    truths = read_truths(target, classes, table, target)
-    if classes is None:
-        return judge_values(truths, answers, float(tree.node_answers[0]), weights)
+    if isinstance(scores, ClassScores):
+        check_labels(
+            scores.unknown_labels, scores.n_unknown, n_labelled, tree.classes, target, file.name
+        )
+    return scores.result()
 
-    unknown = table[target].filter(truths < 0).to_list()
-    new = {label: len(classes) + k for k, label in enumerate(sorted(set(unknown)))}
-    check_labels(truths, list(new), classes, target, grid.name)
-    truths[truths < 0] = [new[label] for label in unknown]
-    labels = [*python_values(classes), *new]
-    return judge_classes(truths, answers, int(tree.node_answers[0]), labels, weights)
+
+def _place(file: TableFile, grid: Grid, row: int) -> str:
+    return file.place(grid.lines[row])
 
 
 def weight_feature(weight: str | None) -> list[Feature]:
     return [] if weight is None else [Feature(weight)]
 
 
-def check_labels(truths: Codes, new: list[Any], classes: AnyArray, target: str, file: str) -> None:
-    """Reports the `new` labels, which are no class of the tree. Their rows have the truth -1."""
+def check_labels(
+    new: list[Any], n_new: int, n_rows: int, classes: AnyArray, target: str, file: str
+) -> None:
+    """Reports the `new` labels, which are no class of the tree. `n_new` of the rows have them."""
     theirs, ours = (
         ", ".join([*map(repr, labels[:_LABELS_SHOWN]), *["..."] * (len(labels) > _LABELS_SHOWN)])
         for labels in (new, python_values(classes))
     )
-    if (truths < 0).all():
+    if n_new == n_rows:
         raise InputError(
             f"No value of {target!r} in {file} is one of the model's classes: the file has "
             f"{theirs}, and the model {ours}. Spell them alike, or name another --target."
         )
     if new:
-        n_rows = counted(int((truths < 0).sum()), "row")
-        notice(f"The model has no class {theirs}, only {ours}. That makes {n_rows} wrong.")
+        notice(
+            f"The model has no class {theirs}, only {ours}. "
+            f"That makes {counted(n_new, 'row')} wrong."
+        )

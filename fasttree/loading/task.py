@@ -1,19 +1,32 @@
 """Decides whether a file's target is classes or numbers, and reports what was assumed."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import polars as pl
 
+from fasttree.arrays import Floats
+from fasttree.data.cleaning import Cleaning
 from fasttree.data.dataset import Dataset
 from fasttree.data.target import MOST_CLASSES
 from fasttree.display.values import counted, python_values, show
 from fasttree.errors import InputError
 from fasttree.io.grid import nameless
 from fasttree.io.options import notice
-from fasttree.loading.whole import Training
 
 _NAMES_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Training:
+    """A file's labelled rows, in memory."""
+
+    table: pl.DataFrame
+    target: str
+    categorical: list[str]
+    weights: Floats | None
+    groups: pl.Series | None
+    cleaning: Cleaning
 
 
 def is_measured(target: pl.Series) -> bool:
@@ -44,8 +57,8 @@ def as_dataset(training: Training, regression: bool, prefer: Sequence[str] = ())
     data = Dataset(table, name, training.categorical)
     if prefer:
         data.target.prefer([_class_named(data, name) for name in prefer])
-    styles = {column: training.cleaning.styles[column] for column in table.columns}
-    data.cleaning = replace(training.cleaning, styles=styles | dict(data.cleaning.styles))
+    styles = {**training.cleaning.styles, **data.cleaning.styles}
+    data.cleaning = replace(training.cleaning, styles=styles)
     return data
 
 

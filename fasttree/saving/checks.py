@@ -46,6 +46,8 @@ def _check_cleaning(cleaning: Cleaning, features: list[Feature]) -> None:
     texts = [*cleaning.missing_values, *cleaning.styles.values()]
     texts += [level for spellings in cleaning.spellings.values() for level in spellings.values()]
     require(set(map(type, texts)) <= {str}, "`cleaning` has only texts")
+    years = cleaning.first_years.values()
+    require([type(year) is int and 1000 <= year <= 9900 for year in years], "first_years are years")
     for feature in features:
         fitting = STYLES.get(feature.holds, list(chain(*STYLES.values())))
         style = cleaning.styles.get(feature.name, "")

@@ -129,7 +129,8 @@ def _load_cleaning(saved: dict[str, Any] | None) -> Cleaning | None:
     if saved is None:
         return None
     require(isinstance(saved["missing_values"], list), "missing_values is a list")
-    return Cleaning(tuple(saved["missing_values"]), saved["styles"], saved["spellings"])
+    fields: dict[str, Any] = saved | {"missing_values": tuple(saved["missing_values"])}
+    return Cleaning(**fields)
 
 
 def _load_origin(saved: dict[str, Any]) -> Origin:

@@ -17,7 +17,7 @@ N = 600
 
 
 def run(*arguments):
-    with tuned(part_cells=4000, listed_texts=40):
+    with tuned(part_cells=4000, piece_bytes=3000):
         return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
@@ -84,7 +84,7 @@ def test_fit_in_temporary_files(tmp_path, kind):
 def test_a_folder_and_a_large_file_are_streamed_unasked(tmp_path, monkeypatch):
     path = save(messy(), tmp_path, "parquet")
     expected = run("scan", path).stdout
-    monkeypatch.setattr("fasttree.loading.whole.read_grid", None)
+    monkeypatch.setattr("fasttree.io.loader.Loaded.whole", None)
     with tuned(whole_file_cells=100):
         assert run("scan", path).stdout == run("scan", tmp_path).stdout == expected != ""
 

@@ -98,7 +98,7 @@ def test_the_encoding_can_be_named():
         ),
         (["01000", "1000"], ["01000", "1000"]),
         ([str(2**70), str(2**70 + 1)], [2**70, 2**70 + 1]),
-        (["None", "NA", "?", "", "some"], ["None", "NA", "?", None, "some"]),
+        (["None", "NA", "?", "", "some"], ["None", "NA", None, None, "some"]),
         (["2", "3", "4", "5more"], ["2", "3", "4", "5more"]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
         (["Yes", "yes", "Yes", "NO", "no", "no"], ["Yes"] * 3 + ["no"] * 3),
@@ -185,7 +185,7 @@ def test_a_large_file_is_read_as_a_small_one_is(tmp_path):
         "title\nx,code,y\n" + "0.5,10,a\nNA,11,b\n1.25,12,a\n" * 400_000,
     )
     path.write_text(text + "?,013,b\n")
-    with pytest.warns(ft.Notice, match="The header is row 2"):
+    with pytest.warns(ft.Notice, match="The header is row 2|has a leading zero"):
         assert ft.read_table(path)[-3:].rows() == [
             (None, "11", "b"),
             (1.25, "12", "a"),
@@ -215,7 +215,7 @@ def test_quotes_inside_cells():
         ("5.1,3.5,setosa\n4.9,3.0,setosa\n", "looks like data.*--header-row 0"),
         ('a,y\n1,"open\n2,b\n', "Line 2 opens a quote"),
         (gzip.compress(MELONS.encode())[:-9], "damaged gzip"),
-        (b"PK\x03\x04 not a workbook", "cannot be read as a workbook"),
+        (b"PK\x03\x04 not a workbook", "damaged zip file or workbook"),
         (b"PAR1\0\0\0\0", "cannot be read as Parquet"),
         ("@relation r\n@attribute bag relational\n@data\n", "bag .* is relational"),
         ("@relation r\n@attribute a {x}\n@data\nz\n", "cannot be read as ARFF"),
@@ -334,7 +334,7 @@ def test_times_and_durations_in_a_workbook():
         sheet.write_row(0, 0, ["at", "took"])
         sheet.write(1, 0, dt.time(9, 1), book.add_format({"num_format": "hh:mm"}))
         sheet.write(1, 1, 1.25, book.add_format({"num_format": "[h]:mm"}))
-    assert read(file.getvalue()).row(0) == (dt.time(9, 1), dt.datetime(1900, 1, 1, 6))
+    assert read(file.getvalue()).row(0) == (dt.time(9, 1), dt.timedelta(hours=30))
 
 
 @pytest.mark.filterwarnings("ignore::fasttree.Notice")

@@ -3,11 +3,10 @@
 import polars as pl
 
 CODE = r"^[+-]?0\d+$"  # A leading zero belongs to the value, as in a postcode.
-PLAIN_NUMBER = r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?$"
-# A plain number that matches this is not whole, and its point cannot mark thousands.
-SURE_FRACTION = r"(?:^-?0\.[0-9]*|\.[0-9]?|\.[0-9]{3,})[1-9]$"
 CURRENCIES = "$€£¥"
 _MONEY = f"[{CURRENCIES}]"
+# This is quick to test, and any text that `parse_numbers` reads matches it.
+MAY_BE_NUMBER = r"(?i)^\P{L}*\d\P{L}*(e\P{L}+)?$|^\P{L}*inf(inity)?\P{L}*$"
 
 
 def _digits(point: str) -> str:
@@ -24,9 +23,10 @@ def amount_pattern(point: str) -> str:
     return f"^[+-]?(?:{_MONEY} ?)?{_digits(point)}(?:[eE][+-]?[0-9]+| ?[%{CURRENCIES}])?$"
 
 
-_PATTERNS = {
-    point: f"^[+-]?(?:{_digits(point)}(?:[eE][+-]?[0-9]+)?|(?i:inf|infinity))$" for point in ".,"
-}
+def _pattern(point: str) -> str:
+    """A number with an exponent has no thousands, so 1.234e5 is not in doubt."""
+    scientific = f"(?:[0-9]+[{point}]?[0-9]*|[{point}][0-9]+)[eE][+-]?[0-9]+"
+    return f"^[+-]?(?:{_digits(point)}|{scientific}|(?i:inf|infinity))$"
 
 
 def _bare(texts: pl.Series) -> pl.Series:
@@ -38,8 +38,10 @@ def _bare(texts: pl.Series) -> pl.Series:
 
 def parse_numbers(texts: pl.Series, decimal: str) -> pl.Series:
     """Parses numbers with this decimal mark, as integers if all are. Other text becomes null."""
+    if (integers := texts.cast(pl.Int64, strict=False)).null_count() == texts.null_count():
+        return integers
     digits = _bare(texts)
-    digits = digits.set(~digits.str.contains(_PATTERNS[decimal]).fill_null(True), None)
+    digits = digits.set(~digits.str.contains(_pattern(decimal)).fill_null(True), None)
     thousands = "[ ',]" if decimal == "." else "[ '.]"
     digits = digits.str.replace_all(thousands, "").str.replace(",", ".", literal=True)
     has_letters = digits.str.contains("[a-zA-Z]").fill_null(True)
@@ -51,10 +53,3 @@ def parse_numbers(texts: pl.Series, decimal: str) -> pl.Series:
         if (integers := whole.cast(kind, strict=False)).null_count() == digits.null_count():
             return integers
     return digits.cast(pl.Float64, strict=False)
-
-
-def mixes_units(texts: pl.Series) -> bool:
-    """Tells whether the texts mix currencies, or percentages with plain numbers other than 0."""
-    texts = texts.str.normalize("NFKC")
-    is_percent = texts.filter(texts.str.contains("[1-9]")).str.ends_with("%")
-    return is_percent.n_unique() > 1 or texts.str.extract(f"({_MONEY})").drop_nulls().n_unique() > 1

@@ -83,7 +83,7 @@ def _cleaning(tree: FittedTree) -> str:
             exact = kept | spellings.truths()
             words[j] = (exact, spellings.trimmed, spellings.letters, spellings.lowered)
         elif feature.name in cleaning.styles:
-            patterns[j] = _patterns(feature, cleaning.styles[feature.name])
+            patterns[j] = _patterns(feature, cleaning)
     marks = (["", *cleaning.missing_values], sorted(MISSING_MARKS)) if patterns else ([], [])
     return (
         f"SPACES = {SPACES!a}\n"
@@ -95,19 +95,18 @@ def _cleaning(tree: FittedTree) -> str:
     )
 
 
-def _patterns(feature: Feature, style: str) -> list[tuple[list[tuple[str, str]], str]]:
+def _patterns(feature: Feature, cleaning: Cleaning) -> list[tuple[list[tuple[str, str]], str]]:
     """Lists, for each style that a text may be in, its rewrites and the pattern of their result."""
     from fasttree.data.spelling.dates import ISO_PATTERN, rewrites
     from fasttree.data.spelling.numbers import CURRENCIES, amount_pattern
 
+    style = cleaning.styles[feature.name]
     if feature.holds == "dates":
         orders = [style == "day-first"] if style else [True, False]
+        ways = [rewrites(order, cleaning.first_year(feature.name)) for order in orders]
         return [
-            (
-                [(old, re.sub(r"\$\{?(\d)\}?", r"\\g<\1>", new)) for old, new in rewrites(order)],
-                ISO_PATTERN,
-            )
-            for order in orders
+            ([(old, re.sub(r"\$\{?(\d)\}?", r"\\g<\1>", new)) for old, new in way], ISO_PATTERN)
+            for way in ways
         ]
     if feature.holds != "numbers":
         return []

@@ -26,13 +26,12 @@ EMPTY = -1  # It is the length and the code of an unused place.
 FULL, DAMAGED = -1, -2
 # A form says how texts are listed: by Arrow's offsets (4 or 8), its views, or address and length.
 VIEW, PAIR = 16, 0
-_INLINE = 12  # So many bytes of text fit inside a view.
+INLINE = 12  # So many bytes of text fit inside a view.
 _SHORT = 16  # So many bytes, two machine words, are held in the place itself.
 _HEAD_MASKS, _TAIL_MASKS = (
     ((np.arange(_SHORT) < np.arange(_SHORT + 1)[:, None]) * np.uint8(255)).view(np.int64).T.copy()
 )
 _PAGE = 4096
-_COMMA, _BAR, _ZERO, _NINE = b",|09"
 _ODD, _GOLDEN = 0x2545F4914F6CDD1D, 0x61C8864680B583EB
 
 
@@ -71,7 +70,7 @@ def code_texts(
         else:
             i = _code_familiar(texts, 4, table, i, codes)
         while i < len(codes):
-            address, length = _text_at(texts, form, i)
+            address, length = text_at(texts, form, i)
             if length < 0 or not _is_readable(texts, form, address, length):
                 return DAMAGED
             held = table[at(_place_for(texts, form, address, length, table))]
@@ -89,11 +88,11 @@ def code_texts(
 def _code_familiar(texts: Texts, form: int, table: Ints, first: int, codes: Codes) -> int:
     """Codes texts while they are short and found at the first probe. Returns where it stopped."""
     for i in range(first, len(codes)):
-        address, length = _text_at(texts, form, i)
+        address, length = text_at(texts, form, i)
         if not (0 <= length <= _SHORT and _has_whole_words(texts, form, address)):
             return i
         head, tail = _words(form, address, length)
-        held = address_of(table) + 8 * N_FIELDS * _first_place(_mixed(head, tail), table)
+        held = address_of(table) + 8 * N_FIELDS * first_place(mix(head, tail), table)
         if (
             read_int64(held + 8 * HEAD) != head
             or read_int64(held + 8 * TAIL) != tail
@@ -111,11 +110,11 @@ def _place_for(texts: Texts, form: int, address: int, length: int, table: Ints) 
         head, tail = _words(form, address, min(length, _SHORT))
     else:
         head, tail = _word(address, length), _word(address + 8, length - 8)
-    mixed = _mixed(head, tail)
+    mixed = mix(head, tail)
     for word in range(_SHORT, length, _SHORT):
         pair = address + min(word, length - _SHORT)
-        mixed = _mixed(mixed ^ mixed >> 32 ^ read_int64(pair), read_int64(pair + 8))
-    place = _first_place(mixed, table)
+        mixed = mix(mixed ^ mixed >> 32 ^ read_int64(pair), read_int64(pair + 8))
+    place = first_place(mixed, table)
     while not _holds(table[at(place)], head, tail, address, length):
         held = table[at(place)]
         if held[LENGTH] == EMPTY:
@@ -126,14 +125,14 @@ def _place_for(texts: Texts, form: int, address: int, length: int, table: Ints) 
 
 
 @inline
-def _text_at(texts: Texts, form: int, i: int) -> tuple[int, int]:
+def text_at(texts: Texts, form: int, i: int) -> tuple[int, int]:
     """Returns the address and length of text i."""
     if form == PAIR:
         return read_int64(texts.listing + 16 * i), read_int64(texts.listing + 16 * i + 8)
     if form == VIEW:
         view = texts.listing + VIEW * i
         length = read_int32(view)
-        if length <= _INLINE:
+        if length <= INLINE:
             return view + 4, length
         return read_int64(texts.data + 8 * read_int32(view + 8)) + read_int32(view + 12), length
     if form == 8:
@@ -162,7 +161,7 @@ def _words(form: int, address: int, length: int) -> tuple[int, int]:
     """Returns a short text as two 64-bit words, padded with zeros."""
     if form != VIEW:
         tail = read_int64(address + 8)
-    elif length <= _INLINE:
+    elif length <= INLINE:
         tail = read_int32(address + 8)
     else:  # Read the last word, and shift out the bytes that the first one has.
         tail = read_int64(address + length - 8) >> 8 * (_SHORT - length)
@@ -170,12 +169,12 @@ def _words(form: int, address: int, length: int) -> tuple[int, int]:
 
 
 @inline
-def _mixed(first: int, second: int) -> int:
+def mix(first: int, second: int) -> int:
     return multiply(first ^ multiply(second, _ODD), _GOLDEN)
 
 
 @inline
-def _first_place(mixed: int, table: Ints) -> int:
+def first_place(mixed: int, table: Ints) -> int:
     """Picks the place to probe first from the hash's highest bits, which depend on every byte."""
     return mixed >> 65 - bit_length(len(table)) & len(table) - 1
 
@@ -222,15 +221,3 @@ def note_rows(codes: Codes, rows: Ints) -> None:
     """Writes to rows[code] the number of some row that has the code."""
     for i in range(len(codes)):
         rows[codes[i]] = i
-
-
-@kernel()
-def has_leading_zero(text: Bytes) -> bool:
-    """Tells whether a 0 and another digit follow a delimiter, quote, space or line end anywhere."""
-    found = np.uint8(0)
-    for i in range(len(text) - 2):
-        before, after = text[i], text[i + 2]
-        starts_cell = (before <= _COMMA) | (before == _BAR)
-        is_digit = (after >= _ZERO) & (after <= _NINE)
-        found |= np.uint8(starts_cell & (text[i + 1] == _ZERO) & is_digit)
-    return bool(found)

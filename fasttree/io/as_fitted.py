@@ -1,0 +1,126 @@
+"""Reads a file's columns, batch by batch, in the types that they had when a tree was fitted."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from fasttree.data.cleaning import Cleaning, Spellings
+from fasttree.data.reading.fitted import UnreadableText, fitted_type, parse_booleans
+from fasttree.data.reading.groups import Groups
+from fasttree.data.reading.survey import Survey
+from fasttree.data.reading.traits import ColumnType, InDoubt, TraitCounts
+from fasttree.data.schema import Feature
+from fasttree.data.spelling.marks import SPACES
+from fasttree.io.grid import Grid, TableFile, reading_threads
+from fasttree.io.loader import without_missing_values
+from fasttree.io.options import ReadOptions
+from fasttree.threads import map_ahead
+
+Columns = dict[str, pl.Series]
+
+
+def read_as_fitted(
+    file: TableFile, sources: Mapping[str, Feature], cleaning: Cleaning | None, options: ReadOptions
+) -> Iterator[tuple[Grid, Columns]]:
+    """Yields each batch with its `sources`, converted and under the names of their features.
+
+    They are converted as the tree itself would, except where `options` says otherwise.
+    """
+    reader = _Reader(file, sources, cleaning or Cleaning(), options)
+    try:
+        for grid, columns, survey in reader.surveyed():
+            converted = survey.converted(reader.types_after(survey))
+            yield grid, columns | {column.name: column for column in converted}
+    except UnreadableText as error:
+        place = file.place(error.line)
+        raise UnreadableText(error.column, error.text, error.kind, error.line, place) from None
+
+
+class _Reader:
+    def __init__(
+        self,
+        file: TableFile,
+        sources: Mapping[str, Feature],
+        cleaning: Cleaning,
+        options: ReadOptions,
+    ) -> None:
+        self._file, self._sources, self._options = file, sources, options
+        self._features = {feature.name: feature for feature in sources.values()}
+        first_years = (
+            dict.fromkeys(self._features, options.first_year) if options.first_year else {}
+        )
+        self._cleaning = replace(
+            cleaning,
+            missing_values=(*cleaning.missing_values, *options.missing_value),
+            first_years={**cleaning.first_years, **first_years},
+        )
+        self._spellings = {
+            name: Spellings(
+                name, [v for v in feature.levels.tolist() if isinstance(v, str)], cleaning
+            )
+            for name, feature in self._features.items()
+            if feature.levels is not None and feature.holds == "words"
+        }
+        self._counts: dict[str, TraitCounts] = {}
+
+    def surveyed(self) -> Iterator[tuple[Grid, Columns, Survey]]:
+        return map_ahead(self._surveyed, self._file.grids(), reading_threads())
+
+    def _surveyed(self, grid: Grid) -> tuple[Grid, Columns, Survey]:
+        """Converts what needs no style, and surveys the text of numbers and dates."""
+        columns, to_parse, missing_values = {}, [], self._cleaning.missing_values
+        for source, feature in self._sources.items():
+            cells, name = grid.cells[source].alias(feature.name), feature.name
+            if cells.dtype in (pl.Categorical, pl.Enum) or (
+                cells.dtype.is_numeric() and name in self._spellings
+            ):
+                cells = cells.cast(pl.String)
+            if cells.dtype != pl.String:
+                columns[name] = without_missing_values(cells, missing_values)
+            elif name in self._spellings:
+                columns[name] = self._words(cells)
+            elif feature.holds == "booleans":
+                columns[name] = parse_booleans(cells, self._cleaning, grid.lines)
+            else:
+                to_parse.append(cells)
+        return grid, columns, Survey(to_parse, missing_values, grid.lines)
+
+    def _words(self, cells: pl.Series) -> pl.Series:
+        groups, read = Groups.of([cells]), self._spellings[cells.name].read
+        missing, texts = self._options.missing_value, groups.texts.to_list()
+        levels = [None if text.strip(SPACES) in missing else read(text) for text in texts]
+        if levels != texts:
+            # An empty text may be a level, but a null is not.
+            spread = groups.spread(pl.Series(levels, dtype=pl.String))[0]
+            return spread.zip_with(cells.is_not_null(), cells).alias(cells.name)
+        return cells
+
+    def types_after(self, survey: Survey) -> list[ColumnType]:
+        """Chooses the styles of a batch's columns by all the rows so far, or else by all rows."""
+        self._count(survey)
+        try:
+            return self._types(survey.names)
+        except InDoubt:
+            for *_, later in self.surveyed():
+                self._count(later)
+            return self._types(survey.names)
+
+    def _count(self, survey: Survey) -> None:
+        for name, counts in zip(survey.names, survey.counts, strict=True):
+            self._counts.setdefault(name, TraitCounts()).add(counts)
+
+    def _types(self, names: Sequence[str]) -> list[ColumnType]:
+        given = {"numbers": self._options.decimal, "dates": self._options.dates}
+        return [
+            fitted_type(
+                name,
+                self._counts[name],
+                holds,
+                self._cleaning,
+                given.get(holds),
+                self._file.delimiter,
+            )
+            for name in names
+            for holds in [self._features[name].holds]
+        ]

@@ -1,0 +1,222 @@
+"""Infers the type of each column of text from the traits of its cells, and reports any doubt."""
+
+from collections.abc import Collection, Sequence
+from functools import cache
+
+import polars as pl
+
+from fasttree.data.reading.survey import Survey
+from fasttree.data.reading.traits import (
+    ANY_KIND,
+    BARE_MONTH,
+    KINDS,
+    MARK,
+    RULES_OUT,
+    SHORT_YEAR,
+    WORD,
+    ColumnType,
+    Example,
+    InDoubt,
+    TraitCounts,
+    check_units,
+    styles_of,
+)
+from fasttree.data.spelling.dates import full_year, likeliest_first_year
+from fasttree.data.spelling.marks import FIRST_YEAR, SPACES
+from fasttree.errors import InputError
+from fasttree.io.grid import TableFile
+from fasttree.io.options import ReadOptions, notice
+from fasttree.kernels.encode.survey import (
+    CODE,
+    DOUBTFUL_COMMA,
+    FRACTION,
+    IN_DOUBT,
+    NO_PERCENTAGE,
+    NUMBER,
+)
+
+_SURE_YEARS = range(FIRST_YEAR, 2040)  # Nobody is surprised if two digits are read as these.
+
+
+@cache
+def _fitting(traits: int, decimal: str | None, dates: str | None) -> tuple[int, tuple[str, ...]]:
+    """Returns the kind that all cells with these traits fit, and the styles in which they do."""
+    if (kind := traits & ANY_KIND) not in KINDS:
+        return WORD, ()
+    given = {"numbers": decimal, "dates": dates}.get(KINDS[kind])
+    styles = tuple(style for style in styles_of(kind, given) if not traits & RULES_OUT[style])
+    return kind if styles else WORD, styles
+
+
+class Inference:
+    """Follows the columns `names` through a file. Those `as_classes` are categorical too."""
+
+    def __init__(
+        self, file: TableFile, names: list[str], options: ReadOptions, as_classes: Collection[str]
+    ) -> None:
+        self.names, self._file, self._options = names, file, options
+        self._categorical, self._numeric = {*options.categorical, *as_classes}, set(options.numeric)
+        self.counts = [TraitCounts() for _ in names]
+        self.types = [ColumnType(NUMBER)] * len(names)
+        self._shown: set[str | None] = set()
+
+    def add(self, later: Sequence[TraitCounts], is_last: bool) -> bool:
+        """Revises the types by a batch. Returns whether the earlier rows still read as they did."""
+        before, earlier = self.types, [counts.traits for counts in self.counts]
+        years = {j: self.counts[j].short_years() for j, t in enumerate(earlier) if t & SHORT_YEAR}
+        for counts, more in zip(self.counts, later, strict=True):
+            counts.add(more)
+        traits = [counts.traits for counts in self.counts]
+        fits = list(map(self._fit, self.names, traits))
+        # A decimal mark or date order that is certain in one column settles the doubt in another.
+        self._shown = {self._options.decimal, self._options.dates} | {
+            styles[0]
+            for name, (_, styles) in zip(self.names, fits, strict=True)
+            if len(styles) == 1 and name not in self._categorical
+        }
+        self.types = [self._type(j, traits[j], *fit, is_last) for j, fit in enumerate(fits)]
+        return all(
+            old == new or _read_alike(old, new, earlier[j], years.get(j, ()))
+            for j, (old, new) in enumerate(zip(before, self.types, strict=True))
+        )
+
+    def _fit(self, name: str, traits: int) -> tuple[int, tuple[str, ...]]:
+        if traits & CODE and name not in self._numeric:
+            return WORD, ()
+        return _fitting(traits, self._options.decimal, self._options.dates)
+
+    def _type(
+        self, j: int, traits: int, kind: int, styles: tuple[str, ...], is_last: bool
+    ) -> ColumnType:
+        name = self.names[j]
+        if name in self._numeric and kind != NUMBER:
+            return ColumnType(NUMBER)  # Either it has no values, or `check` will refuse it.
+        if kind == WORD:  # A column that has only NA so far is likely to get numbers.
+            return ColumnType(WORD if traits & ANY_KIND or is_last else NUMBER)
+        # Among categories only integers stay numbers: 1.1 and 1.10 may be different ones.
+        if name in self._categorical and (kind != NUMBER or traits & (FRACTION | IN_DOUBT)):
+            return ColumnType(WORD, styles[0] or ".")
+        style = self._settled(styles) or (styles[0] if traits & IN_DOUBT else "")
+        if not traits & SHORT_YEAR:
+            return ColumnType(kind, style)
+        first_year = self._options.first_year or likeliest_first_year(self.counts[j].short_years())
+        return ColumnType(kind, style, first_year)
+
+    def _settled(self, styles: tuple[str, ...]) -> str:
+        shown = styles if len(styles) == 1 else [style for style in styles if style in self._shown]
+        return shown[0] if len(shown) == 1 else ""
+
+    def check(self) -> None:
+        """Refuses the columns that the whole file leaves in doubt, or says what was assumed."""
+        assumed: dict[str, list[tuple[str, str]]] = {}
+        for j, (name, counts, found) in enumerate(
+            zip(self.names, self.counts, self.types, strict=True)
+        ):
+            traits = counts.traits
+            kind, styles = self._fit(name, traits)
+            if name in self._numeric and kind != NUMBER and traits & ANY_KIND:
+                raise self._misfit(name, NUMBER, self._likeliest(counts, [NUMBER])[2])
+            if found.kind == WORD:
+                if (mixed := self._mixed(j)) and mixed[2] <= 0.01 and not traits & BARE_MONTH:
+                    raise self._misfit(name, mixed[0], counts.misfits(*mixed[:2]))
+                if traits & CODE and name not in self._categorical and traits & ANY_KIND == NUMBER:
+                    assumed.setdefault("codes", []).append((name, counts.having(CODE).text))
+                continue
+            check_units(name, traits, f", or pass --categorical {name!r}")
+            if traits & IN_DOUBT and not self._settled(styles):
+                if self._is_in_doubt(kind, counts):
+                    raise InDoubt.of(name, KINDS[kind], counts.having(IN_DOUBT))
+                if traits & DOUBTFUL_COMMA:
+                    assumed.setdefault("thousands", []).append(
+                        (name, counts.having(DOUBTFUL_COMMA).text)
+                    )
+                elif self._file.delimiter not in ("", ","):
+                    assumed.setdefault("fractions", []).append((name, counts.having(IN_DOUBT).text))
+            if traits & SHORT_YEAR and not self._options.first_year:
+                years = sorted(full_year(year, found.first_year) for year in counts.short_years())
+                if years[0] not in _SURE_YEARS or years[-1] not in _SURE_YEARS:
+                    notice(
+                        f"In column {name!r}, two-digit years are read as {years[0]} to "
+                        f"{years[-1]}. --first-year says otherwise."
+                    )
+        for reading, ((name, text), *others) in assumed.items():
+            more = f" and {len(others)} more" * bool(others)
+            notice(f"In column {name!r}{more}, {text.strip(SPACES)!r} {_READINGS[reading]}")
+
+    def _is_in_doubt(self, kind: int, counts: TraitCounts) -> bool:
+        """Tells whether it would be rash to read 1.234 or "1,234" the English way."""
+        delimiter = self._file.delimiter
+        if kind != NUMBER or delimiter in (",", ";"):
+            return kind != NUMBER or delimiter == ";"
+        # Whoever writes three decimals does not write 987, but whoever marks thousands does.
+        has_integers = any(t & NO_PERCENTAGE and not t & IN_DOUBT for t in counts)
+        return bool(counts.traits & DOUBTFUL_COMMA or (delimiter and has_integers))
+
+    def _likeliest(self, counts: TraitCounts, kinds: Collection[int]) -> tuple[int, str, Example]:
+        """Returns the kind and style that most cells fit, and the cells that do not."""
+        given = {"numbers": self._options.decimal, "dates": self._options.dates}
+        tried = [
+            (kind, style) for kind in kinds for style in styles_of(kind, given.get(KINDS[kind]))
+        ]
+        return min(((*way, counts.misfits(*way)) for way in tried), key=lambda way: way[2].n_cells)
+
+    def _mixed(self, j: int) -> tuple[int, str, float] | None:
+        """For words among numbers or dates, returns that kind and style, and the words' share."""
+        counts = self.counts[j]
+        if (
+            not counts.traits & sum(KINDS)
+            or counts.traits & CODE
+            or self.names[j] in self._categorical
+        ):
+            return None
+        kind, style, misfits = self._likeliest(counts, KINDS)
+        share = misfits.n_cells / counts.having(ANY_KIND | MARK).n_cells
+        return (kind, style, share) if share < 0.5 else None
+
+    def check_words(self, tally: pl.DataFrame) -> None:
+        """Refuses a few words among varied numbers or dates, as likely typos. More get a notice."""
+        for j, name in enumerate(self.names):
+            if self.types[j].kind != WORD or not (mixed := self._mixed(j)):
+                continue
+            kind, style, share = mixed
+            misfits, texts = self.counts[j].misfits(kind, style), tally.filter(column=name)["text"]
+            distinct = Survey([texts], self._options.missing_value).counts[0]
+            n_odd = distinct.misfits(kind, style).n_cells
+            n_others = distinct.having(ANY_KIND).n_cells - n_odd
+            is_slip = (
+                n_others >= 5 and (share <= 0.1 or misfits.n_cells == 1) and n_others > 3 * n_odd
+            )
+            if is_slip and not distinct.traits & BARE_MONTH:  # 2012-13 may be a season.
+                raise self._misfit(name, kind, misfits)
+            if n_others > 10 or is_slip:
+                notice(
+                    f"{self._cited(name, kind, misfits)}, so every value is a category. "
+                    "--missing-value reads such text as missing."
+                )
+
+    def _cited(self, name: str, kind: int, example: Example) -> str:
+        place = self._file.place(example.line)
+        return f"Column {name!r} has {example.text.strip(SPACES)!r} in {place}, among {KINDS[kind]}"
+
+    def _misfit(self, name: str, kind: int, example: Example) -> InputError:
+        return InputError(
+            f"{self._cited(name, kind, example)}. Mend it; or pass "
+            f"--missing-value {example.text.strip(SPACES)!r} to read it as missing, "
+            f"or --categorical {name!r} to read every value as a category."
+        )
+
+
+_READINGS = {
+    "codes": "has a leading zero, so the values are categories. --numeric reads them as numbers.",
+    "thousands": "is read as thousands. --decimal , says otherwise.",
+    "fractions": "is read with a decimal point. --decimal , says otherwise.",
+}
+
+
+def _read_alike(old: ColumnType, new: ColumnType, traits: int, years: Collection[int]) -> bool:
+    """Tells whether cells with these traits and two-digit years get the same values as either."""
+    if old.kind != new.kind:
+        return not traits & (ANY_KIND | MARK * (WORD in (old.kind, new.kind)))
+    if old.kind != WORD and old.style != new.style and traits & IN_DOUBT:
+        return False
+    return all(full_year(y, old.first_year) == full_year(y, new.first_year) for y in years)

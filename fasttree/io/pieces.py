@@ -1,0 +1,149 @@
+"""Cuts delimited text into pieces of whole rows, in the regular form that polars reads rightly.
+
+In that form every line ends with a line feed, and a quote only opens a cell, closes it or is
+doubled. The csv module, which is slower but more forgiving, rewrites any other piece.
+"""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.arrays import Bytes, Mask
+from fasttree.errors import InputError
+from fasttree.io.options import SPACES_AND_TABS
+from fasttree.limits import MOST_ROW_BYTES
+
+TAB, LF, CR, SPACE, QUOTE = b'\t\n\r "'
+
+
+class Piece(NamedTuple):
+    text: bytes
+    delimiter: str
+    first_line: int
+    n_lines: int
+
+
+def pieces(blocks: Iterable[bytes], delimiter: str, line: int, name: str) -> Iterator[Piece]:
+    """Yields at least one piece. `line` is the number of the first line."""
+    rest, is_first = b"", True
+    for block in chain(filter(None, blocks), [None]):
+        text = rest + (b"\n" * bool(rest) if block is None else block)
+        end = max(text.rfind(b"\n"), text.rfind(b"\r", 0, -1)) + 1
+        regular, n_used = _regular(text[:end], delimiter, line)
+        if delimiter == SPACES_AND_TABS:
+            regular = _with_single_spaces(regular)
+        n_lines = int(np.count_nonzero(np.frombuffer(regular, np.uint8) == LF))
+        rest = text[n_used:]
+        if regular or (is_first and block is None):
+            yield Piece(regular, _character(delimiter), line, n_lines)
+            line, is_first = line + n_lines, False
+        if n_used < end and (block is None or len(rest) > MOST_ROW_BYTES):
+            raise _open_quote(line)
+        if len(rest) > MOST_ROW_BYTES:
+            raise long_row(line, name)
+
+
+def long_row(line: int, name: str) -> InputError:
+    return InputError(
+        f"Line {line} of {name} is longer than {MOST_ROW_BYTES // 10**6} MB, which is the limit "
+        "for a row and so for a cell. Shorten or remove it."
+    )
+
+
+def _open_quote(line: int) -> InputError:
+    return InputError(
+        f"Line {line} opens a quote that swallows the lines after it. "
+        "Close it, or write the cell in quotes with its own quote doubled."
+    )
+
+
+def _character(delimiter: str) -> str:
+    return " " if delimiter == SPACES_AND_TABS else delimiter
+
+
+def is_unquoted(text: Bytes) -> Mask:
+    """Tells of each byte of regular text whether it is outside quotes."""
+    is_quote = text == QUOTE
+    return ~np.logical_xor.accumulate(is_quote) if is_quote.any() else ~is_quote
+
+
+def _regular(lines: bytes, delimiter: str, line: int) -> tuple[bytes, int]:
+    """Returns the rows that no quote leaves open, and the number of bytes that they took."""
+    text = np.frombuffer(lines, np.uint8)
+    has_bare_returns = (
+        b"\r" in lines and (text.take(np.flatnonzero(text == CR) + 1, mode="clip") != LF).any()
+    )
+    if b'"' not in lines:
+        ended = lines.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if has_bare_returns else lines
+        return ended, len(lines)
+    quotes = np.flatnonzero(text == QUOTE)
+    before, after = text[quotes[::2] - 1], text[quotes[1::2] + 1]
+    is_edge, mark = np.zeros(256, bool), ord(_character(delimiter))
+    is_edge[[LF, CR, QUOTE, mark, TAB if delimiter == SPACES_AND_TABS else mark]] = True
+    # Two ditto marks look like one cell that starts and ends with the delimiter.
+    spans = quotes[: len(quotes) & ~1].reshape(-1, 2)
+    spans = spans[text[spans[:, 0] + 1] == mark]
+    may_be_ditto = ((text[spans[:, 1] - 1] == mark) & (np.diff(spans).ravel() > 2)).any()
+    if has_bare_returns or may_be_ditto or not (is_edge[before].all() and is_edge[after].all()):
+        return _rewritten(lines, delimiter, line)
+    if len(quotes) % 2:
+        lines = lines[: np.flatnonzero((text == LF) & is_unquoted(text)).max(initial=-1) + 1]
+    return lines, len(lines)
+
+
+def records(
+    text: bytes, delimiter: str, errors: str = "strict"
+) -> Iterator[tuple[list[str], list[str], bool]]:
+    """Yields each row's lines and cells, and whether the text ends inside one of its quotes."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
+    lines: list[str] = []
+    has_ended = False
+
+    def remembered() -> Iterator[str]:
+        nonlocal has_ended
+        for line in io.TextIOWrapper(io.BytesIO(text), "utf-8", errors, newline=""):
+            lines.append(line)
+            yield line.replace("\t", " ").strip() + "\n" if delimiter == SPACES_AND_TABS else line
+        has_ended = True
+
+    mark = _character(delimiter)
+    for cells in csv.reader(remembered(), delimiter=mark, skipinitialspace=delimiter != " "):
+        yield lines, cells, has_ended
+        lines = []
+
+
+def _rewritten(text: bytes, delimiter: str, line: int) -> tuple[bytes, int]:
+    written, n_used, mark = io.StringIO(), len(text), _character(delimiter)
+    writer = csv.writer(written, delimiter=mark)
+    for lines, cells, is_open in records(text, delimiter):
+        if is_open:
+            n_used -= len("".join(lines).encode())
+            break
+        if len(lines) > 1 and not _is_well_quoted(lines, cells, mark):
+            raise _open_quote(line)
+        writer.writerow(cells)
+        line += len(lines)
+    return written.getvalue().encode(), n_used
+
+
+def _is_well_quoted(lines: list[str], cells: list[str], mark: str) -> bool:
+    """Tells whether a row of several lines is well quoted, and not just between ditto marks."""
+    try:
+        list(csv.reader(lines, delimiter=mark, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return False
+    return not any("\n" in cell and cell[0] == cell[-1] == mark for cell in cells)
+
+
+def _with_single_spaces(regular: bytes) -> bytes:
+    """Leaves one space between two cells, and none at either end of a line."""
+    text = np.frombuffer(regular, np.uint8)
+    is_gap = ((text == SPACE) | (text == TAB) | (text == CR)) & is_unquoted(text)
+    kept = np.flatnonzero(~is_gap | ~np.roll(is_gap, -1))
+    text, is_gap = text[kept], is_gap[kept]
+    text[is_gap] = SPACE
+    return text[~(is_gap & ((np.roll(text, 1) == LF) | (np.roll(text, -1) == LF)))].tobytes()
