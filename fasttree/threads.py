@@ -136,14 +136,14 @@ def thread_map(function: Callable[[T], R], items: Sequence[T], n_threads: int) -
 
 
 def map_ahead(function: Callable[[T], R], items: Iterable[T], n_threads: int) -> Iterator[R]:
-    """Yields the results in order, while the threads work on as many of the next items."""
+    """Yields the results in order, while the threads work on a few of the next items."""
     from concurrent.futures import Future, ThreadPoolExecutor
 
     pending: list[Future[R]] = []
     with ThreadPoolExecutor(n_threads) as pool:
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > n_threads:
+            if len(pending) > 2 * n_threads:
                 yield pending.pop(0).result()
         while pending:
             yield pending.pop(0).result()

@@ -65,7 +65,7 @@ class _Reader:
         self._counts: dict[str, TraitCounts] = {}
 
     def surveyed(self) -> Iterator[tuple[Grid, Columns, Survey]]:
-        return map_ahead(self._surveyed, self._file.grids(), reading_threads())
+        return map_ahead(self._surveyed, self._file.grids({}), reading_threads())
 
     def _surveyed(self, grid: Grid) -> tuple[Grid, Columns, Survey]:
         """Converts what needs no style, and surveys the text of numbers and dates."""
@@ -87,14 +87,14 @@ class _Reader:
         return grid, columns, Survey(to_parse, missing_values, grid.lines)
 
     def _words(self, cells: pl.Series) -> pl.Series:
-        groups, read = Groups.of([cells]), self._spellings[cells.name].read
+        groups, read = Groups([cells]), self._spellings[cells.name].read
         missing, texts = self._options.missing_value, groups.texts.to_list()
-        levels = [None if text.strip(SPACES) in missing else read(text) for text in texts]
-        if levels != texts:
-            # An empty text may be a level, but a null is not.
-            spread = groups.spread(pl.Series(levels, dtype=pl.String))[0]
-            return spread.zip_with(cells.is_not_null(), cells).alias(cells.name)
-        return cells
+        levels = [
+            None if text is None or text.strip(SPACES) in missing else read(text) for text in texts
+        ]
+        if levels == texts:
+            return cells
+        return groups.spread(pl.Series(levels, dtype=pl.String))[0].alias(cells.name)
 
     def types_after(self, survey: Survey) -> list[ColumnType]:
         """Chooses the styles of a batch's columns by all the rows so far, or else by all rows."""

@@ -3,12 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from typing import NamedTuple
 
+import polars as pl
+
+from fasttree.data.reading.groups import unstacked
 from fasttree.errors import InputError
-from fasttree.io.grid import Grid, TableFile, reading_threads
+from fasttree.io.grid import Grid, Hints, TableFile, reading_threads
 from fasttree.io.header import (
     TOP_ROWS,
     Row,
@@ -32,7 +36,7 @@ _DELIMITERS = "\t;|,"  # A comma loses a tie, since it is the likeliest to be in
 _HINT = re.compile(rb'"?sep=(.)"?\r?\n')  # Excel reads such a first line as the delimiter.
 _ONE_NUMBER = re.compile(rb"(-?[\d.]+(,\d+)?)?")
 _FEWEST_ROWS, _TOP_BYTES = 12, 1 << 15
-_PIECE_ROWS = 1000  # Wide rows get longer pieces, since each column of a piece has a fixed cost.
+_WIDE_ROW_BYTES = 2000  # Wider rows get longer pieces, since each column of one has a fixed cost.
 
 
 class _Top(NamedTuple):
@@ -68,26 +72,34 @@ def open_delimited(content: Content, options: ReadOptions) -> TableFile:
 
     above = b"".join(row.text for row in top[: position + 1])
     row_bytes = len(below[0].text) if below else 0
-    piece_bytes = TUNING.piece_bytes * min(max(row_bytes * _PIECE_ROWS >> 21, 1), 8)
+    piece_bytes = TUNING.piece_bytes * min(max(row_bytes // _WIDE_ROW_BYTES, 1), 4)
 
-    def grids() -> Iterator[Grid]:
-        blocks = _after(content.text_blocks(piece_bytes), len(above))
-        parts = pieces(blocks, delimiter, len(above.splitlines()) + 1, name)
-        read = partial(read_piece, names, options.ragged, name)
+    def grids(hints: Hints) -> Iterator[Grid]:
+        blocks = _after(content.text_blocks(min(piece_bytes, 4 * HEAD_BYTES)), len(above))
+        parts = pieces(blocks, piece_bytes, delimiter, width, len(above.splitlines()) + 1, name)
+        read = partial(read_piece, names, hints, options.ragged, name)
         with content.decoding():
             yield from map_ahead(read, parts, reading_threads())
 
-    return TableFile(name, names, grids, "line", delimiter, may_be_blank(names, header, body))
+    file = TableFile(name, names, grids, "line", delimiter, may_be_blank(names, header, body))
+    if not content.is_packed and content.size < TUNING.piece_bytes // 4:
+        return file
+    rows = [row for row in body if len(row) == width and row != header][:-1]  # It may be a total.
+    cells = pl.Series(list(chain.from_iterable(zip(*rows, strict=True))), dtype=pl.String)
+    return replace(
+        file, top=pl.DataFrame(list(map(pl.Series.alias, unstacked(cells, width), names)))
+    )
 
 
 def _head(content: Content, n_above: int) -> bytes:
     """Returns enough whole lines to judge the file by."""
     head = b""
-    for block in content.text_blocks(4 * HEAD_BYTES):
+    for block in content.text_blocks(HEAD_BYTES):
         head += block
         lines = head.splitlines(keepends=True) if b"\n" in block or b"\r" in block else []
-        if sum(not REMARK.match(line) for line in lines) > _FEWEST_ROWS + n_above:
-            return head if len(block) < HEAD_BYTES else head[: len(head) - len(lines[-1])]
+        rows = filterfalse(REMARK.match, filter(bytes.strip, lines))
+        if any(islice(rows, _FEWEST_ROWS + n_above, None)):
+            return head if len(block) < HEAD_BYTES // 4 else head[: len(head) - len(lines[-1])]
         if len(head) > MOST_ROW_BYTES:
             if len(lines := head.splitlines(keepends=True)) < 3:
                 raise long_row(len(lines), content.name)

@@ -14,7 +14,7 @@ from fasttree.atomic import scratch_folder
 from fasttree.errors import InputError
 from fasttree.io.batches import Batches, collected
 from fasttree.io.delimited import open_delimited
-from fasttree.io.grid import Grid, TableFile
+from fasttree.io.grid import Grid, Hints, TableFile
 from fasttree.io.json_rows import STARTS_JSON, open_json
 from fasttree.io.options import ReadOptions
 from fasttree.io.parquet import STORED_INDEX, reading_with_polars, with_offsets_as_utc
@@ -88,7 +88,7 @@ def _opened(content: Content, options: ReadOptions, is_whole: bool) -> TableFile
 def _parquet(table: Batches, name: str, is_whole: bool) -> TableFile:
     names, n_rows = table.schema.names(), table.n_rows
 
-    def grids() -> Iterator[Grid]:
+    def grids(hints: Hints) -> Iterator[Grid]:
         n_done, step = 0, max(TUNING.scored_cells // max(len(names), 1), 1)
         rows = pl.concat(table.pieces)
         for start in range(0, n_rows or 1, max(n_rows, 1) if is_whole else step):

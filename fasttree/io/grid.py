@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,17 @@ from fasttree.io.batches import Batches
 from fasttree.threads import thread_count
 
 _MOST_THREADS = 4  # Each holds a batch, and polars spreads its own work over all cores.
+
+
+class Hint(NamedTuple):
+    """Says that a column of text has shown only plain numbers, so that polars may parse it."""
+
+    decimal: str  # It is empty if they are integers.
+    has_fractions: bool
+    missing_mark: str
+
+
+Hints = Mapping[str, Hint]
 
 
 @dataclass(frozen=True)
@@ -48,7 +60,9 @@ class TableFile:
     """An open file.
 
     Attributes:
-        grids: It reads the rows from the start, in at least one batch.
+        grids: It reads the rows from the start, in at least one batch. A column that has a hint may
+            come as numbers, in any batch where that loses nothing. Hints may change meanwhile.
+        top: Some of the first rows of a long delimited file, from which to take hints.
         unnamed: The columns that the header gives no name, and that may be blank.
         unit: What `Grid.lines` counts.
         delimiter: It is empty unless the file is delimited text.
@@ -59,10 +73,11 @@ class TableFile:
 
     name: str
     names: list[str]
-    grids: Callable[[], Iterator[Grid]]
+    grids: Callable[[Hints], Iterator[Grid]]
     unit: str = "row"
     delimiter: str = ""
     unnamed: Sequence[str] = ()
+    top: pl.DataFrame | None = None
     has_types: bool = False
     is_large: bool = False
     stored: Batches | None = None
@@ -72,7 +87,7 @@ class TableFile:
 
     def locate(self, row: int) -> str:
         """Says where a row is, by reading up to it."""
-        for grid in self.grids():
+        for grid in self.grids({}):
             if row < len(grid.lines):
                 break
             row -= len(grid.lines)
@@ -90,6 +105,6 @@ def nameless(column: pl.Series) -> pl.Series:
 
 def trimmed(column: pl.Series) -> pl.Series:
     """Returns the cells as text without outer spaces. A missing one is empty."""
-    if column.dtype != pl.String:
-        return nameless(column).is_null().replace_strict({True: "", False: "value"})
-    return nameless(column).str.strip_chars(SPACES).fill_null("")
+    if column.dtype == pl.Duration:
+        column = column.to_physical()
+    return nameless(column).cast(pl.String).str.strip_chars(SPACES).fill_null("")

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from itertools import pairwise, takewhile, zip_longest
+from collections.abc import Iterable, Sequence
+from itertools import pairwise, repeat, takewhile, zip_longest
 from statistics import median_high
 
 from fasttree.data.spelling.marks import MISSING_MARKS, SPACES
@@ -18,8 +18,8 @@ _MEASUREMENT = re.compile(r"[+-]?\d*[.,]\d+([eE][+-]?\d+)?")
 _MOST_NOTES = 10
 
 
-def trimmed_row(cells: Sequence[str | None]) -> list[str]:
-    return [cell.strip(SPACES) if cell else "" for cell in cells]
+def trimmed_row(cells: Iterable[str]) -> list[str]:
+    return list(map(str.strip, cells, repeat(SPACES)))
 
 
 def n_filled(row: Row) -> int:

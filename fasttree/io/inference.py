@@ -1,6 +1,6 @@
 """Infers the type of each column of text from the traits of its cells, and reports any doubt."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from functools import cache
 
 import polars as pl
@@ -9,8 +9,10 @@ from fasttree.data.reading.survey import Survey
 from fasttree.data.reading.traits import (
     ANY_KIND,
     BARE_MONTH,
+    FORMATTED,
     KINDS,
     MARK,
+    NO_EXAMPLE,
     RULES_OUT,
     SHORT_YEAR,
     WORD,
@@ -24,14 +26,17 @@ from fasttree.data.reading.traits import (
 from fasttree.data.spelling.dates import full_year, likeliest_first_year
 from fasttree.data.spelling.marks import FIRST_YEAR, SPACES
 from fasttree.errors import InputError
-from fasttree.io.grid import TableFile
+from fasttree.io.grid import Hint, TableFile
 from fasttree.io.options import ReadOptions, notice
 from fasttree.kernels.encode.survey import (
     CODE,
     DOUBTFUL_COMMA,
     FRACTION,
+    HUGE,
     IN_DOUBT,
     NO_PERCENTAGE,
+    NOT_FIRST_STYLE,
+    NOT_SECOND_STYLE,
     NUMBER,
 )
 
@@ -49,46 +54,87 @@ def _fitting(traits: int, decimal: str | None, dates: str | None) -> tuple[int, 
 
 
 class Inference:
-    """Follows the columns `names` through a file. Those `as_classes` are categorical too."""
+    """Follows the columns of text through a file. Those `as_classes` are categorical too.
 
-    def __init__(
-        self, file: TableFile, names: list[str], options: ReadOptions, as_classes: Collection[str]
-    ) -> None:
-        self.names, self._file, self._options = names, file, options
+    Attributes:
+        counts: The traits of each column's cells so far.
+        types: The type that they show.
+        hints: The columns that polars may parse by itself. It is changed in place.
+    """
+
+    def __init__(self, file: TableFile, options: ReadOptions, as_classes: Collection[str]) -> None:
+        self._file, self._options = file, options
         self._categorical, self._numeric = {*options.categorical, *as_classes}, set(options.numeric)
-        self.counts = [TraitCounts() for _ in names]
-        self.types = [ColumnType(NUMBER)] * len(names)
+        self.counts: dict[str, TraitCounts] = {}
+        self.types: dict[str, ColumnType] = {}
+        self.hints: dict[str, Hint] = {}
+        self._marks: dict[str, str] = {}
         self._shown: set[str | None] = set()
 
-    def add(self, later: Sequence[TraitCounts], is_last: bool) -> bool:
+    def add(self, survey: Survey, is_last: bool) -> bool:
         """Revises the types by a batch. Returns whether the earlier rows still read as they did."""
-        before, earlier = self.types, [counts.traits for counts in self.counts]
-        years = {j: self.counts[j].short_years() for j, t in enumerate(earlier) if t & SHORT_YEAR}
-        for counts, more in zip(self.counts, later, strict=True):
-            counts.add(more)
-        traits = [counts.traits for counts in self.counts]
-        fits = list(map(self._fit, self.names, traits))
+        earlier = {
+            name: (counts.traits, counts.short_years()) for name, counts in self.counts.items()
+        }
+        for name, counts in zip(survey.names, survey.counts, strict=True):
+            if self.counts.setdefault(name, counts) is not counts:
+                self.counts[name].add(counts)
+        fits = {name: self._fit(name, counts.traits) for name, counts in self.counts.items()}
         # A decimal mark or date order that is certain in one column settles the doubt in another.
         self._shown = {self._options.decimal, self._options.dates} | {
             styles[0]
-            for name, (_, styles) in zip(self.names, fits, strict=True)
+            for name, (_, styles) in fits.items()
             if len(styles) == 1 and name not in self._categorical
         }
-        self.types = [self._type(j, traits[j], *fit, is_last) for j, fit in enumerate(fits)]
+        before = self.types
+        self.types = {name: self._type(name, *fit, is_last) for name, fit in fits.items()}
         return all(
-            old == new or _read_alike(old, new, earlier[j], years.get(j, ()))
-            for j, (old, new) in enumerate(zip(before, self.types, strict=True))
+            old == self.types[name] or _read_alike(old, self.types[name], *earlier[name])
+            for name, old in before.items()
         )
+
+    def add_numbers(self, column: pl.Series) -> None:
+        """Counts the cells that polars parsed by a hint. They have no traits that are new."""
+        if n_cells := column.count():
+            self.counts[column.name].count(NUMBER, NO_EXAMPLE._replace(n_cells=n_cells))
+
+    def start_again(self) -> None:
+        """Keeps the traits and so the types, but forgets the rows, which will be read again."""
+        self.counts = {name: counts.uncounted() for name, counts in self.counts.items()}
+
+    def revise_hints(self, survey: Survey) -> None:
+        # A column that has had no missing value yet is likely to mark one as the others do.
+        self._marks |= survey.missing_marks()
+        usual_mark = next((self._marks[name] for name in self.hints if name in self._marks), "NA")
+        for name in survey.names:
+            traits = self.counts[name].traits
+            decimal = "," if traits & NOT_FIRST_STYLE else "." * bool(traits & NOT_SECOND_STYLE)
+            # Whatever else polars accepts must change neither the type nor the style.
+            if traits & FRACTION:
+                is_settled = bool(decimal)
+            else:
+                is_settled = not traits & IN_DOUBT and not (
+                    decimal and (traits & HUGE or name in self._categorical)
+                )
+            is_plain = traits & (NO_PERCENTAGE | FORMATTED | CODE) == NO_PERCENTAGE
+            if (
+                is_settled
+                and is_plain
+                and self._fit(name, traits)[0] == self.types[name].kind == NUMBER
+            ):
+                self.hints[name] = Hint(
+                    decimal, bool(traits & FRACTION), self._marks.get(name, usual_mark)
+                )
+            else:
+                self.hints.pop(name, None)
 
     def _fit(self, name: str, traits: int) -> tuple[int, tuple[str, ...]]:
         if traits & CODE and name not in self._numeric:
             return WORD, ()
         return _fitting(traits, self._options.decimal, self._options.dates)
 
-    def _type(
-        self, j: int, traits: int, kind: int, styles: tuple[str, ...], is_last: bool
-    ) -> ColumnType:
-        name = self.names[j]
+    def _type(self, name: str, kind: int, styles: tuple[str, ...], is_last: bool) -> ColumnType:
+        traits = self.counts[name].traits
         if name in self._numeric and kind != NUMBER:
             return ColumnType(NUMBER)  # Either it has no values, or `check` will refuse it.
         if kind == WORD:  # A column that has only NA so far is likely to get numbers.
@@ -99,26 +145,35 @@ class Inference:
         style = self._settled(styles) or (styles[0] if traits & IN_DOUBT else "")
         if not traits & SHORT_YEAR:
             return ColumnType(kind, style)
-        first_year = self._options.first_year or likeliest_first_year(self.counts[j].short_years())
+        first_year = self._options.first_year or likeliest_first_year(
+            self.counts[name].short_years()
+        )
         return ColumnType(kind, style, first_year)
 
     def _settled(self, styles: tuple[str, ...]) -> str:
         shown = styles if len(styles) == 1 else [style for style in styles if style in self._shown]
         return shown[0] if len(shown) == 1 else ""
 
+    def refuse_typos(self) -> None:
+        """Refuses the rare texts that keep a column from being numbers or dates."""
+        for name, counts in self.counts.items():
+            kind, misfits = NUMBER, NO_EXAMPLE
+            if name in self._numeric:
+                misfits = self._likeliest(counts, [NUMBER])[2]
+            elif (
+                (mixed := self._mixed(name)) and mixed[2] <= 0.01 and not counts.traits & BARE_MONTH
+            ):
+                kind, misfits = mixed[0], counts.misfits(*mixed[:2])
+            if misfits.text:  # Cells that polars parsed have no example, until the second reading.
+                raise self._misfit(name, kind, misfits)
+
     def check(self) -> None:
         """Refuses the columns that the whole file leaves in doubt, or says what was assumed."""
         assumed: dict[str, list[tuple[str, str]]] = {}
-        for j, (name, counts, found) in enumerate(
-            zip(self.names, self.counts, self.types, strict=True)
-        ):
-            traits = counts.traits
+        for name, counts in self.counts.items():
+            traits, found = counts.traits, self.types[name]
             kind, styles = self._fit(name, traits)
-            if name in self._numeric and kind != NUMBER and traits & ANY_KIND:
-                raise self._misfit(name, NUMBER, self._likeliest(counts, [NUMBER])[2])
             if found.kind == WORD:
-                if (mixed := self._mixed(j)) and mixed[2] <= 0.01 and not traits & BARE_MONTH:
-                    raise self._misfit(name, mixed[0], counts.misfits(*mixed[:2]))
                 if traits & CODE and name not in self._categorical and traits & ANY_KIND == NUMBER:
                     assumed.setdefault("codes", []).append((name, counts.having(CODE).text))
                 continue
@@ -160,26 +215,27 @@ class Inference:
         ]
         return min(((*way, counts.misfits(*way)) for way in tried), key=lambda way: way[2].n_cells)
 
-    def _mixed(self, j: int) -> tuple[int, str, float] | None:
+    def _mixed(self, name: str) -> tuple[int, str, float] | None:
         """For words among numbers or dates, returns that kind and style, and the words' share."""
-        counts = self.counts[j]
-        if (
-            not counts.traits & sum(KINDS)
-            or counts.traits & CODE
-            or self.names[j] in self._categorical
-        ):
+        counts = self.counts[name]
+        if self.types[name].kind != WORD or name in self._categorical:
+            return None
+        if counts.traits & CODE or not counts.traits & sum(KINDS):
             return None
         kind, style, misfits = self._likeliest(counts, KINDS)
-        share = misfits.n_cells / counts.having(ANY_KIND | MARK).n_cells
+        share = misfits.n_cells / counts.having(ANY_KIND).n_cells
         return (kind, style, share) if share < 0.5 else None
 
     def check_words(self, tally: pl.DataFrame) -> None:
         """Refuses a few words among varied numbers or dates, as likely typos. More get a notice."""
-        for j, name in enumerate(self.names):
-            if self.types[j].kind != WORD or not (mixed := self._mixed(j)):
+        for name, counts in self.counts.items():
+            if not (mixed := self._mixed(name)):
                 continue
             kind, style, share = mixed
-            misfits, texts = self.counts[j].misfits(kind, style), tally.filter(column=name)["text"]
+            misfits, texts = (
+                counts.misfits(kind, style),
+                tally.filter(column=name)["text"].unique(),
+            )
             distinct = Survey([texts], self._options.missing_value).counts[0]
             n_odd = distinct.misfits(kind, style).n_cells
             n_others = distinct.having(ANY_KIND).n_cells - n_odd

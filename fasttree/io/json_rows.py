@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from fasttree.errors import InputError
-from fasttree.io.grid import Grid, TableFile, nameless
+from fasttree.io.grid import Grid, Hints, TableFile, nameless
 from fasttree.io.parquet import reading_with_polars
 from fasttree.io.pieces import long_row
 from fasttree.io.sources import HEAD_BYTES, Content
@@ -49,7 +49,7 @@ def open_json(content: Content) -> TableFile:
     if len(set(names)) < len(names):
         raise InputError(f"{name} has a key with a dot that also names a nested value. Rename it.")
 
-    def grids() -> Iterator[Grid]:
+    def grids(hints: Hints) -> Iterator[Grid]:
         n_rows = 0
         for rows in parsed(schema=_as_text(paths)):
             cells = {title: _values(rows, keys) for title, keys in zip(names, paths, strict=True)}

@@ -3,25 +3,29 @@
 Each batch is surveyed, and converted to the types that the rows so far show. If a later batch
 changes how earlier cells read, as a code such as 042 does among numbers, the file is read once more
 with its final types. So no result depends on where the batches end.
+
+Once a column has shown only plain numbers, polars parses it without a survey, where that is safe.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from itertools import chain, pairwise
+from operator import or_
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from fasttree.data.cleaning import Cleaning, missing_dates, missing_numbers
 from fasttree.data.reading.survey import Survey
-from fasttree.data.reading.traits import SHORT_YEAR, WORD
+from fasttree.data.reading.traits import SHORT_YEAR, WORD, ColumnType
 from fasttree.io.batches import Batches
-from fasttree.io.grid import Grid, TableFile, nameless, reading_threads
+from fasttree.io.grid import Grid, Hints, TableFile, nameless, reading_threads
 from fasttree.io.inference import Inference
 from fasttree.io.options import ReadOptions
 from fasttree.io.spool import Spool, widened
-from fasttree.io.words import UNKNOWN, Words, merged, tally, tally_batch
+from fasttree.io.words import UNKNOWN, Tally, Words, merged, tally, tally_all
 from fasttree.kernels.encode.survey import NUMBER
 from fasttree.threads import map_ahead
 
@@ -75,73 +79,88 @@ def load(
 
     With `fold` as well, a table that is stored in batches with its types stays where it is.
     """
+    inference = Inference(file, options, as_classes)
     if fold and file.stored and not options.numeric:
         batches = file.stored.select(names)
         dtypes = dict(batches.schema)
         texts = [name for name in names if dtypes[name] == pl.String]
-        counts = fold(batches.select(texts), tally_batch, merged) if texts else None
-        inference = Inference(file, [], options, as_classes)
-        return _loaded(
-            batches, dtypes, inference, merged(tally([]) if counts is None else counts), options
+        counts = fold(batches.select(texts), tally_all, merged) if texts else None
+        return _loaded(batches, dtypes, inference, Tally(counts).counts(), options)
+
+    if file.top is not None:
+        inference.add(
+            survey := Survey(list(map(file.top.get_column, names)), options.missing_value), False
         )
-
-    grids = file.grids()
-    first = next(grids)
-    texts = [column.name for column in first.columns(names) if column.dtype == pl.String]
-    inferred = [name for name in texts if not file.has_types or name in options.numeric]
-    inference = Inference(file, inferred, options, as_classes)
-
-    def surveyed(grids: Iterator[Grid]) -> Iterator[tuple[Grid, Survey]]:
-        def survey(grid: Grid) -> tuple[Grid, Survey]:
-            return grid, Survey(grid.columns(inferred), options.missing_value, grid.lines)
-
-        return map_ahead(survey, grids, reading_threads())
-
-    table: _Converted | None = _Converted(names, texts, inference, Spool(folder))
-    for current, following in pairwise(chain(surveyed(chain([first], grids)), [None])):
-        assert current is not None
-        if not inference.add(current[1].counts, is_last=following is None):
-            table = None
-        if table:
-            table.add(*current)
+        inference.revise_hints(survey)
+    for has_final_types in (False, True):
+        inference.start_again()
+        spool, words, is_valid = Spool(folder), Tally(), True
+        for batch, following in pairwise(
+            chain(_surveyed(file, names, inference.hints, options), [None])
+        ):
+            assert batch is not None
+            is_valid &= inference.add(batch.survey, has_final_types or following is None)
+            for column in batch.numbers:
+                inference.add_numbers(column)
+            if file.top is not None:
+                inference.revise_hints(batch.survey)
+            if is_valid:
+                spool.add(_converted(batch, inference.types, words))
+            if folder:
+                words.compact()
+        inference.refuse_typos()
+        if is_valid:
+            break
     inference.check()
-    if table is None:
-        table = _Converted(names, texts, inference, Spool(folder))
-        for grid, survey in surveyed(file.grids()):
-            table.add(grid, survey)
-    counts = merged(*table.tallies)
-    inference.check_words(counts)
-    return _loaded(table.spool.batches(), table.spool.dtypes, inference, counts, options)
+    inference.check_words(counts := words.counts())
+    return _loaded(spool.batches(), spool.dtypes, inference, counts, options)
 
 
-class _Converted:
-    """Collects batches in the types that `inference` has so far, and tallies their words."""
+class _Batch(NamedTuple):
+    columns: dict[str, pl.Series]
+    survey: Survey  # It has the columns of text whose types are inferred.
+    numbers: list[pl.Series]  # polars has parsed these by their hints.
+    stored_words: list[pl.Series]  # The file says that these are text.
 
-    def __init__(
-        self, names: list[str], texts: list[str], inference: Inference, spool: Spool
-    ) -> None:
-        self._names, self._inference, self.spool = names, inference, spool
-        self._stored_words = sorted(set(texts).difference(inference.names))
-        self.tallies = [tally([])]
 
-    def add(self, grid: Grid, survey: Survey) -> None:
-        types, inferred = self._inference.types, self._inference.names
-        columns = survey.converted(types)
-        words = [j for j, found in enumerate(types) if found.kind == WORD]
-        # The survey has grouped the cells by text, except for those that look like numbers.
-        if grouped := [j for j in words if not survey.counts[j].traits & NUMBER]:
-            self.tallies.append(tally([columns[j] for j in grouped], survey.groups, grouped))
-        others = [columns[j] for j in words if survey.counts[j].traits & NUMBER]
-        if others := others + grid.columns(self._stored_words):
-            self.tallies.append(tally(others))
-        if self.spool.is_on_disk and sum(map(len, self.tallies)) > 4 * len(self.tallies[0]):
-            self.tallies = [merged(*self.tallies)]
-        converted = dict(zip(inferred, columns, strict=True))
-        self.spool.add(
-            pl.DataFrame(
-                [converted[name] if name in converted else grid.cells[name] for name in self._names]
-            )
+def _surveyed(
+    file: TableFile, names: list[str], hints: Hints, options: ReadOptions
+) -> Iterator[_Batch]:
+    def survey(grid: Grid) -> _Batch:
+        columns, texts, numbers, words = (
+            dict(zip(names, grid.columns(names), strict=True)),
+            [],
+            [],
+            [],
         )
+        for name, column in columns.items():
+            if column.dtype == pl.String:
+                (words if file.has_types and name not in options.numeric else texts).append(column)
+            elif file.delimiter:
+                columns[name] = without_missing_values(column, options.missing_value)
+                numbers.append(columns[name])
+        return _Batch(columns, Survey(texts, options.missing_value, grid.lines), numbers, words)
+
+    return map_ahead(survey, file.grids(hints), reading_threads())
+
+
+def _converted(batch: _Batch, types: Mapping[str, ColumnType], words: Tally) -> pl.DataFrame:
+    """Converts a batch, and adds its words to the tally."""
+    survey, ungrouped, grouped = batch.survey, list(batch.stored_words), []
+    for j, name in enumerate(survey.names):
+        # The survey has grouped the cells by their text, except for those that look like numbers.
+        if types[name].kind == WORD and survey.counts[j].traits & NUMBER:
+            ungrouped.append(batch.columns[name])
+        elif types[name].kind == WORD:
+            grouped.append(j)
+    if grouped:
+        words.add(tally(survey.groups, survey.names, grouped))
+    if ungrouped:
+        words.add(tally_all(ungrouped))
+    converted = zip(
+        survey.names, survey.converted([types[name] for name in survey.names]), strict=True
+    )
+    return pl.DataFrame(list((batch.columns | dict(converted)).values()))
 
 
 def _loaded(
@@ -151,7 +170,7 @@ def _loaded(
     counts: pl.DataFrame,
     options: ReadOptions,
 ) -> Loaded:
-    types = dict(zip(inference.names, inference.types, strict=True))
+    types = inference.types
     words = [name for name, found in types.items() if found.kind == WORD]
     with_unknowns = [name for name in words if name not in options.categorical]
     with_marks = [name for name in words if types[name].style]
@@ -162,7 +181,7 @@ def _loaded(
         found.spellings(),
         {
             name: types[name].first_year
-            for name, traits in zip(inference.names, inference.counts, strict=True)
+            for name, traits in inference.counts.items()
             if traits.traits & SHORT_YEAR and types[name].kind != WORD
         },
     )
@@ -172,11 +191,13 @@ def _loaded(
 
 def without_missing_values(cells: pl.Series, missing_values: Collection[str]) -> pl.Series:
     """Turns the `missing_values` into null in a typed column. -999 matches -999.0 as well."""
+    if not missing_values:
+        return cells
     name, cells = cells.name, nameless(cells)
     if cells.dtype.is_numeric() and missing_numbers(missing_values):
-        marks = pl.Series(missing_numbers(missing_values), dtype=pl.Float64)
         width = pl.Float32 if cells.dtype == pl.Float32 else pl.Float64
-        is_missing = cells.cast(width).is_in(marks.cast(width).implode())
+        floats, marks = cells.cast(width), pl.Series(missing_numbers(missing_values)).cast(width)
+        is_missing = reduce(or_, (floats == mark for mark in marks))
     elif cells.dtype in (pl.Date, pl.Datetime):
         dates = missing_dates(missing_values).view("i8").tolist()
         is_missing = cells.dt.epoch("us").is_in(dates)
@@ -184,7 +205,8 @@ def without_missing_values(cells: pl.Series, missing_values: Collection[str]) ->
         is_missing = cells.cast(pl.String).is_in(list(missing_values))
     else:
         return cells.alias(name)
-    cells = pl.select(pl.when(~is_missing).then(cells)).to_series()
+    if is_missing.any():
+        cells = pl.select(pl.when(~is_missing).then(cells)).to_series()
     if isinstance(cells.dtype, pl.Enum):
         levels = [level for level in cells.dtype.categories if level not in missing_values]
         cells = cells.cast(pl.Enum(levels))

@@ -21,30 +21,45 @@ TAB, LF, CR, SPACE, QUOTE = b'\t\n\r "'
 
 
 class Piece(NamedTuple):
+    """Its text starts with an extra line, from which polars takes the width and the compression."""
+
     text: bytes
     delimiter: str
     first_line: int
-    n_lines: int
+    n_lines: int  # These two leave the extra line out.
 
 
-def pieces(blocks: Iterable[bytes], delimiter: str, line: int, name: str) -> Iterator[Piece]:
-    """Yields at least one piece. `line` is the number of the first line."""
-    rest, is_first = b"", True
-    for block in chain(filter(None, blocks), [None]):
-        text = rest + (b"\n" * bool(rest) if block is None else block)
-        end = max(text.rfind(b"\n"), text.rfind(b"\r", 0, -1)) + 1
-        regular, n_used = _regular(text[:end], delimiter, line)
+def pieces(
+    blocks: Iterable[bytes], n_bytes: int, delimiter: str, width: int, line: int, name: str
+) -> Iterator[Piece]:
+    """Joins the blocks to at least one piece of about `n_bytes`. `line` is the first's number."""
+    extra = _character(delimiter).encode().join([b"1"] * width) + b"\n"
+    held, n_held, is_first = [extra], 0, True
+    for block in chain(blocks, [None]):
+        is_last = block is None
+        if block is None:
+            block = b"" if held[-1].endswith(b"\n") else b"\n"
+        end = max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1)) + 1
+        n_held += len(block)
+        if not is_last and (n_held < n_bytes or not end):
+            if n_held > n_bytes + MOST_ROW_BYTES:
+                raise long_row(line + sum(part.count(b"\n") for part in held) - 1, name)
+            held += [block] * bool(block)
+            continue
+        lines = b"".join([*held, block[:end]])
+        regular, n_used = _regular(lines, delimiter, line - 1)
         if delimiter == SPACES_AND_TABS:
             regular = _with_single_spaces(regular)
-        n_lines = int(np.count_nonzero(np.frombuffer(regular, np.uint8) == LF))
-        rest = text[n_used:]
-        if regular or (is_first and block is None):
+        n_lines = int(np.count_nonzero(np.frombuffer(regular, np.uint8) == LF)) - 1
+        if n_lines or (is_first and is_last):
             yield Piece(regular, _character(delimiter), line, n_lines)
             line, is_first = line + n_lines, False
-        if n_used < end and (block is None or len(rest) > MOST_ROW_BYTES):
+        held = [extra, *filter(None, [lines[n_used:], block[end:]])]
+        n_held = sum(map(len, held[1:]))
+        if n_used < len(lines) and (is_last or n_held > MOST_ROW_BYTES):
             raise _open_quote(line)
-        if len(rest) > MOST_ROW_BYTES:
-            raise long_row(line, name)
+        if n_used < len(lines):  # Until the quote closes, each try reads all of it again.
+            n_bytes = max(n_bytes, min(2 * n_held, MOST_ROW_BYTES))
 
 
 def long_row(line: int, name: str) -> InputError:

@@ -8,16 +8,19 @@ import numpy as np
 import polars as pl
 
 from fasttree.arrays import Ints
-from fasttree.io.grid import Grid, TableFile, trimmed
+from fasttree.data.spelling.marks import SPACES
+from fasttree.io.grid import Grid, Hints, TableFile, nameless, trimmed
 from fasttree.io.header import empty_file
 from fasttree.io.options import notice
 from fasttree.io.totals import judge_last_row
+
+_TRIED = 20
 
 
 def tidied(file: TableFile, every_row: bool) -> TableFile:
     """With `every_row`, rows of empty cells and a total stay."""
     unnamed = file.unnamed
-    for grid in file.grids() if unnamed else ():
+    for grid in file.grids({}) if unnamed else ():
         if not (unnamed := [name for name in unnamed if (trimmed(grid.cells[name]) == "").all()]):
             break
     names = [name for name in file.names if name not in unnamed]
@@ -30,18 +33,18 @@ def tidied(file: TableFile, every_row: bool) -> TableFile:
             said.add(message)
             notice(message)
 
-    def data_rows() -> Iterator[Grid]:
-        grids = file.grids()
+    def data_rows(hints: Hints) -> Iterator[Grid]:
+        grids = file.grids(hints)
         if unnamed:
             grids = (replace(grid, cells=pl.DataFrame(grid.columns(names))) for grid in grids)
-        return _data_rows(grids, every_row, file.unit, say_once)
+        yield from _data_rows(grids, every_row, file.unit, say_once)
 
-    def grids() -> Iterator[Grid]:
-        last = next(batches := data_rows())
+    def grids(hints: Hints) -> Iterator[Grid]:
+        last = next(batches := data_rows(hints))
         for grid in batches:
             yield last
             last = grid
-        if not every_row and (verdict := judge_last_row(last.cells, data_rows)):
+        if not every_row and (verdict := judge_last_row(last.cells, data_rows({}))):
             say_once(verdict.message)
             last = last.without([-1] * verdict.is_total)
         yield last
@@ -57,17 +60,16 @@ def _data_rows(
     n_left_out, first_lines = Counter[str](), dict[str, int]()
     for grid in grids:
         columns = grid.cells.get_columns()
-        first = trimmed(columns[0])
         if len(columns) > 1:
-            is_data = all(map(str.isdecimal, grid.cells.columns))
-            repeats = _rows_like(columns, first, [] if is_data else grid.cells.columns)
-            empty = _rows_like(columns, first, [] if every_row else [""] * len(columns))
+            names, suspects = grid.cells.columns, _may_be_idle(columns)
+            repeats = _rows_like(columns, suspects, [] if all(map(str.isdecimal, names)) else names)
+            empty = _rows_like(columns, suspects, [] if every_row else [""] * len(columns))
             grid = grid.without(repeats, "repeats of the header")
             grid = grid.without(empty - repeats.searchsorted(empty))
         for reason, lines in grid.left_out.items():
             n_left_out[reason] += len(lines)
             first_lines.setdefault(reason, lines[0])
-        if len(grid.lines) and (len(columns) > 1 or (first != "").any()):
+        if len(grid.lines) and (len(columns) > 1 or (trimmed(columns[0]) != "").any()):
             yield from (earlier for earlier in held if len(earlier.lines))
             held = [grid]
         elif len(grid.lines) or not held:
@@ -81,11 +83,23 @@ def _data_rows(
     yield last
 
 
-def _rows_like(columns: Sequence[pl.Series], first: pl.Series, texts: Sequence[str]) -> Ints:
-    """Finds the rows that have just these texts. The `first` column, trimmed, rules most out."""
-    rows = (first == texts[0]).arg_true() if texts else pl.Series(dtype=pl.UInt32)
-    for column, text in zip(columns[1:], texts[1:], strict=False):
+def _may_be_idle(columns: Sequence[pl.Series]) -> pl.Series:
+    """Finds the rows in which one cell may be blank or its name. Trimming would take longer."""
+    column = next((column for column in columns[:_TRIED] if column.dtype != pl.String), columns[0])
+    if column.dtype != pl.String:
+        return (
+            nameless(column).is_null().arg_true()
+            if column.has_nulls()
+            else pl.Series([], dtype=pl.UInt32)
+        )
+    is_suspect = pl.first().str.contains(f"^([{SPACES}]|$|{pl.escape_regex(column.name[:20])})")
+    return column.to_frame().select(is_suspect.fill_null(True).arg_true()).to_series()
+
+
+def _rows_like(columns: Sequence[pl.Series], rows: pl.Series, texts: Sequence[str]) -> Ints:
+    """Picks the rows that have just these texts, or none if there are no texts."""
+    for column, text in zip(columns, texts, strict=False):
         if rows.is_empty():
             break
         rows = rows.filter(trimmed(column.gather(rows)) == text)
-    return rows.to_numpy().astype(np.int64)
+    return np.array(rows.to_list() if texts else [], np.int64)

@@ -1,7 +1,7 @@
 """Spots a last row that adds up the others. A brand that is called Total is an ordinary row."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -51,7 +51,7 @@ class _Sum:
         return is_sum or 0 < rounding >= abs(self.total - parts / (self.n_known - 1))
 
 
-def judge_last_row(last: pl.DataFrame, grids: Callable[[], Iterator[Grid]]) -> Verdict | None:
+def judge_last_row(last: pl.DataFrame, grids: Iterator[Grid]) -> Verdict | None:
     """Returns None for an ordinary row. One that is called Total takes a pass over the `grids`."""
     if (
         last.width < 2
@@ -68,7 +68,7 @@ def judge_last_row(last: pl.DataFrame, grids: Callable[[], Iterator[Grid]]) -> V
         if total
     ]
     n_rows = n_named = 0
-    for grid in grids():
+    for grid in grids:
         n_rows += len(grid.cells)
         if (n_named := n_named + int((trimmed(grid.cells.to_series()) == name).sum())) > 1:
             return None

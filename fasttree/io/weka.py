@@ -47,7 +47,7 @@ def open_arff(text: str, name: str) -> TableFile:
         for (attribute, kind), cells in zip(table["attributes"], values, strict=True)
     ]
     grid = Grid.of(pl.DataFrame(columns))
-    return TableFile(name, grid.cells.columns, lambda: iter([grid]), "data row", has_types=True)
+    return TableFile(name, grid.cells.columns, lambda _: iter([grid]), "data row", has_types=True)
 
 
 def _column(name: str, kind: Any, cells: Any, date_format: str | None, file: str) -> pl.Series:

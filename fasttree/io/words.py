@@ -1,6 +1,6 @@
 """Cleans the columns of words by their distinct texts, which are tallied over all batches."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,37 +15,42 @@ UNKNOWN = "?"
 _PUNCTUATION = ".,;。"
 
 
-def tally(
-    columns: Sequence[pl.Series], groups: Groups | None = None, picked: Sequence[int] = ()
-) -> pl.DataFrame:
-    """Counts the cells of each column and text. A pair may stand in several rows, which add up.
-
-    If the columns are those `picked` from some that have their `groups` already, those serve.
-    """
-    if groups is None:
-        groups, picked = Groups.of(columns), range(len(columns))
-    position = np.full(len(groups.of_cells), -1)
-    position[picked] = np.arange(len(columns))
-    kept = np.flatnonzero(position[groups.columns] >= 0)
-    # Groups take a null for an empty text, so the nulls are subtracted again.
-    n_nulls = np.array([column.null_count() for column in columns], np.int64)
-    with_any = np.flatnonzero(n_nulls)
-    names = pl.Series([column.name for column in columns], dtype=pl.String)
+def tally(groups: Groups, names: Sequence[str], picked: Sequence[int]) -> pl.DataFrame:
+    """Counts the cells of each `picked` column and text. A pair may have several rows."""
+    is_picked = np.zeros(len(names), bool)
+    is_picked[picked] = True
+    kept = np.flatnonzero(is_picked[groups.columns])
+    columns = pl.Series("column", names, pl.String).gather(groups.columns[kept])
     return pl.DataFrame(
-        {
-            "column": names.gather(np.append(position[groups.columns[kept]], with_any)),
-            "text": groups.texts.gather(kept).extend_constant("", len(with_any)),
-            "n": np.append(groups.sizes[kept], -n_nulls[with_any]),
-        }
+        [columns, groups.texts.gather(kept).alias("text"), pl.Series("n", groups.sizes[kept])]
     )
 
 
-def tally_batch(batch: pl.DataFrame) -> pl.DataFrame:
-    return tally(batch.get_columns())
+def tally_all(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    columns = list(columns)
+    return tally(Groups(columns), [column.name for column in columns], range(len(columns)))
 
 
 def merged(*tallies: pl.DataFrame) -> pl.DataFrame:
-    return pl.concat(tallies).group_by("column", "text").sum().filter(pl.col("n") != 0)
+    return pl.concat(tallies).group_by("column", "text").sum()
+
+
+class Tally:
+    """Collects what `tally` gives for each batch."""
+
+    def __init__(self, first: pl.DataFrame | None = None) -> None:
+        self._parts = [] if first is None else [first]
+
+    def add(self, counts: pl.DataFrame) -> None:
+        self._parts.append(counts)
+
+    def compact(self) -> None:
+        """Merges the parts now and then, so that they take memory in step with the words."""
+        if self._parts and sum(map(len, self._parts)) > 4 * len(self._parts[0]):
+            self._parts = [merged(*self._parts)]
+
+    def counts(self) -> pl.DataFrame:
+        return pl.concat(self._parts or [tally_all([])])
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,9 @@ class Words:
         with_marks: Collection[str],
     ) -> "Words":
         """`?` is missing in the columns `with_unknowns`, and NA in those `with_marks`."""
-        meanings, columns = bare_texts(counts["text"], missing_values), counts["column"]
+        meanings, columns = counts["text"], counts["column"]
+        if missing_values or meanings.str.contains("^$|^[^!-~]|[^ -~]| $").any():
+            meanings = bare_texts(meanings, missing_values)
         if with_marks:
             meanings = with_nulls(meanings, is_mark(meanings) & columns.is_in(list(with_marks)))
         if (is_unknown := meanings == UNKNOWN).any():
@@ -76,10 +83,12 @@ class Words:
                 )
         counts = _with_usual_case(counts.with_columns(meaning=meanings))
         _report_punctuation(counts)
-        return Words(counts.filter(pl.col("meaning").ne_missing(pl.col("text"))).drop("n"))
+        return Words(counts.filter(pl.col("meaning").ne_missing(pl.col("text"))).drop("n").unique())
 
     def spellings(self) -> dict[str, dict[str, str]]:
         """Lists by column the trimmed texts that became another word."""
+        if self.changes.is_empty():
+            return {}
         changes = self.changes.with_columns(pl.col("text").str.strip_chars(SPACES))
         found: dict[str, dict[str, str]] = {}
         for column, text, meaning in sorted(
@@ -93,30 +102,33 @@ class Words:
         picked = [column for column in columns if column.name in changed]
         if not picked:
             return columns
-        groups, names = Groups.of(picked), [column.name for column in picked]
+        groups, names = Groups(picked), [column.name for column in picked]
         texts = pl.DataFrame(
             {"column": pl.Series(names).gather(groups.columns), "text": groups.texts}
         )
         changes = self.changes.with_columns(is_changed=True)
         texts = texts.join(changes, ["column", "text"], "left", maintain_order="left")
-        is_kept = pl.col("is_changed").is_null() & (pl.col("text") != "")
-        meanings = texts.select(pl.when(is_kept).then("text").otherwise("meaning")).to_series()
+        meanings = texts["meaning"].zip_with(texts["is_changed"].is_not_null(), groups.texts)
         cleaned = dict(zip(names, groups.spread(meanings), strict=True))
         return [cleaned.get(column.name, column).alias(column.name) for column in columns]
 
 
 def with_usual_spellings(table: pl.DataFrame) -> pl.DataFrame:
-    counts = merged(tally([column for column in table if column.dtype == pl.String]))
+    counts = tally_all(column for column in table if column.dtype == pl.String)
     return pl.DataFrame(Words.of(counts, (), (), ()).cleaned(table.get_columns()))
 
 
 def _with_usual_case(counts: pl.DataFrame) -> pl.DataFrame:
     """Gives the words that differ only in letter case their commonest spelling."""
-    folded = normalized(counts["meaning"], "NFKC").str.to_lowercase()
-    keys = counts.select("column", "meaning", key=folded.hash())
-    keys = keys.filter(pl.col("key").is_duplicated())
-    n_spellings = keys.group_by("column", "key").agg(pl.col("meaning").n_unique())
-    for name in n_spellings.filter(pl.col("meaning") > 1)["column"].unique().sort():
+    meanings = counts["meaning"]
+    keys = normalized(meanings, "NFKC").str.to_lowercase().hash().to_numpy()
+    ordered = np.sort(keys)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(repeated):
+        return counts
+    alike = counts.with_columns(key=keys).filter(pl.col("key").is_in(pl.Series(repeated).implode()))
+    alike = alike.unique(["column", "meaning"]).filter(pl.struct("column", "key").is_duplicated())
+    for name in sorted(set(alike["column"])):
         known = counts.filter(column=name).drop_nulls("meaning")
         n_rows = dict(known.group_by("meaning").agg(pl.col("n").sum()).rows())
         if usual := usual_spellings(case_variants(n_rows), n_rows):

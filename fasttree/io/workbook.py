@@ -5,6 +5,7 @@ import io
 import re
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 from xml.etree import ElementTree
 
@@ -43,23 +44,24 @@ def open_workbook(content: Content, options: ReadOptions) -> TableFile:
     rows = sheet.to_python(skip_empty_area=False)
     used = [i for i, row in enumerate(rows) if row.count("") < len(row)]
     n_top = used[: TOP_ROWS + (options.header_row or 0)][-1] + 1 if used else 0
-    top = [trimmed_row(list(map(_text, row))) for row in rows[:n_top]]
+    top = [trimmed_row(map(_text, row)) for row in rows[:n_top]]
     position = find_header(top, options.header_row, name)
     header, body = top[position] if position >= 0 else [], top[position + 1 :]
     names = column_names(header, len(top[0]))
     check_names(names, body, options.header_row is None, name)
     # A cell that is merged downwards holds for each of its rows. One merged across is a heading.
-    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
-        if position < first < len(rows) and column < len(names):
-            for row in rows[first + 1 : last + 1]:
-                row[column] = rows[first][column]
+    with suppress(calamine.MergedCellsNotLoaded, calamine.MergedCellsNotSupported):
+        for (first, column), (last, _) in sheet.merged_cell_ranges:
+            if position < first < len(rows) and column < len(names):
+                for row in rows[first + 1 : last + 1]:
+                    row[column] = rows[first][column]
     columns = list(zip(*rows[position + 1 :], strict=True)) or [()] * len(names)
     texts = "\n".join(cell for cells in columns for cell in cells if type(cell) is str)
     has_commas = options.decimal == "," or bool(re.search(r"(?m)^\W*[\d.]+,\d+\W*$", texts))
     missing = {"", *MISSING_MARKS, *map(str.lower, options.missing_value)}
     converted = [_column(cells, has_commas, missing) for cells in columns]
     grid = Grid.of(pl.DataFrame(dict(zip(names, converted, strict=True))), position + 2)
-    return TableFile(name, names, lambda: iter([grid]), unnamed=may_be_blank(names, header, body))
+    return TableFile(name, names, lambda _: iter([grid]), unnamed=may_be_blank(names, header, body))
 
 
 def _sheet(content: Content, wanted: str | int | None) -> Any:
@@ -72,10 +74,11 @@ def _sheet(content: Content, wanted: str | int | None) -> Any:
     names = book.sheet_names
 
     def loaded(title: str) -> Any:
+        has_merges = archive is None or "mimetype" not in archive.namelist()  # ODS tells of none.
         if archive and "xl/workbook.xml" in archive.namelist():
-            _check_extent(archive, title, content.name)
-        is_open_document = archive is not None and "mimetype" in archive.namelist()
-        return book.get_sheet_by_name(title, load_merged_cells=not is_open_document)
+            _check_extent(xml := _sheet_xml(archive, title), title, content.name)
+            has_merges = b"mergeCell" in xml  # To look for them, the reader parses it all again.
+        return book.get_sheet_by_name(title, load_merged_cells=has_merges)
 
     if wanted is None:
         visible = calamine.SheetVisibleEnum.Visible
@@ -91,14 +94,17 @@ def _sheet(content: Content, wanted: str | int | None) -> Any:
     raise InputError(f"{content.name} has no sheet {wanted!r}. Its sheets are {names}.")
 
 
-def _check_extent(archive: zipfile.ZipFile, title: str, name: str) -> None:
-    """Refuses a stray cell far from the others, since the reader holds every cell up to it."""
+def _sheet_xml(archive: zipfile.ZipFile, title: str) -> bytes:
     sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
     keys = next(sheet.attrib for sheet in sheets if sheet.get("name") == title)
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     key = next(value for attribute, value in keys.items() if attribute.endswith("}id"))
     target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
-    xml = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+    return archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+
+
+def _check_extent(xml: bytes, title: str, name: str) -> None:
+    """Refuses a stray cell far from the others, since the reader holds every cell up to it."""
     cells = pl.Series([xml.decode("latin-1")]).str.extract_all(_FILLED_CELL)[0].str.slice(4)
     if cells.is_empty():
         return
@@ -121,7 +127,10 @@ def _text(cell: Any) -> str:
 
 def _column(cells: Sequence[Any], has_commas: bool, missing: set[str]) -> pl.Series:
     """If the sheet `has_commas` as decimal marks, the number 1.234 must not look like 1,234."""
-    if dt.timedelta in set(map(type, cells)):
+    types = set(map(type, cells))
+    if types == {float} and not has_commas:
+        return pl.Series(cells).cast(pl.String).str.strip_suffix(".0")
+    if dt.timedelta in types:
         others = {_text(cell) for cell in cells if type(cell) is not dt.timedelta}
         if missing.issuperset(text.strip(SPACES).lower() for text in others):
             return pl.Series([cell if type(cell) is dt.timedelta else None for cell in cells])

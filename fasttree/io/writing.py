@@ -13,8 +13,7 @@ from typing import BinaryIO
 import polars as pl
 
 from fasttree.atomic import replacing, scratch_folder
-from fasttree.data.reading.groups import Groups, stacked
-from fasttree.data.reading.survey import plain_numbers
+from fasttree.data.reading.groups import Groups
 from fasttree.display.values import escaped
 from fasttree.errors import InputError
 from fasttree.io.batches import Batches
@@ -103,8 +102,7 @@ def _inert(batch: pl.DataFrame, is_terminal: bool) -> pl.DataFrame:
     """Returns the batch with only numbers, dates and harmless text."""
     columns = [_as_text(nameless(column)) for column in batch]
     texts = [j for j, column in enumerate(columns) if column.dtype == pl.String]
-    cells = stacked([columns[j] for j in texts])
-    groups = Groups(cells, len(texts), plain_numbers(cells)[1])
+    groups = Groups([columns[j] for j in texts], as_numbers=True)
     for j in {texts[k] for k in groups.columns[_is_formula(groups.texts).to_numpy()].tolist()}:
         columns[j] = ("'" + columns[j]).zip_with(_is_formula(columns[j]), columns[j])
     for j in texts * is_terminal:

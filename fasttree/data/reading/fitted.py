@@ -47,7 +47,7 @@ def parse_as_fitted(texts: pl.Series, holds: str, cleaning: Cleaning) -> pl.Seri
 
 
 def parse_booleans(column: pl.Series, cleaning: Cleaning, lines: Ints | None = None) -> pl.Series:
-    groups = Groups.of([column])
+    groups = Groups([column])
     texts = bare_texts(groups.texts, cleaning.missing_values)
     truths = texts.str.to_lowercase().replace_strict(
         _BOOLEANS, default=None, return_dtype=pl.Boolean

@@ -3,23 +3,21 @@
 All columns are stacked into one Series. So a wide table takes no more calls than a narrow one.
 """
 
+import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
 import polars as pl
 
-from fasttree.arrays import Int32s
+from fasttree.arrays import Floats, Int32s
 from fasttree.data.encode.arrow_views import views_of
 from fasttree.data.spelling.marks import MISSING_MARKS, SPACES
-from fasttree.kernels.encode.survey import group_cells
+from fasttree.kernels.encode.survey import NO_TEXT, describe_numbers, group_cells
 
 _HASH_PLACES = 1 << 16
-
-
-def stacked(columns: Sequence[pl.Series]) -> pl.Series:
-    """Joins columns of text into one chunk. Nulls are filled, as their views may point anywhere."""
-    cells = pl.concat([pl.Series("cells", [], pl.String), *columns], rechunk=True)
-    return cells.fill_null("").rechunk() if cells.has_nulls() else cells
+_SAMPLED_SHARES = np.arange(200) * (5**0.5 - 1) / 2 % 1  # They are spread evenly, with no period.
+_NUMBER = re.compile(r"(?m)^ *[-+]?[.,]?\d[-+.,\deE]* *$")
+_NO_CELLS = pl.Series("cells", [], pl.String)
 
 
 def unstacked(cells: pl.Series, n_columns: int) -> list[pl.Series]:
@@ -40,7 +38,7 @@ def normalized(texts: pl.Series, form: str) -> pl.Series:
 
 def is_mark(texts: pl.Series) -> pl.Series:
     """Tells which texts are NA or its like, and so are missing among numbers and dates."""
-    return texts.str.head(10).str.to_lowercase().is_in(list(MISSING_MARKS)).fill_null(False)
+    return texts.str.to_lowercase().is_in(list(MISSING_MARKS)).fill_null(False)
 
 
 def with_nulls(values: pl.Series, where: pl.Series) -> pl.Series:
@@ -48,22 +46,31 @@ def with_nulls(values: pl.Series, where: pl.Series) -> pl.Series:
 
 
 class Groups:
-    """The cells of `n_columns` stacked columns, in groups. A text may have more than one group.
+    """The cells of some columns of equal length, in groups. A text may have more than one group.
 
-    The cells of a column that have the same `traits`, other than 0, form one group.
+    With `as_numbers`, a column's plain numbers of the same traits form one group, unless they are
+    `excluded`.
 
     Attributes:
+        values: What polars parses each cell to, or NaN, with a row for each column.
         of_cells: Each cell's group, with a row for each column.
         texts: The text of each group's first cell.
         columns: Each group's column. Groups are in the order of their first cells.
         rows: The row of each group's first cell.
         sizes: Each group's number of cells.
-        traits: Each group's traits.
+        traits: The traits of each group of plain numbers, and 0 for any other.
     """
 
-    def __init__(self, cells: pl.Series, n_columns: int, traits: Int32s | None = None) -> None:
-        n_rows, n_groups = len(cells) // max(n_columns, 1), 0
-        traits = np.zeros(len(cells), np.int32) if traits is None else traits
+    def __init__(
+        self, columns: Sequence[pl.Series], as_numbers: bool = False, excluded: Sequence[float] = ()
+    ) -> None:
+        cells = pl.concat([_NO_CELLS, *columns], rechunk=True)
+        n_rows, n_groups = len(cells) // max(len(columns), 1), 0
+        traits = np.zeros(len(cells), np.int32)
+        if cells.has_nulls():  # The view of a null may point anywhere.
+            traits[cells.is_null().to_numpy()] = NO_TEXT
+        if as_numbers:
+            self.values = _plain_numbers(cells, excluded, traits).reshape(len(columns), n_rows)
         groups, firsts, sizes = (np.empty(len(cells), np.int32) for _ in range(3))
         recent = np.full(_HASH_PLACES, -1, np.int32)
         with views_of(cells) as chunks:
@@ -72,14 +79,28 @@ class Groups:
                     views, buffers, n_rows, traits, recent, groups, firsts, sizes
                 )
         firsts = firsts[:n_groups]
-        self.of_cells, self.texts = groups.reshape(n_columns, n_rows), cells.gather(firsts)
+        self.of_cells, self.texts = groups.reshape(len(columns), n_rows), cells.gather(firsts)
         self.columns, self.rows = np.divmod(firsts, max(n_rows, 1))
         self.sizes, self.traits = sizes[:n_groups].astype(np.int64), traits[firsts]
-
-    @staticmethod
-    def of(columns: Sequence[pl.Series]) -> "Groups":
-        return Groups(stacked(columns), len(columns))
+        self.traits[self.traits == NO_TEXT] = 0
 
     def spread(self, values: pl.Series) -> list[pl.Series]:
         """Makes the columns in which each cell has the value of its group."""
         return unstacked(values.gather(self.of_cells.ravel().view(np.uint32)), len(self.of_cells))
+
+
+def _plain_numbers(cells: pl.Series, excluded: Sequence[float], traits: Int32s) -> Floats:
+    """Parses the numbers that polars can, and writes their traits."""
+    # A number that is passed over here only takes longer, so a sample can say what is worth trying.
+    sample = cells.gather((_SAMPLED_SHARES * len(cells)).astype(np.uint32)[: len(cells)])
+    numbers = "".join(_NUMBER.findall("\n".join(text[:40] for text in sample.to_list() if text)))
+    if not numbers:
+        return np.broadcast_to(np.nan, len(cells))
+    if " " in numbers:
+        cells = cells.str.strip_chars(" ").rechunk()
+    digits = cells.str.replace(",", ".", literal=True) if "," in numbers else cells
+    values = digits.cast(pl.Float64, strict=False).to_numpy()
+    with views_of(cells) as chunks:
+        for _, views, buffers in chunks:
+            describe_numbers(views, buffers, values, np.array(excluded, float), traits)
+    return values

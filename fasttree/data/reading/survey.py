@@ -10,45 +10,34 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import polars as pl
 
-from fasttree.arrays import AnyArray, Floats, Int32s, Ints
+from fasttree.arrays import AnyArray, Floats, Ints
 from fasttree.data.cleaning import missing_dates, missing_numbers
-from fasttree.data.encode.arrow_views import views_of
 from fasttree.data.reading import traits as t
 from fasttree.data.reading.groups import (
     Groups,
     bare_texts,
     is_mark,
     normalized,
-    stacked,
     unstacked,
     with_nulls,
 )
 from fasttree.data.reading.traits import ColumnType, Example, TraitCounts
 from fasttree.data.spelling import dates, numbers
+from fasttree.data.spelling.marks import MISSING_MARKS
 from fasttree.kernels.encode import survey as k
 
-_SAMPLED_CELLS = 101
-_PADDED_NUMBER = re.compile(r"(?m)^( +[-+.,\d]+ *|[-+.,\d]+ +)$")
-_DECIMAL_COMMA = re.compile(r"(?m)^ *[-+]?\d+,\d+ *$")
 _HAS_ORDER = r"^\D*\d{1,2}[/-]\d{1,2}[/-]"
-
-
-def plain_numbers(cells: pl.Series, excluded: Sequence[float] = ()) -> tuple[Floats, Int32s]:
-    """Returns the values and traits of the stacked cells that polars can parse. Others have 0."""
-    # A cell that is passed over here only takes longer, so a sample can say what is worth trying.
-    places = np.random.default_rng(0).integers(
-        0, len(cells) or 1, _SAMPLED_CELLS * bool(len(cells))
-    )
-    sample = "\n".join(cells.gather(places).str.head(40))
-    if _PADDED_NUMBER.search(sample):
-        cells = cells.str.strip_chars(" ").rechunk()
-    digits = cells.str.replace(",", ".", literal=True) if _DECIMAL_COMMA.search(sample) else cells
-    values = digits.cast(pl.Float64, strict=False).to_numpy()
-    traits = np.empty(len(cells), np.int32)
-    with views_of(cells) as chunks:
-        for _, views, buffers in chunks:
-            k.describe_numbers(views, buffers, values, np.array(excluded, float), traits)
-    return values, traits
+# Any text that does not match this is a word: it is ASCII, and has letters where nothing else does.
+_MAY_BE_OTHER = "|".join(
+    [
+        r"^$|^[^!-~]|[^!-~]$|^[!-@]*$",
+        f"(?i-u:^(?:{'|'.join(map(re.escape, sorted(MISSING_MARKS)))})$)",
+        *(
+            f"(?:{pattern})"
+            for pattern in (numbers.MAY_BE_NUMBER, dates.MAY_BE_DATE, dates.MAY_BE_TIME)
+        ),
+    ]
+)
 
 
 class Survey:
@@ -61,29 +50,38 @@ class Survey:
         lines: Ints | None = None,
     ) -> None:
         self._columns, self._missing_values = columns, missing_values
-        self.names, cells = [column.name for column in columns], stacked(columns)
-        values, traits = plain_numbers(cells, missing_numbers(missing_values))
-        self.groups = groups = Groups(cells, len(columns), traits)
-        self._values = values.reshape(groups.of_cells.shape)
+        self.names = [column.name for column in columns]
+        self.groups = groups = Groups(columns, True, missing_numbers(missing_values))
         self._is_plain, self._traits = groups.traits > 0, groups.traits.copy()
         # For the groups that are not plain numbers: those of each kind, and what they parse to.
         self._parsed: dict[str, tuple[Ints, list[AnyArray] | list[pl.DataFrame]]] = {}
         if len(others := np.flatnonzero(~self._is_plain)):
-            self._describe(others, bare_texts(groups.texts.gather(others), missing_values))
-        self.counts = self._counts(np.arange(len(cells)) if lines is None else lines)
+            self._describe(others, groups.texts.gather(others))
+        self.counts = self._counts(np.arange(groups.of_cells.shape[1]) if lines is None else lines)
 
-    def _describe(self, others: Ints, texts: pl.Series) -> None:
-        self._traits[others] = t.WORD * texts.is_not_null().to_numpy()
-        self._traits[others[is_mark(texts).to_numpy()]] = t.MARK
-        texts = normalized(texts, "NFKC")
+    def _describe(self, groups: Ints, texts: pl.Series) -> None:
+        self._traits[groups] = t.WORD
+        text, missing = pl.first(), list(self._missing_values)
+        is_word = ~(text.str.contains(_MAY_BE_OTHER) | (text.is_in(missing) if missing else False))
+        is_word = texts.to_frame().select(is_word.fill_null(False)).to_series()
+        if is_word.all():
+            return
+        groups, texts = groups[~is_word.to_numpy()], texts.filter(~is_word)
+        texts = normalized(bare_texts(texts, missing), "NFKC")
+        self._traits[groups[texts.is_null().to_numpy()]] = 0
+        # Each kind is tried only on the texts that the earlier ones left.
         for pattern, describe in (
-            (numbers.MAY_BE_NUMBER, self._describe_numbers),
             (dates.MAY_BE_DATE, self._describe_dates),
+            (numbers.MAY_BE_NUMBER, self._describe_numbers),
             (dates.MAY_BE_TIME, self._describe_times),
         ):
-            if len(picked := texts.str.contains(pattern).arg_true().to_numpy()):
-                traits = describe(others[picked], texts.gather(picked))
-                self._traits[others[picked[traits > 0]]] = traits[traits > 0]
+            if (picked := texts.str.contains(pattern).fill_null(False)).any():
+                tried = groups[picked.to_numpy()]
+                traits = describe(tried, texts.filter(picked))
+                self._traits[tried[traits > 0]] = traits[traits > 0]
+                is_left = self._traits[groups] == t.WORD
+                groups, texts = groups[is_left], texts.filter(pl.Series(is_left))
+        self._traits[groups[is_mark(texts).to_numpy()]] = t.MARK
 
     def _describe_numbers(self, groups: Ints, texts: pl.Series) -> Ints:
         def matches(pattern: str) -> AnyArray:
@@ -103,7 +101,7 @@ class Survey:
             *((trait, matches(f"[{sign}]")) for sign, trait in t.CURRENCY.items()),
         ]:
             traits |= trait * holds
-        return (traits | k.NUMBER) * (value == value)
+        return (traits | k.NUMBER | t.FORMATTED) * (value == value)
 
     def _describe_dates(self, groups: Ints, texts: pl.Series) -> Ints:
         first = dates.parse_moments(texts, True)
@@ -132,11 +130,21 @@ class Survey:
         order = keys.argsort(kind="stable")
         starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
         firsts, sizes = order[starts], np.add.reduceat(groups.sizes[order], starts)
-        texts = groups.texts.gather(firsts).to_list()
+        texts = [text or "" for text in groups.texts.gather(firsts).to_list()]
         examples = map(Example, lines[groups.rows[firsts]].tolist(), texts, sizes.tolist())
         for key, example in zip(keys[firsts].tolist(), examples, strict=True):
-            counts[key >> 32][key & 0xFFFFFFFF] = example
+            counts[key >> 32].count(key & 0xFFFFFFFF, example)
         return counts
+
+    def missing_marks(self) -> dict[str, str]:
+        """Returns by column a text that stands for a missing value, if it has any."""
+        groups = np.flatnonzero((self._traits == 0) | (self._traits == t.MARK))
+        texts = self.groups.texts.gather(groups).to_list()
+        return {
+            self.names[j]: text
+            for j, text in zip(self.groups.columns[groups].tolist(), texts, strict=True)
+            if text
+        }
 
     def converted(self, types: Sequence[ColumnType]) -> list[pl.Series]:
         """Converts each column to the narrowest dtype for these cells. Words stay as they are."""
@@ -179,7 +187,7 @@ class Survey:
 
     def _floats(self, picked: list[int], style: str) -> Floats:
         """Returns a row of values for each of these columns."""
-        values, groups, traits = self._values[picked], self.groups, self._traits
+        values, groups, traits = self.groups.values[picked], self.groups, self._traits
         is_picked = np.zeros(len(self._columns), bool)
         is_picked[picked] = True
         is_picked = is_picked[groups.columns]

@@ -4,9 +4,8 @@ A column's type follows from the traits of its cells. These add up over the batc
 the type does not depend on where the batches end.
 """
 
+import sys
 from collections.abc import Iterable
-from functools import reduce
-from operator import or_
 from typing import NamedTuple
 
 from fasttree.data.spelling.marks import FIRST_YEAR, SPACES, STYLES
@@ -24,7 +23,10 @@ from fasttree.kernels.encode.survey import (
 
 # An empty cell has no traits. Dates share those of styles, with day-first as the first. Among them
 # FRACTION stands for nanoseconds, and HUGE for a date that those cannot count.
-WORD, MARK, DATE, ZONED_DATE, TIME, BARE_MONTH, PERCENTAGE = (N_TRAIT_SETS << k for k in range(7))
+WORD, MARK, DATE, ZONED_DATE, TIME = (N_TRAIT_SETS << k for k in range(5))
+BARE_MONTH = 2 * TIME  # It has only the digits of a year and a month.
+FORMATTED = 2 * BARE_MONTH  # It is a number that polars does not parse, such as $1,200.
+PERCENTAGE = 2 * FORMATTED
 CURRENCY = {sign: PERCENTAGE << k for k, sign in enumerate(CURRENCIES, 1)}
 SHORT_YEAR = 2 * max(CURRENCY.values())  # Above this bit, the traits hold the year's two digits.
 
@@ -57,6 +59,9 @@ class Example(NamedTuple):
     n_cells: int
 
 
+NO_EXAMPLE = Example(sys.maxsize, "", 0)
+
+
 class InDoubt(InputError):
     """A column has texts that mean another value in each style, and nothing shows which it has."""
 
@@ -69,15 +74,22 @@ class InDoubt(InputError):
 class TraitCounts(dict[int, Example]):
     """Has an example of each set of traits that a column's cells have."""
 
-    @property
-    def traits(self) -> int:
-        return reduce(or_, self, 0)
+    traits = 0  # These are all of them together.
 
-    def add(self, later: "TraitCounts") -> None:
-        for traits, example in later.items():
-            if earlier := self.get(traits):
-                example = Example(earlier.line, earlier.text, earlier.n_cells + example.n_cells)
-            self[traits] = example
+    def count(self, traits: int, example: Example) -> None:
+        if other := self.get(traits):
+            example = Example(*min(other, example)[:2], other.n_cells + example.n_cells)
+        self[traits], self.traits = example, self.traits | traits
+
+    def add(self, other: "TraitCounts") -> None:
+        for traits, example in other.items():
+            self.count(traits, example)
+
+    def uncounted(self) -> "TraitCounts":
+        """Returns the same traits without any cells, for rows that are still to be counted."""
+        counts = TraitCounts(dict.fromkeys(self, NO_EXAMPLE))
+        counts.traits = self.traits
+        return counts
 
     def having(self, trait: int) -> Example:
         return _together(example for traits, example in self.items() if traits & trait)
@@ -91,12 +103,14 @@ class TraitCounts(dict[int, Example]):
         )
 
     def short_years(self) -> set[int]:
+        if not self.traits & SHORT_YEAR:
+            return set()
         return {traits // (2 * SHORT_YEAR) for traits in self if traits & SHORT_YEAR}
 
 
 def _together(examples: Iterable[Example]) -> Example:
     examples = list(examples)
-    first = min(examples, default=Example(0, "", 0))
+    first = min(examples, default=NO_EXAMPLE)
     return first._replace(n_cells=sum(example.n_cells for example in examples))
 
 

@@ -6,6 +6,8 @@ and `buffers` that of the list of their buffers.
 
 import math
 
+import numpy as np
+
 from fasttree.arrays import Floats, Int32s
 from fasttree.kernels.encode.text import INLINE, VIEW, Texts, first_place, mix, text_at
 from fasttree.kernels.runtime.decorators import inline, kernel
@@ -21,6 +23,7 @@ FRACTION = 64  # It is not whole, in any style.
 HUGE = 128  # A float may not hold it exactly.
 NO_PERCENTAGE = 256  # It is not 0, which suits any unit, and has no percent sign.
 N_TRAIT_SETS = 512
+NO_TEXT = 2  # No number has just this bit, so it can stand for a null.
 
 EXACT_IN_FLOAT = 2.0**53
 _PLUS, _COMMA, _MINUS, _POINT, _ZERO = b"+,-.0"
@@ -31,9 +34,9 @@ _EACH_BYTE = 0x0101010101010101
 def describe_numbers(
     views: int, buffers: int, values: Floats, excluded: Floats, traits: Int32s
 ) -> None:
-    """Writes the traits of each cell that was parsed to a finite value. Any other cell gets 0.
+    """Writes the traits of each cell that was parsed to a finite value, unless that is `excluded`.
 
-    So does one whose value is `excluded`. A cell's decimal mark may have been a comma.
+    A cell's decimal mark may have been a comma.
     """
     texts = Texts(views, buffers, 0)
     for i in range(len(values)):
@@ -42,16 +45,12 @@ def describe_numbers(
         for other in range(len(excluded)):
             is_plain &= value != excluded[other]
         if not is_plain:
-            traits[i] = 0
             continue
         address, length = text_at(texts, VIEW, i)
-        traits[i] = (
-            _spelling_traits(address, length)
-            | select(abs(value) >= EXACT_IN_FLOAT, HUGE, 0)
-            | select(value != 0, NO_PERCENTAGE, 0)
-        )
-        if traits[i] & (IN_DOUBT | HUGE) == 0:
-            traits[i] |= select(value != int(value), FRACTION, 0)
+        found = _spelling_traits(address, length) | select(value != 0, NO_PERCENTAGE, 0)
+        is_fraction = (found & IN_DOUBT == 0) & (value != np.floor(value))
+        is_huge = abs(value) >= EXACT_IN_FLOAT
+        traits[i] = found | select(is_fraction, FRACTION, 0) | select(is_huge, HUGE, 0)
 
 
 @inline

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.arrays import CODE_TYPES, Bytes, Codes, Ints, Ints2D
+from fasttree.arrays import CODE_TYPES, Bytes, Codes, Int32s, Ints, Ints2D
 from fasttree.kernels.runtime.arrays import address_of, copy
 from fasttree.kernels.runtime.decorators import inline, kernel
 from fasttree.kernels.runtime.intrinsics import (
@@ -174,7 +174,7 @@ def mix(first: int, second: int) -> int:
 
 
 @inline
-def first_place(mixed: int, table: Ints) -> int:
+def first_place(mixed: int, table: Ints | Int32s) -> int:
     """Picks the place to probe first from the hash's highest bits, which depend on every byte."""
     return mixed >> 65 - bit_length(len(table)) & len(table) - 1
 
