@@ -55,6 +55,10 @@ def open_delimited(content: Content, options: ReadOptions) -> TableFile:
         top = _top_rows(head, delimiter, n_above)
     else:
         delimiter, top = _likeliest_delimiter(head, n_above)
+    usual = Counter(len(row.cells) for row in top if row.cells and not row.is_remark).most_common(1)
+    for i, row in enumerate(top):  # A row that starts with # but has the usual width is data.
+        if row.is_remark and (not usual or len(row.cells) == usual[0][0]):
+            top[i] = row._replace(is_remark=is_comment(row.text, delimiter, False))
     position = _header_position(top, bool(hint), options.header_row, name)
     header = top[position].cells if position >= 0 else []
     below = [row for row in top[position + 1 :] if any(row.cells)]
@@ -134,9 +138,8 @@ def _header_position(top: list[_Top], has_hint: bool, given: int | None, name: s
     first = next((i for i, row in enumerate(top) if any(rows[i]) and not row.is_remark), 0)
     if given is None and first:
         names, row = rows[first - 1], rows[first]
-        are_names = n_filled(names) - ("#" in names[:1]) == len(row) and (
-            has_number(row) or names[0] == "#" or not REMARK.match(top[first - 1].text)
-        )
+        is_apart = names[:1] == ["#"]
+        are_names = n_filled(names) - is_apart == len(row) and (is_apart or has_number(row))
         rows[: first - are_names] = [[]] * (first - are_names)
     return find_header(rows, given, name)
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -70,9 +71,13 @@ def _with_numbers(piece: Piece, names: list[str], hints: Hints) -> pl.DataFrame 
     ):
         return None
     dtypes = {j: pl.Float64() if hint.decimal else pl.Int64() for j, hint in hinted.items()}
-    missing = {str(j): hint.missing_mark for j, hint in hinted.items()}
+    # Comparing each cell with a mark takes long, and a search for one byte next to nothing.
+    is_present = cache(lambda mark: mark.encode()[:1] in piece.text and mark.encode() in piece.text)
+    missing = {str(j): h.missing_mark for j, h in hinted.items() if is_present(h.missing_mark)}
     try:
-        cells = _parsed(piece, names, dtypes, null_values=missing, decimal_comma="," in marks)
+        cells = _parsed(
+            piece, names, dtypes, null_values=missing or None, decimal_comma="," in marks
+        )
     except pl.exceptions.PolarsError:
         return None
     columns = cells.get_columns()
