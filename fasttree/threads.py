@@ -143,7 +143,7 @@ def map_ahead(function: Callable[[T], R], items: Iterable[T], n_threads: int) ->
     with ThreadPoolExecutor(n_threads) as pool:
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > 2 * n_threads:
+            if len(pending) > n_threads + 1:
                 yield pending.pop(0).result()
         while pending:
             yield pending.pop(0).result()

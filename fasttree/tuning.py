@@ -56,7 +56,7 @@ class Tuning:
     whole_file_cells: int = 100_000_000
     # So is a text file of more bytes than this.
     whole_file_bytes: int = 2 * 10**9
-    # A text file is parsed in pieces of about this many bytes, or more if its rows are long.
+    # A text file is parsed in pieces of about this many bytes, depending on its rows.
     piece_bytes: int = 1 << 22
     # A batch of a Parquet file has up to this many cells, when each is done with in turn.
     scored_cells: int = 1 << 22

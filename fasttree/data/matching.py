@@ -249,14 +249,21 @@ def _match_numbers(column: Values, feature: Feature) -> AnyArray:
     if feature.cuts is None and axis.ranked is None:
         return floats
     known = ~np.isnan(floats)
+    if axis.time_type is not None:
+        # A whole number of ticks is at most a threshold exactly if it is at most its whole ticks.
+        tick, limits = tick_length(axis.time_type), np.iinfo(np.int64)
+        keys = [] if feature.cuts is None else level_keys(feature.cuts)
+        ticks = [min(max(key // tick, limits.min), limits.max) for key in keys]
+        places = np.array(ticks, np.int64).searchsorted(
+            axis.exact_values(floats[known]).view(np.int64)
+        )
+        return with_missing(places.astype(np.float64), ~known, np.nan)
     if axis.ranked is None:
         values, ranks = np.unique(floats[known], return_inverse=True)
     else:
         values, ranks = axis.ranked, floats[known].astype(np.int64)
     # Python compares its integers and floats exactly, where NumPy would round one of them.
     exact = values.astype(object)
-    if axis.time_type is not None:
-        exact = values.astype(np.int64).astype(object) * tick_length(axis.time_type)
     if feature.cuts is None:
         placed = np.fromiter(map(_float_at_or_above, exact), np.float64, len(exact))
     else:

@@ -3,18 +3,20 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from fasttree.data.cleaning import Cleaning, Spellings
 from fasttree.data.reading.fitted import UnreadableText, fitted_type, parse_booleans
-from fasttree.data.reading.groups import Groups
+from fasttree.data.reading.groups import Groups, is_mark
 from fasttree.data.reading.survey import Survey
-from fasttree.data.reading.traits import ColumnType, InDoubt, TraitCounts
+from fasttree.data.reading.traits import FORMATTED, ColumnType, InDoubt, TraitCounts
 from fasttree.data.schema import Feature
 from fasttree.data.spelling.marks import SPACES
-from fasttree.io.grid import Grid, TableFile, reading_threads
+from fasttree.io.grid import Grid, TableFile, nameless, reading_threads
 from fasttree.io.loader import without_missing_values
 from fasttree.io.options import ReadOptions
+from fasttree.kernels.encode.survey import EXACT_IN_FLOAT, HUGE, NO_PERCENTAGE, NOT_SECOND_STYLE
 from fasttree.threads import map_ahead
 
 Columns = dict[str, pl.Series]
@@ -82,9 +84,30 @@ class _Reader:
                 columns[name] = self._words(cells)
             elif feature.holds == "booleans":
                 columns[name] = parse_booleans(cells, self._cleaning, grid.lines)
+            elif (numbers := self._plain_numbers(cells)) is not None:
+                columns[name] = without_missing_values(numbers, missing_values)
             else:
                 to_parse.append(cells)
         return grid, columns, Survey(to_parse, missing_values, grid.lines)
+
+    def _plain_numbers(self, cells: pl.Series) -> pl.Series | None:
+        """Casts the cells, if the rows so far leave nothing that their spelling could change."""
+        traits = self._counts.get(cells.name, TraitCounts()).traits
+        style = self._options.decimal or self._cleaning.styles.get(cells.name)
+        has_point = traits & NOT_SECOND_STYLE and style != ","
+        if not traits & NO_PERCENTAGE or traits & (HUGE | FORMATTED):
+            return None
+        numbers = nameless(cells).cast(pl.Float64 if has_point else pl.Int64, strict=False)
+        if (
+            has_point
+            and not np.abs(numbers.drop_nulls().to_numpy()).max(initial=0) < EXACT_IN_FLOAT
+        ):
+            return None
+        if numbers.null_count() > cells.null_count():
+            others = nameless(cells).filter(numbers.is_null()).drop_nulls().unique()
+            if not (is_mark(others) | others.is_in(self._cleaning.missing_values)).all():
+                return None
+        return numbers.alias(cells.name)
 
     def _words(self, cells: pl.Series) -> pl.Series:
         groups, read = Groups([cells]), self._spellings[cells.name].read

@@ -36,7 +36,7 @@ _DELIMITERS = "\t;|,"  # A comma loses a tie, since it is the likeliest to be in
 _HINT = re.compile(rb'"?sep=(.)"?\r?\n')  # Excel reads such a first line as the delimiter.
 _ONE_NUMBER = re.compile(rb"(-?[\d.]+(,\d+)?)?")
 _FEWEST_ROWS, _TOP_BYTES = 12, 1 << 15
-_WIDE_ROW_BYTES = 2000  # Wider rows get longer pieces, since each column of one has a fixed cost.
+_WIDE = 250  # columns
 
 
 class _Top(NamedTuple):
@@ -75,11 +75,12 @@ def open_delimited(content: Content, options: ReadOptions) -> TableFile:
     check_names(names, body, options.header_row is None, name)
 
     above = b"".join(row.text for row in top[: position + 1])
-    row_bytes = len(below[0].text) if below else 0
-    piece_bytes = TUNING.piece_bytes * min(max(row_bytes // _WIDE_ROW_BYTES, 1), 4)
+    # Short cells take the most memory for their bytes, and each column of a piece has a fixed cost.
+    cell_bytes = sum(len(row.text) for row in below) // max(len(below) * width, 1)
+    piece_bytes = TUNING.piece_bytes * min(cell_bytes + 1, 8) // 8 * min(width // _WIDE + 1, 4)
 
     def grids(hints: Hints) -> Iterator[Grid]:
-        blocks = _after(content.text_blocks(min(piece_bytes, 4 * HEAD_BYTES)), len(above))
+        blocks = _after(content.text_blocks(min(piece_bytes + 1, 4 * HEAD_BYTES)), len(above))
         parts = pieces(blocks, piece_bytes, delimiter, width, len(above.splitlines()) + 1, name)
         read = partial(read_piece, names, hints, options.ragged, name)
         with content.decoding():
@@ -180,7 +181,7 @@ def _likeliest_delimiter(head: bytes, n_above: int) -> tuple[str, list[_Top]]:
     fits = {delimiter: _fit(top[max(n_above - 1, 0) :]) for delimiter, top in tops.items()}
     best = max(fits, key=fits.__getitem__)
     for spaces in (SPACES_AND_TABS, " "):
-        if fits[best][0] < 1 and b" " in head:
+        if fits[best][0] < 1:
             tops[spaces] = _top_rows(head, spaces, n_above)
             fits[spaces] = _fit(top := tops[spaces][max(n_above - 1, 0) :])
             if fits[spaces][0] > fits[best][0] and _is_table(top, *fits[spaces]):
@@ -211,4 +212,4 @@ def _is_table(top: list[_Top], share: float, width: int) -> bool:
     has_names = any(
         len(row) in (width, max(width - 1, 2)) and not has_number(row) for row in islice(rows, 10)
     )
-    return share > 0.6 and (has_names or len(rows[0]) == width)
+    return share > 0.6 and (has_names or len(rows[0]) >= width)

@@ -18,6 +18,8 @@ from fasttree.io.options import SPACES_AND_TABS
 from fasttree.limits import MOST_ROW_BYTES
 
 TAB, LF, CR, SPACE, QUOTE = b'\t\n\r "'
+_OTHER_SPACES = "\xa0\u3000"  # Web pages and Chinese keyboards give these.
+_AS_SPACES = dict.fromkeys(map(ord, "\t" + _OTHER_SPACES), " ")
 
 
 class Piece(NamedTuple):
@@ -47,6 +49,7 @@ def pieces(
             held += [block] * bool(block)
             continue
         lines = b"".join([*held, block[:end]])
+        lines = _with_plain_spaces(lines) if delimiter == SPACES_AND_TABS else lines
         regular, n_used = _regular(lines, delimiter, line - 1)
         if delimiter == SPACES_AND_TABS:
             regular = _with_single_spaces(regular)
@@ -122,7 +125,9 @@ def records(
         nonlocal has_ended
         for line in io.TextIOWrapper(io.BytesIO(text), "utf-8", errors, newline=""):
             lines.append(line)
-            yield line.replace("\t", " ").strip() + "\n" if delimiter == SPACES_AND_TABS else line
+            yield (
+                line.translate(_AS_SPACES).strip() + "\n" if delimiter == SPACES_AND_TABS else line
+            )
         has_ended = True
 
     mark = _character(delimiter)
@@ -152,6 +157,12 @@ def _is_well_quoted(lines: list[str], cells: list[str], mark: str) -> bool:
     except csv.Error:
         return False
     return not any("\n" in cell and cell[0] == cell[-1] == mark for cell in cells)
+
+
+def _with_plain_spaces(lines: bytes) -> bytes:
+    for space in "" if lines.isascii() else _OTHER_SPACES:
+        lines = lines.replace(space.encode(), b" ")
+    return lines
 
 
 def _with_single_spaces(regular: bytes) -> bytes:

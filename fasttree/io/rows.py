@@ -19,7 +19,7 @@ from fasttree.kernels.encode.survey import EXACT_IN_FLOAT
 
 # A line that starts so is a comment, however many cells it seems to have.
 REMARK = re.compile(rb"#[ \t]+[A-Za-z\x80-\xff]")
-_COMMENT_SIGNS = (b"#", b"%", b"//", b"|")
+_COMMENT_SIGNS = (b"#", b"%", b"//", b"|", b"```")
 
 
 def is_comment(line: bytes, delimiter: str, is_ragged: bool) -> bool:

@@ -13,12 +13,14 @@ from typing import BinaryIO
 import polars as pl
 
 from fasttree.atomic import replacing, scratch_folder
+from fasttree.data.encode.arrow_views import views_of
 from fasttree.data.reading.groups import Groups
 from fasttree.display.values import escaped
 from fasttree.errors import InputError
 from fasttree.io.batches import Batches
 from fasttree.io.grid import nameless, reading_threads
 from fasttree.io.spool import Spool
+from fasttree.kernels.encode.formulas import may_have_formula
 from fasttree.threads import map_ahead
 
 _FORMULA = r"^[\s\ufeff]*[=+\-@\uff1d\uff0b\uff0d\uff20]|^[\t\r]"
@@ -101,13 +103,19 @@ def _system_errors() -> Iterator[None]:
 def _inert(batch: pl.DataFrame, is_terminal: bool) -> pl.DataFrame:
     """Returns the batch with only numbers, dates and harmless text."""
     columns = [_as_text(nameless(column)) for column in batch]
-    texts = [j for j, column in enumerate(columns) if column.dtype == pl.String]
-    groups = Groups([columns[j] for j in texts], as_numbers=True)
-    for j in {texts[k] for k in groups.columns[_is_formula(groups.texts).to_numpy()].tolist()}:
-        columns[j] = ("'" + columns[j]).zip_with(_is_formula(columns[j]), columns[j])
-    for j in texts * is_terminal:
-        columns[j] = pl.Series([text and escaped(text) for text in columns[j]], dtype=pl.String)
+    for j, column in enumerate(columns):
+        if column.dtype == pl.String and _has_formula(column):
+            columns[j] = ("'" + column).zip_with(_is_formula(column), column)
+        if column.dtype == pl.String and is_terminal:
+            columns[j] = pl.Series([text and escaped(text) for text in columns[j]], dtype=pl.String)
     return pl.DataFrame([column.alias(str(j)) for j, column in enumerate(columns)])
+
+
+def _has_formula(texts: pl.Series) -> bool:
+    with views_of(texts.drop_nulls()) as chunks:
+        if not any(may_have_formula(views, buffers, n) for n, views, buffers in chunks):
+            return False
+    return _is_formula(Groups([texts]).texts).any()
 
 
 def _as_text(column: pl.Series) -> pl.Series:

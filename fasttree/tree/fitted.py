@@ -200,13 +200,14 @@ class FittedTree:
 
     def unseen(self, X: Any) -> tuple[int, list[str]]:
         """Counts the rows with a level unseen in training, and names the columns where they are."""
+        tested = {j: self.features[j].levels for j in self.tested_columns}
+        n_levels = {j: len(levels) for j, levels in tested.items() if levels is not None}
+        if not any(n_levels.values()):
+            return 0, []
         walker = self.walker(X, -1)
         rows, names = np.zeros(walker.n_rows, bool), []
-        for j in self.tested_columns:
-            levels = self.features[j].levels
-            if levels is None or not len(levels):
-                continue
-            if (is_unseen := walker.cells.column(j) == len(levels)).any():
+        for j, unseen in n_levels.items():
+            if unseen and (is_unseen := walker.cells.column(j) == unseen).any():
                 rows |= is_unseen
                 names.append(self.features[j].name)
         return int(rows.sum()), names

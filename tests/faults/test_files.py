@@ -269,7 +269,7 @@ def test_other_layouts(name, second_row):
     assert [(title, values[1]) for title, values in table.items()] == list(second_row.items())
 
 
-@pytest.mark.parametrize("gap", [" ", "   ", " \t"])
+@pytest.mark.parametrize("gap", [" ", "   ", " \t", "\u3000"])
 @pytest.mark.parametrize("name", ["watermelon_2.0.csv", "watermelon_3.0.csv"])
 def test_the_melons_typed_with_spaces(name, gap):
     text = (ROOT / "fasttree" / "datasets" / name).read_text("utf-8")
