@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import count
+from itertools import chain, count, islice
 from numbers import Integral
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -137,8 +137,13 @@ def thread_map(function: Callable[[T], R], items: Sequence[T], n_threads: int) -
 
 def map_ahead(function: Callable[[T], R], items: Iterable[T], n_threads: int) -> Iterator[R]:
     """Yields the results in order, while the threads work on a few of the next items."""
+    if len(first := list(islice(items := iter(items), 2))) < 2:
+        yield from map(function, first)
+        return
+
     from concurrent.futures import Future, ThreadPoolExecutor
 
+    items = chain([first.pop(0), first.pop()], items)
     pending: list[Future[R]] = []
     with ThreadPoolExecutor(n_threads) as pool:
         for item in items:

@@ -1,6 +1,6 @@
 """Reads a file's columns, batch by batch, in the types that they had when a tree was fitted."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,13 +23,21 @@ Columns = dict[str, pl.Series]
 
 
 def read_as_fitted(
-    file: TableFile, sources: Mapping[str, Feature], cleaning: Cleaning | None, options: ReadOptions
+    file: TableFile,
+    sources: Mapping[str, Feature],
+    cleaning: Cleaning | None,
+    options: ReadOptions,
+    left_to_tree: Collection[str] = (),
 ) -> Iterator[tuple[Grid, Columns]]:
     """Yields each batch with its `sources`, converted and under the names of their features.
 
-    They are converted as the tree itself would, except where `options` says otherwise.
+    They are converted as the tree itself would, except where `options` says otherwise. Words
+    of the features `left_to_tree` may stay as they are, if the tree will clean them alike.
     """
-    reader = _Reader(file, sources, cleaning or Cleaning(), options)
+    is_alike = cleaning is not None and not options.missing_value
+    reader = _Reader(
+        file, sources, cleaning or Cleaning(), options, left_to_tree if is_alike else ()
+    )
     try:
         for grid, columns, survey in reader.surveyed():
             converted = survey.converted(reader.types_after(survey))
@@ -46,7 +54,9 @@ class _Reader:
         sources: Mapping[str, Feature],
         cleaning: Cleaning,
         options: ReadOptions,
+        left_to_tree: Collection[str],
     ) -> None:
+        self._left_to_tree = left_to_tree
         self._file, self._sources, self._options = file, sources, options
         self._features = {feature.name: feature for feature in sources.values()}
         first_years = (
@@ -81,7 +91,7 @@ class _Reader:
             if cells.dtype != pl.String:
                 columns[name] = without_missing_values(cells, missing_values)
             elif name in self._spellings:
-                columns[name] = self._words(cells)
+                columns[name] = cells if name in self._left_to_tree else self._words(cells)
             elif feature.holds == "booleans":
                 columns[name] = parse_booleans(cells, self._cleaning, grid.lines)
             elif (numbers := self._plain_numbers(cells)) is not None:

@@ -15,6 +15,7 @@ import numpy as np
 from fasttree.arrays import Bytes, Mask
 from fasttree.errors import InputError
 from fasttree.io.options import SPACES_AND_TABS
+from fasttree.kernels.encode.delimited import count_byte
 from fasttree.limits import MOST_ROW_BYTES
 
 TAB, LF, CR, SPACE, QUOTE = b'\t\n\r "'
@@ -53,7 +54,7 @@ def pieces(
         regular, n_used = _regular(lines, delimiter, line - 1)
         if delimiter == SPACES_AND_TABS:
             regular = _with_single_spaces(regular)
-        n_lines = int(np.count_nonzero(np.frombuffer(regular, np.uint8) == LF)) - 1
+        n_lines = count_byte(np.frombuffer(regular, np.uint8), LF) - 1
         if n_lines or (is_first and is_last):
             yield Piece(regular, _character(delimiter), line, n_lines)
             line, is_first = line + n_lines, False

@@ -14,7 +14,7 @@ from fasttree.errors import InputError
 from fasttree.io.grid import Grid, Hints, nameless
 from fasttree.io.header import trimmed_row
 from fasttree.io.pieces import CR, LF, Piece, is_unquoted, records
-from fasttree.kernels.encode.codes import count_codes
+from fasttree.kernels.encode.delimited import count_byte, count_codes
 from fasttree.kernels.encode.survey import EXACT_IN_FLOAT
 
 # A line that starts so is a comment, however many cells it seems to have.
@@ -40,7 +40,7 @@ def read_piece(names: list[str], hints: Hints, ragged: str | None, file: str, pi
         return _inspected(cells, ragged, file, piece)
     # polars fills a short row with nulls, and says nothing.
     has_short_rows = cells.to_series(width - 1).has_nulls() and (
-        b'"' in piece.text or np.count_nonzero(text == mark) != (len(cells) + 1) * (width - 1)
+        b'"' in piece.text or count_byte(text, mark) != (len(cells) + 1) * (width - 1)
     )
     has_remarks = b"#" in piece.text and b"\n#" in piece.text
     if has_short_rows or has_remarks or len(cells) != piece.n_lines:

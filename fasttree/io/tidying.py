@@ -10,11 +10,12 @@ import polars as pl
 from fasttree.arrays import Ints
 from fasttree.data.spelling.marks import SPACES
 from fasttree.io.grid import Grid, Hints, TableFile, nameless, trimmed
-from fasttree.io.header import empty_file
+from fasttree.io.header import empty_file, has_number
 from fasttree.io.options import notice
 from fasttree.io.totals import judge_last_row
 
-_TRIED = 20
+_TRIED = 20  # columns
+_NO_ROWS = pl.Series(dtype=pl.UInt32)
 
 
 def tidied(file: TableFile, every_row: bool) -> TableFile:
@@ -85,13 +86,12 @@ def _data_rows(
 
 def _may_be_idle(columns: Sequence[pl.Series]) -> pl.Series:
     """Finds the rows in which one cell may be blank or its name. Trimming would take longer."""
-    column = next((column for column in columns[:_TRIED] if column.dtype != pl.String), columns[0])
+    # A repeat of the header is no number, unless a name is, so polars has not parsed one.
+    column = min(
+        columns[:_TRIED], key=lambda column: (has_number([column.name]), column.dtype == pl.String)
+    )
     if column.dtype != pl.String:
-        return (
-            nameless(column).is_null().arg_true()
-            if column.has_nulls()
-            else pl.Series([], dtype=pl.UInt32)
-        )
+        return nameless(column).is_null().arg_true() if column.has_nulls() else _NO_ROWS
     is_suspect = pl.first().str.contains(f"^([{SPACES}]|$|{pl.escape_regex(column.name[:20])})")
     return column.to_frame().select(is_suspect.fill_null(True).arg_true()).to_series()
 

@@ -143,7 +143,7 @@ def _with_usual_case(counts: pl.DataFrame) -> pl.DataFrame:
 
 def _report_punctuation(counts: pl.DataFrame) -> None:
     """Points out words such as `low` and `low.`, which may or may not be one value."""
-    is_punctuated = counts["meaning"].str.contains(rf"\pL[{_PUNCTUATION}]$")
+    is_punctuated = counts["meaning"].str.contains(f"[^ -@][{_PUNCTUATION}]$")
     if not is_punctuated.any():
         return
     bare = pl.col("meaning").str.strip_chars_end(_PUNCTUATION)

@@ -112,7 +112,7 @@ def _inert(batch: pl.DataFrame, is_terminal: bool) -> pl.DataFrame:
 
 
 def _has_formula(texts: pl.Series) -> bool:
-    with views_of(texts.drop_nulls()) as chunks:
+    with views_of(texts.drop_nulls() if texts.has_nulls() else texts) as chunks:
         if not any(may_have_formula(views, buffers, n) for n, views, buffers in chunks):
             return False
     return _is_formula(Groups([texts]).texts).any()

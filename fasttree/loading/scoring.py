@@ -1,6 +1,5 @@
 """Reads a file for a tree that is fitted already, and predicts or scores it batch by batch."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -22,6 +21,7 @@ from fasttree.io.spool import Spool
 from fasttree.loading.columns import labelled_rows, name_in, report_unlabelled
 from fasttree.scores.evaluation import ClassScores, ValueScores
 from fasttree.tree.fitted import FittedTree
+from fasttree.tree.walking import Walker
 
 _LABELS_SHOWN = 5
 
@@ -64,19 +64,20 @@ def read_whole(
 
 def _batches_for(
     tree: FittedTree, file: TableFile, options: ReadOptions, further: Sequence[Feature] = ()
-) -> Iterator[tuple[Grid, dict[str, Any], dict[str, pl.Series]]]:
-    """Yields each batch, the tree's columns and those that were read. It reports unseen values."""
-    n_rows, n_unseen, with_unseen = 0, 0, Counter[str]()
+) -> Iterator[tuple[Grid, Walker, dict[str, pl.Series]]]:
+    """Yields each batch, its encoded rows and the columns as read, and reports unseen values."""
+    n_rows, n_unseen, with_unseen = 0, 0, set[str]()
     sources = sources_for(tree, file, further)
-    for grid, columns in read_as_fitted(file, sources, tree.cleaning, options):
+    names_fitted = [feature.name for feature in tree.features]
+    for grid, columns in read_as_fitted(file, sources, tree.cleaning, options, set(names_fitted)):
         blank = np.broadcast_to(np.nan, len(grid.lines))
-        X = {feature.name: columns.get(feature.name, blank) for feature in tree.features}
+        X = tree.walker({name: columns.get(name, blank) for name in names_fitted}, -1)
         n, names = tree.unseen(X)
         n_rows, n_unseen = n_rows + len(blank), n_unseen + n
         with_unseen.update(names)
         yield grid, X, columns
     if n_unseen:
-        shown = ", ".join(repr(f.name) for f in tree.features if f.name in with_unseen)
+        shown = ", ".join(repr(name) for name in names_fitted if name in with_unseen)
         notice(f"{n_unseen} of {n_rows} rows had values that the tree never saw, in {shown}.")
 
 

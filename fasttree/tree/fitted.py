@@ -213,7 +213,12 @@ class FittedTree:
         return int(rows.sum()), names
 
     def walker(self, X: Any, n_jobs: int | None) -> Walker:
-        """Encodes a table as the training table was, ready to be sent down the tree."""
+        """Encodes a table as the training table was, ready to be sent down the tree.
+
+        The other methods take the result in place of a table, which spares encoding it again.
+        """
+        if isinstance(X, Walker):
+            return X
         cells, n_rows = self._matcher.encode(X, n_jobs)
         n_threads = thread_count(n_jobs, CELLS_PER_ROW * n_rows)
         return Walker(cells, n_rows, *self._steps, self.node_weights, n_threads)

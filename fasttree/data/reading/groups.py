@@ -17,6 +17,7 @@ from fasttree.kernels.encode.survey import NO_TEXT, describe_numbers, group_cell
 _HASH_PLACES = 1 << 16
 _SAMPLED_SHARES = np.arange(200) * (5**0.5 - 1) / 2 % 1  # They are spread evenly, with no period.
 _NUMBER = re.compile(r"(?m)^ *[-+]?[.,]?\d[-+.,\deE]* *$")
+IS_MARK = f"^(?i)(?:{'|'.join(map(pl.escape_regex, sorted(MISSING_MARKS)))})$"
 _NO_CELLS = pl.Series("cells", [], pl.String)
 
 
@@ -38,7 +39,7 @@ def normalized(texts: pl.Series, form: str) -> pl.Series:
 
 def is_mark(texts: pl.Series) -> pl.Series:
     """Tells which texts are NA or its like, and so are missing among numbers and dates."""
-    return texts.str.to_lowercase().is_in(list(MISSING_MARKS)).fill_null(False)
+    return texts.str.contains(IS_MARK).fill_null(False)
 
 
 def with_nulls(values: pl.Series, where: pl.Series) -> pl.Series:

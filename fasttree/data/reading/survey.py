@@ -4,7 +4,6 @@ polars parses the numbers that are written as programs write them, and a kernel 
 Only the other texts, each about once, meet the patterns for currencies, thousands and dates.
 """
 
-import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -14,6 +13,7 @@ from fasttree.arrays import AnyArray, Floats, Ints
 from fasttree.data.cleaning import missing_dates, missing_numbers
 from fasttree.data.reading import traits as t
 from fasttree.data.reading.groups import (
+    IS_MARK,
     Groups,
     bare_texts,
     is_mark,
@@ -23,21 +23,11 @@ from fasttree.data.reading.groups import (
 )
 from fasttree.data.reading.traits import ColumnType, Example, TraitCounts
 from fasttree.data.spelling import dates, numbers
-from fasttree.data.spelling.marks import MISSING_MARKS
 from fasttree.kernels.encode import survey as k
 
-_HAS_ORDER = r"^\D*\d{1,2}[/-]\d{1,2}[/-]"
-# Any text that does not match this is a word: it is ASCII, and has letters where nothing else does.
-_MAY_BE_OTHER = "|".join(
-    [
-        r"^$|^[^!-~]|[^!-~]$|^[!-@]*$",
-        f"(?i-u:^(?:{'|'.join(map(re.escape, sorted(MISSING_MARKS)))})$)",
-        *(
-            f"(?:{pattern})"
-            for pattern in (numbers.MAY_BE_NUMBER, dates.MAY_BE_DATE, dates.MAY_BE_TIME)
-        ),
-    ]
-)
+_HAS_ORDER = "^[^0-9]*[0-9]{1,2}[/-][0-9]{1,2}[/-]"
+# Any text that does not match this is a word.
+_MAY_BE_OTHER = f"^[^A-Za-z]|[^!-~]$|^$|^(?i-u:inf|infinity)$|{dates.STARTS_WITH_NAME}|{IS_MARK}"
 
 
 class Survey:
@@ -68,20 +58,22 @@ class Survey:
             return
         groups, texts = groups[~is_word.to_numpy()], texts.filter(~is_word)
         texts = normalized(bare_texts(texts, missing), "NFKC")
+        self._traits[groups[is_mark(texts).to_numpy()]] = t.MARK
         self._traits[groups[texts.is_null().to_numpy()]] = 0
+        if not texts.str.contains("[0-9]|(?i-u:inf)").any():
+            return
         # Each kind is tried only on the texts that the earlier ones left.
         for pattern, describe in (
             (dates.MAY_BE_DATE, self._describe_dates),
             (numbers.MAY_BE_NUMBER, self._describe_numbers),
             (dates.MAY_BE_TIME, self._describe_times),
         ):
-            if (picked := texts.str.contains(pattern).fill_null(False)).any():
+            if not (is_left := self._traits[groups] == t.WORD).all():
+                groups, texts = groups[is_left], texts.filter(pl.Series(is_left))
+            if len(groups) and (picked := texts.str.contains(pattern)).any():
                 tried = groups[picked.to_numpy()]
                 traits = describe(tried, texts.filter(picked))
                 self._traits[tried[traits > 0]] = traits[traits > 0]
-                is_left = self._traits[groups] == t.WORD
-                groups, texts = groups[is_left], texts.filter(pl.Series(is_left))
-        self._traits[groups[is_mark(texts).to_numpy()]] = t.MARK
 
     def _describe_numbers(self, groups: Ints, texts: pl.Series) -> Ints:
         def matches(pattern: str) -> AnyArray:
@@ -112,7 +104,7 @@ class Survey:
         both = [parts["micros"].cast(pl.Float64).to_numpy() for parts in (first, second)]
         traits = _style_traits(*both)
         traits |= np.where(first["is_zoned"].to_numpy(), t.ZONED_DATE, t.DATE)
-        traits |= t.BARE_MONTH * texts.str.contains(r"^\d+[-/]\d+$").to_numpy()
+        traits |= t.BARE_MONTH * texts.str.contains("^[0-9]+[-/][0-9]+$").to_numpy()
         traits |= k.FRACTION * (first["nanos"].to_numpy() > 0)
         traits |= k.HUGE * (np.abs(np.fmax(*both)) >= 2**63 / 1000)  # It overflows in nanoseconds.
         years = first["short_year"].cast(pl.Int64)

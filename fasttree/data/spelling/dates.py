@@ -27,12 +27,14 @@ ISO_PATTERN = (
 )
 _END = r"($|[T, ].*)"
 _YEAR = r"((?:1[6-9]|2[01])\d\d)"  # Beside only a month, other numbers are likely codes.
-# These are quick to test, and any text that can be parsed matches them.
+# These are quick to compile and to test. Any normalised text that can be parsed matches them.
+_STARTS_MONTH = f"(?i-u:{'|'.join(_MONTHS)})"
+STARTS_WITH_NAME = f"^(?:{_STARTS_MONTH}|(?i-u:mon|tue|wed|thu|fri|sat|sun))[A-Za-z]*[-/., ]"
 MAY_BE_DATE = (
-    rf"(?i){_WEEKDAY[4:]}|^{_NAMED},?[ /-]\d|"
-    rf"^\d{{1,4}}(st|nd|rd|th)?[-/. 年] ?(\d{{1,2}}(\D|$)|\d{{4}}$|{_NAMED})"
+    f"{STARTS_WITH_NAME}|^[0-9]{{1,4}}(?i-u:st|nd|rd|th)?[-/. 年] ?"
+    f"(?:[0-9]{{1,2}}(?:[^0-9]|$)|[0-9]{{4}}$|{_STARTS_MONTH})"
 )
-MAY_BE_TIME = r"^\d{1,2}:\d\d"
+MAY_BE_TIME = "^[0-9]{1,2}:[0-9]{2}"
 
 # polars parses these shapes many times faster than `rewrites` does. Its formats are lax, so each
 # comes with a strict pattern.

@@ -5,8 +5,9 @@ import polars as pl
 CODE = r"^[+-]?0\d+$"  # A leading zero belongs to the value, as in a postcode.
 CURRENCIES = "$€£¥"
 _MONEY = f"[{CURRENCIES}]"
-# This is quick to test, and any text that `parse_numbers` reads matches it.
-MAY_BE_NUMBER = r"(?i)^\P{L}*\d\P{L}*(e\P{L}+)?$|^\P{L}*inf(inity)?\P{L}*$"
+# This is quick to compile and to test. Any normalised text that can be parsed matches it.
+_SIGN = f"[ -@{CURRENCIES}\u2212\u2019]"
+MAY_BE_NUMBER = f"^{_SIGN}*(?:[0-9]{_SIGN}*(?:[eE]{_SIGN}+)?|(?i-u:inf|infinity){_SIGN}*)$"
 
 
 def _digits(point: str) -> str:

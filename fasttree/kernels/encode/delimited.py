@@ -1,4 +1,4 @@
-"""Finds codes such as 042 in delimited text. A parser of numbers would take them for 42."""
+"""Counts what a parser of delimited text does not report: short rows, and codes such as 042."""
 
 import numpy as np
 
@@ -8,6 +8,18 @@ from fasttree.kernels.runtime.intrinsics import at
 
 _LF, _SPACE, _QUOTE, _PLUS, _MINUS, _SLASH, _ZERO, _NINE, _COLON = b'\n "+-/09:'
 _BLOCK = 512
+
+
+@kernel()
+def count_byte(text: Bytes, byte: int) -> int:
+    """Works as `bytes.count` does, but on many bytes at once and without the GIL."""
+    n_found, wanted = 0, np.uint8(byte)
+    for start in range(0, len(text), _BLOCK):
+        block, n_in_block = text[start : start + _BLOCK], np.int16(0)
+        for i in range(len(block)):
+            n_in_block = np.int16(n_in_block + (block[at(i)] == wanted))
+        n_found += int(n_in_block)
+    return n_found
 
 
 @kernel()
