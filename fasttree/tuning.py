@@ -52,6 +52,9 @@ class Tuning:
     part_cells: int = 1 << 24
     # One pass brings back up to this many cells of promising bins. With more, they are refined.
     fetched_cells: int = 1 << 22
+    # The first pass over a table in parts gives a numeric column up to this many bins.
+    # A stream, whose passes cost more, gets 8 times these bins and these cells.
+    grid_bins: int = 1 << 14
     # A file with more cells than this is read in parts.
     whole_file_cells: int = 100_000_000
     # So is a text file of more bytes than this.

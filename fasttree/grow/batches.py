@@ -81,13 +81,16 @@ def store_of(samples: NodeSamples) -> RowStore:
 
 
 def unshared(store: RowStore, nodes: Records) -> tuple[RowStore, Records]:
-    """Gives every node rows of its own. If some are shared, all are copied to a new store."""
+    """Gives every node rows of its own. If some are shared, all are copied to a new store.
+
+    That has no second half, which only a back end that divides rows in place needs.
+    """
     if not nodes["n_shared"].any():
         return store, nodes
     n_rows, nodes = nodes["n_rows"].sum(), nodes.copy()
     samples = NodeSamples(np.empty(n_rows, np.int64), np.empty(n_rows))
     gather_samples(store, nodes, samples)
-    return store_of(samples), nodes
+    return RowStore(samples, NO_SAMPLES), nodes
 
 
 def runs_of(loads: Floats) -> list[slice]:

@@ -9,7 +9,7 @@ import numpy as np
 from fasttree.arrays import Floats, Layout, Records, Stats
 from fasttree.data.cells import columns_with_missing
 from fasttree.data.dataset import Dataset
-from fasttree.grow.batches import Batch, unshared
+from fasttree.grow.batches import Batch, store_of, unshared
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment
 from fasttree.grow.settings import Settings
@@ -104,6 +104,7 @@ class MemoryBackend:
 
     def grow(self, batch: Batch) -> tuple[list[TreeFragment], Batch | None]:
         store, nodes = unshared(batch.rows, batch.nodes)
+        store = store if store is batch.rows else store_of(store.front)
         workspace = self._fine if nodes["is_fine"][0] else self.coarse
         n_rows, largest = int(nodes["n_rows"].sum()), int(nodes["n_rows"].max())
         grown, is_ample = self._node_buffer(batch, n_rows, largest)

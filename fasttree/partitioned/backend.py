@@ -16,7 +16,7 @@ from fasttree.data.counts import begins_run
 from fasttree.grow.batches import NO_SAMPLES, Batch, runs_of
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment
-from fasttree.kernels.core.records import LEAF, PENDING_NODE, Partition
+from fasttree.kernels.core.records import LEAF, PENDING_NODE, BinnedData, Partition
 from fasttree.kernels.grow.buffers import node_buffer
 from fasttree.kernels.grow.children import add_split, list_children
 from fasttree.kernels.split.best_split import choose_split
@@ -25,7 +25,7 @@ from fasttree.partitioned import workers
 from fasttree.partitioned.histograms import ColumnHistogram
 from fasttree.partitioned.on_dask import DaskParts
 from fasttree.partitioned.parts import Parts
-from fasttree.partitioned.search import NodeSearch, prepare
+from fasttree.partitioned.search import NodeSearch, refine
 from fasttree.partitioned.shards import Shard
 from fasttree.partitioned.summary import merged_moments
 from fasttree.tuning import TUNING
@@ -45,6 +45,14 @@ def totals_of(partition: Parts, regression: bool) -> Partition:
     return Partition(
         NO_SAMPLES, totals.starts.copy(), totals.stats.copy()
     )  # Dask may keep its own.
+
+
+def _lows_of(binned: BinnedData) -> Floats:
+    """Returns the least value that each bin can hold."""
+    with np.errstate(over="ignore", under="ignore"):
+        lows = np.nextafter(np.roll(binned.edges, 1), np.inf)
+    lows[binned.bin_offsets[:-1]] = -np.inf
+    return np.where(binned.is_single_valued, binned.edges, lows)
 
 
 class DaskBackend:
@@ -67,6 +75,7 @@ class DaskBackend:
         self._blank = self._bin_shard(
             Shard(Cells(columns, fit.n_codes.tolist()), *[np.empty(0)] * 4)
         )
+        self._lows = _lows_of(self._blank)
         # The levels of a column that is too wide for bins are counted below the other bins.
         self._wide = {j: int(n) for j, n in enumerate(fit.n_codes) if n > TUNING.max_bins}
         self._n_bins = len(self._blank.edges) + sum(self._wide.values()) + len(self._wide)
@@ -124,12 +133,14 @@ class DaskBackend:
         histograms = self._shards.fold(step, add, batch.rows, self._bins)
         assert histograms is not None
         searches = [self._search_of(batch, i, histograms[i]) for i in range(len(nodes))]
-        prepare(searches, params, self._shards, batch.rows)
+        beside = batch.rows, self._bins
+        fetch = refine(searches, params, partial(workers.locate, nodes), self._shards, *beside)
+        fetched = self._shards.fold(fetch.picking.fetch, add, *beside) if fetch.is_needed else None
         n_routes = int(np.minimum(nodes["n_rows"], self.fit.most_groups).sum())
         grown = node_buffer(batch.stats, 4 * len(nodes) + n_routes * params.multiway, n_routes)
         shares_rows = np.zeros(len(nodes), bool)
         for i, node_search in enumerate(searches):
-            binned, histogram, samples = node_search.binned()
+            binned, histogram, samples, _cells = fetch.opened(i, fetched or [])
             search, seed = node_search.buffers(binned), int(nodes["seed"][i])
             node = histogram, node_search.stats, samples, node_search.n_inexact, seed
             if choose_split(binned, params, *node, NO_LIMIT, search) != LEAF:
@@ -157,16 +168,13 @@ class DaskBackend:
         node, blank = batch.nodes[i], self._blank
         stats = batch.fragment.stats[node["position"]]
         columns = [
-            ColumnHistogram(blank.edges[bins], blank.is_single_valued[bins], histogram[bins])
+            ColumnHistogram(self._lows[bins], blank.edges[bins], histogram[bins])
             for bins in map(slice, blank.bin_offsets, blank.bin_offsets[1:])
         ]
         below = histogram[len(blank.edges) :]
         for j, n_levels in self._wide.items():
             n_bins = n_levels + 1
-            columns[j] = ColumnHistogram(np.zeros(n_bins), np.ones(n_bins, bool), below[:n_bins])
+            columns[j] = ColumnHistogram(np.zeros(n_bins), np.zeros(n_bins), below[:n_bins])
             below = below[n_bins:]
         inexact = int(node["n_rows"]) if self._is_weighted or not node["is_whole"] else 0
-        find = partial(workers.find, batch.nodes[i : i + 1])
-        return NodeSearch(
-            find, list(range(len(columns))), self._is_numeric, columns, stats, inexact
-        )
+        return NodeSearch(i, list(range(len(columns))), self._is_numeric, columns, stats, inexact)

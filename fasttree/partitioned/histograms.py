@@ -1,67 +1,68 @@
-"""Counts histograms with any number of bins, for columns that one-byte bins do not serve."""
+"""The histogram of one column at one node, whose promising bins can be replaced by finer ones."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree.arrays import Codes, Floats, Histogram, Mask, Stats, UInt32s
-from fasttree.histogram.binning import single_column_data
-from fasttree.histogram.counting import count_rows
-from fasttree.kernels.core.cells import FLOAT64, STORAGE
-from fasttree.kernels.core.records import NodeSamples
-from fasttree.kernels.histogram.placing import place_cells
-from fasttree.partitioned.shards import Shard
-
-_BLOCK_ROWS = 256
+from fasttree.arrays import AnyArray, Floats, Floats2D, Histogram, Ints, Mask
+from fasttree.kernels.histogram.grid import GREATEST, LEAST, ROWS
 
 
 @dataclass(frozen=True)
 class ColumnHistogram:
-    """The histogram of one column at one node. Its last bin is for missing values."""
+    """A bin has the values from its low to its high, both included. The last bin is for missing."""
 
-    edges: Floats
-    is_single_valued: Mask
+    lows: Floats
+    highs: Floats
     histogram: Histogram
-    lows: Floats | None = None  # It has the least value in each bin, if that is known.
 
     @staticmethod
-    def of_counted(histogram: Histogram, extremes: Floats) -> "ColumnHistogram":
-        """Leaves out the empty bins, and lowers each edge to the greatest value in its bin."""
-        used = histogram[:, -1] > 0
+    def of_counted(bins: Floats2D) -> "ColumnHistogram":
+        """Takes bounded stats, and leaves out the empty bins."""
+        used = bins[:, ROWS] > 0
         used[0], used[-1] = used[0] or not used[:-1].any(), True
-        lows, highs = extremes[used].T
-        return ColumnHistogram(highs.copy(), lows == highs, histogram[used], lows.copy())
+        bins = bins.compress(used, axis=0)
+        return ColumnHistogram(
+            bins[:, LEAST].copy(), bins[:, GREATEST].copy(), bins[:, :LEAST].copy()
+        )
 
-    def finer_edges(self, wanted: Mask, n_parts: int) -> Floats:
-        """Returns edges that also divide each wanted bin, always parting its extreme values."""
-        high = self.edges[wanted]
-        low = (np.append(-np.inf, self.edges[:-1]) if self.lows is None else self.lows)[wanted]
+    @property
+    def is_single_valued(self) -> Mask:
+        return self.lows == self.highs
+
+    @property
+    def n_rows(self) -> Floats:
+        return self.histogram[:, -1]
+
+    def divided(self, wanted: Ints, n_parts: Ints) -> tuple[Floats, Floats]:
+        """Cuts each wanted bin into about so many intervals, and returns their lows and highs.
+
+        A bin's extreme values are always parted, so that refining comes to an end.
+        """
+        lows, highs = self.lows[wanted], self.highs[wanted]
+        owner = np.repeat(np.arange(len(wanted)), n_parts)
+        steps = np.arange(len(owner)) - (n_parts.cumsum() - n_parts)[owner]
+        low, high, shares = lows[owner], highs[owner], steps / n_parts[owner]
         with np.errstate(all="ignore"):
-            shares = np.arange(1, n_parts)[:, None] / n_parts
-            evenly = low * (1 - shares) + high * shares
-            sign = (np.sign(low) + np.sign(high)) / 2
-            by_size = sign * np.sqrt(np.abs(low)) * np.sqrt(np.abs(high))  # the geometric mean
-            edges = np.concatenate(
-                [self.edges[:-1], low, np.nextafter(high, -np.inf), by_size, evenly.ravel()]
-            )
-        return np.unique(np.append(edges[edges == edges], np.inf))
+            cuts = low * (1 - shares) + high * shares
+            # Where a bin spans many magnitudes, every other cut is even in the floats' bits.
+            is_wide = ~(np.abs(high - low) < np.abs(low)) & (steps % 2 == 1)
+            first, last = (_ordered(ends[is_wide].view(np.int64)) / 2 for ends in (low, high))
+            halves = first + (last - first) * shares[is_wide]
+            cuts[is_wide] = _ordered(2 * halves.astype(np.int64)).view(np.float64)
+            cuts = cuts[(low <= cuts) & (cuts <= high)]
+            cuts = np.unique(np.concatenate([cuts, lows, np.nextafter(highs, -np.inf), highs]))
+            above_previous = np.append(-np.inf, np.nextafter(cuts[:-1], np.inf))
+        return np.maximum(above_previous, lows[highs.searchsorted(cuts)]), cuts
+
+    def refined(self, wanted: Ints, finer: Floats2D) -> "ColumnHistogram":
+        """Puts the bounded stats of finer bins in the place of the wanted ones."""
+        bins = np.delete(np.column_stack([self.histogram, self.lows, self.highs]), wanted, axis=0)
+        known = np.concatenate([bins[:-1], finer])
+        known = known.take(known[:, GREATEST].argsort(kind="stable"), axis=0)
+        return ColumnHistogram.of_counted(np.concatenate([known, bins[-1:]]))
 
 
-def place(shard: Shard, j: int, rows: NodeSamples, edges: Floats) -> tuple[UInt32s, Floats]:
-    """Returns each row's bin and each bin's extremes. No value may lie above the last edge."""
-    bins = np.empty(len(rows.packed_rows), np.uint32)
-    extremes = np.full((len(edges) + 1, 2), [np.inf, -np.inf])
-    place_cells(
-        shard.cells.layout, j, rows.packed_rows, edges, np.empty(_BLOCK_ROWS), bins, extremes
-    )
-    return bins, extremes
-
-
-def count_bins(
-    shard: Shard, rows: NodeSamples, bins: Codes, n_bins: int, stats: Stats
-) -> Histogram:
-    """Counts the `rows`, which are all of the shard's, by their `bins`. `stats` is the node's."""
-    layout = np.zeros((1, 4), np.int64)  # No cell is read, so a placeholder will do.
-    layout[:, STORAGE] = FLOAT64
-    binned = single_column_data(layout, bins, n_bins, shard.weights, shard.targets)
-    return count_rows(binned, rows, stats, 1)
+def _ordered(bits: AnyArray) -> Ints:
+    """Turns the bits of floats into integers that are in the floats' order, and back."""
+    return bits ^ (bits >> 63 & 2**63 - 1)

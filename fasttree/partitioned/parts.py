@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -10,8 +10,13 @@ _MERGED_FIRST = 16
 Step = Callable[..., Any]
 
 
+class StopPass(Exception):
+    """A step raises it to end a pass early. It reaches the caller, but is no failure."""
+
+
 class Parts(ABC):
     n_threads = 1  # A step may use this many on one part.
+    pass_cost = 1  # It is worth so many times the usual memory to spare a pass.
 
     @abstractmethod
     def then(self, step: Step) -> "Parts":
@@ -27,9 +32,17 @@ class Parts(ABC):
     ) -> T | None:
         """Calls `step` on each part with its counterparts in `others`, and merges in order."""
 
+    def accumulate(
+        self, add: Callable[..., T], merge: Callable[[T, T], T], *others: "Parts"
+    ) -> T | None:
+        """Is like `fold`, but `add` first takes the total so far or None, and may write to it."""
+        return self.fold(partial(add, None), merge, *others)
+
 
 class Stream(Parts):
     """Reads its parts again for each pass, and holds one at a time."""
+
+    pass_cost = 8
 
     def __init__(self, read: Callable[[], Iterator[Any]], n_threads: int) -> None:
         self.read, self.n_threads = read, n_threads
@@ -53,3 +66,11 @@ class Stream(Parts):
             if len(pending) == 2 and (n + 1) % _MERGED_FIRST == 0:
                 pending = [merge(*pending)]
         return reduce(merge, pending) if pending else None
+
+    def accumulate(
+        self, add: Callable[..., T], merge: Callable[[T, T], T], *others: Parts
+    ) -> T | None:
+        total = None
+        for part in self.read():
+            total = add(total, part)
+        return total

@@ -1,41 +1,43 @@
-"""Scans a table in parts. Categorical columns take one pass, and numeric ones a few more."""
+"""Scans a table in parts. One pass counts all columns, and another settles the thresholds."""
 
-import math
 from functools import partial
 
 import numpy as np
 
-from fasttree.arrays import WEIGHT, Floats, Ints, Stats
+from fasttree.arrays import WEIGHT, Ints, Stats
 from fasttree.criteria import CRITERIA, is_regression
 from fasttree.data.counts import Counts
 from fasttree.data.description import Description
-from fasttree.data.encode.categories import Levels
-from fasttree.data.target import ContinuousTarget
+from fasttree.grow.batches import NO_SAMPLES, root_nodes
+from fasttree.histogram.binning import single_column_data
+from fasttree.kernels.core.records import RowStore
 from fasttree.kernels.split.scanning import ScannedRows, Thresholds, search_bins
-from fasttree.partitioned.encodings import united
+from fasttree.partitioned.first_pass import TargetIsAmount, count_table
 from fasttree.partitioned.histograms import ColumnHistogram
 from fasttree.partitioned.parts import Parts
-from fasttree.partitioned.search import NodeSearch, all_of, prepare, recount
+from fasttree.partitioned.picking import FetchedCells, NodeRows, Picking
+from fasttree.partitioned.search import NodeSearch, refine
 from fasttree.partitioned.shards import Shard, shards_of
-from fasttree.partitioned.summary import MISSING_ROWS, SQUARED_WEIGHT, TableSummary, summarise_table
+from fasttree.partitioned.summary import MISSING_ROWS, SQUARED_WEIGHT, TableSummary
 from fasttree.partitioned.tally import Tally
 from fasttree.progress import begin
 from fasttree.scores.identifiers import Numbering, describing_columns
 from fasttree.scores.numeric import no_thresholds, scan_params
 from fasttree.scores.repeats import COUNTS, ROWS, RowSketch, may_be_counts
 from fasttree.scores.statistics import ScanStatistics, with_thresholds
-from fasttree.tuning import TUNING
+from fasttree.threads import thread_map
+
+_SEARCHES_AT_ONCE = 2  # Each may need hundreds of megabytes.
 
 
 def gather_parts(parts: Parts, criterion: str, repeats: str) -> tuple[Description, ScanStatistics]:
     try:
-        summary, data = summarise_table(parts, is_regression(criterion), doubts=criterion == "auto")
-    except ContinuousTarget:
-        if criterion != "auto":
-            raise
-        return gather_parts(parts, "squared_error", repeats)
+        summary, data, fine = count_table(parts, is_regression(criterion), criterion == "auto")
+    except TargetIsAmount:
+        criterion = "squared_error"
+        summary, data, fine = count_table(parts, regression=True, doubts=False)
     regression, criterion = is_regression(criterion), criterion.replace("auto", "entropy")
-    order = np.arange(2) if regression else class_order(summary, data)
+    order = np.arange(2) if regression else summary.places_of(data.target.classes)
     histograms, squares = [], []
     for j in np.flatnonzero(~data.is_numeric).tolist():
         histogram = summary.columns[j].histogram
@@ -48,7 +50,7 @@ def gather_parts(parts: Parts, criterion: str, repeats: str) -> tuple[Descriptio
     if data.is_numeric.any():
         stats = summary.moments if regression else np.append(totals[order], summary.n_rows)
         cuts, numberings = _split_numeric_columns(
-            parts, summary, data, stats, criterion, are_counts
+            parts, summary, data, fine, stats, criterion, are_counts
         )
     statistics = ScanStatistics(
         criterion,
@@ -103,71 +105,86 @@ def _merged_numberings(
     return {j: first[j].merged(second[j]) for j in first if j in second}
 
 
-def class_order(summary: TableSummary, data: Description) -> Ints:
-    """Returns the position of each of the target's classes among the summary's."""
-    clock = summary.classes.clock
-    known = Levels(summary.classes.values, True, clock)
-    return united(known, Levels(data.target.classes, True, clock), summary.target)[2]
-
-
 def _split_numeric_columns(
     parts: Parts,
     summary: TableSummary,
     data: Description,
+    histograms: list[ColumnHistogram],
     stats: Stats,
     criterion: str,
     are_counts: bool,
 ) -> tuple[Thresholds, dict[int, Numbering]]:
     """Finds each numeric column's best threshold, and the columns that may number the rows."""
     begin("Finding the cuts")
-    columns = np.flatnonzero(data.is_numeric)
-    shards = shards_of(parts, data, columns, is_regression(criterion))
-    # As in memory, only bins of about the square root of the rows can rule out most of pure noise.
-    most_bins = TUNING.fetched_cells // (len(columns) * len(stats))
-    n_bins = max(min(8 * math.isqrt(summary.n_rows), most_bins), TUNING.max_bins)
-    n_classes = 1 if is_regression(criterion) else len(data.classes)
-    survey = partial(_survey, n_bins / summary.n_rows, n_classes, are_counts)
-    found = shards.fold(survey, _merged_surveys)
-    assert found is not None
-    samples, tallies, numberings = found
-
+    columns, regression = np.flatnonzero(data.is_numeric), is_regression(criterion)
+    shards, params = shards_of(parts, data, columns, regression), scan_params(CRITERIA[criterion])
     inexact = 0 if summary.heaviest is None else summary.n_rows
-    unknown = ColumnHistogram(np.empty(0), np.empty(0, bool), np.empty(0))
     searches = [
-        NodeSearch(all_of, [i], np.ones(1, bool), [unknown], stats, inexact)
-        for i in range(len(columns))
+        NodeSearch(0, [i], np.ones(1, bool), [histogram], stats, inexact)
+        for i, histogram in enumerate(histograms)
     ]
-    edges = [{0: _edges(sample)} for sample in np.hstack(samples)]
-    recount(list(zip(searches, edges, strict=True)), shards)
-    prepare(searches, scan_params(CRITERIA[criterion]), shards)
+    fetch = refine(searches, params, _all_of, shards)
+
+    # The last pass also looks at the columns whose histograms leave a question open.
+    n_classes = 1 if regression else len(data.classes)
+    summed = slice(WEIGHT + 1 if regression else -1) if are_counts else slice(-1, None)
+    tallies = {
+        i: tally
+        for i, column in enumerate(histograms)
+        if (tally := Tally.of_histogram(column, column.histogram[:, summed].sum(axis=1)))
+    }
+    untallied = [i for i in range(len(columns)) if i not in tallies]
+    suspects = [i for i, column in enumerate(histograms) if _may_number_rows(column, n_classes)]
+    found: _Survey | None = [], {}, {}
+    if fetch.is_needed or untallied or suspects:
+        survey = partial(_survey, fetch.picking, untallied, are_counts, suspects, n_classes)
+        found = shards.fold(survey, _merged_surveys)
+    assert found is not None
+    fetched, tallies, numberings = found[0], tallies | found[1], found[2]
 
     cuts = no_thresholds(len(columns), len(stats))
-    cuts.n_independent[:] = [tally.n_independent for tally in tallies]
-    for place, node_search in enumerate(searches):
-        binned, histogram, fetched = node_search.binned()
-        rows = ScannedRows(scan_params(CRITERIA[criterion]), fetched, stats, inexact, are_counts)
-        search_bins(binned, 0, histogram, rows, node_search.buffers(binned), cuts, place)
+
+    def search(place: int) -> None:
+        binned, histogram, samples, _cells = fetch.opened(place, fetched)
+        rows = ScannedRows(params, samples, stats, inexact, are_counts)
+        search_bins(binned, 0, histogram, rows, searches[place].buffers(binned), cuts, place)
+        cuts.n_independent[place] = tallies[place].n_independent
+
+    thread_map(search, range(len(columns)), min(parts.n_threads, _SEARCHES_AT_ONCE))
     return cuts, {int(columns[i]): numbering for i, numbering in numberings.items()}
 
 
-_Survey = tuple[list[Floats], list[Tally], dict[int, Numbering]]  # Each part gives a sample.
+def _all_of(shard: Shard) -> NodeRows:
+    layout, no_bins = shard.cells.layout, np.empty(0, np.uint8)
+    binned = single_column_data(layout, no_bins, 1, shard.weights, shard.targets)
+    store = RowStore(shard.all_rows(), NO_SAMPLES)
+    return NodeRows(shard, binned, store, root_nodes([len(shard)], True, 0))
 
 
-def _survey(share: float, n_classes: int, are_counts: bool, shard: Shard) -> _Survey:
-    columns = list(range(len(shard.cells.layout)))
-    tallies = [Tally.of_column(shard, j, are_counts) for j in columns]
-    sample = shard.sample(np.array(columns), min(share, 1.0))
-    return [sample], tallies, _numberings(columns, n_classes, shard)
+def _may_number_rows(column: ColumnHistogram, n_classes: int) -> bool:
+    """A fraction rules that out, and so does a bin with more rows than its numbers allow."""
+    used = np.flatnonzero(column.n_rows[:-1])
+    lows, highs = column.lows[used], column.highs[used]
+    with np.errstate(invalid="ignore", over="ignore"):
+        has_room = column.n_rows[used] <= (highs - lows + 1) * n_classes
+    return bool((has_room & (highs == np.floor(highs))).all())
+
+
+_Survey = tuple[list[FetchedCells], dict[int, Tally], dict[int, Numbering]]
+
+
+def _survey(
+    picking: Picking,
+    untallied: list[int],
+    are_counts: bool,
+    suspects: list[int],
+    n_classes: int,
+    shard: Shard,
+) -> _Survey:
+    tallies = {j: Tally.of_column(shard, j, are_counts) for j in untallied}
+    return picking.fetch(shard), tallies, _numberings(suspects, n_classes, shard)
 
 
 def _merged_surveys(first: _Survey, second: _Survey) -> _Survey:
-    tallies = list(map(Tally.merged, first[1], second[1]))
+    tallies = {j: tally.merged(second[1][j]) for j, tally in first[1].items()}
     return first[0] + second[0], tallies, _merged_numberings(first[2], second[2])
-
-
-def _edges(sample: Floats) -> Floats:
-    """Returns bin edges at the sampled values. A value that repeats gets a bin to itself."""
-    values, counts = np.unique(sample[sample == sample], return_counts=True)
-    with np.errstate(over="ignore", under="ignore"):
-        below_repeated = np.nextafter(values[counts > 1], -np.inf)
-    return np.unique(np.concatenate([values, below_repeated, [np.inf]]))

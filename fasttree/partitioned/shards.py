@@ -51,17 +51,12 @@ class Shard:
         columns = [
             np.concatenate([shard.cells.column(j) for shard in shards]) for j in range(len(layout))
         ]
-        fractions = [shard.fractions for shard in shards]
-        if any(map(len, fractions)):
-            fractions = [
-                shard.fractions if len(shard.fractions) else np.ones(len(shard)) for shard in shards
-            ]
         return Shard(
             Cells(columns, layout[:, N_LEVELS].tolist()),
             np.concatenate([shard.labels for shard in shards]),
             np.concatenate([shard.weights for shard in shards]),
             np.concatenate([shard.targets for shard in shards]),
-            np.concatenate(fractions),
+            joined_fractions([shard.fractions for shard in shards], list(map(len, shards))),
         )
 
     def sample(self, columns: Ints, share: float) -> Floats:
@@ -73,6 +68,15 @@ class Shard:
         return values
 
 
+def joined_fractions(fractions: Sequence[Floats], sizes: Sequence[int]) -> Floats:
+    """Joins the fractions of groups of rows. A group that has none has whole rows."""
+    if not any(map(len, fractions)):
+        return np.empty(0)
+    return np.concatenate(
+        [each if len(each) else np.ones(n) for each, n in zip(fractions, sizes, strict=True)]
+    )
+
+
 def shards_of(
     parts: Parts,
     data: Description,
@@ -80,7 +84,7 @@ def shards_of(
     regression: bool,
     class_weights: Floats | None = None,
 ) -> Parts:
-    return parts.kept(partial(_aligned, data, columns.tolist(), regression, class_weights))
+    return parts.then(partial(_aligned, data, columns.tolist(), regression, class_weights))
 
 
 def _aligned(

@@ -1,4 +1,4 @@
-"""Makes the first pass, which finds the levels and classes and counts categorical columns."""
+"""Summarises a table's parts: finds the levels and classes, and counts categorical columns."""
 
 from collections.abc import Container
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from fasttree.data.encode.categories import Levels
 from fasttree.data.encode.numbers import WHOLE_IN_FLOAT64, Axis
 from fasttree.data.encode.times import tick_length
 from fasttree.data.numeric_text import may_be_numbers, numbers_in
-from fasttree.data.target import ContinuousTarget, Target, are_amounts, check_heaviest
+from fasttree.data.target import Target, check_heaviest
 from fasttree.data.values import Coded, Plain
 from fasttree.errors import InputError
 from fasttree.partitioned.encodings import check_alike, exact_values, joint_axis, united
@@ -35,6 +35,12 @@ class Column:
     # This is the largest size of a time, in attoseconds. It is infinite if no float holds a value.
     reach: float = 0.0
 
+    @property
+    def needs_ranks(self) -> bool:
+        """Tells whether no float holds the column's values."""
+        unit = self.encoding.time_type if isinstance(self.encoding, Axis) else None
+        return self.reach > WHOLE_IN_FLOAT64 * (tick_length(unit) if unit else 1)
+
 
 @dataclass(frozen=True)
 class TableSummary:
@@ -52,6 +58,16 @@ class TableSummary:
     is_categorical: bool  # The caller declared the target categorical,
     declared_categorical: Container[int]  # and these columns.
 
+    @property
+    def seen_classes(self) -> AnyArray:
+        return self.classes.values[self.class_rows[:, 0] > 0]
+
+    def places_of(self, classes: AnyArray) -> Ints:
+        """Returns the position of each of some classes among the summary's."""
+        clock = self.classes.clock
+        known = Levels(self.classes.values, True, clock)
+        return united(known, Levels(classes, True, clock), self.target)[2]
+
 
 def merged_moments(first: Stats, second: Stats) -> Stats:
     """Combines stats that have (weight, mean, squares, rows) along their last axis."""
@@ -65,26 +81,25 @@ def merged_moments(first: Stats, second: Stats) -> Stats:
     return both
 
 
-def summarise_table(
-    parts: Parts, regression: bool, doubts: bool = False
-) -> tuple[TableSummary, Description]:
-    """If it `doubts` that the target is classes, any sign of an amount raises ContinuousTarget."""
+def summarise_table(parts: Parts, regression: bool) -> tuple[TableSummary, Description]:
     begin("Counting")
-    summary = parts.fold(partial(_of_part, regression, doubts, parts.n_threads), _merged)
+    summary = parts.fold(partial(summary_of, regression, parts.n_threads), merged)
+    data = described(parts, summary, regression)
+    assert summary is not None
+    return summary, data
+
+
+def described(parts: Parts, summary: TableSummary | None, regression: bool) -> Description:
+    """Checks the summary of all parts, and settles the encodings."""
     if summary is None:
         raise InputError("The table has 0 rows. Pass at least one.")
     if summary.heaviest is not None:
         check_heaviest(summary.heaviest)
     _refuse_numbers_as_text(summary, regression)
     seen = np.flatnonzero(summary.class_rows[:, 0])
-    is_settled = summary.classes.declared or summary.is_categorical
-    if doubts and not is_settled and are_amounts(summary.classes.values[seen]):
-        raise ContinuousTarget
     classes = Coded(seen, summary.classes.values, True, summary.classes.clock)
     target = Target(Plain(np.zeros(1)) if regression else classes, summary.target)
-    return summary, Description(
-        summary.names, summary.has_names, _encodings(parts, summary), target
-    )
+    return Description(summary.names, summary.has_names, _encodings(parts, summary), target)
 
 
 def _refuse_numbers_as_text(summary: TableSummary, regression: bool) -> None:
@@ -112,9 +127,7 @@ def _encodings(parts: Parts, summary: TableSummary) -> list[ColumnEncoding]:
     wide = {
         j: axis
         for j, axis in enumerate(encodings)
-        if isinstance(axis, Axis)
-        and summary.columns[j].reach
-        > WHOLE_IN_FLOAT64 * (tick_length(axis.time_type) if axis.time_type else 1)
+        if isinstance(axis, Axis) and summary.columns[j].needs_ranks
     }
 
     def distinct(part: EncodedPart) -> list[list[AnyArray]]:
@@ -139,11 +152,9 @@ def _encodings(parts: Parts, summary: TableSummary) -> list[ColumnEncoding]:
     return encodings
 
 
-def _of_part(regression: bool, doubts: bool, n_threads: int, part: EncodedPart) -> TableSummary:
+def summary_of(regression: bool, n_threads: int, part: EncodedPart) -> TableSummary:
     data, weights, target = part.data, part.weights, part.data.target
     classes, class_rows = Levels(np.empty(0)), np.empty((0, 2))
-    if doubts and target.is_amount:
-        raise ContinuousTarget
     if not regression:
         target.require_classes()
     counts, moments, squares, all_squares = count_categories(data, weights, regression, n_threads)
@@ -210,7 +221,7 @@ def _numeric(stored: AnyArray, axis: Axis, all_missing: Histogram) -> Column:
     return Column(replace(axis, ranked=None), all_missing, is_blank, reach)
 
 
-def _merged(first: TableSummary, second: TableSummary) -> TableSummary:
+def merged(first: TableSummary, second: TableSummary) -> TableSummary:
     if first.names != second.names:
         raise InputError(
             f"Parts of the table have different columns: {first.names} and {second.names}."

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree.arrays import AnyArray
+from fasttree.arrays import AnyArray, Floats
 from fasttree.kernels.core.sorting import N_BUCKET_KEYS, N_KEY_ROWS
 from fasttree.kernels.histogram.tally import (
     COUNTS,
@@ -13,6 +13,7 @@ from fasttree.kernels.histogram.tally import (
     independent_thresholds,
     tally_values,
 )
+from fasttree.partitioned.histograms import ColumnHistogram
 from fasttree.partitioned.shards import Shard
 
 
@@ -33,6 +34,14 @@ class Tally:
         layout, tally = shard.cells.layout, np.empty((3, MOST_VALUES + 1))
         n = tally_values(layout, j, len(shard), shard.weights, are_counts, keys, entries, tally)
         return Tally.of_counts(tally[VALUES, :n], tally[COUNTS, :n])
+
+    @staticmethod
+    def of_histogram(column: ColumnHistogram, counts: Floats) -> "Tally | None":
+        """Returns None unless the bins, which have these counts, settle the tally."""
+        used = np.flatnonzero(column.n_rows[:-1])
+        if len(used) > MOST_VALUES or column.is_single_valued[used].all():
+            return Tally.of_counts(column.highs[used], counts[used])
+        return None
 
     @property
     def n_independent(self) -> float:

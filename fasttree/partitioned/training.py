@@ -14,7 +14,7 @@ from fasttree.grow.settings import Settings
 from fasttree.partitioned.backend import DaskBackend, totals_of
 from fasttree.partitioned.on_dask import DaskParts
 from fasttree.partitioned.parts import Parts
-from fasttree.partitioned.scanning import class_order, weights_are_counts
+from fasttree.partitioned.scanning import weights_are_counts
 from fasttree.partitioned.shards import shards_of
 from fasttree.partitioned.summary import MISSING_ROWS, summarise_table
 from fasttree.partitioned.workers import root_partition
@@ -49,7 +49,7 @@ class DaskTable:
     def class_sizes(self, are_counts: bool) -> Floats:
         summary = self._summary
         sizes = summary.columns[0].histogram.sum(axis=0) if are_counts else summary.class_rows[:, 1]
-        return sizes[class_order(summary, self.data)]
+        return sizes[summary.places_of(self.data.target.classes)]
 
     def weighed(
         self, class_weights: Floats | None, reading: str, settings: Settings
@@ -59,7 +59,8 @@ class DaskTable:
             raise InputError("A class weight of 0 cannot run on Dask. Filter those rows out.")
         columns = np.arange(self.data.n_columns)
         # The shards replace the parts, so that the workers can drop the first encoding.
-        self._parts = shards_of(self._parts, self.data, columns, self._regression, class_weights)
+        shards = shards_of(self._parts, self.data, columns, self._regression, class_weights)
+        self._parts = shards.kept(lambda shard: shard)
         self.has_weights |= class_weights is not None
         return Observations(np.empty(0), reading=reading)
 

@@ -2,21 +2,22 @@
 
 import numpy as np
 
-from fasttree.arrays import Floats, Histogram, Ints, Mask, Records, Stats
+from fasttree.arrays import Codes, Floats, Histogram, Ints, Mask, Records, Stats
 from fasttree.grow.batches import NO_SAMPLES, Batch, store_of, unshared
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment, as_one
 from fasttree.grow.grower import Grower
 from fasttree.grow.memory import MemoryBackend
-from fasttree.histogram.binning import bin_table
+from fasttree.histogram.binning import bin_table, single_column_data
 from fasttree.histogram.counting import count_rows
+from fasttree.kernels.core.cells import FLOAT64, STORAGE
 from fasttree.kernels.core.records import LOW, BinnedData, NodeSamples, Partition, RowStore
 from fasttree.kernels.core.team import alone
 from fasttree.kernels.grow.buffers import partition_buffers
 from fasttree.kernels.grow.partition import partition_nodes
 from fasttree.kernels.grow.rows import summarise
 from fasttree.kernels.histogram.nodes import samples_of
-from fasttree.partitioned.histograms import count_bins
+from fasttree.partitioned.picking import NodeRows
 from fasttree.partitioned.shards import Shard
 
 
@@ -46,17 +47,11 @@ def _located(rows: Partition, nodes: Records) -> tuple[RowStore, Records]:
     nodes["start"], nodes["shared_start"] = starts[own], starts[missing]
     nodes["n_shared"] = starts[missing + 1] - starts[missing]
     nodes["n_rows"] = starts[own + 1] - starts[own] + nodes["n_shared"]
-    store = RowStore(rows.samples, NO_SAMPLES)
-    if len(rows.samples.fractions) == 0 and not nodes["is_whole"].all():
-        store = RowStore(
-            rows.samples._replace(fractions=np.ones(len(rows.samples.packed_rows))), NO_SAMPLES
-        )
-    return unshared(store, nodes)
+    return unshared(RowStore(rows.samples, NO_SAMPLES), nodes)
 
 
-def find(node: Records, shard: Shard, rows: Partition) -> tuple[Shard, NodeSamples]:
-    store, nodes = _located(rows, node)
-    return shard, samples_of(store, nodes[0])
+def locate(nodes: Records, shard: Shard, rows: Partition, bins: BinnedData) -> NodeRows:
+    return NodeRows(shard, _with_cells(bins, shard), *_located(rows, nodes))
 
 
 def count(
@@ -75,8 +70,16 @@ def count(
         taken = shard.take(samples, list(wide)) if wide else shard
         for j, n_levels in enumerate(wide.values()):
             codes = np.minimum(taken.cells.column(j), n_levels, dtype=np.uint32)
-            parts.append(count_bins(taken, taken.all_rows(), codes, n_levels + 1, stats[i]))
+            parts.append(_count_levels(taken, codes, n_levels + 1, stats[i]))
     return np.concatenate(parts).reshape(len(nodes), -1, stats.shape[1])
+
+
+def _count_levels(shard: Shard, codes: Codes, n_bins: int, stats: Stats) -> Histogram:
+    """Counts all of a shard's rows by their codes. `stats` is the node's."""
+    layout = np.zeros((1, 4), np.int64)  # No cell is read, so a placeholder will do.
+    layout[:, STORAGE] = FLOAT64
+    binned = single_column_data(layout, codes, n_bins, shard.weights, shard.targets)
+    return count_rows(binned, shard.all_rows(), stats, 1)
 
 
 def partition(
@@ -127,6 +130,8 @@ def finish(
     group_of_row = np.repeat(np.tile(renumbered, len(sizes)), sizes.ravel())
     packed_rows = shard.all_rows().packed_rows[np.argsort(group_of_row, kind="stable")]
     fractions = shard.fractions[packed_rows & LOW] if len(shard.fractions) else shard.fractions
+    if len(fractions) == 0 and not nodes["is_whole"].all():
+        fractions = np.ones(len(shard))
     starts = np.append(0, sizes.sum(axis=0)[order].cumsum())
     rows = Partition(NodeSamples(packed_rows, fractions), starts, stats)
     backend = MemoryBackend(
