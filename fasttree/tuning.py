@@ -53,8 +53,13 @@ class Tuning:
     # One pass brings back up to this many cells of promising bins. With more, they are refined.
     fetched_cells: int = 1 << 22
     # The first pass over a table in parts gives a numeric column up to this many bins.
-    # A stream, whose passes cost more, gets 8 times these bins and these cells.
-    grid_bins: int = 1 << 14
+    # A stream, whose passes cost more, gets 4 times these bins and these cells.
+    grid_bins: int = 1 << 15
+    # On Dask, encoded cells may fill this share of the workers' memory, or else they go to files.
+    kept_cells_share: float = 0.2
+    # So may their one-byte bins, and the list of each node's rows at one level.
+    kept_bins_share: float = 0.3
+    kept_rows_share: float = 0.1
     # A file with more cells than this is read in parts.
     whole_file_cells: int = 100_000_000
     # So is a text file of more bytes than this.

@@ -22,6 +22,7 @@ from fasttree.kernels.histogram.grid import (
 
 _BLOCK_ROWS = 2048
 _MOST_SHIFT = 63
+_SLACK = 16  # A grid's ends are rounded to about this fraction of its length.
 
 
 def empty_bins(n_bins: int, n_stats: int) -> Floats2D:
@@ -94,8 +95,10 @@ class GridHistogram:
                 break
             n_halvings = max(((last - first) // most_bins).bit_length() - 2, 1)
             shift = min(shift + n_halvings, _MOST_SHIFT)
-        # One more bin at either end is for infinity.
-        grid, bins = Grid(spread, shift, first - 1, last - first + 3), self.bins
+        # The outer bins are for infinity. Some slack spares a move at each new extreme.
+        step = (1 << (last - first).bit_length()) // _SLACK + 1
+        first, last = (first - 1) // step * step, (last // step + 1) * step
+        grid, bins = Grid(spread, shift, first, last - first + 1), self.bins
         if grid != self.grid:
             bins = empty_bins(grid.n_bins + 1, bins.shape[1] - 2)
             add_to_grid(self.bins, grid, bins)

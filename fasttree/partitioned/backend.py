@@ -22,6 +22,7 @@ from fasttree.kernels.grow.children import add_split, list_children
 from fasttree.kernels.split.best_split import choose_split
 from fasttree.kernels.split.candidates import NO_LIMIT
 from fasttree.partitioned import workers
+from fasttree.partitioned.gathering import gather
 from fasttree.partitioned.histograms import ColumnHistogram
 from fasttree.partitioned.on_dask import DaskParts
 from fasttree.partitioned.parts import Parts
@@ -83,7 +84,7 @@ class DaskBackend:
 
     @cached_property
     def _bins(self) -> Parts:
-        return self._shards.kept(self._bin_shard)
+        return self._shards.kept(self._bin_shard, share=TUNING.kept_bins_share)
 
     def _are_small(self, nodes: Records) -> Mask:
         # Near the limit on depth, a few more passes may cost less than moving the rows.
@@ -94,7 +95,8 @@ class DaskBackend:
         )
 
     def deal(self, pending: Batch) -> list[Batch]:
-        kinds = pending.by_kind(self._are_small(pending.nodes))
+        # The last batch is grown first. Small nodes that waited would keep their level's rows.
+        kinds = pending.by_kind(~self._are_small(pending.nodes))
         return [batch for kind in kinds for batch in kind.dealt(self._loads(kind.nodes))]
 
     def _loads(self, nodes: Records) -> Floats:
@@ -117,7 +119,7 @@ class DaskBackend:
         if n_nodes == n_parents:  # They all stay leaves.
             return [], None
         step = partial(workers.partition, batch.nodes, fragment, shares_rows)
-        partition = self._shards.kept(step, batch.rows, self._bins)
+        partition = self._shards.kept(step, batch.rows, self._bins, share=TUNING.kept_rows_share)
         totals = totals_of(partition, self.fit.params.is_regression)
         children = np.empty(n_nodes, PENDING_NODE)
         job = batch.nodes, batch.stats, fragment.nodes, totals, self.frontier, np.empty(n_nodes)
@@ -159,7 +161,7 @@ class DaskBackend:
             )
             for run in runs
         ]
-        fragments = self._shards.gather(jobs, batch.rows)
+        fragments = gather(self._shards, jobs, batch.rows)
         for run, fragment in zip(runs, fragments, strict=True):
             fragment.graft = batch.fragment, batch.nodes["position"][run]
         return fragments

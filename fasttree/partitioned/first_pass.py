@@ -118,7 +118,7 @@ class _Counter:
         return (N_SUMS if self.regression else len(summary.classes.values)) + 1
 
     def _most_bins(self, summary: TableSummary, n_columns: int) -> int:
-        n_fitting = TUNING.histogram_counters // (2 * n_columns * (self._n_stats(summary) + 2))
+        n_fitting = TUNING.histogram_counters // (n_columns * (self._n_stats(summary) + 2))
         return max(min(n_fitting, TUNING.grid_bins) * self.pass_cost, TUNING.max_bins)
 
     def _restated(

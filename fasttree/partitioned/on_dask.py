@@ -1,16 +1,21 @@
 """Runs passes as Dask tasks. No task changes its inputs, so Dask can repeat a lost one."""
 
+import math
+import pickle
 import sys
 from collections.abc import Callable, Sequence
-from functools import reduce
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
 from typing import Any, TypeVar
 from uuid import uuid4
 
 from fasttree.errors import needing_extra
-from fasttree.partitioned.holding import Folder, InMemory, unwrapped
-from fasttree.partitioned.parts import Parts, Step
+from fasttree.partitioned.holding import held, unwrapped
+from fasttree.partitioned.parts import Parts, Step, StopPass
+from fasttree.tuning import TUNING
 
 with needing_extra("dask", "A table in partitions"):
+    import cloudpickle
     import dask
 
 T = TypeVar("T")
@@ -18,87 +23,116 @@ _MERGED_AT_ONCE = 8
 
 
 class _Opaque:
-    """Wraps a function, so that Dask does not look into it and sends it to each worker once."""
+    """Wraps a function, so that Dask does not look into it, and it is pickled only once.
 
-    def __init__(self, function: Step) -> None:
-        self.function = function
+    Each task carries a copy. As a dependency it would draw tasks away from their parts.
+    """
 
+    def __init__(self, function: Step | None, pickled: bytes = b"") -> None:
+        self._function, self._pickled = function, pickled
 
-def _shipped(function: Step) -> Any:
-    return dask.delayed(_Opaque(function), name=f"fasttree-step-{uuid4().hex}", traverse=False)
+    def __call__(self, *arguments: Any) -> Any:
+        self._function = self._function or pickle.loads(self._pickled)
+        return self._function(*arguments)
 
-
-def _task(function: Step, *arguments: Any) -> Any:
-    return dask.delayed(function, pure=False)(*arguments)
-
-
-def _apply(step: _Opaque, *parts: Any) -> Any:
-    opened = list(map(unwrapped, parts))
-    return None if opened[0] is None else step.function(*opened)
+    def __reduce__(self) -> tuple[Any, ...]:
+        self._pickled = self._pickled or cloudpickle.dumps(self._function)
+        return _Opaque, (None, self._pickled)
 
 
-def _keep(step: _Opaque, hold: _Opaque, *parts: Any) -> Any:
-    return hold.function(_apply(step, *parts))
+def tasks_of(name: str, function: Step, arguments: Sequence[Sequence[Any]]) -> list[Any]:
+    """Makes a task for each list of arguments. Dask learns by the name how long they take."""
+    call, key = dask.delayed(_Opaque(function), pure=False), f"fasttree-{name}-{uuid4().hex}"
+    return [call(*each, dask_key_name=(key, i)) for i, each in enumerate(arguments)]
 
 
-def _merge(merge: _Opaque, *results: Any) -> Any:
-    present = [result for result in results if result is not None]
-    return reduce(merge.function, present) if present else None
+def _run(steps: Sequence[Step], n_own: int, last: Step, *inputs: Any) -> Any:
+    """Makes a part of the first inputs by the steps, and passes it to `last` with the others."""
+    own, others = [unwrapped(each) for each in inputs[:n_own]], inputs[n_own:]
+    for step in steps:
+        own = own if own[0] is None else [step(*own)]
+    return None if own[0] is None else last(*own, *map(unwrapped, others))
 
 
-def _finish(finish: _Opaque, *taken: Any) -> Any:
-    return finish.function([result for result in taken if result is not None])
+def _keep(run: Step, most_bytes: float, *inputs: Any) -> Any:
+    return held(run(*inputs), most_bytes)
 
 
-def _has_client() -> bool:
-    if (distributed := sys.modules.get("distributed")) is None:
-        return False
+def _unless_stopped(step: Step, *inputs: Any) -> Any:
+    """Passes a StopPass on as a result, since a worker would log it as a failure."""
+    for each in inputs:
+        if isinstance(each, StopPass):
+            return each
     try:
-        distributed.get_client()
+        return step(*inputs)
+    except StopPass as stop:
+        return stop.with_traceback(None)
+
+
+def _merge(merge: Step, *results: Any) -> Any:
+    present = [result for result in results if result is not None]
+    return reduce(merge, present) if present else None
+
+
+def cluster_memory() -> float | None:
+    """Returns the sum of the workers' limits in bytes, or None if there is no Client."""
+    if (distributed := sys.modules.get("distributed")) is None:
+        return None
+    try:
+        client = distributed.get_client()
     except ValueError:
-        return False
-    return True
+        return None
+    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    return sum(worker["memory_limit"] or math.inf for worker in workers)
 
 
+@dataclass(frozen=True, eq=False)
 class DaskParts(Parts):
-    def __init__(self, tasks: Sequence[Any], folder: Folder | None = None) -> None:
-        """`folder` has the files that the tasks read, and must outlive them."""
-        self._tasks, self._folder = list(tasks), folder
+    """Each pass takes one task for each part, which first applies `steps` to the part's inputs."""
+
+    inputs: list[tuple[Any, ...]]
+    steps: tuple[Step, ...] = ()
 
     @staticmethod
     def of(step: Step, *partitions: Sequence[Any]) -> "DaskParts":
         """Makes part i by calling `step` on item i of each sequence of partitions or values."""
-        shipped = _shipped(step)
-        return DaskParts([_task(_apply, shipped, *args) for args in zip(*partitions, strict=True)])
+        return DaskParts(list(zip(*partitions, strict=True)), (step,))
 
     def __len__(self) -> int:
-        return len(self._tasks)
+        return len(self.inputs)
+
+    @cached_property
+    def memory(self) -> float | None:
+        return cluster_memory()
 
     def then(self, step: Step) -> "DaskParts":
-        return DaskParts(self._applied(step, ()), self._folder)
+        return replace(self, steps=(*self.steps, step))
 
-    def kept(self, step: Step, *others: Parts) -> "DaskParts":
-        folder = None if _has_client() else Folder()
-        steps = _shipped(step), _shipped(InMemory if folder is None else folder.writer())
-        tasks = [_task(_keep, *steps, *args) for args in self._beside(others)]
-        return DaskParts(dask.persist(*tasks), folder)
+    def kept(self, step: Step, *others: Parts, share: float | None = None) -> "DaskParts":
+        """The results may fill this share of the workers' memory. Larger ones go to files."""
+        share = TUNING.kept_cells_share if share is None else share
+        most_bytes = share * (self.memory or 0.0) / max(len(self), 1) if share else 0.0
+        run, arguments = self.applying(step, others)
+        tasks = tasks_of("keep", partial(_keep, run, most_bytes), arguments)
+        return DaskParts([(task,) for task in dask.persist(*tasks)])
 
     def fold(self, step: Callable[..., T], merge: Callable[[T, T], T], *others: Parts) -> T | None:
-        tasks, shipped, n = self._applied(step, others), _shipped(merge), _MERGED_AT_ONCE
+        run, arguments = self.applying(step, others)
+        tasks, n = tasks_of("pass", partial(_unless_stopped, run), arguments), _MERGED_AT_ONCE
         while len(tasks) > 1:
-            tasks = [_task(_merge, shipped, *tasks[i : i + n]) for i in range(0, len(tasks), n)]
-        return tasks[0].compute() if tasks else None
+            groups = [tasks[i : i + n] for i in range(0, len(tasks), n)]
+            tasks = tasks_of("merge", partial(_unless_stopped, partial(_merge, merge)), groups)
+        result = tasks[0].compute() if tasks else None
+        if isinstance(result, StopPass):
+            raise result
+        return result
 
-    def gather(self, jobs: Sequence[tuple[Step, Step]], *others: Parts) -> list[Any]:
-        """For each job (take, finish), calls `take` on every part and `finish` on the results."""
-        tasks = [
-            _task(_finish, _shipped(finish), *self._applied(take, others)) for take, finish in jobs
-        ]
-        return list(dask.compute(*tasks))
+    def applying(self, step: Step, others: Sequence[Any]) -> tuple[Step, list[tuple[Any, ...]]]:
+        """Returns a function that runs `step`, and its arguments for each part.
 
-    def _applied(self, step: Step, others: Sequence[Parts]) -> list[Any]:
-        shipped = _shipped(step)
-        return [_task(_apply, shipped, *args) for args in self._beside(others)]
-
-    def _beside(self, others: Sequence[Any]) -> list[tuple[Any, ...]]:
-        return list(zip(self._tasks, *(other._tasks for other in others), strict=True))
+        The `others` must be kept.
+        """
+        assert not any(other.steps for other in others)
+        every = zip(self.inputs, *(other.inputs for other in others), strict=True)
+        n_own = len(self.inputs[0]) if self.inputs else 0
+        return partial(_run, self.steps, n_own, step), [sum(inputs, ()) for inputs in every]

@@ -42,7 +42,7 @@ class Parts(ABC):
 class Stream(Parts):
     """Reads its parts again for each pass, and holds one at a time."""
 
-    pass_cost = 8
+    pass_cost = 4
 
     def __init__(self, read: Callable[[], Iterator[Any]], n_threads: int) -> None:
         self.read, self.n_threads = read, n_threads

@@ -19,6 +19,7 @@ from fasttree.partitioned.shards import shards_of
 from fasttree.partitioned.summary import MISSING_ROWS, summarise_table
 from fasttree.partitioned.workers import root_partition
 from fasttree.scores.observations import Observations
+from fasttree.tuning import TUNING
 
 
 def check_settings(settings: Settings, has_validation_rows: bool) -> None:
@@ -75,7 +76,7 @@ class DaskTable:
         data, shards = self.data, self._parts
         assert isinstance(shards, DaskParts)
         n_stats = 1 + (N_SUMS if self._regression else len(data.classes))
-        partition = shards.kept(partial(root_partition, n_stats))
+        partition = shards.kept(partial(root_partition, n_stats), share=TUNING.kept_rows_share)
         totals = totals_of(partition, self._regression)
         categorical = np.flatnonzero(~data.is_numeric).tolist()
         used_codes = {j: np.arange(len(data.levels(j).values), dtype=np.int64) for j in categorical}

@@ -105,10 +105,12 @@ def _groups_of(nodes: Records) -> Ints:
     return np.union1d(nodes["position"], nodes["missing_group"])
 
 
-def take(nodes: Records, shard: Shard, rows: Partition) -> tuple[Shard, Ints]:
+def take(nodes: Records, shard: Shard, rows: Partition) -> tuple[Shard, Ints] | None:
     """Copies out the groups of rows that the nodes need. Also returns the size of each."""
     groups = _groups_of(nodes)
     sizes = rows.starts[groups + 1] - rows.starts[groups]
+    if not sizes.any():
+        return None
     picked = np.repeat(rows.starts[groups] - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
     packed_rows, fractions = rows.samples
     samples = NodeSamples(packed_rows[picked], fractions[picked] if len(fractions) else fractions)

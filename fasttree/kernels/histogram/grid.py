@@ -27,7 +27,7 @@ _MAGNITUDE = 2**63 - 1
 _INFINITY = N_EXPONENTS - 1 << _FRACTION_BITS
 _SAMPLED = 512
 _WITHIN_SPREAD = 8  # The spread covers up to one value in this many.
-_AHEAD = 24
+_AHEAD = 96  # The bins do not fit in the cache, so each is asked for this many rows early.
 
 
 class Grid(NamedTuple):
@@ -141,12 +141,9 @@ def count_on_grid(
         for i in range(len(block)):
             places[i] = np.int32(_bin_of(block[i], grid))
         for i in range(len(block)):
-            ahead = (
-                address_of(bins)
-                + int(places[at(min(i + _AHEAD, len(block) - 1))]) * bins.strides[0]
-            )
-            prefetch(ahead)
-            prefetch(ahead + bins.strides[0] - 1)
+            ahead = int(places[at(min(i + _AHEAD, len(block) - 1))]) * bins.strides[0]
+            prefetch(address_of(bins) + ahead)
+            prefetch(address_of(bins) + ahead + bins.strides[0] - 1)
             row = at(first + i)
             weight = weights[row] if len(weights) else 1.0
             deviation = deviations[row] if is_regression else 0.0
