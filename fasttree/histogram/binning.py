@@ -2,10 +2,11 @@
 
 import math
 from collections import deque
+from itertools import chain
 
 import numpy as np
 
-from fasttree.arrays import Codes, Floats, Ints, Layout, Mask
+from fasttree.arrays import Codes, Floats, Floats2D, Ints, Layout, Mask
 from fasttree.data.cells import BLOCK_ROWS
 from fasttree.kernels.core.cells import FLOAT32, STORAGE
 from fasttree.kernels.core.records import LOW, BinnedData, NodeSamples
@@ -39,23 +40,22 @@ def bin_table(
     targets: Floats,
     max_bins: int,
     n_threads: int,
-    samples: Floats | None = None,
+    edges_of: list[Floats] | None = None,
 ) -> BinnedData:
     """Chooses each column's bins, bundles the columns, and bins every cell.
 
     `n_codes` has each categorical column's highest code in use, plus one. `with_missing` lists
-    those that have missing values. Parts of one table get the same bins from the same sorted
-    `samples`, which have a row for each numeric column.
+    those that have missing values. Parts of one table get the same bins from the same `edges_of`,
+    which has the edges of each numeric column.
     """
     n_threads = threads_for(n_rows * len(layout), n_threads)
     numeric = layout[:, STORAGE] >= FLOAT32
     fits = ~numeric & (n_codes <= TUNING.max_bins)
     n_bins = np.where(fits, np.maximum(n_codes, 1), 1)
-    edges_of: list[Floats] = []
-    if max_bins > 1 and numeric.any():
-        n_bins[numeric], edges_of = _numeric_edges(
-            layout[numeric], n_rows, samples, max_bins, n_threads
-        )
+    if edges_of is None and max_bins > 1 and numeric.any():
+        edges_of = _numeric_edges(layout[numeric], n_rows, max_bins, n_threads)
+    if edges_of:
+        n_bins[numeric] = list(map(len, edges_of))
     bin_offsets = np.concatenate([[0], np.cumsum(n_bins + 1)])
     edges, is_single_valued = np.full(bin_offsets[-1], np.inf), np.repeat(fits, n_bins + 1)
     if edges_of:
@@ -140,25 +140,24 @@ def _set_edges(
     is_single_valued |= is_numeric & (edges == -np.inf)
 
 
-def _numeric_edges(
-    layout: Layout, n_rows: int, samples: Floats | None, max_bins: int, n_threads: int
-) -> tuple[Ints, list[Floats]]:
-    edges, n_bins = np.empty((len(layout), max_bins)), np.empty(len(layout), np.int64)
+def _numeric_edges(layout: Layout, n_rows: int, max_bins: int, n_threads: int) -> list[Floats]:
     n_sampled = _SAMPLED_PER_BIN * max_bins if max_bins >= _BYTE else 0
 
-    def place(span: tuple[int, int]) -> None:
-        part = slice(*span)
-        if samples is None:
-            place_edges(sorted_samples(layout[part], n_rows, n_sampled), edges[part], n_bins[part])
-        else:
-            place_edges(samples[part], edges[part], n_bins[part])
+    def place(span: tuple[int, int]) -> list[Floats]:
+        return edges_from(sorted_samples(layout[slice(*span)], n_rows, n_sampled), max_bins)
 
     n_threads = threads_for(
         CELLS_PER_SAMPLE * len(layout) * max(n_sampled, TUNING.sample_rows), n_threads
     )
     n_parts = max(n_threads, len(layout) // _COLUMNS_SAMPLED_TOGETHER)
-    thread_map(place, spans(len(layout), n_parts), n_threads)
-    return n_bins, [row[:n] for row, n in zip(edges, n_bins, strict=True)]
+    return list(chain.from_iterable(thread_map(place, spans(len(layout), n_parts), n_threads)))
+
+
+def edges_from(samples: Floats2D, max_bins: int) -> list[Floats]:
+    """Returns each column's edges, given a row with its sorted sample."""
+    edges, n_bins = np.empty((len(samples), max_bins)), np.empty(len(samples), np.int64)
+    place_edges(samples, edges, n_bins)
+    return [row[:n] for row, n in zip(edges, n_bins.tolist(), strict=True)]
 
 
 def sorted_samples(layout: Layout, n_rows: int, at_least: int = 0) -> Floats:

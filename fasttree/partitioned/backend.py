@@ -4,6 +4,7 @@ Workers count and partition the rows of large nodes. Only histograms and the row
 come here, to be chosen from. A small node's rows are gathered on one worker, which finishes it.
 """
 
+import math
 from dataclasses import replace
 from functools import cached_property, partial
 from operator import add
@@ -16,6 +17,7 @@ from fasttree.data.counts import begins_run
 from fasttree.grow.batches import NO_SAMPLES, Batch, runs_of
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment
+from fasttree.histogram.binning import edges_from
 from fasttree.kernels.core.records import LEAF, PENDING_NODE, BinnedData, Partition
 from fasttree.kernels.grow.buffers import node_buffer
 from fasttree.kernels.grow.children import add_split, list_children
@@ -31,7 +33,11 @@ from fasttree.partitioned.shards import Shard
 from fasttree.partitioned.summary import merged_moments
 from fasttree.tuning import TUNING
 
-_STEP_BYTES = 100_000  # Moving this much costs about as much as one more node on one shard.
+# Costs are compared in bytes of histogram that could be counted and added up in the same time.
+_NODE_COST = 100_000  # One more node costs each shard this, besides its histogram.
+_SHUFFLED_BYTE_COST = 8
+_SHUFFLE_COST = 10_000_000  # Each shard costs a shuffle this, however few rows it has.
+_JOB_SHARE = 1 / 40  # A job's rows are copied several times, so they get this of a worker's memory.
 
 
 def totals_of(partition: Parts, regression: bool) -> Partition:
@@ -62,15 +68,16 @@ class DaskBackend:
     def __init__(
         self, fit: FitContext, shards: DaskParts, is_numeric: Mask, is_weighted: bool
     ) -> None:
-        self.fit, self._shards = fit, shards
+        self.fit = fit
         self._is_numeric, self._is_weighted = is_numeric, is_weighted
         self.rows_done, self.frontier = np.zeros(1, np.int64), fit.new_frontier()
         numeric, share = np.flatnonzero(is_numeric), min(TUNING.sample_rows / fit.n_rows, 1.0)
-        taken = (
-            shards.fold(lambda shard: [shard.sample(numeric, share)], add) if len(numeric) else None
-        )
-        samples = np.sort(np.hstack(taken)) if taken else np.empty((0, 0))
-        self._bin_shard = partial(workers.bin_shard, fit, samples, TUNING.max_bins)
+        taken = shards.fold(lambda shard: [(shard.sample(numeric, share), shard.row_bytes)], add)
+        assert taken is not None
+        self._shards = shards.by_worker()  # Only now is each sure to be on a worker.
+        edges = edges_from(np.sort(np.hstack([sample for sample, _ in taken])), TUNING.max_bins)
+        self._row_bytes = max(n_bytes for _, n_bytes in taken)
+        self._bin_shard = partial(workers.bin_shard, fit, edges, TUNING.max_bins)
         columns = [np.empty(0, np.float64 if is_number else np.uint32) for is_number in is_numeric]
         # Binning a shard without rows gives the edges that all shards share.
         self._blank = self._bin_shard(
@@ -86,28 +93,42 @@ class DaskBackend:
     def _bins(self) -> Parts:
         return self._shards.kept(self._bin_shard, share=TUNING.kept_bins_share)
 
-    def _are_small(self, nodes: Records) -> Mask:
-        # Near the limit on depth, a few more passes may cost less than moving the rows.
-        levels_left = np.minimum(self.fit.params.max_depth - nodes["depth"], 60)
-        pass_bytes = len(self._shards) * 2.0**levels_left * (8 * self._n_counters + _STEP_BYTES)
-        return nodes["n_rows"] * len(self._is_numeric) <= np.minimum(
-            TUNING.part_cells, pass_bytes / 4
-        )
+    @cached_property
+    def _job_rows(self) -> float:
+        """One worker finishes nodes of up to so many rows at a time."""
+        fitting = _JOB_SHARE * min(self._shards.memory_limits, default=math.inf) / self._row_bytes
+        return min(TUNING.part_cells / len(self._is_numeric), fitting)
+
+    def _savings(self, nodes: Records) -> Floats:
+        """Returns what gathering each node would save, which is negative for a large node.
+
+        Near the limit on depth, a few more passes cost less than moving the rows.
+        """
+        n_below = 2.0 ** np.minimum(self.fit.params.max_depth - nodes["depth"], 60) - 1
+        by_passes = n_below * len(self._shards) * (8 * self._n_counters + _NODE_COST)
+        savings = by_passes - nodes["n_rows"] * (self._row_bytes * _SHUFFLED_BYTE_COST)
+        return np.where(nodes["n_rows"] <= self._job_rows, savings, -1.0)
+
+    def _are_small(self, nodes: Records) -> bool:
+        return bool(self._savings(nodes).min() >= 0)
 
     def deal(self, pending: Batch) -> list[Batch]:
-        # The last batch is grown first. Small nodes that waited would keep their level's rows.
-        kinds = pending.by_kind(~self._are_small(pending.nodes))
+        savings, kinds = self._savings(pending.nodes), [pending]
+        if savings.clip(0).sum() > _SHUFFLE_COST * (len(self._shards) + 16):
+            # The last batch is grown first. Small nodes that waited would keep their level's rows.
+            kinds = pending.by_kind(savings < 0)
         return [batch for kind in kinds for batch in kind.dealt(self._loads(kind.nodes))]
 
     def _loads(self, nodes: Records) -> Floats:
-        if self._are_small(nodes)[0]:  # They form one batch, so that every worker can get some.
+        if self._are_small(nodes):  # They form one batch, so that every worker can get some.
             return np.zeros(len(nodes))
         # Each node of a batch gets its own copy of the shared rows, at about 8 cells to a row.
         copies = 8 * nodes["n_shared"] / max(len(self._shards) * TUNING.part_cells, 1)
-        return np.maximum(copies, self._n_counters / TUNING.histogram_counters)
+        most_counters = min(TUNING.histogram_counters, self._shards.most_result_bytes / 8)
+        return np.maximum(copies, self._n_counters / most_counters)
 
     def grow(self, batch: Batch) -> tuple[list[TreeFragment], Batch | None]:
-        is_small = self._are_small(batch.nodes)[0]
+        is_small = self._are_small(batch.nodes)
         fragments, pending = (self._finish(batch), None) if is_small else self._split(batch)
         n_left = pending.stats[:, -1].sum() if pending else 0
         self.rows_done += int(batch.stats[:, -1].sum() - n_left)
@@ -153,7 +174,7 @@ class DaskBackend:
         nodes, stats = batch.nodes, batch.stats
         # The shared rows travel once for all siblings.
         n_moved = nodes["n_rows"] - nodes["n_shared"] * ~begins_run(nodes["parent"])
-        runs = runs_of(n_moved * len(self._is_numeric) / max(TUNING.part_cells, 1))
+        runs = runs_of(n_moved / max(self._job_rows, 1))
         jobs = [
             (
                 partial(workers.take, nodes[run]),
@@ -161,7 +182,7 @@ class DaskBackend:
             )
             for run in runs
         ]
-        fragments = gather(self._shards, jobs, batch.rows)
+        fragments = gather(self._shards, jobs, n_moved.sum() * self._row_bytes, batch.rows)
         for run, fragment in zip(runs, fragments, strict=True):
             fragment.graft = batch.fragment, batch.nodes["position"][run]
         return fragments

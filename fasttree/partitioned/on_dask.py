@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from typing import Any, TypeVar
 from uuid import uuid4
+from weakref import WeakValueDictionary
 
 from fasttree.errors import needing_extra
 from fasttree.partitioned.holding import held, unwrapped
@@ -20,16 +21,17 @@ with needing_extra("dask", "A table in partitions"):
 
 T = TypeVar("T")
 _MERGED_AT_ONCE = 8
+_RESULT_SHARE = 1 / 256
 
 
 class _Opaque:
-    """Wraps a function, so that Dask does not look into it, and it is pickled only once.
+    """Wraps a function, so that Dask does not look into it, and each process has it only once.
 
-    Each task carries a copy. As a dependency it would draw tasks away from their parts.
+    It travels with every task. As a dependency, it would draw tasks away from their parts.
     """
 
-    def __init__(self, function: Step | None, pickled: bytes = b"") -> None:
-        self._function, self._pickled = function, pickled
+    def __init__(self, name: str, function: Step | None, pickled: bytes = b"") -> None:
+        self._name, self._function, self._pickled = name, function, pickled
 
     def __call__(self, *arguments: Any) -> Any:
         self._function = self._function or pickle.loads(self._pickled)
@@ -37,12 +39,20 @@ class _Opaque:
 
     def __reduce__(self) -> tuple[Any, ...]:
         self._pickled = self._pickled or cloudpickle.dumps(self._function)
-        return _Opaque, (None, self._pickled)
+        return _received, (self._name, self._pickled)
+
+
+_RECEIVED = WeakValueDictionary[str, _Opaque]()
+
+
+def _received(name: str, pickled: bytes) -> _Opaque:
+    return _RECEIVED.setdefault(name, _Opaque(name, None, pickled))
 
 
 def tasks_of(name: str, function: Step, arguments: Sequence[Sequence[Any]]) -> list[Any]:
     """Makes a task for each list of arguments. Dask learns by the name how long they take."""
-    call, key = dask.delayed(_Opaque(function), pure=False), f"fasttree-{name}-{uuid4().hex}"
+    key = f"fasttree-{name}-{uuid4().hex}"
+    call = dask.delayed(_Opaque(key, function), name=key, pure=False)
     return [call(*each, dask_key_name=(key, i)) for i, each in enumerate(arguments)]
 
 
@@ -55,7 +65,14 @@ def _run(steps: Sequence[Step], n_own: int, last: Step, *inputs: Any) -> Any:
 
 
 def _keep(run: Step, most_bytes: float, *inputs: Any) -> Any:
+    release_arrow_memory()
     return held(run(*inputs), most_bytes)
+
+
+def release_arrow_memory() -> None:
+    """Arrow keeps what earlier tasks have freed, which counts against the worker's limit."""
+    if (pyarrow := sys.modules.get("pyarrow")) is not None:
+        pyarrow.default_memory_pool().release_unused()
 
 
 def _unless_stopped(step: Step, *inputs: Any) -> Any:
@@ -74,16 +91,13 @@ def _merge(merge: Step, *results: Any) -> Any:
     return reduce(merge, present) if present else None
 
 
-def cluster_memory() -> float | None:
-    """Returns the sum of the workers' limits in bytes, or None if there is no Client."""
+def current_client() -> Any:
     if (distributed := sys.modules.get("distributed")) is None:
         return None
     try:
-        client = distributed.get_client()
+        return distributed.get_client()
     except ValueError:
         return None
-    workers = client.scheduler_info(n_workers=-1)["workers"].values()
-    return sum(worker["memory_limit"] or math.inf for worker in workers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +106,7 @@ class DaskParts(Parts):
 
     inputs: list[tuple[Any, ...]]
     steps: tuple[Step, ...] = ()
+    order: Sequence[int] | None = None  # Results are merged in this order of the parts.
 
     @staticmethod
     def of(step: Step, *partitions: Sequence[Any]) -> "DaskParts":
@@ -102,8 +117,25 @@ class DaskParts(Parts):
         return len(self.inputs)
 
     @cached_property
-    def memory(self) -> float | None:
-        return cluster_memory()
+    def memory_limits(self) -> list[float]:
+        """Has each worker's limit in bytes. It is empty without a Client."""
+        client = current_client()
+        workers = client.scheduler_info(n_workers=-1)["workers"].values() if client else []
+        return [worker["memory_limit"] or math.inf for worker in workers]
+
+    @property
+    def most_result_bytes(self) -> float:
+        """A worker must have room for dozens of results that wait to be merged."""
+        return _RESULT_SHARE * min(self.memory_limits, default=math.inf)
+
+    def by_worker(self) -> "DaskParts":
+        """Returns these kept parts, but merges results where they arise and not in order."""
+        if (client := current_client()) is None:
+            return self
+        keys = [task.key for (task,) in self.inputs]
+        holders = client.who_has(sys.modules["distributed"].futures_of(self.inputs))
+        order = sorted(range(len(keys)), key=lambda i: sorted(holders.get(keys[i], ())))
+        return replace(self, order=order)
 
     def then(self, step: Step) -> "DaskParts":
         return replace(self, steps=(*self.steps, step))
@@ -111,13 +143,14 @@ class DaskParts(Parts):
     def kept(self, step: Step, *others: Parts, share: float | None = None) -> "DaskParts":
         """The results may fill this share of the workers' memory. Larger ones go to files."""
         share = TUNING.kept_cells_share if share is None else share
-        most_bytes = share * (self.memory or 0.0) / max(len(self), 1) if share else 0.0
+        most_bytes = share * sum(self.memory_limits) / max(len(self), 1) if share else 0.0
         run, arguments = self.applying(step, others)
         tasks = tasks_of("keep", partial(_keep, run, most_bytes), arguments)
         return DaskParts([(task,) for task in dask.persist(*tasks)])
 
     def fold(self, step: Callable[..., T], merge: Callable[[T, T], T], *others: Parts) -> T | None:
         run, arguments = self.applying(step, others)
+        arguments = arguments if self.order is None else [arguments[i] for i in self.order]
         tasks, n = tasks_of("pass", partial(_unless_stopped, run), arguments), _MERGED_AT_ONCE
         while len(tasks) > 1:
             groups = [tasks[i : i + n] for i in range(0, len(tasks), n)]

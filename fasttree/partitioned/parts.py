@@ -1,5 +1,6 @@
 """Runs passes over the parts of a table. An empty part is None, and no step sees it."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
@@ -17,6 +18,11 @@ class StopPass(Exception):
 class Parts(ABC):
     n_threads = 1  # A step may use this many on one part.
     pass_cost = 1  # It is worth so many times the usual memory to spare a pass.
+
+    @property
+    def most_result_bytes(self) -> float:
+        """A step should return no more than about this for each part."""
+        return math.inf
 
     @abstractmethod
     def then(self, step: Step) -> "Parts":

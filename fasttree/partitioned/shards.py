@@ -32,6 +32,12 @@ class Shard:
     def __len__(self) -> int:
         return len(self.labels)
 
+    @property
+    def row_bytes(self) -> int:
+        columns = map(self.cells.column, range(len(self.cells.layout)))
+        arrays = *columns, self.labels, self.weights, self.targets
+        return sum(array.itemsize for array in arrays if len(array))
+
     def all_rows(self) -> NodeSamples:
         packed_rows = np.empty(len(self), np.int64)
         pack_rows(self.labels, np.empty(0), 0, packed_rows)

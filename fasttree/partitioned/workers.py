@@ -1,8 +1,10 @@
 """What workers do in a fit. Each step takes one shard, and the partition of that shard's rows."""
 
+from itertools import accumulate, pairwise
+
 import numpy as np
 
-from fasttree.arrays import Codes, Floats, Histogram, Ints, Mask, Records, Stats
+from fasttree.arrays import MEAN, Codes, Floats, Histogram, Ints, Mask, Records, Stats
 from fasttree.grow.batches import NO_SAMPLES, Batch, store_of, unshared
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment, as_one
@@ -13,19 +15,19 @@ from fasttree.histogram.counting import count_rows
 from fasttree.kernels.core.cells import FLOAT64, STORAGE
 from fasttree.kernels.core.records import LOW, BinnedData, NodeSamples, Partition, RowStore
 from fasttree.kernels.core.team import alone
-from fasttree.kernels.grow.buffers import partition_buffers
+from fasttree.kernels.grow.buffers import counting_buffers, partition_buffers
 from fasttree.kernels.grow.partition import partition_nodes
 from fasttree.kernels.grow.rows import summarise
-from fasttree.kernels.histogram.nodes import samples_of
+from fasttree.kernels.histogram.nodes import count_samples, samples_of
 from fasttree.partitioned.picking import NodeRows
 from fasttree.partitioned.shards import Shard
 
 
-def bin_shard(fit: FitContext, samples: Floats, max_bins: int, shard: Shard) -> BinnedData:
+def bin_shard(fit: FitContext, edges: list[Floats], max_bins: int, shard: Shard) -> BinnedData:
     """Bins a shard. Its addresses cannot travel, so `_with_cells` adds them where it is used."""
     layout, none = shard.cells.layout, np.empty(0)
     binned = bin_table(
-        layout, len(shard), fit.n_codes, fit.with_missing, none, none, max_bins, 1, samples
+        layout, len(shard), fit.n_codes, fit.with_missing, none, none, max_bins, 1, edges
     )
     return binned._replace(layout=layout[:0].copy())
 
@@ -63,15 +65,18 @@ def count(
     bins: BinnedData,
 ) -> Histogram:
     """Counts each node's bins, and below them the levels of the `wide` columns."""
-    binned, (store, nodes), parts = _with_cells(bins, shard), _located(rows, nodes), []
-    for i in range(len(nodes)):
+    binned, (store, nodes) = _with_cells(bins, shard), _located(rows, nodes)
+    ends = list(accumulate((n_levels + 1 for n_levels in wide.values()), initial=len(bins.edges)))
+    histograms = np.empty((len(nodes), ends[-1], stats.shape[1]))
+    buffers = counting_buffers(binned, stats.shape[1])
+    for i, histogram in enumerate(histograms):
         samples = samples_of(store, nodes[i])
-        parts.append(count_rows(binned, samples, stats[i], 1))
+        count_samples(binned, samples, stats[i, MEAN], buffers, histogram[: ends[0]])
         taken = shard.take(samples, list(wide)) if wide else shard
-        for j, n_levels in enumerate(wide.values()):
-            codes = np.minimum(taken.cells.column(j), n_levels, dtype=np.uint32)
-            parts.append(_count_levels(taken, codes, n_levels + 1, stats[i]))
-    return np.concatenate(parts).reshape(len(nodes), -1, stats.shape[1])
+        for j, (start, stop) in enumerate(pairwise(ends)):
+            codes = np.minimum(taken.cells.column(j), stop - start - 1, dtype=np.uint32)
+            histogram[start:stop] = _count_levels(taken, codes, stop - start, stats[i])
+    return histograms
 
 
 def _count_levels(shard: Shard, codes: Codes, n_bins: int, stats: Stats) -> Histogram:
