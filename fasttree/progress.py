@@ -1,7 +1,10 @@
 """Notes what long work is doing, for the command line to show."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -20,3 +23,12 @@ STATUS = Status()
 
 def begin(stage: str) -> None:
     STATUS.stage, STATUS.done = stage, ()
+
+
+def counted(items: Iterable[T], total: int) -> Iterator[T]:
+    """Yields the items, and notes the share of them that has been dealt with."""
+    done = [0]
+    STATUS.done, STATUS.total = done, max(total, 1)
+    for item in items:
+        yield item
+        done[0] += 1

@@ -13,6 +13,7 @@ import polars as pl
 from fasttree.errors import InputError
 from fasttree.io.folders import folder_columns, parquet_files
 from fasttree.io.parquet import STORED_INDEX, is_parquet, reading_with_polars, with_offsets_as_utc
+from fasttree.progress import counted
 from fasttree.tuning import TUNING
 
 
@@ -77,8 +78,9 @@ class Batches:
         # The batches of polars run far ahead of a slower consumer. These run ahead by one.
         if self.are_files:
             with ThreadPoolExecutor(1) as reader:
-                reads = (reader.submit(collected, batch) for batch in self.slices())
-                for read, _ in pairwise(chain(reads, [None])):
+                slices = self.slices()
+                reads = (reader.submit(collected, batch) for batch in slices)
+                for read, _ in counted(pairwise(chain(reads, [None])), len(slices)):
                     yield read.result()  # type: ignore[union-attr]
             return
         with reading_with_polars():

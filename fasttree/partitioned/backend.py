@@ -4,17 +4,18 @@ Workers count and partition the rows of large nodes. Only histograms and the row
 come here, to be chosen from. A small node's rows are gathered on one worker, which finishes it.
 """
 
-import math
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import compress, pairwise
 from operator import add
+from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.arrays import Floats, Histogram, Mask, Records
+from fasttree.arrays import Floats, Histogram, Mask
 from fasttree.data.cells import Cells
 from fasttree.data.counts import begins_run
-from fasttree.grow.batches import NO_SAMPLES, Batch, runs_of
+from fasttree.grow.batches import NO_SAMPLES, Batch
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment
 from fasttree.histogram.binning import edges_from
@@ -24,6 +25,7 @@ from fasttree.kernels.grow.children import add_split, list_children
 from fasttree.kernels.split.best_split import choose_split
 from fasttree.kernels.split.candidates import NO_LIMIT
 from fasttree.partitioned import workers
+from fasttree.partitioned.costs import Costs
 from fasttree.partitioned.gathering import gather
 from fasttree.partitioned.histograms import ColumnHistogram
 from fasttree.partitioned.on_dask import DaskParts
@@ -33,11 +35,12 @@ from fasttree.partitioned.shards import Shard
 from fasttree.partitioned.summary import merged_moments
 from fasttree.tuning import TUNING
 
-# Costs are compared in bytes of histogram that could be counted and added up in the same time.
-_NODE_COST = 100_000  # One more node costs each shard this, besides its histogram.
-_SHUFFLED_BYTE_COST = 8
-_SHUFFLE_COST = 10_000_000  # Each shard costs a shuffle this, however few rows it has.
-_JOB_SHARE = 1 / 40  # A job's rows are copied several times, so they get this of a worker's memory.
+
+class Level(NamedTuple):
+    """The rows of a batch, as this back end knows them."""
+
+    partition: Parts
+    parents: Histogram | None = None  # It has each parent's histogram, if the counts are whole.
 
 
 def totals_of(partition: Parts, regression: bool) -> Partition:
@@ -49,9 +52,8 @@ def totals_of(partition: Parts, regression: bool) -> Partition:
 
     totals = partition.fold(lambda part: Partition(NO_SAMPLES, part.starts, part.stats), merge)
     assert totals is not None
-    return Partition(
-        NO_SAMPLES, totals.starts.copy(), totals.stats.copy()
-    )  # Dask may keep its own.
+    # Dask may keep its own.
+    return Partition(NO_SAMPLES, totals.starts.copy(), totals.stats.copy())
 
 
 def _lows_of(binned: BinnedData) -> Floats:
@@ -60,6 +62,15 @@ def _lows_of(binned: BinnedData) -> Floats:
         lows = np.nextafter(np.roll(binned.edges, 1), np.inf)
     lows[binned.bin_offsets[:-1]] = -np.inf
     return np.where(binned.is_single_valued, binned.edges, lows)
+
+
+def _whole_families(batch: Batch) -> list[tuple[int, int]]:
+    """Returns the start and stop of each run of siblings that have all their parent's rows."""
+    nodes = batch.nodes
+    firsts = np.flatnonzero(begins_run(nodes["parent"]))
+    n_rows = np.add.reduceat(nodes["n_rows"] * nodes["is_whole"], firsts)
+    is_whole = n_rows == batch.fragment.stats[nodes["parent"][firsts], -1]
+    return list(compress(pairwise([*firsts.tolist(), len(nodes)]), is_whole))
 
 
 class DaskBackend:
@@ -76,7 +87,6 @@ class DaskBackend:
         assert taken is not None
         self._shards = shards.by_worker()  # Only now is each sure to be on a worker.
         edges = edges_from(np.sort(np.hstack([sample for sample, _ in taken])), TUNING.max_bins)
-        self._row_bytes = max(n_bytes for _, n_bytes in taken)
         self._bin_shard = partial(workers.bin_shard, fit, edges, TUNING.max_bins)
         columns = [np.empty(0, np.float64 if is_number else np.uint32) for is_number in is_numeric]
         # Binning a shard without rows gives the edges that all shards share.
@@ -86,77 +96,64 @@ class DaskBackend:
         self._lows = _lows_of(self._blank)
         # The levels of a column that is too wide for bins are counted below the other bins.
         self._wide = {j: int(n) for j, n in enumerate(fit.n_codes) if n > TUNING.max_bins}
-        self._n_bins = len(self._blank.edges) + sum(self._wide.values()) + len(self._wide)
-        self._n_counters = self._n_bins * len(fit.stats)
+        n_bins = len(self._blank.edges) + sum(self._wide.values()) + len(self._wide)
+        sizes = len(is_numeric), max(n_bytes for _, n_bytes in taken), n_bins * len(fit.stats)
+        self._costs = Costs(self._shards, fit.params.max_depth, *sizes)
 
     @cached_property
     def _bins(self) -> Parts:
         return self._shards.kept(self._bin_shard, share=TUNING.kept_bins_share)
 
-    @cached_property
-    def _job_rows(self) -> float:
-        """One worker finishes nodes of up to so many rows at a time."""
-        fitting = _JOB_SHARE * min(self._shards.memory_limits, default=math.inf) / self._row_bytes
-        return min(TUNING.part_cells / len(self._is_numeric), fitting)
-
-    def _savings(self, nodes: Records) -> Floats:
-        """Returns what gathering each node would save, which is negative for a large node.
-
-        Near the limit on depth, a few more passes cost less than moving the rows.
-        """
-        n_below = 2.0 ** np.minimum(self.fit.params.max_depth - nodes["depth"], 60) - 1
-        by_passes = n_below * len(self._shards) * (8 * self._n_counters + _NODE_COST)
-        savings = by_passes - nodes["n_rows"] * (self._row_bytes * _SHUFFLED_BYTE_COST)
-        return np.where(nodes["n_rows"] <= self._job_rows, savings, -1.0)
-
-    def _are_small(self, nodes: Records) -> bool:
-        return bool(self._savings(nodes).min() >= 0)
-
     def deal(self, pending: Batch) -> list[Batch]:
-        savings, kinds = self._savings(pending.nodes), [pending]
-        if savings.clip(0).sum() > _SHUFFLE_COST * (len(self._shards) + 16):
-            # The last batch is grown first. Small nodes that waited would keep their level's rows.
-            kinds = pending.by_kind(savings < 0)
-        return [batch for kind in kinds for batch in kind.dealt(self._loads(kind.nodes))]
-
-    def _loads(self, nodes: Records) -> Floats:
-        if self._are_small(nodes):  # They form one batch, so that every worker can get some.
-            return np.zeros(len(nodes))
-        # Each node of a batch gets its own copy of the shared rows, at about 8 cells to a row.
-        copies = 8 * nodes["n_shared"] / max(len(self._shards) * TUNING.part_cells, 1)
-        most_counters = min(TUNING.histogram_counters, self._shards.most_result_bytes / 8)
-        return np.maximum(copies, self._n_counters / most_counters)
+        return self._costs.deal(pending)
 
     def grow(self, batch: Batch) -> tuple[list[TreeFragment], Batch | None]:
-        is_small = self._are_small(batch.nodes)
+        is_small = self._costs.are_small(batch.nodes)
         fragments, pending = (self._finish(batch), None) if is_small else self._split(batch)
         n_left = pending.stats[:, -1].sum() if pending else 0
         self.rows_done += int(batch.stats[:, -1].sum() - n_left)
         return fragments, pending
 
     def _split(self, batch: Batch) -> tuple[list[TreeFragment], Batch | None]:
-        fragment, shares_rows = self._find_splits(batch)
+        histograms = self._count(batch)
+        fragment, shares_rows = self._find_splits(batch, histograms)
         n_nodes, n_parents = len(fragment.nodes), len(batch.nodes)
         if n_nodes == n_parents:  # They all stay leaves.
             return [], None
         step = partial(workers.partition, batch.nodes, fragment, shares_rows)
-        partition = self._shards.kept(step, batch.rows, self._bins, share=TUNING.kept_rows_share)
+        partition = self._shards.kept(
+            step, batch.rows.partition, self._bins, share=TUNING.kept_rows_share
+        )
         totals = totals_of(partition, self.fit.params.is_regression)
         children = np.empty(n_nodes, PENDING_NODE)
         job = batch.nodes, batch.stats, fragment.nodes, totals, self.frontier, np.empty(n_nodes)
         children = children[: list_children(self.fit.params, *job, children)]
         stats = np.concatenate([batch.stats, totals.stats[n_parents:]])
         fragment = replace(fragment, stats=stats, graft=(batch.fragment, batch.nodes["position"]))
-        return [fragment], Batch(fragment, partition, children)
+        are_whole = not (self._is_weighted or self.fit.params.is_regression)
+        rows = Level(partition, histograms if are_whole else None)
+        return [fragment], Batch(fragment, rows, children)
 
-    def _find_splits(self, batch: Batch) -> tuple[TreeFragment, Mask]:
+    def _count(self, batch: Batch) -> Histogram:
+        """Returns each node's histogram. That of the largest sibling is found by subtraction."""
+        nodes, (partition, parents) = batch.nodes, batch.rows
+        families = [] if parents is None else _whole_families(batch)
+        largest = [first + nodes["n_rows"][first:stop].argmax() for first, stop in families]
+        counted = np.delete(np.arange(len(nodes)), largest)
+        step = partial(workers.count, nodes[counted], batch.stats[counted], self._wide)
+        found = self._shards.fold(step, add, partition, self._bins)
+        assert found is not None
+        histograms = np.zeros((len(nodes), *found.shape[1:]))
+        histograms[counted] = found
+        for (first, stop), i in zip(families, largest, strict=True):
+            histograms[i] = parents[nodes["parent"][i]] - histograms[first:stop].sum(axis=0)
+        return histograms
+
+    def _find_splits(self, batch: Batch, histograms: Histogram) -> tuple[TreeFragment, Mask]:
         """Returns the nodes with their splits, and tells of each if it leaves rows to be shared."""
         nodes, params = batch.nodes, self.fit.params
-        step = partial(workers.count, nodes, batch.stats, self._wide)
-        histograms = self._shards.fold(step, add, batch.rows, self._bins)
-        assert histograms is not None
         searches = [self._search_of(batch, i, histograms[i]) for i in range(len(nodes))]
-        beside = batch.rows, self._bins
+        beside = batch.rows.partition, self._bins
         fetch = refine(searches, params, partial(workers.locate, nodes), self._shards, *beside)
         fetched = self._shards.fold(fetch.picking.fetch, add, *beside) if fetch.is_needed else None
         n_routes = int(np.minimum(nodes["n_rows"], self.fit.most_groups).sum())
@@ -172,9 +169,7 @@ class DaskBackend:
 
     def _finish(self, batch: Batch) -> list[TreeFragment]:
         nodes, stats = batch.nodes, batch.stats
-        # The shared rows travel once for all siblings.
-        n_moved = nodes["n_rows"] - nodes["n_shared"] * ~begins_run(nodes["parent"])
-        runs = runs_of(n_moved / max(self._job_rows, 1))
+        runs, n_bytes = self._costs.jobs(nodes)
         jobs = [
             (
                 partial(workers.take, nodes[run]),
@@ -182,7 +177,7 @@ class DaskBackend:
             )
             for run in runs
         ]
-        fragments = gather(self._shards, jobs, n_moved.sum() * self._row_bytes, batch.rows)
+        fragments = gather(self._shards, jobs, n_bytes, batch.rows.partition)
         for run, fragment in zip(runs, fragments, strict=True):
             fragment.graft = batch.fragment, batch.nodes["position"][run]
         return fragments

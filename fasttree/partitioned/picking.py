@@ -128,11 +128,12 @@ def merged_bins(first: Floats2D, second: Floats2D) -> Floats2D:
 def cells_of(fetched: list[FetchedCells], start: int, stop: int) -> tuple[Shard, UInt32s]:
     """Joins the rows of a range of the requests. Also returns the interval of each."""
     pieces = []
-    for *arrays, first_request, starts in fetched:
+    for piece in fetched:
+        first_request, starts = piece.first_request, piece.starts
         first, last = max(start - first_request, 0), min(stop - first_request, len(starts) - 1)
         if first < last:
             span = slice(starts[first], starts[last])
-            pieces.append([array[span] for array in arrays])
+            pieces.append([array[span] for array in piece[:-2]])
     *fields, fractions = zip(*pieces, strict=True)
     values, intervals, labels, weights, targets = map(np.concatenate, fields)
     whole = joined_fractions(fractions, list(map(len, fields[0])))

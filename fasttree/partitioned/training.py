@@ -11,7 +11,7 @@ from fasttree.grow.batches import Batch, root_nodes
 from fasttree.grow.context import FitContext
 from fasttree.grow.grower import Grower
 from fasttree.grow.settings import Settings
-from fasttree.partitioned.backend import DaskBackend, totals_of
+from fasttree.partitioned.backend import DaskBackend, Level, totals_of
 from fasttree.partitioned.on_dask import DaskParts
 from fasttree.partitioned.parts import Parts
 from fasttree.partitioned.scanning import weights_are_counts
@@ -89,4 +89,4 @@ class DaskTable:
         )
         backend = DaskBackend(fit, shards, data.is_numeric, self.has_weights)
         root = root_nodes([fit.n_rows], True, seed)
-        return Grower(backend, Batch.of_roots(fit, partition, root, fit.stats[None]))
+        return Grower(backend, Batch.of_roots(fit, Level(partition), root, fit.stats[None]))
