@@ -38,12 +38,18 @@ class GridHistogram:
     least: float  # This and the next are the extremes of the finite values.
     greatest: float
     bins: Floats2D  # They are bounded stats. The last is for missing values.
-    centre: float = 0.0  # A numeric target is summed as its deviation from this.
+    centre: float  # A numeric target is summed as its deviation from this.
 
     @staticmethod
-    def empty(n_stats: int) -> "GridHistogram":
+    def empty(n_stats: int, centre: float = 0.0) -> "GridHistogram":
         grid = Grid(LEAST_SPREAD, 0, -1, 3)
-        return GridHistogram(grid, math.inf, -math.inf, empty_bins(grid.n_bins + 1, n_stats))
+        return GridHistogram(
+            grid, math.inf, -math.inf, empty_bins(grid.n_bins + 1, n_stats), centre
+        )
+
+    @property
+    def is_empty(self) -> bool:
+        return self.least > self.greatest and not self.bins[:, ROWS].any()
 
     def with_rows(
         self, column: AnyArray, labels: Int32s, weights: Floats, deviations: Floats, most_bins: int

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 _MERGED_FIRST = 16
@@ -13,6 +13,31 @@ Step = Callable[..., Any]
 
 class StopPass(Exception):
     """A step raises it to end a pass early. It reaches the caller, but is no failure."""
+
+
+class Merging(Generic[T]):
+    """Merges results in order. A few are merged before they join the rest, which may be long."""
+
+    def __init__(self, merge: Callable[[T, T], T]) -> None:
+        self._merge, self._n_added = merge, 0
+        self._pending: list[T] = []
+
+    def add(self, result: T) -> None:
+        pending = self._pending
+        pending.append(result)
+        if self._n_added % _MERGED_FIRST:
+            pending[-2:] = [self._merge(*pending[-2:])]
+        self._n_added += 1
+        if len(pending) == 2 and self._n_added % _MERGED_FIRST == 0:
+            pending[:] = [self._merge(*pending)]
+
+    def merged(self, later: "Merging[T]") -> "Merging[T]":
+        both = Merging(self._merge)
+        both.add(reduce(self._merge, self._pending + later._pending))
+        return both
+
+    def result(self) -> T | None:
+        return reduce(self._merge, self._pending) if self._pending else None
 
 
 class Parts(ABC):
@@ -63,15 +88,10 @@ class Stream(Parts):
         return self.then(step)
 
     def fold(self, step: Callable[..., T], merge: Callable[[T, T], T], *others: Parts) -> T | None:
-        # A few parts are merged before they join the rest, since that summary may be long.
-        pending: list[T] = []
-        for n, result in enumerate(self.then(step).read()):
-            pending.append(result)
-            if n % _MERGED_FIRST:
-                pending[-2:] = [merge(*pending[-2:])]
-            if len(pending) == 2 and (n + 1) % _MERGED_FIRST == 0:
-                pending = [merge(*pending)]
-        return reduce(merge, pending) if pending else None
+        merging = Merging(merge)
+        for result in self.then(step).read():
+            merging.add(result)
+        return merging.result()
 
     def accumulate(
         self, add: Callable[..., T], merge: Callable[[T, T], T], *others: Parts

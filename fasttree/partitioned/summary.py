@@ -243,12 +243,12 @@ def merged(first: TableSummary, second: TableSummary) -> TableSummary:
         return wide
 
     columns = [
-        _joint_column(
+        joint_column(
             replace(a, histogram=widened(first, places[0], a.histogram)),
             replace(b, histogram=widened(second, places[1], b.histogram)),
-            name,
+            first.names[j],
         )
-        for a, b, name in zip(first.columns, second.columns, first.names, strict=True)
+        for j, (a, b) in enumerate(zip(first.columns, second.columns, strict=True))
     ]
     return replace(
         first,
@@ -263,7 +263,7 @@ def merged(first: TableSummary, second: TableSummary) -> TableSummary:
     )
 
 
-def _joint_column(first: Column, second: Column, name: str) -> Column:
+def joint_column(first: Column, second: Column, name: str) -> Column:
     if first.is_blank or second.is_blank:
         # pandas cannot tell the type of a part that has only missing values, and says numbers.
         blank, full = sorted(
