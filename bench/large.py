@@ -66,7 +66,7 @@ def scan_alone(kind: str, folder: str) -> None:
         ft.scan(pl.read_parquet(first, n_rows=200_000), "y", categories(kind))["gain"],
         atol=1e-12,
     )
-    turns = [(timed(read)[0], timed(scan)[0]) for _ in range(1 if "numbers" in kind else TURNS)]
+    turns = [(timed(read)[0], timed(scan)[0]) for _ in range(TURNS)]
     peak = re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]
     import pyarrow.parquet as pq
 
@@ -89,7 +89,7 @@ def cluster(memory: str) -> Any:
     )
 
 
-def fit_in_2_gb(kind: str, folder: str, one_file: pl.DataFrame) -> float:
+def fit_in_2_gb(kind: str, folder: str, one_file: pl.DataFrame) -> tuple[float, Any]:
     import dask.dataframe as dd
 
     with cluster("2GB"):
@@ -98,7 +98,20 @@ def fit_in_2_gb(kind: str, folder: str, one_file: pl.DataFrame) -> float:
         seconds = timed(lambda: model.fit(parts, "y"))[0]
     assert model.tree_.node_rows[0] == KINDS[kind] * len(one_file)
     assert model.score(one_file) > 0.65
-    return seconds
+    return seconds, model.tree_
+
+
+def check_numbers(folder: str, n_rows: int, tree: Any) -> None:
+    """Compares with the whole table in memory, in which float32 holds every value."""
+    n_files = KINDS["float64 numbers"]
+    X, y = np.empty((n_files, n_rows, 28), np.float32), np.empty((n_files, n_rows), np.uint8)
+    for seed in range(n_files):
+        X[seed], y[seed] = workloads.numeric(n_rows, 28, seed=seed)
+    data = ft.Dataset(X.reshape(-1, 28), y.ravel())
+    np.testing.assert_allclose(ft.scan(folder, "y")["gain"], ft.scan(data)["gain"], rtol=1e-9)
+    expected = ft.CARTClassifier(max_depth=8, n_jobs=-1).fit(data).tree_
+    assert np.array_equal(tree.nodes["column"], expected.nodes["column"])
+    assert np.array_equal(tree.stats, expected.stats)
 
 
 def on_a_folder(kind: str, scale: float) -> list[str]:
@@ -115,8 +128,9 @@ def on_a_folder(kind: str, scale: float) -> list[str]:
         reading, scanning, by_arrow, peak = map(
             float, subprocess.check_output([sys.executable, "-c", code, kind, folder]).split()
         )
-        # Codes fit in the workers' memory. 8 GB of floats do not, and would time the disk.
-        fitting = "" if "numbers" in kind else f"{fit_in_2_gb(kind, folder, table):.0f} s"
+        fitting, tree = fit_in_2_gb(kind, folder, table)
+        if kind == "float64 numbers":
+            check_numbers(folder, n_rows, tree)
     shape = (
         f"{KINDS[kind] * n_rows / 1e6:g}M rows of {table.width - 1} columns, {size / 1e9:.1f} GB"
     )
@@ -125,7 +139,7 @@ def on_a_folder(kind: str, scale: float) -> list[str]:
         f"{scanning:.1f} s",
         *(f"{scanning / own:.2f}x of {own:.2f} s" for own in (reading, by_arrow)),
         f"{peak / 1e6:.0f} MB",
-        fitting,
+        f"{fitting:.0f} s",
     ]
 
 

@@ -51,10 +51,10 @@ class Tuning:
     # A part of a table has up to this many cells, and so has a node that one worker finishes.
     part_cells: int = 1 << 24
     # One pass brings back up to this many cells of promising bins. With more, they are refined.
+    # A stream, whose passes cost more, gets four times these, and four times the counters.
     fetched_cells: int = 1 << 22
     # The first pass over a table in parts gives a numeric column up to this many bins.
-    # A stream, whose passes cost more, gets 4 times these bins and these cells.
-    grid_bins: int = 1 << 15
+    grid_bins: int = 1 << 17
     # On Dask, encoded cells may fill this share of the workers' memory, or else they go to files.
     kept_cells_share: float = 0.2
     # So may their one-byte bins, and the list of each node's rows at one level.

@@ -137,7 +137,7 @@ tunings = st.fixed_dictionaries(
         "thread_cells": st.sampled_from([1, 1 << 16]),
         "part_cells": st.sampled_from([0, 10, 60, 1 << 24]),
         "fetched_cells": st.sampled_from([0, 20, 1 << 22]),
-        "grid_bins": st.sampled_from([0, 1, 64]),
+        "grid_bins": st.sampled_from([0, 8, 256]),
         "histogram_counters": st.sampled_from([1, 1 << 22]),
     }
 )

@@ -65,5 +65,4 @@ class Costs:
             return np.zeros(len(nodes))
         # Each node of a batch gets its own copy of the shared rows, at about 8 cells to a row.
         copies = 8 * nodes["n_shared"] / max(len(self.shards) * TUNING.part_cells, 1)
-        most_counters = min(TUNING.histogram_counters, self.shards.most_result_bytes / 8)
-        return np.maximum(copies, self.n_counters / most_counters)
+        return np.maximum(copies, self.n_counters / self.shards.most_counters)

@@ -33,7 +33,7 @@ def count_table(
     If it `doubts` that the target is classes, any sign of an amount raises TargetIsAmount.
     """
     begin("Counting")
-    add = partial(_add, regression, doubts, parts.n_threads, parts.pass_cost)
+    add = partial(_add, regression, doubts, parts.n_threads, parts.most_counters)
     total = parts.accumulate(add, partial(_merged_totals, doubts))
     summary = total.summaries.result() if total else None
     data = described(parts, summary, regression)
@@ -49,7 +49,7 @@ def _add(
     regression: bool,
     doubts: bool,
     n_threads: int,
-    pass_cost: int,
+    most_counters: int,
     total: _Total | None,
     part: EncodedPart,
 ) -> _Total:
@@ -58,7 +58,7 @@ def _add(
     summary = summary_of(regression, n_threads, part)
     summaries = total.summaries if total else Merging(merged)
     summaries.add(summary)
-    numbers = NumericColumns.uncounted(summary, dict(enumerate(summary.columns)), pass_cost)
+    numbers = NumericColumns.uncounted(summary, dict(enumerate(summary.columns)), most_counters)
     numbers = _merged_numbers(doubts, total.numbers, numbers) if total else numbers
     numbers.count(part, n_threads)
     return _Total(summaries, numbers)
@@ -81,11 +81,15 @@ def _count_again(
     parts: Parts, summary: TableSummary, data: Description, late: list[int]
 ) -> NumericColumns:
     """Counts columns whose encoding was known only at the end of the first pass."""
-    summary, n_threads, pass_cost = replace(summary, columns=[]), parts.n_threads, parts.pass_cost
+    summary, n_threads, most_counters = (
+        replace(summary, columns=[]),
+        parts.n_threads,
+        parts.most_counters,
+    )
     columns = {j: Column(data.encodings[j], np.empty(0), is_blank=False) for j in late}
 
     def add(numbers: NumericColumns | None, part: EncodedPart) -> NumericColumns:
-        numbers = numbers or NumericColumns.uncounted(summary, columns, pass_cost)
+        numbers = numbers or NumericColumns.uncounted(summary, columns, most_counters)
         numbers.count(part, n_threads)
         return numbers
 

@@ -101,7 +101,9 @@ class InFile:
     def value(self) -> Any:
         contents = {file: file.mapped() for file in {file for file, _ in self._places}}
         first, *buffers = (contents[file][span] for file, span in self._places)
-        return pickle.loads(first, buffers=buffers)
+        # A step's result may refer to a short array, which must not keep the whole file mapped.
+        copies = [bytearray(each) if len(each) < mmap.PAGESIZE else each for each in buffers]
+        return pickle.loads(first, buffers=copies)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return held, (self.value, 0)
@@ -112,7 +114,7 @@ def _place_of(piece: memoryview) -> tuple[_File, slice] | None:
     owner: Any = piece
     while isinstance(owner, memoryview | np.ndarray):
         owner = owner.obj if isinstance(owner, memoryview) else owner.base
-    if not isinstance(owner, _Mapping) or piece.nbytes == 0:
+    if not isinstance(owner, _Mapping):
         return None
     first, start = (np.frombuffer(each, np.uint8).ctypes.data for each in (owner, piece))
     return owner.file, slice(start - first, start - first + piece.nbytes)

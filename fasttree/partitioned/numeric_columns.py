@@ -27,11 +27,11 @@ class NumericColumns:
     summary: TableSummary  # It has no columns, since those of categories are slow to merge.
     columns: dict[int, Column]
     histograms: dict[int, GridHistogram]
-    pass_cost: int
+    most_counters: int
 
     @staticmethod
     def uncounted(
-        summary: TableSummary, columns: dict[int, Column], pass_cost: int
+        summary: TableSummary, columns: dict[int, Column], most_counters: int
     ) -> "NumericColumns":
         """Takes the columns that can be counted. One without any values may yet be numeric."""
         columns = {
@@ -39,7 +39,7 @@ class NumericColumns:
             for j, column in columns.items()
             if (isinstance(column.encoding, Axis) or column.is_blank) and not column.needs_ranks
         }
-        numbers = NumericColumns(replace(summary, columns=[]), columns, {}, pass_cost)
+        numbers = NumericColumns(replace(summary, columns=[]), columns, {}, most_counters)
         for j in columns:
             numbers.histograms[j] = GridHistogram.empty(numbers._n_stats, numbers._mean)
         return numbers
@@ -85,7 +85,7 @@ class NumericColumns:
     def _added(
         self, other: "NumericColumns", summary: TableSummary, columns: dict[int, Column]
     ) -> "NumericColumns":
-        both = NumericColumns(summary, columns, {}, self.pass_cost)
+        both = NumericColumns(summary, columns, {}, self.most_counters)
         sides = [(side, summary.places_of(side.summary.classes.values)) for side in (self, other)]
         for j in columns:
             first, second = (both._in_classes(side.histograms[j], places) for side, places in sides)
@@ -131,5 +131,5 @@ class NumericColumns:
 
     @property
     def _most_bins(self) -> int:
-        n_fitting = TUNING.histogram_counters // (len(self.columns) * (self._n_stats + 2))
-        return max(min(n_fitting, TUNING.grid_bins) * self.pass_cost, TUNING.max_bins)
+        n_fitting = self.most_counters // (len(self.columns) * (self._n_stats + 2))
+        return max(min(n_fitting, TUNING.grid_bins), TUNING.max_bins)

@@ -124,9 +124,10 @@ class DaskParts(Parts):
         return [worker["memory_limit"] or math.inf for worker in workers]
 
     @property
-    def most_result_bytes(self) -> float:
+    def most_counters(self) -> int:
         """A worker must have room for dozens of results that wait to be merged."""
-        return _RESULT_SHARE * min(self.memory_limits, default=math.inf)
+        most_bytes = _RESULT_SHARE * min(self.memory_limits, default=math.inf)
+        return int(min(super().most_counters, most_bytes / 8 + 1))
 
     def by_worker(self) -> "DaskParts":
         """Returns these kept parts, but merges results where they arise and not in order."""

@@ -1,10 +1,11 @@
 """Runs passes over the parts of a table. An empty part is None, and no step sees it."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
 from typing import Any, Generic, TypeVar
+
+from fasttree.tuning import TUNING
 
 T = TypeVar("T")
 _MERGED_FIRST = 16
@@ -45,9 +46,9 @@ class Parts(ABC):
     pass_cost = 1  # It is worth so many times the usual memory to spare a pass.
 
     @property
-    def most_result_bytes(self) -> float:
-        """A step should return no more than about this for each part."""
-        return math.inf
+    def most_counters(self) -> int:
+        """The histograms of one pass should have no more than about so many."""
+        return TUNING.histogram_counters * self.pass_cost
 
     @abstractmethod
     def then(self, step: Step) -> "Parts":

@@ -153,7 +153,7 @@ def _recount(
 ) -> None:
     """Counts the promising bins again in finer ones, in one pass."""
     n_stats, requests = len(searches[0].stats), []
-    n_bins = min(quota / 4 / n_stats, parts[0].most_result_bytes / 8 / (n_stats + 2))
+    n_bins = min(quota / 4 / n_stats, parts[0].most_counters / (n_stats + 2))
     fewest_rows = sum(search.n_wanted_cells for search in searches) / max(n_bins, 1)
     for search in searches:
         n_rows = max(math.sqrt(search.stats[-1]) / _BINS_PER_ROOT, fewest_rows, 1.0)

@@ -106,6 +106,15 @@ def test_a_part_in_a_file_can_move_to_another_worker(client):
     assert moved.result() == (InFile, 499_500)
 
 
+def test_short_arrays_do_not_keep_a_file_mapped(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    long, *short = held((np.arange(10_000), np.arange(2), np.empty(0)), 0).value
+    assert any(tmp_path.iterdir())
+    del long
+    assert not any(tmp_path.iterdir())
+    assert [each.tolist() for each in short] == [[0, 1], []]
+
+
 def test_the_command_line(client, frame, tmp_path):
     frame.to_parquet(tmp_path / "t.parquet")
     for command in (["scan"], ["fit", "--algorithm=cart", "--max-depth=3"]):
