@@ -1,4 +1,4 @@
-"""What only a whole process shows: the time to start (T), peak memory (M1, U5) and threads (N)."""
+"""What only a whole process shows: the time to start, peak memory and the work of threads."""
 
 import json
 import os
@@ -15,7 +15,7 @@ import pytest
 
 import fasttree
 import workloads
-from bench import cores
+from bench import cores, files
 from bench.all_races import RACES
 
 ROOT = Path(__file__).parent.parent
@@ -59,6 +59,13 @@ Path("/proc/self/clear_refs").write_text("5")
 before = status("VmRSS")
 run(X, y)
 print(status("VmHWM") - before)
+"""
+COMMAND_PEAK = """
+import re, sys
+from pathlib import Path
+from fasttree.cli.main import main
+main(sys.argv[1:], standalone_mode=False)
+print(1024 * int(re.findall(r"VmHWM:\\s+(\\d+)", Path("/proc/self/status").read_text())[0]))
 """
 
 
@@ -188,6 +195,21 @@ def test_peak_memory(
     benchmark.extra_info.update(against=against, in_bytes=True)
     benchmark.extra_info["work"] = f"Peak memory of {name}, beyond the input"
     assert peak >= 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize(
+    "name", [case(f"{name}-memory", "fasttree", name) for name in ("L4", "L4-tenfold")]
+)
+def test_memory_of_predict(benchmark: Any, scale: float, name: str) -> None:
+    benchmark.group = f"{name}-memory"
+    path, folder = RACES[name].table(scale)
+    with folder:
+        peak = int(benchmark.pedantic(python, ["-c", COMMAND_PEAK, *files.predict_arguments(path)]))
+    benchmark.extra_info.update(runner="fasttree", target=1, at_most=True, figure=peak)
+    benchmark.extra_info.update(against=("the limit,", 600e6), in_bytes=True)
+    benchmark.extra_info["work"] = f"Peak memory of {name}, whole process"
+    assert peak > 0
 
 
 @cache

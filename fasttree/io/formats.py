@@ -92,9 +92,8 @@ def _parquet(table: Batches, name: str, is_whole: bool) -> TableFile:
         n_done, step = 0, max(TUNING.scored_cells // max(len(names), 1), 1)
         rows = pl.concat(table.pieces)
         for start in range(0, n_rows or 1, max(n_rows, 1) if is_whole else step):
-            yield Grid.of(
-                cells := collected(rows if is_whole else rows.slice(start, step)), start + 1
-            )
+            cells = collected(rows if is_whole else rows.slice(start, step))
+            yield Grid.of(cells, start + 1)
             STATUS.done, STATUS.total = (n_done := n_done + len(cells),), n_rows or 1
 
     is_large = n_rows * len(names) > TUNING.whole_file_cells or Path(name).is_dir()

@@ -88,16 +88,14 @@ def load(
         return _loaded(batches, dtypes, inference, Tally(counts).counts(), options)
 
     if file.top is not None:
-        inference.add(
-            survey := Survey(list(map(file.top.get_column, names)), options.missing_value), False
-        )
+        survey = Survey(list(map(file.top.get_column, names)), options.missing_value)
+        inference.add(survey, False)
         inference.revise_hints(survey)
     for has_final_types in (False, True):
         inference.start_again()
         spool, words, is_valid = Spool(folder), Tally(), True
-        for batch, following in pairwise(
-            chain(_surveyed(file, names, inference.hints, options), [None])
-        ):
+        batches_read = _surveyed(file, names, inference.hints, options)
+        for batch, following in pairwise(chain(batches_read, [None])):
             assert batch is not None
             is_valid &= inference.add(batch.survey, has_final_types or following is None)
             for column in batch.numbers:
@@ -127,12 +125,10 @@ def _surveyed(
     file: TableFile, names: list[str], hints: Hints, options: ReadOptions
 ) -> Iterator[_Batch]:
     def survey(grid: Grid) -> _Batch:
-        columns, texts, numbers, words = (
-            dict(zip(names, grid.columns(names), strict=True)),
-            [],
-            [],
-            [],
-        )
+        columns = dict(zip(names, grid.columns(names), strict=True))
+        texts: list[pl.Series] = []
+        words: list[pl.Series] = []
+        numbers = []
         for name, column in columns.items():
             if column.dtype == pl.String:
                 (words if file.has_types and name not in options.numeric else texts).append(column)

@@ -8,6 +8,7 @@ import shutil
 import sys
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
@@ -28,7 +29,7 @@ _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 _TELLING_BLOCKS, _TELLING_BYTES = 4, 1 << 14
 # A word in any encoding. A lone sign, as in £5 or m², shows no language and only misleads.
 _WORD = re.compile(rb"(?:(?:[\x81-\xfe]\d){2}|[@-\xff]){3,}|[\x80-\xff]{2}")
-_SUSPICIOUS_EXPANSION = 16
+_SUSPICIOUS_PACKED_BYTES = HEAD_BYTES // 16
 
 
 class Content:
@@ -63,14 +64,9 @@ class Content:
             self.is_packed, self.head = file is not raw, file.read(HEAD_BYTES)
             self.size = raw.seek(0, os.SEEK_END)
         self.path = self._stored if isinstance(self._stored, Path) and not self.is_packed else None
-        if (
-            self.is_packed
-            and len(zlib.compress(self.head, 1)) < HEAD_BYTES // _SUSPICIOUS_EXPANSION
-        ):
-            for _ in self.blocks(
-                HEAD_BYTES << 4
-            ):  # It may expand too far. Find out before parsing.
-                pass
+        if self.is_packed and len(zlib.compress(self.head, 1)) < _SUSPICIOUS_PACKED_BYTES:
+            # It may expand too far, which is much quicker to find out than to parse.
+            deque(self.blocks(HEAD_BYTES << 4), maxlen=0)
 
     def _raw(self) -> IO[bytes]:
         stored = self._stored
@@ -91,10 +87,8 @@ class Content:
                     packing, damage = "gzip file", (igzip.BadGzipFile, EOFError, isal_zlib.error)
                     file = stack.enter_context(igzip.GzipFile(fileobj=raw))
                 elif start == ZIP:
-                    packing, damage = (
-                        "zip file or workbook",
-                        (zipfile.BadZipFile, EOFError, zlib.error),
-                    )
+                    packing = "zip file or workbook"
+                    damage = (zipfile.BadZipFile, EOFError, zlib.error)
                     file = stack.enter_context(self._only_member(zipfile.ZipFile(raw)) or raw)
                     file.seek(0)
                 yield raw, file
@@ -153,9 +147,8 @@ class Content:
     @cached_property
     def _is_wide(self) -> bool:
         """Tells whether it may be UTF-16, which cannot be split at single bytes."""
-        return self.head.startswith((b"\xff\xfe", b"\xfe\xff")) or 8 * self.head[:1024].count(
-            0
-        ) > min(len(self.head), 1024)
+        start = self.head[:1024]
+        return start.startswith((b"\xff\xfe", b"\xfe\xff")) or 8 * start.count(0) > len(start)
 
     @cached_property
     def encoding(self) -> str:

@@ -133,3 +133,31 @@ def test_folders_as_other_programs_write_them(tmp_path):
     assert run("scan", folder / "k=1" / "0.parquet").stdout.startswith("y: ")
     frames[0].assign(z=1).to_parquet(folder / "k=1" / "1.parquet")
     assert "has the column 'z'" in run("scan", folder).stderr
+
+
+@pytest.fixture
+def model(tmp_path):
+    (tmp_path / "fit.csv").write_text("x,y\n" + "".join(f"{i},{'ab'[i > 4]}\n" for i in range(10)))
+    run("fit", tmp_path / "fit.csv", "--algorithm=cart", "--keep=x", "-o", tmp_path / "model.json")
+    return tmp_path / "model.json"
+
+
+@pytest.mark.parametrize("last", ["plain", "北京"])
+def test_predict_writes_every_batch(tmp_path, model, last):
+    rows = [(str(i % 10), "plain") for i in range(3000)] + [("4.75", last)]
+    pl.DataFrame(rows, ["x", "note"], orient="row").write_csv(tmp_path / "new.csv")
+    expected = [(x, note, "ab"[float(x) > 4.5]) for x, note in rows]
+    for name in ("out.csv", "out.parquet"):
+        run("predict", model, tmp_path / "new.csv", "-o", tmp_path / name)
+    assert pl.read_parquet(tmp_path / "out.parquet").rows() == expected
+    assert pl.read_csv(tmp_path / "out.csv", infer_schema=False).rows() == expected
+    start = b"x," if last.isascii() else b"\xef\xbb\xbfx,"
+    assert (tmp_path / "out.csv").read_bytes().startswith(start)
+
+
+def test_a_late_error_in_predict_leaves_the_old_output(tmp_path, model):
+    (tmp_path / "new.csv").write_text("x,note\n" + "1,a\n" * 3000 + "oops,a\n")
+    (tmp_path / "out.csv").write_text("old")
+    result = run("predict", model, tmp_path / "new.csv", "-o", tmp_path / "out.csv")
+    assert "'oops' in line 3002" in result.stderr
+    assert (tmp_path / "out.csv").read_text() == "old"

@@ -52,8 +52,8 @@ class Survey:
     def _describe(self, groups: Ints, texts: pl.Series) -> None:
         self._traits[groups] = t.WORD
         text, missing = pl.first(), list(self._missing_values)
-        is_word = ~(text.str.contains(_MAY_BE_OTHER) | (text.is_in(missing) if missing else False))
-        is_word = texts.to_frame().select(is_word.fill_null(False)).to_series()
+        is_other = text.str.contains(_MAY_BE_OTHER) | (text.is_in(missing) if missing else False)
+        is_word = texts.to_frame().select(~is_other.fill_null(True)).to_series()
         if is_word.all():
             return
         groups, texts = groups[~is_word.to_numpy()], texts.filter(~is_word)
@@ -213,9 +213,7 @@ class Survey:
         else:
             values = dates.as_dates(parts, found.kind == t.ZONED_DATE, found.first_year)
             if missing := missing_dates(self._missing_values).view("i8").tolist():
-                values = pl.select(pl.when(~values.dt.epoch("us").is_in(missing)).then(values))[
-                    :, 0
-                ]
+                values = with_nulls(values, values.dt.epoch("us").is_in(missing).fill_null(False))
         place = np.full(stop - start, last - first, np.uint32)  # The last place is a null.
         place[parsed[first:last] - start] = np.arange(last - first)
         return values.extend_constant(None, 1).gather(place[self.groups.of_cells[j] - start])
