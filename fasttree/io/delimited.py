@@ -37,6 +37,7 @@ _HINT = re.compile(rb'"?sep=(.)"?\r?\n')  # Excel reads such a first line as the
 _ONE_NUMBER = re.compile(rb"(-?[\d.]+(,\d+)?)?")
 _FEWEST_ROWS, _TOP_BYTES = 12, 1 << 15
 _WIDE = 250  # columns
+_WHOLE_FACTOR = 4
 
 
 class _Top(NamedTuple):
@@ -47,7 +48,7 @@ class _Top(NamedTuple):
     is_remark: bool
 
 
-def open_delimited(content: Content, options: ReadOptions) -> TableFile:
+def open_delimited(content: Content, options: ReadOptions, is_whole: bool) -> TableFile:
     name, n_above = content.name, options.header_row or 0
     head = _head(content, n_above)
     hint = _HINT.match(head)
@@ -78,6 +79,8 @@ def open_delimited(content: Content, options: ReadOptions) -> TableFile:
     # Short cells take the most memory for their bytes, and each column of a piece has a fixed cost.
     cell_bytes = sum(len(row.text) for row in below) // max(len(below) * width, 1)
     piece_bytes = TUNING.piece_bytes * min(cell_bytes + 1, 8) // 8 * min(width // _WIDE + 1, 4)
+    if is_whole:  # The pieces in hand are little beside the table, and fewer of them cost less.
+        piece_bytes = max(piece_bytes, _WHOLE_FACTOR * TUNING.piece_bytes)
 
     def grids(hints: Hints) -> Iterator[Grid]:
         blocks = _after(content.text_blocks(min(piece_bytes + 1, 4 * HEAD_BYTES)), len(above))

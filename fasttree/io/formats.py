@@ -45,7 +45,7 @@ _OTHER_FORMATS = {
 
 @contextmanager
 def open_table(source: Source, options: ReadOptions, is_whole: bool = False) -> Iterator[TableFile]:
-    """If all rows will be held anyway, `is_whole` lets Parquet come as one batch."""
+    """If all rows will be held anyway, `is_whole` lets them come in larger batches."""
     with scratch_folder() as scratch:
         if isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir():
             yield _parquet(Batches.of(source), os.fspath(source), is_whole)
@@ -80,7 +80,7 @@ def _opened(content: Content, options: ReadOptions, is_whole: bool) -> TableFile
     if STARTS_JSON.match(text) and not options.delimiter:
         file = open_json(content)
     else:
-        file = tidied(open_delimited(content, options), options.every_row)
+        file = tidied(open_delimited(content, options, is_whole), options.every_row)
     n_bytes = content.size * (_PACKING_RATIO if content.is_packed else 1)
     return replace(file, is_large=n_bytes > TUNING.whole_file_bytes)
 

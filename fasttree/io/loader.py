@@ -27,7 +27,7 @@ from fasttree.io.options import ReadOptions
 from fasttree.io.spool import Spool, widened
 from fasttree.io.words import UNKNOWN, Tally, Words, merged, tally, tally_all
 from fasttree.kernels.encode.survey import NUMBER
-from fasttree.threads import map_ahead
+from fasttree.threads import map_ahead, thread_map
 
 # It calls a step on each batch, wherever the batches are read, and merges the results.
 Fold = Callable[[Batches, Callable[[pl.DataFrame], Any], Callable[[Any, Any], Any]], Any]
@@ -61,10 +61,8 @@ class Loaded:
     cleaning: Cleaning
 
     def whole(self) -> pl.DataFrame:
-        first, *others = batches = list(self.batches)
-        if not others:
-            return self.finish(first)
-        return pl.concat(map_ahead(self.finish, batches, reading_threads()), rechunk=False)
+        n_threads = 1 if self.finish.words.changes.is_empty() else reading_threads()
+        return reduce(pl.DataFrame.vstack, thread_map(self.finish, list(self.batches), n_threads))
 
 
 def load(

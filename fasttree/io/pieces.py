@@ -37,19 +37,22 @@ def pieces(
 ) -> Iterator[Piece]:
     """Joins the blocks to at least one piece of about `n_bytes`. `line` is the first's number."""
     extra = _character(delimiter).encode().join([b"1"] * width) + b"\n"
-    held, n_held, is_first = [extra], 0, True
+    held, is_first, has_ended_line = io.BytesIO(), True, True
+    held.write(extra)
     for block in chain(blocks, [None]):
         is_last = block is None
         if block is None:
-            block = b"" if held[-1].endswith(b"\n") else b"\n"
+            block = b"" if has_ended_line else b"\n"
+        has_ended_line = block.endswith(b"\n") or (has_ended_line and not block)
         end = max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1)) + 1
-        n_held += len(block)
+        n_held = held.tell() - len(extra) + len(block)
         if not is_last and (n_held < n_bytes or not end):
             if n_held > n_bytes + MOST_ROW_BYTES:
-                raise long_row(line + sum(part.count(b"\n") for part in held) - 1, name)
-            held += [block] * bool(block)
+                raise long_row(line + held.getvalue().count(b"\n") - 1, name)
+            held.write(block)
             continue
-        lines = b"".join([*held, block[:end]])
+        held.write(block[:end])
+        lines = held.getvalue()
         lines = _with_plain_spaces(lines) if delimiter == SPACES_AND_TABS else lines
         regular, n_used = _regular(lines, delimiter, line - 1)
         if delimiter == SPACES_AND_TABS:
@@ -58,8 +61,8 @@ def pieces(
         if n_lines or (is_first and is_last):
             yield Piece(regular, _character(delimiter), line, n_lines)
             line, is_first = line + n_lines, False
-        held = [extra, *filter(None, [lines[n_used:], block[end:]])]
-        n_held = sum(map(len, held[1:]))
+        held = io.BytesIO()
+        n_held = held.write(extra + lines[n_used:] + block[end:]) - len(extra)
         if n_used < len(lines) and (is_last or n_held > MOST_ROW_BYTES):
             raise _open_quote(line)
         if n_used < len(lines):  # Until the quote closes, each try reads all of it again.

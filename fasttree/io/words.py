@@ -81,9 +81,11 @@ class Words:
                     f"In column {names[0]!r}{more}, {UNKNOWN!r} is read as missing. "
                     "--categorical keeps it as a value."
                 )
-        counts = _with_usual_case(counts.with_columns(meaning=meanings))
+        counts = _with_usual_case(counts.hstack([meanings.alias("meaning")]))
         _report_punctuation(counts)
-        return Words(counts.filter(pl.col("meaning").ne_missing(pl.col("text"))).drop("n").unique())
+        if not (is_changed := counts["meaning"].ne_missing(counts["text"])).any():
+            return Words(counts.clear())
+        return Words(counts.filter(is_changed).drop("n").unique())
 
     def spellings(self) -> dict[str, dict[str, str]]:
         """Lists by column the trimmed texts that became another word."""
@@ -98,7 +100,7 @@ class Words:
         return found
 
     def cleaned(self, columns: list[pl.Series]) -> list[pl.Series]:
-        changed = set(self.changes["column"].unique())
+        changed = set(self.changes["column"].unique()) if len(self.changes) else set()
         picked = [column for column in columns if column.name in changed]
         if not picked:
             return columns
@@ -121,12 +123,10 @@ def with_usual_spellings(table: pl.DataFrame) -> pl.DataFrame:
 def _with_usual_case(counts: pl.DataFrame) -> pl.DataFrame:
     """Gives the words that differ only in letter case their commonest spelling."""
     meanings = counts["meaning"]
-    keys = normalized(meanings, "NFKC").str.to_lowercase().hash().to_numpy()
-    ordered = np.sort(keys)
-    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-    if not len(repeated):
+    keys = normalized(meanings, "NFKC").str.to_lowercase()
+    if keys.equals(meanings) or (keys := keys.hash()).n_unique() == meanings.n_unique():
         return counts
-    alike = counts.with_columns(key=keys).filter(pl.col("key").is_in(pl.Series(repeated).implode()))
+    alike = counts.with_columns(key=keys).filter(pl.col("key").is_duplicated())
     alike = alike.unique(["column", "meaning"]).filter(pl.struct("column", "key").is_duplicated())
     for name in sorted(set(alike["column"])):
         known = counts.filter(column=name).drop_nulls("meaning")

@@ -56,7 +56,7 @@ def open_workbook(content: Content, options: ReadOptions) -> TableFile:
                 for row in rows[first + 1 : last + 1]:
                     row[column] = rows[first][column]
     columns = list(zip(*rows[position + 1 :], strict=True)) or [()] * len(names)
-    texts = "\n".join(cell for cells in columns for cell in cells if type(cell) is str)
+    texts = "\n".join(cell for cell in set().union(*columns) if type(cell) is str)
     has_commas = options.decimal == "," or bool(re.search(r"(?m)^\W*[\d.]+,\d+\W*$", texts))
     missing = {"", *MISSING_MARKS, *map(str.lower, options.missing_value)}
     converted = [_column(cells, has_commas, missing) for cells in columns]
@@ -134,7 +134,7 @@ def _column(cells: Sequence[Any], has_commas: bool, missing: set[str]) -> pl.Ser
         others = {_text(cell) for cell in cells if type(cell) is not dt.timedelta}
         if missing.issuperset(text.strip(SPACES).lower() for text in others):
             return pl.Series([cell if type(cell) is dt.timedelta else None for cell in cells])
-    texts = list(map(_text, cells))
+    texts = cells if types == {str} else list(map(_text, cells))
     if has_commas:
         pairs = zip(cells, texts, strict=True)
         texts = [

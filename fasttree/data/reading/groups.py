@@ -16,7 +16,7 @@ from fasttree.kernels.encode.survey import NO_TEXT, describe_numbers, group_cell
 
 _HASH_PLACES = 1 << 16
 _SAMPLED_SHARES = np.arange(200) * (5**0.5 - 1) / 2 % 1  # They are spread evenly, with no period.
-_NUMBER = re.compile(r"(?m)^ *[-+]?[.,]?\d[-+.,\deE]* *$")
+_NUMBER = re.compile(r"(?m)^ *[-+]?[.,]?\d[.,\d]*(?:[eE][-+]?\d+)? *$")
 IS_MARK = f"^(?i)(?:{'|'.join(map(pl.escape_regex, sorted(MISSING_MARKS)))})$"
 _NO_CELLS = pl.Series("cells", [], pl.String)
 

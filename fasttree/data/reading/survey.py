@@ -131,7 +131,7 @@ class Survey:
     def missing_marks(self) -> dict[str, str]:
         """Returns by column a text that stands for a missing value, if it has any."""
         groups = np.flatnonzero((self._traits == 0) | (self._traits == t.MARK))
-        texts = self.groups.texts.gather(groups).to_list()
+        texts = self.groups.texts.gather(groups).to_list() if len(groups) else []
         return {
             self.names[j]: text
             for j, text in zip(self.groups.columns[groups].tolist(), texts, strict=True)
