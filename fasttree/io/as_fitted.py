@@ -144,14 +144,13 @@ class _Reader:
             self._counts.setdefault(name, TraitCounts()).add(counts)
 
     def _types(self, names: Sequence[str]) -> list[ColumnType]:
-        given = {"numbers": self._options.decimal, "dates": self._options.dates}
         return [
             fitted_type(
                 name,
                 self._counts[name],
                 holds,
                 self._cleaning,
-                given.get(holds),
+                self._options.style_of(holds),
                 self._file.delimiter,
             )
             for name in names

@@ -35,6 +35,9 @@ from fasttree.tuning import TUNING
 _DELIMITERS = "\t;|,"  # A comma loses a tie, since it is the likeliest to be inside cells.
 _HINT = re.compile(rb'"?sep=(.)"?\r?\n')  # Excel reads such a first line as the delimiter.
 _ONE_NUMBER = re.compile(rb"(-?[\d.]+(,\d+)?)?")
+_ALIGNED_NUMBERS = re.compile(rb"[\d.?] {2,}[-\d?]")
+_RULE = re.compile(rb"[-:+|= \t]*(---|===)[-:+|= \t]*\r?\n")  # It underlines a header.
+_DATE_AND_TIME = re.compile(r"\d+[-/.]\d+[-/.]\d+ \d+:\d\d\S*")
 _FEWEST_ROWS, _TOP_BYTES = 12, 1 << 15
 _WIDE = 250  # columns
 _WHOLE_FACTOR = 4
@@ -59,9 +62,13 @@ def open_delimited(content: Content, options: ReadOptions, is_whole: bool) -> Ta
     usual = Counter(len(row.cells) for row in top if row.cells and not row.is_remark).most_common(1)
     for i, row in enumerate(top):  # A row that starts with # but has the usual width is data.
         if row.is_remark and (not usual or len(row.cells) == usual[0][0]):
-            top[i] = row._replace(is_remark=is_comment(row.text, delimiter, False))
+            is_apart = delimiter == SPACES_AND_TABS and row.cells[0] in ("%", "//")
+            is_preamble = is_apart and all(above.is_remark for above in top[:i])
+            top[i] = row._replace(is_remark=is_preamble or is_comment(row.text, delimiter, False))
     position = _header_position(top, bool(hint), options.header_row, name)
     header = top[position].cells if position >= 0 else []
+    if header and _RULE.fullmatch(b"".join(row.text for row in top[position + 1 :][:1])):
+        position += 1
     below = [row for row in top[position + 1 :] if any(row.cells)]
     below = [row for row in below if not row.is_remark] or below
     body = [row.cells for row in below]
@@ -154,6 +161,12 @@ def _with_unnamed_column(
     """Completes a header that is a cell short. R gives its column of row names no name."""
     if not any(row[-1] for row in body):
         return header
+    for j in range(1, len(header) + 1):
+        if all(_DATE_AND_TIME.fullmatch(" ".join(row[j - 1 : j + 1])) for row in body):
+            notice(
+                f"The header is a cell short, so the times after {header[j - 1]!r} have no name."
+            )
+            return [*header[:j], "", *header[j:]]
     first = [row[0] for row in body]
     are_integers = all(map(str.isdecimal, first))
     if len(set(first) - {""}) < len(first) or (
@@ -183,16 +196,32 @@ def _likeliest_delimiter(head: bytes, n_above: int) -> tuple[str, list[_Top]]:
     tops = {delimiter: _top_rows(head, delimiter, n_above) for delimiter in tried}
     fits = {delimiter: _fit(top[max(n_above - 1, 0) :]) for delimiter, top in tops.items()}
     best = max(fits, key=fits.__getitem__)
+    if (
+        best == ","
+        and fits.get(";", (0,))[0] == fits[best][0] > 0
+        and _has_only_decimals(tops[";"])
+    ):
+        best = ";"
+    if best == "\t" and all(map(_ALIGNED_NUMBERS.search, below or [b""])):
+        tops[SPACES_AND_TABS] = top = _top_rows(head, SPACES_AND_TABS, n_above)
+        if (fit := _fit(top[max(n_above - 1, 0) :])) > fits[best]:
+            best, fits[SPACES_AND_TABS] = SPACES_AND_TABS, fit
     for spaces in (SPACES_AND_TABS, " "):
         if fits[best][0] < 1:
             tops[spaces] = _top_rows(head, spaces, n_above)
             fits[spaces] = _fit(top := tops[spaces][max(n_above - 1, 0) :])
             if fits[spaces][0] > fits[best][0] and _is_table(top, *fits[spaces]):
                 best = spaces
-    # A delimiter inside the cells of one column is missing from the header, and a title has none.
-    if not has_decimal_commas and 2 * fits[best][0] * (1 + len(below)) < min(1 + len(below), 100):
+    # If few rows have the delimiter, it is only a character in some cells of a lone column.
+    n_lines = 1 + len(below)
+    if not has_decimal_commas and fits[best][0] * n_lines < min(n_lines, 100) / 2:
         return ",", tops.get(",") or _top_rows(head, ",", n_above)
     return best, tops[best]
+
+
+def _has_only_decimals(top: list[_Top]) -> bool:
+    """Tells whether every comma below the first row is in a number."""
+    return all(has_number([cell]) for row in top[1:] for cell in row.cells if "," in cell)
 
 
 def _fit(top: list[_Top]) -> tuple[float, int]:

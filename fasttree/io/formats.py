@@ -78,7 +78,7 @@ def _opened(content: Content, options: ReadOptions, is_whole: bool) -> TableFile
     if STARTS_ARFF.match(text):
         return open_arff(b"".join(content.text_blocks(HEAD_BYTES)).decode(), name)
     if STARTS_JSON.match(text) and not options.delimiter:
-        file = open_json(content)
+        file = open_json(content, options, is_whole)
     else:
         file = tidied(open_delimited(content, options, is_whole), options.every_row)
     n_bytes = content.size * (_PACKING_RATIO if content.is_packed else 1)

@@ -15,6 +15,7 @@ Row = Sequence[str]  # Its cells are trimmed.
 TOP_ROWS = 200
 _NUMBER = re.compile(r"[+-]?[\d.,]*\d[\d.,]*([eE][+-]?\d+)?")
 _MEASUREMENT = re.compile(r"[+-]?\d*[.,]\d+([eE][+-]?\d+)?")
+_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}")
 _MOST_NOTES = 10
 
 
@@ -99,6 +100,9 @@ def check_names(names: list[str], body: Sequence[Row], is_guess: bool, file: str
 def _sign_of_data(names: list[str], body: Sequence[Row]) -> str | None:
     if measured := next(filter(_MEASUREMENT.fullmatch, names), None):
         return measured
+    for name, cell in zip(names, body[0] if body else (), strict=False):
+        if _DATE.match(name) and _DATE.match(cell):
+            return name
     if names in body:  # The header stands again, as it does in joined files.
         return None
     columns = zip_longest(*body)

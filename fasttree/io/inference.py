@@ -41,14 +41,14 @@ from fasttree.kernels.encode.survey import (
 )
 
 _SURE_YEARS = range(FIRST_YEAR, 2040)  # Nobody is surprised if two digits are read as these.
+_NEAR_TOP = 20  # lines
 
 
 @cache
-def _fitting(traits: int, decimal: str | None, dates: str | None) -> tuple[int, tuple[str, ...]]:
+def _fitting(traits: int, given: str | None) -> tuple[int, tuple[str, ...]]:
     """Returns the kind that all cells with these traits fit, and the styles in which they do."""
     if (kind := traits & ANY_KIND) not in KINDS:
         return WORD, ()
-    given = {"numbers": decimal, "dates": dates}.get(KINDS[kind])
     styles = tuple(style for style in styles_of(kind, given) if not traits & RULES_OUT[style])
     return kind if styles else WORD, styles
 
@@ -131,14 +131,16 @@ class Inference:
     def _fit(self, name: str, traits: int) -> tuple[int, tuple[str, ...]]:
         if traits & CODE and name not in self._numeric:
             return WORD, ()
-        return _fitting(traits, self._options.decimal, self._options.dates)
+        return _fitting(traits, self._options.style_of(KINDS.get(traits & ANY_KIND, "")))
 
     def _type(self, name: str, kind: int, styles: tuple[str, ...], is_last: bool) -> ColumnType:
         traits = self.counts[name].traits
         if name in self._numeric and kind != NUMBER:
             return ColumnType(NUMBER)  # Either it has no values, or `check` will refuse it.
-        if kind == WORD:  # A column that has only NA so far is likely to get numbers.
-            return ColumnType(WORD if traits & ANY_KIND or is_last else NUMBER)
+        if kind == WORD:
+            # A column that has had only NA so far is likely to get numbers from a later batch.
+            is_undecided = not traits & ANY_KIND and not is_last
+            return ColumnType(NUMBER if is_undecided else WORD)
         # Among categories only integers stay numbers: 1.1 and 1.10 may be different ones.
         if name in self._categorical and (kind != NUMBER or traits & (FRACTION | IN_DOUBT)):
             return ColumnType(WORD, styles[0] or ".")
@@ -178,6 +180,9 @@ class Inference:
                     assumed.setdefault("codes", []).append((name, counts.having(CODE).text))
                 continue
             check_units(name, traits, f", or pass --categorical {name!r}")
+            is_unlikely = found.style == self._file.delimiter == "," and counts.has_doubtful_point
+            if is_unlikely and len(styles) > 1:
+                raise InDoubt.of(name, KINDS[kind], counts.having(IN_DOUBT))
             if traits & IN_DOUBT and not self._settled(styles):
                 if self._is_in_doubt(kind, counts):
                     raise InDoubt.of(name, KINDS[kind], counts.having(IN_DOUBT))
@@ -209,10 +214,8 @@ class Inference:
 
     def _likeliest(self, counts: TraitCounts, kinds: Collection[int]) -> tuple[int, str, Example]:
         """Returns the kind and style that most cells fit, and the cells that do not."""
-        given = {"numbers": self._options.decimal, "dates": self._options.dates}
-        tried = [
-            (kind, style) for kind in kinds for style in styles_of(kind, given.get(KINDS[kind]))
-        ]
+        given = self._options.style_of
+        tried = [(kind, style) for kind in kinds for style in styles_of(kind, given(KINDS[kind]))]
         return min(((*way, counts.misfits(*way)) for way in tried), key=lambda way: way[2].n_cells)
 
     def _mixed(self, name: str) -> tuple[int, str, float] | None:
@@ -255,10 +258,12 @@ class Inference:
         return f"Column {name!r} has {example.text.strip(SPACES)!r} in {place}, among {KINDS[kind]}"
 
     def _misfit(self, name: str, kind: int, example: Example) -> InputError:
+        is_near_top = example.line <= _NEAR_TOP and self._file.unit != "object"
+        header = " If that is the header, pass --header-row." * is_near_top
         return InputError(
             f"{self._cited(name, kind, example)}. Mend it; or pass "
             f"--missing-value {example.text.strip(SPACES)!r} to read it as missing, "
-            f"or --categorical {name!r} to read every value as a category."
+            f"or --categorical {name!r} to read every value as a category.{header}"
         )
 
 

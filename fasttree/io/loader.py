@@ -25,7 +25,7 @@ from fasttree.io.grid import Grid, Hints, TableFile, nameless, reading_threads
 from fasttree.io.inference import Inference
 from fasttree.io.options import ReadOptions
 from fasttree.io.spool import Spool, widened
-from fasttree.io.words import UNKNOWN, Tally, Words, merged, tally, tally_all
+from fasttree.io.words import UNKNOWN, Words, WordTally, merged, tally, tally_all
 from fasttree.kernels.encode.survey import NUMBER
 from fasttree.threads import map_ahead, thread_map
 
@@ -83,7 +83,7 @@ def load(
         dtypes = dict(batches.schema)
         texts = [name for name in names if dtypes[name] == pl.String]
         counts = fold(batches.select(texts), tally_all, merged) if texts else None
-        return _loaded(batches, dtypes, inference, Tally(counts).counts(), options)
+        return _loaded(batches, dtypes, inference, WordTally(counts).counts(), options)
 
     if file.top is not None:
         survey = Survey(list(map(file.top.get_column, names)), options.missing_value)
@@ -91,7 +91,7 @@ def load(
         inference.revise_hints(survey)
     for has_final_types in (False, True):
         inference.start_again()
-        spool, words, is_valid = Spool(folder), Tally(), True
+        spool, words, is_valid = Spool(folder), WordTally(), True
         batches_read = _surveyed(file, names, inference.hints, options)
         for batch, following in pairwise(chain(batches_read, [None])):
             assert batch is not None
@@ -138,7 +138,7 @@ def _surveyed(
     return map_ahead(survey, file.grids(hints), reading_threads())
 
 
-def _converted(batch: _Batch, types: Mapping[str, ColumnType], words: Tally) -> pl.DataFrame:
+def _converted(batch: _Batch, types: Mapping[str, ColumnType], words: WordTally) -> pl.DataFrame:
     """Converts a batch, and adds its words to the tally."""
     survey, ungrouped, grouped = batch.survey, list(batch.stored_words), []
     for j, name in enumerate(survey.names):

@@ -53,6 +53,9 @@ class ReadOptions:
         for name in set(self.numeric).intersection(self.categorical):
             raise InputError(f"Column {name!r} cannot be both --numeric and --categorical.")
 
+    def style_of(self, kind: str) -> str | None:
+        return {"numbers": self.decimal, "dates": self.dates}.get(kind)
+
 
 def notice(message: str) -> None:
     warnings.warn(message, Notice, stacklevel=2)

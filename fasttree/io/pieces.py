@@ -7,7 +7,7 @@ doubled. The csv module, which is slower but more forgiving, rewrites any other 
 import csv
 import io
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -110,7 +110,9 @@ def _regular(lines: bytes, delimiter: str, line: int) -> tuple[bytes, int]:
     spans = quotes[: len(quotes) & ~1].reshape(-1, 2)
     spans = spans[text[spans[:, 0] + 1] == mark]
     may_be_ditto = ((text[spans[:, 1] - 1] == mark) & (np.diff(spans).ravel() > 2)).any()
-    if has_bare_returns or may_be_ditto or not (is_edge[before].all() and is_edge[after].all()):
+    may_be_stray = delimiter == "\t" and ((text == TAB) & ~is_unquoted(text)).any()
+    are_at_edges = is_edge[before].all() and is_edge[after].all()
+    if has_bare_returns or may_be_ditto or may_be_stray or not are_at_edges:
         return _rewritten(lines, delimiter, line)
     if len(quotes) % 2:
         lines = lines[: np.flatnonzero((text == LF) & is_unquoted(text)).max(initial=-1) + 1]
@@ -118,20 +120,26 @@ def _regular(lines: bytes, delimiter: str, line: int) -> tuple[bytes, int]:
 
 
 def records(
-    text: bytes, delimiter: str, errors: str = "strict"
+    text: bytes, delimiter: str, errors: str = "strict", n_tabs: int = 0
 ) -> Iterator[tuple[list[str], list[str], bool]]:
-    """Yields each row's lines and cells, and whether the text ends inside one of its quotes."""
+    """Yields each row's lines and cells, and whether the text ends inside one of its quotes.
+
+    `n_tabs` is the number of tabs in a row, if they are the delimiter.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
     lines: list[str] = []
     has_ended = False
 
     def remembered() -> Iterator[str]:
         nonlocal has_ended
-        for line in io.TextIOWrapper(io.BytesIO(text), "utf-8", errors, newline=""):
+        stream = io.TextIOWrapper(io.BytesIO(text), "utf-8", errors, newline="")
+        for line, following in pairwise(chain(stream, [""])):
             lines.append(line)
-            yield (
-                line.translate(_AS_SPACES).strip() + "\n" if delimiter == SPACES_AND_TABS else line
-            )
+            if delimiter == SPACES_AND_TABS:
+                line = line.translate(_AS_SPACES).strip() + "\n"
+            if len(lines) == 1 and '"' in line:
+                line = _with_doubled_quotes(line, following, mark, n_tabs)
+            yield line
         has_ended = True
 
     mark = _character(delimiter)
@@ -140,10 +148,25 @@ def records(
         lines = []
 
 
+def _with_doubled_quotes(line: str, following: str, mark: str, n_tabs: int) -> str:
+    """Mends a row whose quotes are escaped by backslashes, or are mere characters between tabs."""
+    is_escaped = '\\"' in line
+    is_full = n_tabs and line.count("\t") == n_tabs
+    if not (is_escaped or is_full) or _is_well_quoted([line], [], mark):
+        return line
+    if is_escaped and _is_well_quoted([doubled := line.replace('\\"', '""')], [], mark):
+        return doubled
+    if is_full and (line.count('"') % 2 == 0 or following.count("\t") == n_tabs):
+        cells = line.rstrip("\r\n").replace('"', '""').split("\t")
+        return '"' + '"\t"'.join(cells) + '"\n'
+    return line
+
+
 def _rewritten(text: bytes, delimiter: str, line: int) -> tuple[bytes, int]:
     written, n_used, mark = io.StringIO(), len(text), _character(delimiter)
     writer = csv.writer(written, delimiter=mark)
-    for lines, cells, is_open in records(text, delimiter):
+    n_tabs = text.count(b"\t", 0, text.find(b"\n")) if delimiter == "\t" else 0
+    for lines, cells, is_open in records(text, delimiter, n_tabs=n_tabs):
         if is_open:
             n_used -= len("".join(lines).encode())
             break
@@ -155,7 +178,7 @@ def _rewritten(text: bytes, delimiter: str, line: int) -> tuple[bytes, int]:
 
 
 def _is_well_quoted(lines: list[str], cells: list[str], mark: str) -> bool:
-    """Tells whether a row of several lines is well quoted, and not just between ditto marks."""
+    """Tells whether a row is well quoted, and not just between ditto marks."""
     try:
         list(csv.reader(lines, delimiter=mark, skipinitialspace=True, strict=True))
     except csv.Error:

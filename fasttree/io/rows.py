@@ -13,11 +13,12 @@ from fasttree.data.spelling.marks import MISSING_MARKS
 from fasttree.errors import InputError
 from fasttree.io.grid import Grid, Hints, nameless
 from fasttree.io.header import trimmed_row
+from fasttree.io.options import SPACES_AND_TABS
 from fasttree.io.pieces import CR, LF, Piece, is_unquoted, records
 from fasttree.kernels.encode.delimited import count_byte, count_codes
 from fasttree.kernels.encode.survey import EXACT_IN_FLOAT
 
-# A line that starts so is a comment, however many cells it seems to have.
+# A line that starts so is a comment, unless it has the width of a row and a number in a cell.
 REMARK = re.compile(rb"#[ \t]+[A-Za-z\x80-\xff]")
 _COMMENT_SIGNS = (b"#", b"%", b"//", b"|", b"```")
 
@@ -26,7 +27,12 @@ def is_comment(line: bytes, delimiter: str, is_ragged: bool) -> bool:
     if not line.startswith(_COMMENT_SIGNS) or line.startswith(delimiter.encode()):
         return False
     first = line.partition(delimiter.encode())[0].strip().decode(errors="replace")
-    return bool(REMARK.match(line)) or (is_ragged and first.lower() not in MISSING_MARKS)
+    if is_ragged:
+        return first.lower() not in MISSING_MARKS
+    has_number = delimiter not in (" ", SPACES_AND_TABS) and re.search(
+        rb"%b-?\d" % re.escape(delimiter.encode()), line
+    )
+    return bool(REMARK.match(line)) and not has_number
 
 
 def read_piece(names: list[str], hints: Hints, ragged: str | None, file: str, piece: Piece) -> Grid:

@@ -35,7 +35,7 @@ def merged(*tallies: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(tallies).group_by("column", "text").sum()
 
 
-class Tally:
+class WordTally:
     """Collects what `tally` gives for each batch."""
 
     def __init__(self, first: pl.DataFrame | None = None) -> None:

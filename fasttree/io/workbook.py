@@ -1,17 +1,13 @@
-"""Opens one sheet of a workbook. Cells become text, since a column may mix numbers and marks."""
+"""Opens one sheet of a workbook."""
 
-import datetime as dt
 import io
-import re
 import zipfile
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 from xml.etree import ElementTree
 
 import polars as pl
 
-from fasttree.data.spelling.marks import MISSING_MARKS, SPACES
 from fasttree.errors import InputError
 from fasttree.io.grid import Grid, TableFile
 from fasttree.io.header import (
@@ -24,10 +20,10 @@ from fasttree.io.header import (
 )
 from fasttree.io.options import ReadOptions, notice
 from fasttree.io.sources import ZIP, Content
+from fasttree.io.typed_cells import as_text, typed_column
 from fasttree.limits import FREE_SHEET_CELLS, MOST_SHEET_SPARSITY
 
 _FILLED_CELL = r"""\sr=["'][A-Z]+\d+["'](?:[^>]*[^/>])?><[^/]"""
-_MAY_BE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
 def open_workbook(content: Content, options: ReadOptions) -> TableFile:
@@ -44,7 +40,7 @@ def open_workbook(content: Content, options: ReadOptions) -> TableFile:
     rows = sheet.to_python(skip_empty_area=False)
     used = [i for i, row in enumerate(rows) if row.count("") < len(row)]
     n_top = used[: TOP_ROWS + (options.header_row or 0)][-1] + 1 if used else 0
-    top = [trimmed_row(map(_text, row)) for row in rows[:n_top]]
+    top = [trimmed_row(map(as_text, row)) for row in rows[:n_top]]
     position = find_header(top, options.header_row, name)
     header, body = top[position] if position >= 0 else [], top[position + 1 :]
     names = column_names(header, len(top[0]))
@@ -56,10 +52,9 @@ def open_workbook(content: Content, options: ReadOptions) -> TableFile:
                 for row in rows[first + 1 : last + 1]:
                     row[column] = rows[first][column]
     columns = list(zip(*rows[position + 1 :], strict=True)) or [()] * len(names)
-    texts = "\n".join(cell for cell in set().union(*columns) if type(cell) is str)
-    has_commas = options.decimal == "," or bool(re.search(r"(?m)^\W*[\d.]+,\d+\W*$", texts))
-    missing = {"", *MISSING_MARKS, *map(str.lower, options.missing_value)}
-    converted = [_column(cells, has_commas, missing) for cells in columns]
+    converted = [
+        typed_column([None if cell == "" else cell for cell in cells], options) for cells in columns
+    ]
     grid = Grid.of(pl.DataFrame(dict(zip(names, converted, strict=True))), position + 2)
     return TableFile(name, names, lambda _: iter([grid]), unnamed=may_be_blank(names, header, body))
 
@@ -117,27 +112,3 @@ def _check_extent(xml: bytes, title: str, name: str) -> None:
             f"{len(cells):,} of its cells are filled, which is past the limit. Delete the rows and "
             "columns beyond the table, where a stray cell may hold just a space."
         )
-
-
-def _text(cell: Any) -> str:
-    if type(cell) is float:
-        return repr(cell).removesuffix(".0")
-    return str(cell).lower() if type(cell) is bool else str(cell)
-
-
-def _column(cells: Sequence[Any], has_commas: bool, missing: set[str]) -> pl.Series:
-    """If the sheet `has_commas` as decimal marks, the number 1.234 must not look like 1,234."""
-    types = set(map(type, cells))
-    if types == {float} and not has_commas:
-        return pl.Series(cells).cast(pl.String).str.strip_suffix(".0")
-    if dt.timedelta in types:
-        others = {_text(cell) for cell in cells if type(cell) is not dt.timedelta}
-        if missing.issuperset(text.strip(SPACES).lower() for text in others):
-            return pl.Series([cell if type(cell) is dt.timedelta else None for cell in cells])
-    texts = cells if types == {str} else list(map(_text, cells))
-    if has_commas:
-        pairs = zip(cells, texts, strict=True)
-        texts = [
-            t + "0" * bool(type(c) is float and _MAY_BE_THOUSANDS.fullmatch(t)) for c, t in pairs
-        ]
-    return pl.Series([text or None for text in texts], dtype=pl.String)

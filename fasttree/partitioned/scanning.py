@@ -135,10 +135,10 @@ def _split_numeric_columns(
     }
     untallied = [i for i in range(len(columns)) if i not in tallies]
     suspects = [i for i, column in enumerate(histograms) if _may_number_rows(column, n_classes)]
-    found: _Survey | None = [], {}, {}
+    found: _LastPass | None = [], {}, {}
     if fetch.is_needed or untallied or suspects:
-        survey = partial(_survey, fetch.picking, untallied, are_counts, suspects, n_classes)
-        found = shards.fold(survey, _merged_surveys)
+        last_pass = partial(_last_pass, fetch.picking, untallied, are_counts, suspects, n_classes)
+        found = shards.fold(last_pass, _merged_passes)
     assert found is not None
     fetched, tallies, numberings = found[0], tallies | found[1], found[2]
 
@@ -170,21 +170,21 @@ def _may_number_rows(column: ColumnHistogram, n_classes: int) -> bool:
     return bool((has_room & (highs == np.floor(highs))).all())
 
 
-_Survey = tuple[list[FetchedCells], dict[int, Tally], dict[int, Numbering]]
+_LastPass = tuple[list[FetchedCells], dict[int, Tally], dict[int, Numbering]]
 
 
-def _survey(
+def _last_pass(
     picking: Picking,
     untallied: list[int],
     are_counts: bool,
     suspects: list[int],
     n_classes: int,
     shard: Shard,
-) -> _Survey:
+) -> _LastPass:
     tallies = {j: Tally.of_column(shard, j, are_counts) for j in untallied}
     return picking.fetch(shard), tallies, _numberings(suspects, n_classes, shard)
 
 
-def _merged_surveys(first: _Survey, second: _Survey) -> _Survey:
+def _merged_passes(first: _LastPass, second: _LastPass) -> _LastPass:
     tallies = {j: tally.merged(second[1][j]) for j, tally in first[1].items()}
     return first[0] + second[0], tallies, _merged_numberings(first[2], second[2])

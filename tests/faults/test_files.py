@@ -443,3 +443,70 @@ def test_a_table_of_mostly_zeros_is_no_bomb():
     cells = (np.random.default_rng(0).random((300, 5000)) < 0.002).astype(int)
     table = pl.DataFrame(cells)
     assert ft.read_table(io.BytesIO(gzip.compress(table.write_csv().encode()))).equals(table)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('[{"kg":1.234,"price":"12,50"}]', {"kg": [1.234], "price": [12.5]}),
+        ('[{"kg":1.234,"p":"1,5"},{"kg":"NA"}]', {"kg": [1.234, None], "p": [1.5, None]}),
+        ('[{"a":1,"t":["x","é"]},{"a":2,"t":[]}]', {"a": [1, 2], "t": ['["x", "é"]', "[]"]}),
+        ('{"a":NaN,"e":false}\n{"a":0.5,"e":17}', {"a": [None, 0.5], "e": ["false", "17"]}),
+        ('{"a":{"x":1}}\n{"a":[]}', {"a": [None, "[]"], "a.x": [1, None]}),
+        ('{\n "a": 1\n}\n{\n "a": 2.5\n}\n', {"a": [1, 2.5]}),
+        ('{"a":1,"m":{"x":2}}', {"a": [1], "m.x": [2]}),
+        ("W, kg;P, EUR\n1,5;2,5\n3,5;4,25\n", {"W, kg": [1.5, 3.5], "P, EUR": [2.5, 4.25]}),
+        (
+            'mpg cyl\tname\n18.5   8\t"a b"\n15.0   6\t"c d"\n',
+            {"mpg": [18.5, 15], "cyl": [8, 6], "name": ["a b", "c d"]},
+        ),
+        (
+            'text\tn\n"hello\t1\nfoo\t2\nsaid so"\t3\n"Best" TV\t4\n"two\nlines"\t5\n',
+            {
+                "text": ['"hello', "foo", 'said so"', '"Best" TV', "two\nlines"],
+                "n": [1, 2, 3, 4, 5],
+            },
+        ),
+        (
+            'text,n\n"He said \\"hi\\", twice",1\n"C:\\dir\\",2\n',
+            {"text": ['He said "hi", twice', "C:\\dir\\"], "n": [1, 2]},
+        ),
+        ("room,n\n# general,1\nlobby,2\n", {"room": ["# general", "lobby"], "n": [1, 2]}),
+        ("% comment\n% another\na b\n1 2\n3 4\n", {"a": [1, 3], "b": [2, 4]}),
+        ("| a | b |\n|---|:--:|\n| 1 | u |\n| 2 | v |\n", {"a": [1, 2], "b": ["u", "v"]}),
+        (
+            "day ms\n2024-01-01 10:00:00 12\n2024-01-01 11:00:00 13\n",
+            {
+                "day": [dt.date(2024, 1, 1)] * 2,
+                "column 2": [dt.time(10), dt.time(11)],
+                "ms": [12, 13],
+            },
+        ),
+    ],
+)
+@pytest.mark.parametrize("piece_bytes", [3, 10_000])
+def test_what_other_programs_write(text, expected, piece_bytes):
+    with tuned(piece_bytes=piece_bytes):
+        assert read(text)[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('options,w\n"1,2",1.234\n3,2.345\n', "'w' has numbers such as '1.234'.*--decimal"),
+        ("2024-01-01,100,0\n2024-01-02,107,1\n", "--header-row 0"),
+        ('{"a":1}\n{"a":oops}\n{"a":3}\n', "Line 2 .* not valid JSON"),
+        ('{"count":1,"data":[{"a":1}]}', "neither a list of objects"),
+    ],
+)
+def test_doubt_is_named(text, message):
+    with pytest.raises(ft.InputError, match=message):
+        read(text)
+
+
+def test_a_stored_number_does_not_follow_the_fits_decimal_comma():
+    rows = "".join(f"{kg},25;{'lo' if kg < 3 else 'hi'}\n" for kg in range(6))
+    run("fit", write("de.csv", f"kg;y\n{rows}"), "--algorithm=cart", "-o", "m.json")
+    Path("t.xlsx").write_bytes(workbook(lambda sheet, _: sheet.write_column("A1", ["kg", 1.234])))
+    assert predictions("m.json", "t.xlsx") == ["lo"]
+    assert predictions("m.json", write("t.json", '{"kg":1.234}\n{"kg":"NA"}'))[0] == "lo"

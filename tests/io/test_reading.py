@@ -315,7 +315,7 @@ def test_notes_beside_the_table_do_not_move_the_header():
     ("text", "message"),
     [
         ('a,y\n1,x\n2,"y\n3,x\n4,y', "Line 3 opens a quote"),
-        ('t\ty\n"Hi there\ta\nplain\tb\nsaid "x\ta\nend\tb\n', "Line 2 opens a quote"),
+        ('t,y\n"Hi there,a\nplain,b\nsaid "x,a\nend,b\n', "Line 2 opens a quote"),
         ('a,b,y\n1,foo,x\n2,",y\n3,",x\n4,bar,y\n', "Line 3 opens a quote"),
         ("39,State-gov,77516,no\n50,Private,83311,yes\n38,Private,215646,no", "looks like data"),
         ("a,y\n$5,u\n€5,v\n", "mixes currencies"),

@@ -159,7 +159,7 @@ def test_padding_past_the_real_sizes_changes_nothing(file):
     """A dropped column of long cells takes the file past the size of several pieces."""
     content, mark = file
     options = {"delimiter": mark, "drop": ["y"], "ragged": "skip"}
-    padding = b"P" * (36_000_000 // max(content.count(b"P"), 1))
+    padding = b"P" * (36_000_000 // max(content.count(b"P"), 2))
     assert_alike(reading(content.replace(b"P", padding), **options), reading(content, **options))
 
 

@@ -12,8 +12,10 @@ from fasttree.data.spelling.marks import FIRST_YEAR, SPACES, STYLES
 from fasttree.data.spelling.numbers import CURRENCIES
 from fasttree.errors import InputError
 from fasttree.kernels.encode.survey import (
+    DOUBTFUL_COMMA,
     FRACTION,
     HUGE,
+    IN_DOUBT,
     N_TRAIT_SETS,
     NO_PERCENTAGE,
     NOT_FIRST_STYLE,
@@ -75,6 +77,11 @@ class TraitCounts(dict[int, Example]):
     """Has an example of each set of traits that a column's cells have."""
 
     traits = 0  # These are all of them together.
+
+    @property
+    def has_doubtful_point(self) -> bool:
+        """A file with commas seldom writes 1.234 for thousands, whatever other columns show."""
+        return any(traits & IN_DOUBT and not traits & DOUBTFUL_COMMA for traits in self)
 
     def count(self, traits: int, example: Example) -> None:
         if other := self.get(traits):
