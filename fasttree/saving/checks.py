@@ -81,7 +81,8 @@ def _check_shape(nodes: Records, n_columns: int) -> None:
     require((columns >= LEAF) & (columns < n_columns), "every node tests a column that exists")
     is_leaf = columns == LEAF
     leaves, inner = nodes[is_leaf], nodes[~is_leaf]
-    require((leaves["n_children"] == 0) & (leaves["n_routes"] == 0), "leaves have no branches")
+    for field in ("first_child", "n_children", "missing_branch", "first_route", "n_routes"):
+        require(leaves[field] == 0, "leaves have no branches")
     first_child, n_children = inner["first_child"], inner["n_children"]
     require((n_children >= 2) & (inner["n_routes"] >= 0), "other nodes have two children or more")
     require(first_child > np.flatnonzero(~is_leaf), "children come after their parents")

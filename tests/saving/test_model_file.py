@@ -110,6 +110,8 @@ def test_a_very_deep_tree(learner, tmp_path):
         (lambda d: d["nodes"]["column"].__setitem__(0, 2**40), "damaged"),
         (lambda d: d["nodes"]["threshold"].pop(), "as long as"),
         (lambda d: d["routes"]["branch"].__setitem__(0, 2), "branches that exist"),
+        (lambda d: d["nodes"]["first_child"].__setitem__(-1, 10**6), "leaves have no branches"),
+        (lambda d: d["nodes"]["missing_branch"].__setitem__(-1, 10**6), "leaves have no branches"),
         (lambda d: d["stats"].pop(), "each node has its stats"),
     ],
 )
