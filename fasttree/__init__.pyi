@@ -1,6 +1,7 @@
 from . import datasets as datasets
 from .api.scanning import gain_scores as gain_scores
 from .api.scanning import scan as scan
+from .api.scanning import scan_pairs as scan_pairs
 from .data.dataset import Dataset as Dataset
 from .errors import InputError as InputError
 from .errors import Notice as Notice

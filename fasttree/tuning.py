@@ -34,6 +34,8 @@ class Tuning:
     recounted_levels: int = 32
     # The vector kernel counts a block while levels * (classes + 2) is at most this.
     vector_work: int = 128
+    # Two levels of a pair of columns are counted for so many words of 64 rows in the time of a row.
+    words_per_row: float = 3.0
     # The scan counts this many rows at a time: enough to read ahead, and few enough to cache.
     block_rows: int = 24_576
     # From this many rows on, text is coded by a kernel.

@@ -78,6 +78,19 @@ class Counts:
         weight: AnyArray = np.bincount(np.cumsum(is_first) - 1, self.weight)
         return Counts(self.column[first], self.level[first], label[first], weight, self.n_missing)
 
+    def added(self, other: "Counts") -> "Counts":
+        """Adds the counts of other rows. The columns of the result are in order."""
+        both = Counts.joined([self, other])
+        n_levels, n_classes = int(both.level.max()) + 2, int(both.label.max()) + 1
+        keys = (both.column * n_levels + both.level % n_levels) * n_classes + both.label
+        _, first, place = np.unique(keys, return_index=True, return_inverse=True)
+        weight: AnyArray = np.bincount(place, both.weight)
+        return Counts(both.column[first], both.level[first], both.label[first], weight, {})
+
+    def where(self, cells: Mask) -> "Counts":
+        column, level, label = (field[cells] for field in (self.column, self.level, self.label))
+        return Counts(column, level, label, self.weight[cells], self.n_missing)
+
     @staticmethod
     def joined(parts: Sequence["Counts"]) -> "Counts":
         if len(filled := [part for part in parts if len(part.weight)]) == 1:

@@ -1,5 +1,7 @@
 """Describes an encoded table: its column names, their encodings and its target."""
 
+from itertools import repeat
+
 import numpy as np
 
 from fasttree.arrays import AnyArray, Ints, Mask
@@ -19,7 +21,7 @@ class Description:
         self.names, self.has_names = names, has_names
         self.encodings, self.target = encodings, target
         self.n_columns, self.cleaning = len(names), Cleaning()
-        self.is_numeric: Mask = np.array([isinstance(encoding, Axis) for encoding in encodings])
+        self.is_numeric: Mask = np.fromiter(map(isinstance, encodings, repeat(Axis)), bool)
 
     @property
     def classes(self) -> AnyArray:

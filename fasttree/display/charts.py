@@ -6,7 +6,13 @@ from html import escape
 
 from fasttree.tree.origin import Curve
 
-BLUE = "#0072b2"
+BLUE, GREY = "#0072b2", "#bbbbbb"
+# Okabe and Ito's colours, then Paul Tol's: both sets were made for colour-blind readers.
+COLOURS = [
+    *("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#f0e442", "#0072b2", "#d55e00"),
+    *("#332288", "#882255", "#999933", "#44aa99", "#aa4499", "#117733", "#ddcc77", "#cc6677"),
+    *("#99ddff", "#bbcc33", "#ffaabb", "#663333"),
+]
 _BAR_CELLS = 10
 _WIDTH, _HEIGHT, _LEFT, _BELOW = 520, 240, 70, 40
 
@@ -26,8 +32,12 @@ def html_table(
     rows: Sequence[Sequence[str]],
     left: Container[int],
     shares: Sequence[float] = (),
+    charts: Sequence[str] = (),
 ) -> str:
-    """Returns a table with a bar after each row, given `shares`. Columns in `left` align left."""
+    """Returns a table with a bar after each row, given `shares`, and then any chart for it.
+
+    Columns in `left` align left.
+    """
 
     def cells(tag: str, texts: Sequence[str]) -> str:
         return "".join(
@@ -40,10 +50,12 @@ def html_table(
         f'background:{BLUE}"></div></td>'
         for share in shares
     ] or [""] * len(rows)
+    for i, chart in enumerate(charts):
+        bars[i] += f"<td>{chart}</td>"
     body = "\n".join(
         f"<tr>{cells('td', row)}{bar}</tr>" for row, bar in zip(rows, bars, strict=True)
     )
-    head = cells("th", [*header, *[""] * bool(shares)])
+    head = cells("th", [*header, *[""] * bool(shares), *["target along the column"] * bool(charts)])
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
 
 

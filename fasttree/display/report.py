@@ -10,7 +10,7 @@ from fasttree.display.charts import html_table, inert, text_bar
 from fasttree.display.values import aligned, python_values, show, show_amount
 from fasttree.errors import InputError
 
-_WORDS = ("kind", "split", "condition")  # These fields align left.
+_WORDS = ("kind", "split", "condition", "second")  # These fields align left.
 
 
 class Report:
@@ -66,9 +66,18 @@ class Report:
         return self._text(self._brief(), self._bars())
 
     def _repr_html_(self) -> str:
+        return self._html()
+
+    def _html(self, n_rows: int | None = None, charts: Sequence[str] = (), legend: str = "") -> str:
+        """Returns the printed fields as HTML. The `charts` and their `legend` are HTML already."""
         fields = self._brief()
-        table = html_table([*map(show, fields)], self._cells(fields), _left(fields), self._bars())
-        return f"<div><p>{inert(self._title)}</p>{table}</div>"
+        rows, bars = self._cells(fields, n_rows), self._bars()[:n_rows]
+        table = html_table([*map(show, fields)], rows, _left(fields), bars, charts)
+        more = f"There are {len(self._order) - len(rows)} more." * (len(rows) < len(self._order))
+        above, below = (
+            f"<p>{text}</p>" * bool(text) for text in (inert(self._title), more + legend)
+        )
+        return f"<div>{above}{table}{below}</div>"
 
     def _brief(self) -> list[str]:
         """Returns the fields that are printed."""
@@ -78,8 +87,8 @@ class Report:
         """Returns the length, up to 1, of the bar beside each row. A plain report has no bars."""
         return []
 
-    def _cells(self, fields: list[str]) -> list[list[str]]:
-        return [[self._shown(field, row[field]) for field in fields] for row in self.to_dicts()]
+    def _cells(self, fields: list[str], n_rows: int | None = None) -> list[list[str]]:
+        return [[self._shown(field, row) for field in fields] for row in self.to_dicts()[:n_rows]]
 
     def _text(self, fields: list[str], bars: Sequence[float] = ()) -> str:
         header, rows = list(map(show, fields)), self._cells(fields)
@@ -89,14 +98,18 @@ class Report:
         table = aligned(header, rows, _left(fields) | {len(fields)})
         return f"{self._title}\n{table}" if self._title else table
 
-    def _shown(self, field: str, value: Any) -> str:
-        if _is_blank(value):
+    def _shown(self, field: str, row: dict[str, Any]) -> str:
+        if _is_blank(value := row[field]):
             return "(missing)" if field == "value" else ""
         if field in self._scores:
             return f"{value:.4f}" if value == 0 or 1e-4 <= abs(value) < 1e9 else f"{value:.1e}"
         if self._fields[field].dtype == bool:
             return "yes" if value else ""
-        is_amount = self._fields[field].dtype == np.float64 and field not in ("threshold", "cp")
+        is_amount = self._fields[field].dtype == np.float64 and field not in (
+            "threshold",
+            "upper",
+            "cp",
+        )
         return show_amount(value) if is_amount else show(value)
 
 

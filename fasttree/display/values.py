@@ -48,6 +48,16 @@ def show(value: Any) -> str:
     return repr(text) if not text or text != text.strip() or UNSAFE.search(text) else text
 
 
+def shortened(number: float, least: float, beyond: float) -> float:
+    """Rounds to four digits, or to as many more as keep it from `least` up to before `beyond`."""
+    for n_digits in range(4, 17):
+        rounded = float(f"{number:.{n_digits}g}")
+        keeps_whole_part = not 10**n_digits <= 10 * abs(number) < 1e16 or rounded == number
+        if least <= rounded < beyond and keeps_whole_part:
+            return rounded + 0.0
+    return number
+
+
 def escaped(text: str) -> str:
     """Spells out, as Python does, each character that a terminal would act on."""
     return UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)

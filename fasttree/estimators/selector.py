@@ -23,35 +23,39 @@ class SelectByInformation(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     Args:
         k: How many columns to keep, or "all". A table with fewer keeps them all.
-        method: "gain", "adjusted_gain" or "gain_ratio"; or "mrmr" or "cmim", which pass over a
-            column that repeats what those already picked say.
+        method: "information", "gain", "adjusted_gain" or "gain_ratio"; or "mrmr" or "cmim", which
+            pass over a column that repeats what those already picked say.
         categorical: "auto" (text, booleans and category types), "all", or further columns.
+        repeats: What the weights are: "counts" of rows, or the weights of single "rows". "auto"
+            tells that from the table.
         n_jobs: The number of threads; -1 uses all available cores.
 
     Attributes:
         selected_: The positions of the kept columns, in the order in which they were picked.
-        scores_: Each column's own score; for "mrmr" and "cmim", its gain.
+        scores_: Each column's own score; for "mrmr" and "cmim", its information.
     """
 
     def __init__(
         self,
         k: int | str = 10,
-        method: str = "gain",
+        method: str = "information",
         *,
         categorical: Categorical = "auto",
+        repeats: str = "auto",
         n_jobs: int | None = -1,
     ) -> None:
         self.k, self.method, self.categorical, self.n_jobs = k, method, categorical, n_jobs
+        self.repeats = repeats
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Picks the columns. `y` may name a column of X, and is left out if X is a Dataset."""
         if self.k != "all" and not (isinstance(self.k, Integral) and int(self.k) >= 1):
             raise InputError(f"k must be 'all' or a whole number from 1, not {self.k!r}.")
         k = 2**62 if self.k == "all" else int(self.k)
         self.selected_, scan, data = scanning.select(
-            X, y, k, self.method, self.categorical, self.n_jobs
+            X, y, sample_weight, self.repeats, k, self.method, self.categorical, self.n_jobs
         )
-        self.scores_ = scan[self.method if "gain" in self.method else "gain"]
+        self.scores_ = scan[self.method if "gain" in self.method else "information"]
         self.n_features_in_ = data.n_columns
         self.__dict__.pop("feature_names_in_", None)
         if data.has_names:
@@ -85,6 +89,7 @@ class SelectByInformation(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+        tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 

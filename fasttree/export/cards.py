@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from rich.cells import cell_len, chop_cells
 
-from fasttree.display.charts import BLUE
+from fasttree.display.charts import BLUE, COLOURS
 from fasttree.display.values import counted, percent, show
 from fasttree.export.conditions import Reader
 from fasttree.export.outline import EMPTY, MORE, TRUNCATED, Entry
@@ -14,12 +14,6 @@ from fasttree.export.wording import answer_in_words, spread_in_words, spread_of
 
 FONT_SIZE, LINE = 12, 15
 FONTS = "Helvetica, Arial, 'Noto Sans CJK SC', sans-serif"
-# Okabe and Ito's colours, then Paul Tol's: both sets were made for colour-blind readers.
-_COLOURS = [
-    *("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#f0e442", "#0072b2", "#d55e00"),
-    *("#332288", "#882255", "#999933", "#44aa99", "#aa4499", "#117733", "#ddcc77", "#cc6677"),
-    *("#99ddff", "#bbcc33", "#ffaabb", "#663333"),
-]
 _OTHER = "#999999"
 _LINE_CELLS, _MOST_LINES = 20, 6
 
@@ -55,8 +49,8 @@ class Cards:
             extremes = dict.fromkeys([low, high])
             self.legend = [(self._fill(node), answer_in_words(reader, node)) for node in extremes]
             return
-        heaviest = np.sort(np.argsort(-tree.class_weights[0], kind="stable")[: len(_COLOURS)])
-        self._colours = dict(zip(heaviest.tolist(), _COLOURS, strict=False))
+        heaviest = np.sort(np.argsort(-tree.class_weights[0], kind="stable")[: len(COLOURS)])
+        self._colours = dict(zip(heaviest.tolist(), COLOURS, strict=False))
         self.legend = [(colour, show(reader.classes[k])) for k, colour in self._colours.items()]
         if n_others := len(tree.classes) - len(heaviest):
             self.legend.append((_OTHER, counted(n_others, "other class", "other classes")))

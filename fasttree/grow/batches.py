@@ -9,12 +9,11 @@ import numpy as np
 from fasttree.arrays import Floats, Ints, Records, Stats
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment
+from fasttree.histogram.counting import NO_SAMPLES
 from fasttree.kernels.core.limits import may_split
 from fasttree.kernels.core.records import NO_HISTOGRAM, PENDING_NODE, NodeSamples, RowStore
 from fasttree.kernels.grow.children import gather_samples
 from fasttree.kernels.split.columns import child_seed
-
-NO_SAMPLES = NodeSamples(np.empty(0, np.int64), np.empty(0))
 
 
 @dataclass

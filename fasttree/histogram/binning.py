@@ -7,8 +7,8 @@ from itertools import chain
 import numpy as np
 
 from fasttree.arrays import Codes, Floats, Floats2D, Ints, Layout, Mask
-from fasttree.data.cells import BLOCK_ROWS
-from fasttree.kernels.core.cells import FLOAT32, STORAGE
+from fasttree.data.cells import BLOCK_ROWS, Cells
+from fasttree.kernels.core.cells import FLOAT32, N_LEVELS, STORAGE
 from fasttree.kernels.core.records import LOW, BinnedData, NodeSamples
 from fasttree.kernels.histogram.binning import (
     BinLookup,
@@ -92,6 +92,25 @@ def bin_table(
 
     map_spans(fill, n_rows, len(layout), n_threads)
     return binned
+
+
+def coded_by_limits(
+    cells: Cells, numeric: Ints, limits: list[Floats], n_rows: int, n_threads: int
+) -> Cells:
+    """Makes these columns categorical. A value's level is the number of its limits below it."""
+    if len(numeric) == 0:
+        return cells
+    edges_of, none = [np.append(each, np.inf) for each in limits], np.empty(0)
+    no_codes, most = np.zeros(len(numeric), np.int64), max(map(len, edges_of))
+    job = cells.layout[numeric], n_rows, no_codes, no_codes[:0], none, none, most, n_threads
+    bins = bin_table(*job, edges_of).bins
+    columns, n_levels = (
+        list(map(cells.column, range(len(cells.layout)))),
+        cells.layout[:, N_LEVELS].tolist(),
+    )
+    for place, j in enumerate(numeric.tolist()):
+        columns[j], n_levels[j] = bins[:, place], len(edges_of[place])
+    return Cells(columns, n_levels)
 
 
 def finer_bin_count(n_rows: int, n_counters: int) -> int:

@@ -8,15 +8,18 @@ import numpy as np
 
 from fasttree.arrays import MEAN, N_SUMS, Floats, Histogram, Stats
 from fasttree.data.dataset import Dataset
+from fasttree.data.sparse import SparseTable
 from fasttree.kernels.core.records import LOW, BinnedData, NodeSamples
 from fasttree.kernels.grow.buffers import counting_buffers
 from fasttree.kernels.grow.rows import pack_rows, summarise
 from fasttree.kernels.histogram.nodes import count_samples, part_of
 from fasttree.threads import map_spans, spans, thread_map, threads_for
 
+NO_SAMPLES = NodeSamples(np.empty(0, np.int64), np.empty(0))
+
 
 def all_rows(
-    data: Dataset,
+    data: Dataset | SparseTable,
     weights: Floats,
     regression: bool = False,
     counts: Floats | None = None,

@@ -15,10 +15,11 @@ import numpy as np
 from fasttree.arrays import Floats, Histogram, Mask
 from fasttree.data.cells import Cells
 from fasttree.data.counts import begins_run
-from fasttree.grow.batches import NO_SAMPLES, Batch
+from fasttree.grow.batches import Batch
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment
 from fasttree.histogram.binning import edges_from
+from fasttree.histogram.counting import NO_SAMPLES
 from fasttree.kernels.core.records import LEAF, PENDING_NODE, BinnedData, Partition
 from fasttree.kernels.grow.buffers import node_buffer
 from fasttree.kernels.grow.children import add_split, list_children

@@ -8,6 +8,7 @@ import numpy as np
 
 from fasttree.data.description import Description
 from fasttree.data.target import are_amounts
+from fasttree.histogram.quantiles import ValueRuns
 from fasttree.partitioned.histograms import ColumnHistogram
 from fasttree.partitioned.numeric_columns import NumericColumns
 from fasttree.partitioned.parts import Merging, Parts, StopPass
@@ -57,7 +58,8 @@ def _add(
         raise TargetIsAmount
     summary = summary_of(regression, n_threads, part)
     summaries = total.summaries if total else Merging(merged)
-    summaries.add(summary)
+    runs = ValueRuns.of(part.data.target.values, part.weights) if regression else None
+    summaries.add(replace(summary, target_runs=runs))
     numbers = NumericColumns.uncounted(summary, dict(enumerate(summary.columns)), most_counters)
     numbers = _merged_numbers(doubts, total.numbers, numbers) if total else numbers
     numbers.count(part, n_threads)

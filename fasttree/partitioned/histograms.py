@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree.arrays import AnyArray, Floats, Floats2D, Histogram, Ints, Mask
+from fasttree.arrays import Floats, Floats2D, Histogram, Ints, Mask
+from fasttree.histogram.quantiles import ordered_bits
 from fasttree.kernels.histogram.grid import GREATEST, LEAST, ROWS
 
 
@@ -47,9 +48,9 @@ class ColumnHistogram:
             cuts = low * (1 - shares) + high * shares
             # Where a bin spans many magnitudes, every other cut is even in the floats' bits.
             is_wide = ~(np.abs(high - low) < np.abs(low)) & (steps % 2 == 1)
-            first, last = (_ordered(ends[is_wide].view(np.int64)) / 2 for ends in (low, high))
+            first, last = (ordered_bits(ends[is_wide].view(np.int64)) / 2 for ends in (low, high))
             halves = first + (last - first) * shares[is_wide]
-            cuts[is_wide] = _ordered(2 * halves.astype(np.int64)).view(np.float64)
+            cuts[is_wide] = ordered_bits(2 * halves.astype(np.int64)).view(np.float64)
             cuts = cuts[(low <= cuts) & (cuts <= high)]
             cuts = np.unique(np.concatenate([cuts, lows, np.nextafter(highs, -np.inf), highs]))
             above_previous = np.append(-np.inf, np.nextafter(cuts[:-1], np.inf))
@@ -61,8 +62,3 @@ class ColumnHistogram:
         known = np.concatenate([bins[:-1], finer])
         known = known.take(known[:, GREATEST].argsort(kind="stable"), axis=0)
         return ColumnHistogram.of_counted(np.concatenate([known, bins[-1:]]))
-
-
-def _ordered(bits: AnyArray) -> Ints:
-    """Turns the bits of floats into integers that are in the floats' order, and back."""
-    return bits ^ (bits >> 63 & 2**63 - 1)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fasttree.arrays import AnyArray, Floats, Floats2D, Ints, Records, UInt32s
 from fasttree.data.cells import Cells
-from fasttree.grow.batches import NO_SAMPLES
+from fasttree.histogram.counting import NO_SAMPLES
 from fasttree.histogram.grid import empty_bins
 from fasttree.kernels.core.records import BinnedData, NodeSamples, RowStore
 from fasttree.kernels.histogram.grid import GREATEST, LEAST

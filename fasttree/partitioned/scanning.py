@@ -1,36 +1,45 @@
 """Scans a table in parts. One pass counts all columns, and another settles the thresholds."""
 
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.arrays import WEIGHT, Ints, Stats
+from fasttree.arrays import WEIGHT, Ints
 from fasttree.criteria import CRITERIA, is_regression
 from fasttree.data.counts import Counts
 from fasttree.data.description import Description
-from fasttree.grow.batches import NO_SAMPLES, root_nodes
+from fasttree.grow.batches import root_nodes
 from fasttree.histogram.binning import single_column_data
+from fasttree.histogram.counting import NO_SAMPLES
+from fasttree.histogram.quantiles import Quantiles
 from fasttree.kernels.core.records import RowStore
+from fasttree.kernels.scores.intervals import find_shape
 from fasttree.kernels.split.scanning import ScannedRows, Thresholds, search_bins
 from fasttree.partitioned.first_pass import TargetIsAmount, count_table
 from fasttree.partitioned.histograms import ColumnHistogram
 from fasttree.partitioned.parts import Parts
 from fasttree.partitioned.picking import FetchedCells, NodeRows, Picking
+from fasttree.partitioned.quantiles import QuantileCounting
 from fasttree.partitioned.search import NodeSearch, refine
 from fasttree.partitioned.shards import Shard, shards_of
 from fasttree.partitioned.summary import MISSING_ROWS, SQUARED_WEIGHT, TableSummary
 from fasttree.partitioned.tally import Tally
 from fasttree.progress import begin
 from fasttree.scores.identifiers import Numbering, describing_columns
-from fasttree.scores.numeric import no_thresholds, scan_params
-from fasttree.scores.repeats import COUNTS, ROWS, RowSketch, may_be_counts
-from fasttree.scores.statistics import ScanStatistics, with_thresholds
+from fasttree.scores.information import Estimator, Information
+from fasttree.scores.numeric import no_thresholds, scan_buffers, scan_params
+from fasttree.scores.repeats import COUNTS, RowSketch, may_be_counts
+from fasttree.scores.statistics import ScanStatistics, estimator_for, with_thresholds
 from fasttree.threads import thread_map
 
 _SEARCHES_AT_ONCE = 2  # Each may need hundreds of megabytes.
 
 
-def gather_parts(parts: Parts, criterion: str, repeats: str) -> tuple[Description, ScanStatistics]:
+def gather_parts(
+    parts: Parts, criterion: str, repeats: str, missing: str
+) -> tuple[Description, ScanStatistics]:
     try:
         summary, data, fine = count_table(parts, is_regression(criterion), criterion == "auto")
     except TargetIsAmount:
@@ -45,28 +54,36 @@ def gather_parts(parts: Parts, criterion: str, repeats: str) -> tuple[Descriptio
         squares.append(Counts.of_table(j, histogram[:, [SQUARED_WEIGHT, MISSING_ROWS]]))
 
     are_counts = weights_are_counts(parts, summary, data, regression, repeats)
-    totals, cuts = summary.columns[0].histogram.sum(axis=0), no_thresholds(0, 2)
-    numberings: dict[int, Numbering] = {}
-    if data.is_numeric.any():
-        stats = summary.moments if regression else np.append(totals[order], summary.n_rows)
-        cuts, numberings = _split_numeric_columns(
-            parts, summary, data, fine, stats, criterion, are_counts
-        )
+    totals, counts = summary.columns[0].histogram.sum(axis=0), Counts.joined(histograms)
+    all_squares = None if summary.heaviest is None or are_counts else summary.all_squares
+    estimator, quantiles = estimator_for(
+        summary.target_runs or totals[order], summary.n_rows, all_squares, missing
+    )
+    stats = summary.moments if regression else np.append(totals[order], summary.n_rows)
+    inexact = 0 if summary.heaviest is None else summary.n_rows
+    params = scan_params(CRITERIA[criterion])
+    rows = ScannedRows(params, NO_SAMPLES, stats, inexact, are_counts, NO_SAMPLES)
+    cuts, numberings, by_quantile = _last_passes(parts, data, fine, rows, estimator, quantiles)
+    by_class = by_quantile.where(~data.is_numeric[by_quantile.column]) if by_quantile else counts
+    by_level = None if summary.heaviest is None else Counts.joined(squares)
+    nats = estimator.of_categories(by_class, None if are_counts else by_level, data.n_columns)
+    numeric = data.is_numeric.nonzero()[0]
     statistics = ScanStatistics(
         criterion,
         summary.n_rows,
-        with_thresholds(Counts.joined(histograms), data, cuts, regression),
-        data.is_numeric.nonzero()[0],
+        with_thresholds(counts, data, cuts, regression),
+        numeric,
         cuts.beside,
         cuts.n_independent,
         summary.moments,
-        None if summary.heaviest is None else Counts.joined(squares),
+        by_level,
         summary.all_squares,
+        Information.of(nats, numeric, cuts, regression, estimator.are_even),
         numberings,
-        "" if summary.heaviest is None else ROWS,
+        None if regression else summary.class_rows[order, 1],
     )
     total = totals[WEIGHT] if regression else totals[order].sum()
-    return data, statistics.as_counts(float(total)) if are_counts else statistics
+    return data, statistics.read_as(are_counts, float(total))
 
 
 def weights_are_counts(
@@ -105,25 +122,35 @@ def _merged_numberings(
     return {j: first[j].merged(second[j]) for j in first if j in second}
 
 
-def _split_numeric_columns(
+def _last_passes(
     parts: Parts,
-    summary: TableSummary,
     data: Description,
     histograms: list[ColumnHistogram],
-    stats: Stats,
-    criterion: str,
-    are_counts: bool,
-) -> tuple[Thresholds, dict[int, Numbering]]:
-    """Finds each numeric column's best threshold, and the columns that may number the rows."""
+    rows: ScannedRows,
+    estimator: Estimator,
+    quantiles: Quantiles | None,
+) -> tuple[Thresholds, dict[int, Numbering], Counts | None]:
+    """Finds each numeric column's threshold and shape, and the columns that may number the rows.
+
+    It also counts every column against the `quantiles` of a numeric target.
+    """
     begin("Finding the cuts")
-    columns, regression = np.flatnonzero(data.is_numeric), is_regression(criterion)
-    shards, params = shards_of(parts, data, columns, regression), scan_params(CRITERIA[criterion])
-    inexact = 0 if summary.heaviest is None else summary.n_rows
+    params, _, stats, inexact, are_counts, _ = rows
+    columns, regression = np.flatnonzero(data.is_numeric), params.is_regression
+    # The numeric columns come first, so that their positions are the same with the others.
+    read = np.argsort(~data.is_numeric, kind="stable") if regression else columns
+    shards = shards_of(parts, data, read, regression)
     searches = [
-        NodeSearch(0, [i], np.ones(1, bool), [histogram], stats, inexact)
+        NodeSearch(0, [i], np.ones(1, bool), [histogram], stats, inexact, estimator.n_bits)
         for i, histogram in enumerate(histograms)
     ]
     fetch = refine(searches, params, _all_of, shards)
+    counting = quantiles and QuantileCounting.of(
+        quantiles,
+        [search.histograms[0] for search in searches],
+        [search.marked(params) for search in searches],
+        parts.n_threads,
+    )
 
     # The last pass also looks at the columns whose histograms leave a question open.
     n_classes = 1 if regression else len(data.classes)
@@ -135,23 +162,28 @@ def _split_numeric_columns(
     }
     untallied = [i for i in range(len(columns)) if i not in tallies]
     suspects = [i for i, column in enumerate(histograms) if _may_number_rows(column, n_classes)]
-    found: _LastPass | None = [], {}, {}
-    if fetch.is_needed or untallied or suspects:
-        last_pass = partial(_last_pass, fetch.picking, untallied, are_counts, suspects, n_classes)
-        found = shards.fold(last_pass, _merged_passes)
+    found: _LastPass | None = _LastPass([], {}, {}, None)
+    if fetch.is_needed or untallied or suspects or counting:
+        picking = fetch.picking if fetch.is_needed else None
+        step = partial(_last_pass, picking, counting, untallied, are_counts, suspects, n_classes)
+        found = shards.fold(step, _LastPass.merged)
     assert found is not None
-    fetched, tallies, numberings = found[0], tallies | found[1], found[2]
-
-    cuts = no_thresholds(len(columns), len(stats))
+    tallies, cuts = tallies | found.tallies, no_thresholds(len(columns), len(stats))
+    by_quantile = found.by_quantile
 
     def search(place: int) -> None:
-        binned, histogram, samples, _cells = fetch.opened(place, fetched)
-        rows = ScannedRows(params, samples, stats, inexact, are_counts)
-        search_bins(binned, 0, histogram, rows, searches[place].buffers(binned), cuts, place)
+        binned, histogram, samples, cells = fetch.opened(place, found.fetched)
+        n_items = len(binned.bins) + len(histogram) * len(stats)
+        buffers = scan_buffers(binned, n_items, len(stats), estimator)
+        search_bins(binned, 0, histogram, rows._replace(samples=samples), buffers, cuts, place)
+        if counting and by_quantile:
+            counting.fill(place, by_quantile, cells, buffers.shape.bins)
+        find_shape(buffers.shape, cuts.shapes, place)
         cuts.n_independent[place] = tallies[place].n_independent
 
     thread_map(search, range(len(columns)), min(parts.n_threads, _SEARCHES_AT_ONCE))
-    return cuts, {int(columns[i]): numbering for i, numbering in numberings.items()}
+    numberings = {int(columns[i]): numbering for i, numbering in found.numberings.items()}
+    return cuts, numberings, by_quantile and replace(by_quantile, column=read[by_quantile.column])
 
 
 def _all_of(shard: Shard) -> NodeRows:
@@ -170,21 +202,33 @@ def _may_number_rows(column: ColumnHistogram, n_classes: int) -> bool:
     return bool((has_room & (highs == np.floor(highs))).all())
 
 
-_LastPass = tuple[list[FetchedCells], dict[int, Tally], dict[int, Numbering]]
+class _LastPass(NamedTuple):
+    fetched: list[FetchedCells]
+    tallies: dict[int, Tally]
+    numberings: dict[int, Numbering]
+    by_quantile: Counts | None
+
+    def merged(self, other: "_LastPass") -> "_LastPass":
+        return _LastPass(
+            self.fetched + other.fetched,
+            {j: tally.merged(other.tallies[j]) for j, tally in self.tallies.items()},
+            _merged_numberings(self.numberings, other.numberings),
+            self.by_quantile and other.by_quantile and self.by_quantile.added(other.by_quantile),
+        )
 
 
 def _last_pass(
-    picking: Picking,
+    picking: Picking | None,
+    counting: QuantileCounting | None,
     untallied: list[int],
     are_counts: bool,
     suspects: list[int],
     n_classes: int,
     shard: Shard,
 ) -> _LastPass:
-    tallies = {j: Tally.of_column(shard, j, are_counts) for j in untallied}
-    return picking.fetch(shard), tallies, _numberings(suspects, n_classes, shard)
-
-
-def _merged_passes(first: _LastPass, second: _LastPass) -> _LastPass:
-    tallies = {j: tally.merged(second[1][j]) for j, tally in first[1].items()}
-    return first[0] + second[0], tallies, _merged_numberings(first[2], second[2])
+    return _LastPass(
+        picking.fetch(shard) if picking else [],
+        {j: Tally.of_column(shard, j, are_counts) for j in untallied},
+        _numberings(suspects, n_classes, shard),
+        counting.count(shard) if counting else None,
+    )

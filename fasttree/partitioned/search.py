@@ -12,10 +12,11 @@ from functools import partial
 import numpy as np
 
 from fasttree.arrays import MEAN, Floats, Histogram, Ints, Mask, Stats
-from fasttree.grow.batches import NO_SAMPLES
+from fasttree.histogram.counting import NO_SAMPLES
 from fasttree.kernels.core.cells import FLOAT64, STORAGE, UINT32
 from fasttree.kernels.core.records import BinnedData, NodeSamples, SplitParams
 from fasttree.kernels.grow import buffers
+from fasttree.kernels.histogram.quantiles import mark_quantiles
 from fasttree.kernels.split.best_split import SearchBuffers, mark_promising
 from fasttree.partitioned.histograms import ColumnHistogram
 from fasttree.partitioned.parts import Parts
@@ -43,6 +44,7 @@ class NodeSearch:
     histograms: list[ColumnHistogram]
     stats: Stats
     n_inexact: int
+    n_bits: int = 0  # A scan of one column also wants the edges of so many bits of quantiles.
     # It lists the promising bins, for each position in `columns` that has any.
     wanted: dict[int, Ints] = field(default_factory=dict)
 
@@ -79,8 +81,17 @@ class NodeSearch:
         binned, histogram = self.binned()
         search = self.buffers(binned)
         mark_promising(binned, params, histogram, self.stats, self.n_inexact, search)
+        if self.n_bits:
+            marked = self.marked(params)
+            search.bounds.wanted[marked[~binned.is_single_valued[marked]]] = True
         masks = np.split(search.bounds.wanted, binned.bin_offsets[1:-1])
         self.wanted = {i: bins for i, mask in enumerate(masks) if len(bins := mask.nonzero()[0])}
+
+    def marked(self, params: SplitParams) -> Ints:
+        """Lists the bins in which a quantile may lie."""
+        marks = np.zeros(len(histogram := self.histograms[0].histogram))
+        mark_quantiles(histogram, self.stats, params.is_regression, self.n_bits, 0.0, marks)
+        return marks.nonzero()[0]
 
     @property
     def n_wanted_cells(self) -> float:

@@ -16,6 +16,7 @@ from fasttree.data.numeric_text import may_be_numbers, numbers_in
 from fasttree.data.target import Target, check_heaviest
 from fasttree.data.values import Coded, Plain
 from fasttree.errors import InputError
+from fasttree.histogram.quantiles import ValueRuns
 from fasttree.partitioned.encodings import check_alike, exact_values, joint_axis, united
 from fasttree.partitioned.parts import Parts
 from fasttree.partitioned.sources import EncodedPart
@@ -57,6 +58,7 @@ class TableSummary:
     has_whole_weights: bool
     is_categorical: bool  # The caller declared the target categorical,
     declared_categorical: Container[int]  # and these columns.
+    target_runs: ValueRuns | None = None  # A scan keeps the values of a numeric target.
 
     @property
     def seen_classes(self) -> AnyArray:
@@ -260,6 +262,9 @@ def merged(first: TableSummary, second: TableSummary) -> TableSummary:
         all_squares=first.all_squares + second.all_squares,
         heaviest=None if first.heaviest is None else max(first.heaviest, second.heaviest or 0.0),
         has_whole_weights=first.has_whole_weights and second.has_whole_weights,
+        target_runs=first.target_runs
+        and second.target_runs
+        and first.target_runs.merged(second.target_runs),
     )
 
 

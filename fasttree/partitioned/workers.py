@@ -5,13 +5,13 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from fasttree.arrays import MEAN, Codes, Floats, Histogram, Ints, Mask, Records, Stats
-from fasttree.grow.batches import NO_SAMPLES, Batch, store_of, unshared
+from fasttree.grow.batches import Batch, store_of, unshared
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment, as_one
 from fasttree.grow.grower import Grower
 from fasttree.grow.memory import MemoryBackend
 from fasttree.histogram.binning import bin_table, single_column_data
-from fasttree.histogram.counting import count_rows
+from fasttree.histogram.counting import NO_SAMPLES, count_rows
 from fasttree.kernels.core.cells import FLOAT64, STORAGE
 from fasttree.kernels.core.records import LOW, BinnedData, NodeSamples, Partition, RowStore
 from fasttree.kernels.core.team import alone

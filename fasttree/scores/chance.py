@@ -10,12 +10,15 @@ from collections.abc import Callable
 import numpy as np
 
 from fasttree.arrays import Floats
+from fasttree.data.counts import begins_run
 from fasttree.kernels.histogram.tally import HALF_APART
 from fasttree.kernels.scores.chance import N_STEPS, best_over_mean, entropy_shortfalls
+from fasttree.scores.class_weights import extra_shortfalls
 from fasttree.scores.formulas import Branches
-from fasttree.scores.statistics import ScanStatistics
+from fasttree.scores.information import no_memory, sizes_in_rows
+from fasttree.scores.statistics import ScanStatistics, effective_rows
 
-_REMEMBERED = 1024
+Shortfall = Callable[[Floats], Floats]  # It takes the sizes of branches.
 
 
 class Chance:
@@ -32,26 +35,39 @@ class Chance:
         self._chosen = statistics.numeric[has_choice]
         self._n_independent = statistics.n_independent[has_choice]
         total = weights[branches.column == branches.column[0]].sum()
-        # Uneven weights leave fewer rows in effect: Kish's sample size.
-        self._n, self._shares = max(total**2 / statistics.all_squares, 1.0), weights / total
+        self._n, self._shares = effective_rows(total, statistics.all_squares), weights / total
         self._sizes = self._shares * self._n
         if (squares := statistics.squares) is not None:
             categorical = slice(len(squares.weight))  # These columns come first.
             self._sizes[categorical] = weights[categorical] ** 2 / squares.weight
 
-    def of_entropy(self, class_weights: Floats) -> Floats:
-        """Returns each column's expected information gain, in nats."""
-        # A size that ends in a half must round alike in whatever order the weights were summed.
-        sizes = np.rint((class_weights / class_weights.sum() * self._n).round(6))
-        sizes, remembered = np.sort(sizes[sizes > 0]), np.zeros((_REMEMBERED, 2))
+    def of_entropy(self, class_weights: Floats, class_rows: Floats | None = None) -> Floats:
+        """Returns each column's expected information gain, in nats.
 
-        def shortfall(n_rows: Floats) -> Floats:
-            shortfalls = np.empty(len(n_rows))
-            entropy_shortfalls(n_rows, sizes, remembered, shortfalls)
-            return shortfalls
-
+        With weights, `class_rows` counts the rows of each class.
+        """
+        shortfall, of_categories = _shortfalls(class_weights, self._n), None
+        squares = self._statistics.squares
+        if class_rows is not None and squares is not None and len(squares.weight):
+            of_categories = self._by_rows(class_weights, class_rows, squares.weight)
         halved = shortfall(np.array([self._n / 2]))[0] if len(self._chosen) else 0.0
-        return self._gains(shortfall, 2 * self._n * halved)
+        return self._gains(shortfall, 2 * self._n * halved, of_categories)
+
+    def _by_rows(self, class_weights: Floats, class_rows: Floats, squares: Floats) -> Floats:
+        """Returns the categorical branches' parts, with each class's mean weight divided out."""
+        counts, has_rows = self._branches.counts, class_rows > 0
+        shares, total = class_rows / class_rows.sum(), class_weights.sum()
+        factors = np.where(has_rows, class_weights / total / np.maximum(shares, 1e-300), 1.0)
+        branch = begins_run(counts.column, counts.level).cumsum() - 1
+        even, uneven = (
+            np.bincount(branch, counts.weight * factors[counts.label] ** power)[: len(squares)]
+            for power in (-1, 1)
+        )
+        n = max(total * (class_weights @ factors / self._statistics.all_squares), 1.0)
+        sizes = np.clip(even * (uneven / squares), 1.0, n)
+        extra = extra_shortfalls(sizes, shares[has_rows], factors[has_rows])
+        finite = (n - sizes) / max(n - 1, 1.0)  # The rows are drawn without replacement.
+        return even / total * (_shortfalls(shares, n)(sizes) + finite * extra)
 
     def of_gini(self, class_weights: Floats) -> Floats:
         shares = class_weights / class_weights.sum()
@@ -64,7 +80,9 @@ class Chance:
         n = self._n
         return self._gains(lambda sizes: variance * (n / sizes - 1) / max(n - 1, 1.0), freedom)
 
-    def _gains(self, shortfall: Callable[[Floats], Floats], freedom: float) -> Floats:
+    def _gains(
+        self, shortfall: Shortfall, freedom: float, of_categories: Floats | None = None
+    ) -> Floats:
         """Returns each column's expected gain. A split's gain has `freedom` degrees of freedom."""
         branches, n = self._branches, self._n
 
@@ -72,6 +90,8 @@ class Chance:
             return shares * shortfall(np.minimum(np.maximum(sizes, 1.0), n))
 
         parts = part(self._shares, self._sizes)
+        if of_categories is not None:
+            parts[: len(of_categories)] = of_categories
         known = branches.per_column(self._shares * branches.is_known)
         whole = part(known, known * n)
         within = branches.per_column(parts * branches.is_known) - whole
@@ -90,9 +110,20 @@ class Chance:
         return np.maximum(within + whole + branches.per_column(parts * ~branches.is_known), 0.0)
 
 
+def _shortfalls(class_weights: Floats, n: float) -> Shortfall:
+    sizes, remembered = sizes_in_rows(class_weights, n), no_memory(n)
+
+    def shortfall(n_rows: Floats) -> Floats:
+        shortfalls = np.empty(len(n_rows))
+        entropy_shortfalls(n_rows, sizes, remembered, shortfalls)
+        return shortfalls
+
+    return shortfall
+
+
 def _best_over_mean(n_draws: Floats, freedom: float) -> Floats:
     """Returns the expected largest of so many chi-squared draws, divided by their mean."""
-    order, ratios = n_draws.argsort(), np.empty((2, len(n_draws)))  # Equal ones are summed once.
+    order, ratios = n_draws.argsort(), np.empty((2, len(n_draws)))
     best_over_mean(n_draws[order], freedom, np.empty((2, N_STEPS)), ratios[0])
     ratios[1, order] = ratios[0]
     return ratios[1]

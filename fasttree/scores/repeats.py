@@ -28,7 +28,7 @@ _LARGEST_COUNT = 2.0**52  # Beyond this, every float is whole.
 _TARGET_BITS = 24  # The low bits of a key hash the target, and the others the row of X.
 _SKETCH_KEYS = 1 << 16
 _CLEAR = 3.0  # standard deviations
-_SHORT_ROWS, _FEW_VALUES = 50, 10  # of a table that may simply list every combination
+SHORT_ROWS, _FEW_VALUES = 50, 10  # of a table that may simply list every combination
 _NEARLY_ALWAYS = 0.9  # of the way from agreeing by chance to agreeing always
 _ROWS_TO_A_CATEGORY = 20
 _FEWEST_DISTINCT = 10  # With fewer different rows, holding some out would leave nothing to learn.
@@ -79,7 +79,7 @@ class RowSketch:
         )
         keys = of_x >> _TARGET_BITS << _TARGET_BITS | of_y >> 32 & (1 << _TARGET_BITS) - 1
         table = None
-        if len(rows) <= _SHORT_ROWS:
+        if len(rows) <= SHORT_ROWS:
             table = np.column_stack([*(cells.column(j)[rows] for j in columns), target[rows]])
         return RowSketch._trimmed(*np.unique(keys, return_counts=True), 2**63 - 1, table)
 
@@ -95,7 +95,7 @@ class RowSketch:
         table = None
         if self.short_table is not None and other.short_table is not None:
             table = np.vstack([self.short_table, other.short_table])
-            table = table if len(table) <= _SHORT_ROWS else None
+            table = table if len(table) <= SHORT_ROWS else None
         return RowSketch._trimmed(keys, n_rows, min(self.ceiling, other.ceiling), table)
 
     def is_frequency_table(self) -> bool:

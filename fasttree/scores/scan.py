@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection
 from copy import copy
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,28 +12,31 @@ import numpy as np
 from fasttree.arrays import MEAN, SQUARES, WEIGHT, AnyArray, Floats, Ints, Mask
 from fasttree.criteria import is_regression
 from fasttree.data.adapters.arrays import object_array
-from fasttree.data.counts import MISSING, begins_run
+from fasttree.data.counts import MISSING
 from fasttree.data.dataset import find_column
 from fasttree.data.description import Description
-from fasttree.data.encode.categories import Levels
 from fasttree.data.thresholds import thresholds_between
 from fasttree.display.report import Report
-from fasttree.display.values import counted, python_values, show
+from fasttree.display.values import counted, python_values, shortened, show
 from fasttree.scores.chance import Chance
+from fasttree.scores.column_counts import ColumnCounts, information_values
+from fasttree.scores.drawing import Charts, page
 from fasttree.scores.formulas import (
     Branches,
     class_weights_in,
-    impurities,
     impurity_of,
     nats_per_unit,
     score_classes,
     score_means,
 )
 from fasttree.scores.identifiers import TELLING, flag_identifiers
+from fasttree.scores.information import Information
 from fasttree.scores.repeats import COUNTS, ROWS
 from fasttree.scores.statistics import ScanStatistics
 
 _RANK_TIE = 1e-11  # Scores this close, as a share of the target's impurity, rank in column order.
+_RANKED_BY = "adjusted_gini", "information", "adjusted_gain"
+_MOST_CHARTS = 200
 _READINGS = {"": "", COUNTS: " (the weights are counts)", ROWS: " (the weights are not counts)"}
 
 
@@ -69,6 +73,9 @@ class Scan(Report):
         score = self._of_means if regression else self._of_classes
         scores, summary = score(branches, missing)
 
+        if statistics.information is not None:
+            scores = self._with_information(scores, branches, statistics.information)
+
         levels = np.bincount(branches.column[branches.is_known], minlength=data.n_columns)
         n_missing = _missing_rows(statistics, data.n_columns)
         is_weighted = statistics.all_squares != statistics.n_rows or statistics.repeats == COUNTS
@@ -92,9 +99,14 @@ class Scan(Report):
         }
         # In a table that is sorted by class a row's number gains everything, and predicts nothing.
         self.numbers_rows = self.left_out & data.is_numeric
-        self._merit = scores.get("adjusted_gini", scores["adjusted_gain"]) * ~self.numbers_rows
-        impurity = {"entropy": self.entropy, "gini": self.gini}
-        order = ranking(-self._merit, impurity.get(statistics.criterion, self.variance))
+        by = next(field for field in _RANKED_BY if field in scores)
+        self._merit = scores[by] * ~self.numbers_rows
+        # Bins cannot tell the closest fits to a numeric target apart, but its variance can.
+        order = np.arange(data.n_columns)
+        if regression:
+            order = ranking(-scores["adjusted_gain"], self.variance)
+        whole = self.gini if by == "adjusted_gini" else 1.0 if regression else self.entropy
+        order = order[ranking(-self._merit[order], whole)]
         order = order[np.argsort(self.numbers_rows[order], kind="stable")]
         rows = counted(statistics.n_rows, "row") + _READINGS[statistics.repeats]
         super().__init__(fields, set(scores), order, f"{show(self.target)}: {rows}, {summary}")
@@ -103,18 +115,41 @@ class Scan(Report):
         """Tells for each gain whether it is only a small share of the target's impurity."""
         return gains < TELLING * (self.entropy if len(self.classes) else self.variance)
 
+    def ranked(self) -> Ints:
+        """Returns the positions of the columns, best first."""
+        return self._order.copy()
+
     def without(self, hidden: Mask) -> "Scan":
         """Returns a copy that leaves the columns in this mask out of its ranking."""
         scan = copy(self)
         scan._order = self._order[~hidden[self._order]]
         return scan
 
+    def _with_information(
+        self, scores: dict[str, Floats], branches: Branches, found: Information
+    ) -> dict[str, Floats]:
+        information, statistics = found.nats / nats_per_unit(self._base), self._statistics
+        if len(self.classes):
+            # One threshold at just the right place may say more than any bins of equal weight.
+            adjusted, shaped = scores["adjusted_gain"], found.intervals.columns
+            best = np.maximum(information[shaped], adjusted[shaped])
+            # Only `adjusted_gain` allows for weights that differ by class.
+            replaced = statistics.numeric if found.has_even_weights else slice(None)
+            information[replaced], information[shaped] = adjusted[replaced], best
+        scores = {"information": information, **scores}
+        if len(self.classes) == 2:
+            totals = class_weights_in(statistics.counts, 2)
+            scores["information_value"] = information_values(statistics, branches, totals)
+        return scores
+
     def _of_classes(self, branches: Branches, missing: str) -> tuple[dict[str, Floats], str]:
         class_weights = class_weights_in(branches.counts, len(self.classes))
         self.entropy, self.gini = impurity_of(class_weights, self._base)
         scores, weights = score_classes(branches, class_weights, missing, self._base)
         chance = Chance(self._statistics, branches, weights, missing)
-        by_chance = chance.of_entropy(class_weights) / nats_per_unit(self._base)
+        by_chance = chance.of_entropy(class_weights, self._statistics.class_rows) / nats_per_unit(
+            self._base
+        )
         adjusted = {"adjusted_gain": _beyond_chance(scores["gain"], by_chance, self.entropy)}
         if self._statistics.criterion == "gini":
             fall = self.gini - scores["gini_index"]
@@ -138,41 +173,60 @@ class Scan(Report):
         A numeric column has the two sides of its best threshold. Missing values come last, as None.
         For a numeric target, each value has its total and its mean.
         """
-        j, counts = find_column(column, self._names), self._statistics.counts
-        cells = counts.column == j
-        level, label, weight = counts.level[cells], counts.label[cells], counts.weight[cells]
-        is_new = begins_run(level)
-        branch, levels = np.cumsum(is_new) - 1, level[is_new]
-        values = self._values(j, levels[levels != MISSING]) + [None] * int(levels[-1] == MISSING)
-        fields: dict[str, AnyArray] = {"value": object_array(values)}
-        if is_regression(self._statistics.criterion):
-            means = self._statistics.moments[MEAN] + weight[1::2] / weight[::2]
-            fields |= {"total": weight[::2], "mean": means}
-            return Report(fields, {"mean"}, np.arange(len(levels)))
+        return self._column(column, False).with_impurities(self._base)
 
-        histogram = np.zeros((len(self.classes), len(levels)))
-        histogram[label, branch] = weight
-        total, entropy, gini = impurities(weight, is_new.nonzero()[0])
-        last = {"total": total, "entropy": entropy / nats_per_unit(self._base), "gini": gini}
-        for value, weights in zip(python_values(self.classes), histogram, strict=True):
-            name = str(value)
-            while name in fields or name in last:
-                name = f"class {name}"
-            fields[name] = weights
-        return Report(fields | last, {"entropy", "gini"}, np.arange(len(levels)))
+    def bins(self, column: str | int, positive: Any = None) -> Report:
+        """Returns a column's levels or intervals, with their rows and how the target differs.
 
-    def _values(self, j: int, levels: Ints) -> list[Any]:
-        encoding = self._encodings[j]
-        if isinstance(encoding, Levels):
-            return python_values(encoding.values[levels], encoding.clock)
-        if len(levels) < 2:
-            return ["any"] * len(levels)
-        threshold = show(self._fields["threshold"][j])
-        return [f"<= {threshold}", f"> {threshold}"]
+        Classes have their counts, and a numeric target its `mean`. Two classes also have the `rate`
+        of one, and the weight of evidence against it, `woe`. Missing values come last, as None.
+
+        Args:
+            column: The column's name or position.
+            positive: The class whose rate is shown. By default it is 1 or True, or else the rarer.
+        """
+        return self._column(column, True).with_rates(positive)
+
+    def _column(self, column: str | int, by_intervals: bool) -> ColumnCounts:
+        j = find_column(column, self._names)
+        return ColumnCounts(j, self._encodings[j], self.classes, self._statistics, by_intervals)
+
+    def to_html(self) -> str:
+        """Returns a page with the ranking, and a chart and the bins of each of the best columns."""
+        columns, charts = self._charted()
+        sections = [
+            (
+                show(self._names[j]),
+                charts.of(column, 360, 120),
+                column.with_rates()._html(_MOST_CHARTS),
+            )
+            for j, column in zip(self._order.tolist(), columns, strict=False)
+        ]
+        return page(f"What the columns say about {show(self.target)}", self._repr_html_(), sections)
+
+    def _charted(self) -> tuple[list[ColumnCounts], Charts]:
+        columns = [self._column(j, True) for j in self._order[:_MOST_CHARTS].tolist()]
+        return columns, Charts(columns, self.classes, show(self.target))
+
+    def _repr_html_(self) -> str:
+        columns, charts = self._charted()
+        drawn = [charts.of(column, 160, 24) for column in columns]
+        return self._html(None, drawn, charts.legend)
+
+    def _shown(self, field: str, row: dict[str, Any]) -> str:
+        if field != "threshold" or not isinstance(row[field], float) or math.isnan(row[field]):
+            return super()._shown(field, row)
+        return show(shortened(row[field], *self._cut_of[row["column"]]))
+
+    @cached_property
+    def _cut_of(self) -> dict[str, list[float]]:
+        names = map(self._names.__getitem__, self._statistics.numeric.tolist())
+        return dict(zip(names, self._statistics.cuts.tolist(), strict=True))
 
     def _brief(self) -> list[str]:
         """Returns the fields that are worth their width on a terminal."""
         left_out = {"conditional_entropy", "conditional_variance", "split_info", "kind"}
+        left_out |= {"adjusted_gain", "information_value"}
         left_out |= {field for field in ("missing", "identifier") if not self[field].any()}
         left_out |= {"threshold"} if (self["kind"] == "categorical").all() else set()
         return [field for field in self if field not in left_out]
@@ -203,8 +257,10 @@ def _thresholds(data: Description, statistics: ScanStatistics) -> AnyArray:
     """Returns each column's threshold or NaN, as objects if some threshold is not a float."""
     has_cut = ~np.isnan(statistics.cuts[:, 0])
     columns, cuts = statistics.numeric[has_cut], statistics.cuts[has_cut]
-    by_axis = defaultdict(list)  # The columns of a matrix all have the same.
-    for place, j in enumerate(columns.tolist()):
+    by_axis: dict[int, Any] = defaultdict(list)
+    if len(columns) and len(set(map(id, data.encodings))) == 1:  # So it is in a matrix.
+        by_axis[0] = np.arange(len(columns))
+    for place, j in enumerate(() if by_axis else columns.tolist()):
         by_axis[id(data.encodings[j])].append(place)
     axes = [data.axis(columns[places[0]]) for places in by_axis.values()]
     thresholds = np.full(
@@ -213,7 +269,7 @@ def _thresholds(data: Description, statistics: ScanStatistics) -> AnyArray:
     for axis, places in zip(axes, by_axis.values(), strict=True):
         found = thresholds_between(axis, *cuts[places].T)
         thresholds[columns[places]] = (
-            found.tolist() if axis.is_plain else object_array(python_values(found, axis.clock))
+            found if axis.is_plain else object_array(python_values(found, axis.clock))
         )
     return thresholds
 

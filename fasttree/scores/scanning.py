@@ -1,7 +1,6 @@
 """Scans a table that is in memory, or just its likely identifiers."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 import numpy as np
 
@@ -24,16 +23,19 @@ _EXACT_KEY = 2.0**52
 
 
 def statistics_for_scan(
-    data: Dataset, weights: Floats, criterion: str, repeats: str, n_threads: int
+    data: Dataset,
+    weights: Floats,
+    criterion: str,
+    repeats: str,
+    missing: str | None,
+    n_threads: int,
 ) -> ScanStatistics:
     """Gathers the statistics, with all that is needed to estimate chance and find identifiers."""
     regression = is_regression(criterion)
     are_counts = weights_are_counts(data, weights, regression, repeats, n_threads)
-    statistics = gather(data, weights, criterion, n_threads, are_counts)
-    statistics.numberings.update(_numberings(data, weights, regression))
-    if are_counts:
-        return statistics.as_counts(float(weights.sum()))
-    return replace(statistics, repeats=ROWS) if len(weights) else statistics
+    statistics = gather(data, weights, criterion, n_threads, are_counts, missing)
+    statistics.numberings.update(numberings_of(data, weights, regression))
+    return statistics.read_as(are_counts, float(weights.sum()))
 
 
 def weights_are_counts(
@@ -45,12 +47,12 @@ def weights_are_counts(
         return True
     if weights.max() == 1:  # Such weights only leave rows out.
         return False
-    columns = describing_columns(data, _numberings(data, weights, regression))
+    columns = describing_columns(data, numberings_of(data, weights, regression))
     target, rows = target_of(data, regression), np.flatnonzero(weights)
     return RowSketch.of(data.cells, columns, target, rows, n_threads).is_frequency_table()
 
 
-def _numberings(data: Dataset, weights: Floats, regression: bool) -> dict[int, Numbering]:
+def numberings_of(data: Dataset, weights: Floats, regression: bool) -> dict[int, Numbering]:
     if not data.is_numeric.any():
         return {}
     labels = np.zeros(data.n_rows, np.uint8) if regression else data.target.labels
@@ -74,7 +76,7 @@ def _numberings(data: Dataset, weights: Floats, regression: bool) -> dict[int, N
 
 def unique_keys(data: Dataset, weights: Floats) -> list[int]:
     """Returns the columns of whole numbers or times that never repeat, such as a join adds."""
-    return list(_numberings(data, weights, regression=True))
+    return list(numberings_of(data, weights, regression=True))
 
 
 def find_identifiers(
@@ -90,7 +92,7 @@ def find_identifiers(
     is_weighted = len(weights) > 0 and bool(((weights != 0) & (weights != 1)).any())
     suspects = [
         j
-        for j, numbering in _numberings(data, weights, regression).items()
+        for j, numbering in numberings_of(data, weights, regression).items()
         if numbers_the_rows(data.names[j], data.axis(j), numbering, is_weighted)[0]
     ]
     used, with_missing = data.used_codes(weights, n_threads)
@@ -106,7 +108,9 @@ def find_identifiers(
         return {}
     part = data.select(suspects := sorted(suspects))
     criterion, repeats = default_criterion(regression), COUNTS if are_counts else ROWS
-    scan = Scan(part, statistics_for_scan(part, weights, criterion, repeats, n_threads), keep=keep)
+    scan = Scan(
+        part, statistics_for_scan(part, weights, criterion, repeats, None, n_threads), keep=keep
+    )
     # Without its only column of numbers, a tree would have nothing to learn from.
     is_alone = data.n_columns == 1 and data.is_numeric[0]
     found = zip(suspects, scan["identifier"], scan.left_out.tolist(), strict=True)

@@ -64,7 +64,7 @@ Y = [0, 1, 0]
         ([[1, [2]], [1, [2]], [1, [3]]], Y, None, "'x1' holds values of type list"),
         (np.ones((3, 1), complex), Y, None, "'x0' holds values of type complex"),
         ({"t": [pd.Timestamp(1), dt.date(9999, 1, 1), None]}, Y, None, "'t' has 9999-01-01.*Round"),
-        (sparse.eye(3).tocsr(), Y, None, "toarray"),
+        (sparse.eye(3, dtype=complex).tocsr(), Y, None, "toarray|complex128 matrix"),
         (pl.LazyFrame(TABLE), Y, None, "collect|must be the name of a column"),
         ("melons.csv", Y, None, "Read the file first|must be the name of a column"),
     ],

@@ -1,3 +1,5 @@
+import operator
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -5,6 +7,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from sklearn.base import clone
 from sklearn.feature_selection import SelectKBest
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -24,10 +27,14 @@ def test_picks_are_the_references(case, more, method):
     categorical = [name for name, own in zip(X, numeric, strict=True) if not own]
     scan = ft.scan(X, y, categorical)
     assume(not scan["identifier"].any())
-    sides = [
-        [None if value is None else value > cut for value in own] if is_numeric else own
-        for own, is_numeric, cut in zip(X.values(), numeric, scan["threshold"], strict=True)
-    ]
+    sides = list(X.values())
+    for j in np.flatnonzero(numeric).tolist():
+        first, *_ = rows = scan.bins(j).to_dicts()
+        assume(
+            sum(row["value"] is not None for row in rows) <= 2
+        )  # More intervals are scored net of chance.
+        is_below = operator.lt if str(first["value"]).startswith("< ") else operator.le
+        sides[j] = [None if x is None else is_below(x, first["upper"]) for x in sides[j]]
     selector = ft.SelectByInformation("all", method, categorical=categorical).fit(X, y)
     assert selector.selected_.tolist() == pick(sides, y, method, len(X))
 
@@ -47,7 +54,7 @@ def test_a_copy_and_an_identifier_are_passed_over():
 )
 def test_a_dataframe_stays_one(convert):
     X, y = convert(MELONS.drop("好瓜")), MELONS["好瓜"].to_list()
-    pipeline = make_pipeline(ft.SelectByInformation(2), ft.CARTClassifier()).fit(X, y)
+    pipeline = make_pipeline(ft.SelectByInformation(2, "gain"), ft.CARTClassifier()).fit(X, y)
     assert isinstance(pipeline[0].transform(X), pl.DataFrame | pd.DataFrame | pa.Table)
     assert [feature.kind for feature in pipeline[1].tree_.features] == ["categorical", "numeric"]
 
@@ -60,7 +67,9 @@ def test_the_score_function_fits_select_k_best():
 
 @parametrize_with_checks([ft.SelectByInformation(2), ft.SelectByInformation(2, "cmim")])
 def test_scikit_learn_accepts_it(estimator, check):
-    check(estimator)
+    # These checks take weights for counts, which nothing in their table shows.
+    are_counts = "sample_weight_equivalence" in check.func.__name__
+    check(clone(estimator).set_params(repeats="counts") if are_counts else estimator)
 
 
 @pytest.mark.parametrize("method", ["gain", "gain_ratio", "mrmr", "cmim"])

@@ -77,7 +77,7 @@ def test_columns_of_few_values_are_read_once():
 def test_a_column_that_outliers_crowd_into_one_bin_takes_one_more_pass(outlier):
     frame = numbers().select("y", x=1e9 + pl.col("column_7").cast(float))
     frame[5000, "x"] = outlier
-    with tuned(fetched_cells=N_ROWS // 10):
+    with tuned(fetched_cells=N_ROWS // 4):  # The bins of 128 quantiles must fit in this too.
         assert passes_of_scan(frame) == 3
 
 

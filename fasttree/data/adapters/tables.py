@@ -108,7 +108,9 @@ def _open(X: Any) -> Table:
             return Table(n_rows, n_columns, X.to_series, X.columns)
         return Table(n_rows, n_columns, X.column, X.column_names)
     if hasattr(X, "toarray"):
-        raise InputTypeError("X is a sparse matrix, which is not supported. Pass X.toarray().")
+        raise InputTypeError(
+            "X is a sparse matrix, which only scan and the selectors take. Pass X.toarray()."
+        )
     if isinstance(X, Mapping):
         return _from_columns(X)
     if isinstance(X, Sequence) and not isinstance(X, str | bytes):

@@ -260,7 +260,7 @@ def running_costs(
     if there were two, and `mixing` makes up for the rest being several.
     """
     n, scale, criterion = len(entries), 1.0 / context.weight, context.criterion
-    major = minor = mixing = 0.0
+    major, minor, mixing, logs = 0.0, 0.0, 0.0, context.logs
     if not context.two_classes:
         clear(tallies)
     for step in range(n):
@@ -279,19 +279,24 @@ def running_costs(
             if criterion == GINI:
                 mixing += to_minor * scale * (minor - before)
             elif to_minor > 0.0:
-                mixing += _growth(minor, to_minor) - _growth(before, to_minor)
+                mixing += _growth(minor, to_minor, logs) - _growth(before, to_minor, logs)
         major += weight - to_minor
         minor += to_minor
         if criterion == GINI:
             share = max((major + minor) * scale, TINY)
             costs[at(i)] = 2.0 * (mixing - minor * (minor * scale)) / share
         elif step == n - 1 or entries[i] >> 32 != entries[i - 1 if backward else i + 1] >> 32:
-            costs[at(i)] = pair_cost(criterion, major, minor) + mixing
+            if logs:
+                costs[at(i)] = _growth(major, minor, logs) - x_log_x(logs, int(minor)) + mixing
+            else:
+                costs[at(i)] = pair_cost(criterion, major, minor) + mixing
 
 
 @inline
-def _growth(total: float, weight: float) -> float:
+def _growth(total: float, weight: float, logs: int) -> float:
     """Returns how much x log x grows from `total` to `total + weight`."""
+    if logs:
+        return x_log_x(logs, int(total + weight)) - x_log_x(logs, int(total))
     return (total + weight) * math.log(total + weight) - total * math.log(max(total, TINY))
 
 

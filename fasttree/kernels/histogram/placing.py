@@ -1,11 +1,20 @@
-"""Finds the greatest value in each bin of one column, for any number of bins."""
+"""Finds the bins of one column's values by their edges, and the greatest value in each."""
 
-from fasttree.arrays import Floats, Int32s, Layout
+from fasttree.arrays import Bytes, Floats, Int32s, Layout
 from fasttree.kernels.core.cells import column_at, read_block
 from fasttree.kernels.histogram.binning import halve_ranges
 from fasttree.kernels.runtime.arrays import clear
 from fasttree.kernels.runtime.decorators import kernel
 from fasttree.kernels.runtime.intrinsics import at
+
+_BLOCK = 1024
+
+
+@kernel()
+def place_values(values: Floats, edges: Floats, places: Bytes) -> None:
+    """Raises each place from 0 to its value's bin. The last edge is infinite."""
+    for first in range(0, len(values), _BLOCK):
+        halve_ranges(values[first : first + _BLOCK], edges, len(edges), 1, places[first:])
 
 
 @kernel()

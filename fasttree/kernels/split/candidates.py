@@ -28,6 +28,7 @@ from fasttree.kernels.runtime.intrinsics import at, prefetch
 from fasttree.kernels.split.thresholds import score_thresholds
 
 UNSIFTED = -1  # It stands in for the number of sifted rows if `sift_rows` was not called.
+IN_ORDER = -2  # This does if the samples are all the rows, in their order.
 _SIFTED_TOGETHER = 64  # So many rows stay in the cache while each column looks at them.
 _CELLS_AHEAD = 32  # A cell is asked for this many rows before it is read.
 NO_LIMIT = 2**62
@@ -154,7 +155,7 @@ def open_bins(
 
     A threshold beside a lump is valid, but never the best: the lump's bounds cover its edges.
     With `every_row`, even a bin of one value is opened. `n_sifted` is what `sift_rows` returned
-    for a floor no higher, or UNSIFTED.
+    for a floor no higher, or UNSIFTED or IN_ORDER.
     """
     first, missing_bin = binned.bin_offsets[j], binned.bin_offsets[j + 1] - 1
     items, values, lump = candidates.items, candidates.values, candidates.lump
@@ -227,10 +228,15 @@ def _gather(
             if candidates.is_open[binned.bins[packed_rows[i] & LOW, bundle]]:
                 picked[at(n_picked)] = i
                 n_picked += 1
+    if n_sifted == IN_ORDER:
+        bins, is_open = binned.bins[:, bundle], candidates.is_open
+        for i in range(len(bins)):
+            picked[at(n_picked)] = i
+            n_picked += int(is_open[bins[i]])
     for turn in range(n_sifted):
         picked[at(n_picked)] = bounds.sifted[turn]
         n_picked += 1 if bounds.marks[turn] & _mark_of(j) else 0
-    if n_sifted != UNSIFTED:  # The floor may have risen since, and columns share marks.
+    if n_sifted >= 0:  # The floor may have risen since, and columns share marks.
         n_marked, n_picked = n_picked, 0
         for turn in range(n_marked):
             picked[at(n_picked)] = i = picked[turn]

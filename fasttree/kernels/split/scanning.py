@@ -1,4 +1,4 @@
-"""Finds the best threshold of each numeric column by itself, for the scan that ranks columns."""
+"""Finds the best threshold and the shape of each numeric column, for the scan that ranks them."""
 
 import math
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from fasttree.arrays import (
     Floats2D,
     Floats3D,
     Histogram,
+    Int32s,
     Ints,
     Layout,
     Stats,
@@ -30,6 +31,13 @@ from fasttree.kernels.core.sorting import sort_entries
 from fasttree.kernels.core.stats import add_item, weight_of
 from fasttree.kernels.histogram.binning import count_finely
 from fasttree.kernels.histogram.nodes import count_samples
+from fasttree.kernels.histogram.quantiles import (
+    MARKED,
+    NO_CLASS,
+    count_closed_bins,
+    count_quantiles,
+    mark_quantiles,
+)
 from fasttree.kernels.histogram.tally import (
     COUNTS,
     MOST_VALUES,
@@ -38,9 +46,16 @@ from fasttree.kernels.histogram.tally import (
 )
 from fasttree.kernels.runtime.decorators import helper, inline, kernel
 from fasttree.kernels.runtime.intrinsics import at
+from fasttree.kernels.scores.intervals import ShapeBuffers, Shapes, find_shape
 from fasttree.kernels.split.best_split import SearchBuffers
 from fasttree.kernels.split.bounds import bound_bins, floor_under
-from fasttree.kernels.split.candidates import UNSIFTED, open_bins, score_opened
+from fasttree.kernels.split.candidates import (
+    IN_ORDER,
+    UNSIFTED,
+    is_promising,
+    open_bins,
+    score_opened,
+)
 
 
 class ScannedRows(NamedTuple):
@@ -51,6 +66,14 @@ class ScannedRows(NamedTuple):
     stats: Stats
     n_inexact: int
     are_counts: bool  # A row stands for as many as it weighs.
+    # For a numeric target in memory, these are the samples with their quantiles as classes.
+    by_quantile: NodeSamples
+
+
+class ScanBuffers(NamedTuple):
+    search: SearchBuffers
+    shape: ShapeBuffers  # If its bins have 0 bits, only thresholds are wanted.
+    bin_of: Int32s
 
 
 class Thresholds(NamedTuple):
@@ -59,6 +82,7 @@ class Thresholds(NamedTuple):
     beside: Floats2D  # These are the stored values on either side. They stay NaN if there is none.
     branches: Floats3D  # The stats below, above and of the missing values are added to zeros.
     n_independent: Floats  # See `independent_thresholds`.
+    shapes: Shapes
 
 
 @kernel(binned=[FETCHED_BINS])
@@ -67,11 +91,12 @@ def search_bins(
     j: int,
     histogram: Histogram,
     rows: ScannedRows,
-    search: SearchBuffers,
+    buffers: ScanBuffers,
     found: Thresholds,
     place: int,
 ) -> None:
-    """Searches column j, and writes all but `n_independent` at `place` in the results."""
+    """Writes column j's threshold at `place` in the results, and counts its quantile bins."""
+    search, quantiles = buffers.search, buffers.shape.bins
     first, stop = binned.bin_offsets[j], binned.bin_offsets[j + 1]
     context = node_context(rows.params, rows.stats, rows.n_inexact, True)
     candidates = search.candidates
@@ -79,37 +104,73 @@ def search_bins(
     floor = floor_under(
         context, bound_bins(bins, rows.params, context, NO_GAIN, candidates.sides, bounds)
     )
+    if quantiles.n_bits:
+        mark_quantiles(bins, rows.stats, context.is_regression, quantiles.n_bits, floor, bounds)
+    has_quantiles = len(rows.by_quantile.packed_rows) > 0
     n = open_bins(
         binned,
         j,
         histogram,
-        rows.samples,
+        rows.by_quantile if has_quantiles else rows.samples,
         context,
         floor,
         False,
-        UNSIFTED,
+        IN_ORDER if len(rows.samples.packed_rows) == len(binned.bins) else UNSIFTED,
         search.bounds,
         candidates,
     )
-    if n:
-        _search_items(n, rows.params, context, search, found, place)
+    if has_quantiles and n:
+        n_lumps = n  # They come first.
+        for bin in range(len(bins) - 1):
+            n_lumps -= int(bins[bin, len(rows.stats) - 1]) * candidates.is_open[bin]
+        for item in range(n_lumps):
+            candidates.items.labels[item] = NO_CLASS
+    sort_entries(candidates.values[:n], True, search.scratch.keys, candidates.entries[:n])
+    if quantiles.n_bits and n:
+        _rank_promising(bins, bounds, floor, candidates.entries[:n], candidates.items.sizes)
+    _search_sorted(n, rows.params, context, buffers, found, place)
+    if has_quantiles and n:
+        packed_rows = rows.by_quantile.packed_rows
+        count_closed_bins(binned, j, packed_rows, candidates.is_open, buffers.bin_of, quantiles)
     for bin in range(0 if n else len(bins)):
         for k in range(len(rows.stats)):
             found.branches[place, 2 if bin == len(bins) - 1 else 0, k] += bins[bin, k]
 
 
+@inline
+def _rank_promising(
+    histogram: Histogram, bounds: Floats, floor: float, entries: Ints, sizes: Floats
+) -> None:
+    """Gives neighbours one rank where no promising bin is near, which spares scoring them.
+
+    The items and the bins are in the same order, so the rows that have passed show an item's bin.
+    """
+    i = rank = previous = 0
+    passed = n_before = 0.0
+    for bin in range(len(histogram)):
+        n_rows, is_last = histogram[bin, histogram.shape[1] - 1], bin == len(histogram) - 1
+        if is_last or (is_promising(bounds[bin], floor) and bounds[bin] != MARKED):
+            start, stop = (math.inf, math.inf) if is_last else (n_before, n_before + n_rows)
+            while i < len(entries) and passed <= stop and entries[at(i)] >> 32 != MISSING_RANK:
+                own, item = entries[at(i)] >> 32, entries[at(i)] & LOW
+                rank, previous = own if passed >= start and own != previous else rank, own
+                entries[at(i)], passed, i = rank << 32 | item, passed + sizes[item], i + 1
+        n_before += n_rows
+
+
 @helper
-def _search_items(
+def _search_sorted(
     n: int,
     params: SplitParams,
     context: NodeContext,
-    search: SearchBuffers,
+    buffers: ScanBuffers,
     found: Thresholds,
     place: int,
 ) -> None:
+    """Searches n sorted items, and counts them into quantile bins."""
+    search, quantiles = buffers.search, buffers.shape.bins
     candidates, split, threshold = search.candidates, search.split, math.inf
     values, items, branches = candidates.values[:n], candidates.items, found.branches[place]
-    sort_entries(values, True, search.scratch.keys, candidates.entries[:n])
     if score_opened(n, candidates, params, context, NO_GAIN, search.scratch, split)[0] > NO_GAIN:
         found.beside[place, 0] = threshold = split.node[0]["threshold"]
         found.beside[place, 1] = split.node[0]["above"]
@@ -118,6 +179,12 @@ def _search_items(
         label, weight = items.labels[item], items.weights[item]
         add_item(stats, context.is_regression, label, weight, items.deviations[item])
         stats[at(len(stats) - 1)] += items.sizes[item]
+    if quantiles.n_bits:
+        # A stream counts a numeric target's classes before it knows the best threshold.
+        extra = math.nan if context.is_regression else found.beside[place, 1]
+        count_quantiles(
+            candidates.entries[:n], items, values, context.is_regression, extra, quantiles
+        )
 
 
 @kernel(binned=[COARSE_BINS, FINE_BINS])
@@ -127,13 +194,16 @@ def search_binned_columns(
     stop: int,
     histogram: Histogram,
     rows: ScannedRows,
-    search: SearchBuffers,
+    buffers: ScanBuffers,
     found: Thresholds,
     places: Ints,
 ) -> None:
     """Searches a range of the columns, whose results go to `places`."""
+    search = buffers.search
     for j in range(start, stop):
-        search_bins(binned, j, histogram, rows, search, found, places[j])
+        search_bins(binned, j, histogram, rows, buffers, found, places[j])
+        if buffers.shape.bins.n_bits:
+            find_shape(buffers.shape, found.shapes, places[j])
         counts, n = search.scratch.costs[COUNTS], 0
         for bin in range(binned.bin_offsets[j], binned.bin_offsets[j + 1] - 1):
             stats = histogram[bin]
@@ -154,14 +224,14 @@ def search_binned_columns(
 
 @kernel(binned=[FINE_BINS])
 def search_continuous_column(
-    binned: BinnedData, rows: ScannedRows, search: SearchBuffers, found: Thresholds, places: Ints
+    binned: BinnedData, rows: ScannedRows, buffers: ScanBuffers, found: Thresholds, places: Ints
 ) -> None:
     """Counts and searches a table of one column, whose bins come from `bin_finely`."""
-    counting, histogram = search.counting, search.counting.partial
+    counting, histogram = buffers.search.counting, buffers.search.counting.partial
     count_finely(binned, rows.samples.packed_rows, histogram, counting.sums)
     if len(binned.weights) or len(binned.targets):
         count_samples(binned, rows.samples, rows.stats[MEAN], counting, histogram)
-    search_binned_columns(binned, 0, 1, histogram, rows, search, found, places)
+    search_binned_columns(binned, 0, 1, histogram, rows, buffers, found, places)
 
 
 @kernel()
@@ -170,38 +240,54 @@ def search_short_columns(
     weights: Floats,
     targets: Floats,
     rows: ScannedRows,
-    search: SearchBuffers,
+    buffers: ScanBuffers,
     found: Thresholds,
     places: Ints,
 ) -> None:
     """Searches columns of so few rows that all are sorted, without any bins."""
-    packed_rows, (items, values, entries) = rows.samples.packed_rows, search.candidates[:3]
+    packed_rows, (items, values) = rows.samples.packed_rows, buffers.search.candidates[:2]
+    if len(rows.by_quantile.packed_rows):
+        packed_rows = rows.by_quantile.packed_rows
     context, n = node_context(rows.params, rows.stats, rows.n_inexact, False), len(packed_rows)
     for i in range(n):
         row = packed_rows[i] & LOW
-        items.labels[i], items.sizes[i] = packed_rows[i] >> 32, 1.0
-        items.weights[i] = weights[row] if len(weights) else 1.0
+        items.labels[i] = packed_rows[i] >> 32
+        items.weights[i], items.sizes[i] = weights[row] if len(weights) else 1.0, 1.0
         items.deviations[i] = targets[row] - context.mean if len(targets) else 0.0
-    counts, n_values, n_before = search.scratch.costs[COUNTS], 0, 0
+    n_before = 0
     for j in range(len(layout)):
         column = column_at(layout, j)
         for i in range(n):
             values[i] = read_cell(column, packed_rows[i] & LOW)
-        _search_items(n, rows.params, context, search, found, places[j])
-        n_values = _count_values(
-            entries[:n], items.weights if rows.are_counts else items.sizes, counts
-        )
+        n_values = search_every_value(n, rows, context, buffers, found, places[j])
         if n_values == n_before == n and not rows.are_counts:  # Most columns are alike in this.
             found.n_independent[places[j]] = found.n_independent[places[j - 1]]
             continue
+        counts, n_before = buffers.search.scratch.costs[COUNTS], n_values
         independent_thresholds(counts[:n_values], found.n_independent[places[j] :])
-        n_before = n_values
 
 
-@inline
-def _count_values(entries: Ints, amounts: Floats, counts: Floats) -> int:
-    n_values, rank, count = 0, -1, 0.0
-    for entry in entries:
+@helper
+def search_every_value(
+    n: int,
+    rows: ScannedRows,
+    context: NodeContext,
+    buffers: ScanBuffers,
+    found: Thresholds,
+    place: int,
+) -> int:
+    """Searches n items of one value each. Counts each value's rows, and returns their number."""
+    candidates = buffers.search.candidates
+    sort_entries(candidates.values[:n], True, buffers.search.scratch.keys, candidates.entries[:n])
+    _search_sorted(n, rows.params, context, buffers, found, place)
+    if buffers.shape.bins.n_bits:
+        find_shape(buffers.shape, found.shapes, place)
+    (items, _, entries), counts = (
+        buffers.search.candidates[:3],
+        buffers.search.scratch.costs[COUNTS],
+    )
+    amounts, n_values, rank, count = items.weights if rows.are_counts else items.sizes, 0, -1, 0.0
+    for entry in entries[:n]:
         if entry >> 32 != MISSING_RANK:
             is_new, rank = entry >> 32 != rank, entry >> 32
             n_values, count = n_values + is_new, count * (not is_new) + amounts[entry & LOW]
