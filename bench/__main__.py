@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +70,8 @@ def main() -> None:
     parser.add_argument(
         "parts",
         nargs="*",
-        help="rows such as S1 or F7, or a letter; all by default. Or `quality`, `large` or `cores`",
+        help="rows such as S1 or F7, or a letter; all by default. "
+        "Or `quality`, `information`, `binning`, `large` or `cores`",
     )
     parser.add_argument(
         "--scale", type=float, default=1.0, help="multiplies the rows of every table"
@@ -101,6 +103,12 @@ def main() -> None:
         print(table := quality.table(arguments.data, needs_peers=arguments.write))
         if arguments.write:
             report.replace_results(report.DOCS / "self-tuning.md", table)
+        return
+    if arguments.parts in (["information"], ["binning"]):
+        module = import_module(f"bench.{arguments.parts[0]}")
+        print(table := module.results(arguments.scale))
+        if arguments.write:
+            report.replace_results(report.DOCS / "information.md", table, arguments.parts[0])
         return
     if arguments.parts == ["large"]:
         from bench import large

@@ -47,7 +47,7 @@ SECTIONS: list[tuple[str, str, list[Any]]] = [
     (
         "Ranking columns",
         "[Scan](scan.md) explains the scores.",
-        ["scan", "Scan", "SelectByInformation", "gain_scores"],
+        ["scan", "Scan", "scan_pairs", "SelectByInformation", "gain_scores"],
     ),
     (
         "Estimators",
@@ -87,7 +87,8 @@ SECTIONS: list[tuple[str, str, list[Any]]] = [
     ),
     (
         "Returned objects",
-        "You do not create these yourself. `why`, `Scan.counts` and `cv_table_` give a `Report`, "
+        "You do not create these yourself. `why`, `scan_pairs`, `Scan.bins`, `Scan.counts` and "
+        "`cv_table_` give a `Report`, "
         "`explain` an `Explanation`, and `to_rules` gives `Rules`. `choices_` is a `Choices`, and "
         "`Tree.features` and `Dataset.schema` hold a `Feature` per column.",
         [Report, Explanation, Rules, Rule, Choices, LatestPeriod, Feature],
@@ -100,7 +101,7 @@ SHARED_WITH_TREE = (
     "explain why to_text to_rules to_svg to_html to_dot to_dict to_sql to_python to_onnx save"
 )
 MEMBERS = {
-    "Scan": "counts to_text to_pandas to_polars to_dicts",
+    "Scan": "bins counts to_html to_text to_pandas to_polars to_dicts",
     "SelectByInformation": "fit transform",
     "Tree": f"n_nodes n_leaves depth importances predict predict_proba apply {SHARED_WITH_TREE}",
     "Dataset": "schema encoded",
