@@ -96,7 +96,7 @@ class Counts:
         if len(filled := [part for part in parts if len(part.weight)]) == 1:
             return filled[0]
         fields = [
-            (part.column, part.level, part.label, part.weight) for part in (_NO_COUNTS, *filled)
+            (part.column, part.level, part.label, part.weight) for part in (NO_COUNTS, *filled)
         ]
         column, level, label, weight = map(np.concatenate, zip(*fields, strict=True))
         n_missing = {j: n for part in parts for j, n in part.n_missing.items()}
@@ -104,7 +104,7 @@ class Counts:
 
 
 _NONE = np.empty(0, np.int64)
-_NO_COUNTS = Counts(_NONE, _NONE, _NONE, np.empty(0), {})
+NO_COUNTS = Counts(_NONE, _NONE, _NONE, np.empty(0), {})
 
 
 def count_levels(
@@ -112,7 +112,7 @@ def count_levels(
 ) -> Counts:
     """Counts the classes in each level of the columns. Empty `weights` count every row once."""
     if len(columns) == 0:
-        return _NO_COUNTS
+        return NO_COUNTS
     n_threads = threads_for(len(columns) * len(labels), n_threads)
     as_bytes = cells.layout[columns, STORAGE] == UINT8
     if len(weights) or labels.dtype != np.uint8:

@@ -10,7 +10,6 @@ from collections.abc import Callable
 import numpy as np
 
 from fasttree.arrays import Floats
-from fasttree.data.counts import begins_run
 from fasttree.kernels.histogram.tally import HALF_APART
 from fasttree.kernels.scores.chance import N_STEPS, best_over_mean, entropy_shortfalls
 from fasttree.scores.class_weights import extra_shortfalls
@@ -58,7 +57,7 @@ class Chance:
         counts, has_rows = self._branches.counts, class_rows > 0
         shares, total = class_rows / class_rows.sum(), class_weights.sum()
         factors = np.where(has_rows, class_weights / total / np.maximum(shares, 1e-300), 1.0)
-        branch = begins_run(counts.column, counts.level).cumsum() - 1
+        branch = self._branches.is_first_cell.cumsum() - 1
         even, uneven = (
             np.bincount(branch, counts.weight * factors[counts.label] ** power)[: len(squares)]
             for power in (-1, 1)

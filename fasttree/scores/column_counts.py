@@ -8,7 +8,7 @@ import numpy as np
 from fasttree.arrays import MEAN, AnyArray, Floats, Floats2D, Ints
 from fasttree.criteria import is_regression
 from fasttree.data.adapters.arrays import object_array
-from fasttree.data.counts import MISSING, Counts, begins_run
+from fasttree.data.counts import MISSING, begins_run
 from fasttree.data.description import ColumnEncoding
 from fasttree.data.encode.categories import Levels
 from fasttree.data.encode.numbers import Axis
@@ -26,25 +26,25 @@ def evidence(histogram: Floats2D, totals: Floats, half_row: float) -> tuple[Floa
     """Takes branches by two classes. Returns each one's weight of evidence for the first class,
     and its part of the information value. One that lacks a class gets half a row more of both.
     """
-    shares = (histogram + half_row * (histogram.min(axis=1, keepdims=True) == 0)) / totals
-    weights = np.log(shares[:, 0]) - np.log(shares[:, 1])
-    return weights, (shares[:, 0] - shares[:, 1]) * weights
+    added = half_row * (np.minimum(*histogram.T) == 0)
+    first, second = (histogram[:, 0] + added) / totals[0], (histogram[:, 1] + added) / totals[1]
+    weights = np.log(first) - np.log(second)
+    return weights, (first - second) * weights
 
 
 def information_values(statistics: ScanStatistics, branches: Branches, totals: Floats) -> Floats:
-    def of(counts: Counts) -> Floats:
-        is_new = begins_run(counts.column, counts.level)
-        histogram = np.zeros((np.count_nonzero(is_new), 2))
-        histogram[is_new.cumsum() - 1, counts.label] = counts.weight
-        parts = evidence(histogram, totals, statistics.row_weight(totals.sum()) / 2)[1]
-        return np.bincount(counts.column[is_new], parts, branches.n_columns).astype(np.float64)
+    def of(own: Branches) -> Floats:
+        counts, histogram = own.counts, np.zeros((len(own.column), 2))
+        histogram[own.is_first_cell.cumsum() - 1, counts.label] = counts.weight
+        return own.per_column(evidence(histogram, totals, half_row)[1])
 
     if not totals.all():
         return np.zeros(branches.n_columns)
     assert statistics.information is not None
-    values, intervals = of(statistics.counts), statistics.information.intervals
-    if len(intervals.columns):
-        values[intervals.columns] = of(intervals.counts)[intervals.columns]
+    half_row, intervals = statistics.row_weight(totals.sum()) / 2, statistics.information.intervals
+    values = of(branches)
+    if len(shaped := intervals.columns):
+        values[shaped] = of(Branches(intervals.counts, branches.n_columns))[shaped]
     return values
 
 

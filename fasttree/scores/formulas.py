@@ -40,7 +40,8 @@ class Branches:
         column, level = counts.column, counts.level
         self.counts = counts
         self.n_columns = n_columns
-        starts = begins_run(column, level).nonzero()[0]
+        self.is_first_cell = begins_run(column, level)
+        starts = self.is_first_cell.nonzero()[0]
         self.column, self.is_known = column[starts], level[starts] != MISSING
         self._firsts = begins_run(self.column).nonzero()[0]
         self._present = self.column[self._firsts]

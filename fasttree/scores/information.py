@@ -8,7 +8,7 @@ import numpy as np
 
 from fasttree.arrays import Floats, Floats3D, Ints
 from fasttree.criteria import x_log_x
-from fasttree.data.counts import Counts, begins_run
+from fasttree.data.counts import NO_COUNTS, Counts, begins_run
 from fasttree.kernels.histogram.quantiles import ABOVE, BELOW, QuantileBins
 from fasttree.kernels.runtime.arrays import mostly_unused
 from fasttree.kernels.scores.chance import N_REMEMBERED_FIELDS
@@ -23,7 +23,8 @@ from fasttree.kernels.scores.intervals import MOST_INTERVALS, ShapeBuffers, Shap
 from fasttree.kernels.split.scanning import Thresholds
 
 _MOST_TARGET_BITS = 7
-_ROWS_PER_BIN = 8
+_ROWS_PER_QUANTILE = 8
+_ROWS_PER_BIN_OF_A_CLASS, _QUANTILES_AS_CLASSES = 32, 4
 _FEW_CLASSES = 16
 _USUAL_BINS = 64  # Beyond so many, the bins grow only as the root of the rows.
 _MOST_REMEMBERED = 1 << 12
@@ -38,7 +39,7 @@ def sizes_in_rows(class_weights: Floats, n_rows: float) -> Floats:
 
 def target_bits(n_rows: float) -> int:
     """A numeric target is divided into up to two to this power of classes."""
-    return min(max(int(math.log2(round(n_rows, 3) / _ROWS_PER_BIN)), 1), _MOST_TARGET_BITS)
+    return min(max(int(math.log2(round(n_rows, 3) / _ROWS_PER_QUANTILE)), 1), _MOST_TARGET_BITS)
 
 
 def no_memory(n_rows: float, *shape: int) -> Floats:
@@ -67,7 +68,8 @@ class Estimator:
         n_merges = self.width.bit_length() - 1 if are_quantiles else 1
         class_sizes, n_classes = np.zeros((n_merges, self.width)), np.empty(n_merges, np.int64)
         for r in range(n_merges):
-            sizes = sizes_in_rows(class_weights.reshape(-1, 1 << r).sum(axis=1), n_rows)
+            merged = class_weights.reshape(-1, 1 << r).sum(axis=1) if r else class_weights
+            sizes = sizes_in_rows(merged, n_rows)
             class_sizes[r, : len(sizes)], n_classes[r] = sizes, len(sizes)
         scale = 1.0 if are_whole else n_rows / class_weights.sum()
         logs = x_log_x(int(n_rows) if are_whole else -1)
@@ -82,9 +84,9 @@ class Estimator:
             missing == "scale",
         )
         # With many classes, even a few rows can show many bins to differ.
-        n_cells = round(n_rows, 3) * (2 if are_quantiles else np.count_nonzero(class_weights))
-        n_bins = n_cells / 2 / _ROWS_PER_BIN
-        n_bins = min(n_bins, max(2 * math.sqrt(n_bins), _USUAL_BINS))
+        n_present = _QUANTILES_AS_CLASSES if are_quantiles else np.count_nonzero(class_weights)
+        n_bins = round(n_rows, 3) * n_present / _ROWS_PER_BIN_OF_A_CLASS
+        n_bins = min(n_bins, max(3 * math.sqrt(n_bins), _USUAL_BINS))
         # Each edge costs a sort of the rows around it, and few classes need few edges.
         most_bits = MOST_BITS - (not are_quantiles and n_classes[0] <= _FEW_CLASSES)
         self.n_bits = min(max(math.ceil(math.log2(n_bins)), 2), int(most_bits))
@@ -157,7 +159,10 @@ class Information:
         nats[numeric] = shapes.information
         places = shapes.n_intervals.nonzero()[0]
         n_intervals = shapes.n_intervals[places]
-        most = int(n_intervals.max(initial=0))
+        if len(places) == 0:
+            none = Intervals(places, n_intervals, np.empty((0, 0, 2)), NO_COUNTS)
+            return Information(nats, none, are_even)
+        most = int(n_intervals.max())
         tables = np.concatenate([shapes.stats[places, :most], found.branches[places, 2:]], axis=1)
         tables[:, :most][np.arange(most) >= n_intervals[:, None]] = 0.0
         counts = Counts.of_tables(numeric[places], tables, regression)

@@ -101,12 +101,11 @@ class Scan(Report):
         self.numbers_rows = self.left_out & data.is_numeric
         by = next(field for field in _RANKED_BY if field in scores)
         self._merit = scores[by] * ~self.numbers_rows
-        # Bins cannot tell the closest fits to a numeric target apart, but its variance can.
-        order = np.arange(data.n_columns)
-        if regression:
+        if regression:  # Bins cannot tell the closest fits apart, but the variance can.
             order = ranking(-scores["adjusted_gain"], self.variance)
-        whole = self.gini if by == "adjusted_gini" else 1.0 if regression else self.entropy
-        order = order[ranking(-self._merit[order], whole)]
+            order = order[ranking(-self._merit[order], 1.0)]
+        else:
+            order = ranking(-self._merit, self.gini if by == "adjusted_gini" else self.entropy)
         order = order[np.argsort(self.numbers_rows[order], kind="stable")]
         rows = counted(statistics.n_rows, "row") + _READINGS[statistics.repeats]
         super().__init__(fields, set(scores), order, f"{show(self.target)}: {rows}, {summary}")
@@ -138,12 +137,13 @@ class Scan(Report):
             information[replaced], information[shaped] = adjusted[replaced], best
         scores = {"information": information, **scores}
         if len(self.classes) == 2:
-            totals = class_weights_in(statistics.counts, 2)
+            totals = self._class_weights
             scores["information_value"] = information_values(statistics, branches, totals)
         return scores
 
     def _of_classes(self, branches: Branches, missing: str) -> tuple[dict[str, Floats], str]:
         class_weights = class_weights_in(branches.counts, len(self.classes))
+        self._class_weights = class_weights
         self.entropy, self.gini = impurity_of(class_weights, self._base)
         scores, weights = score_classes(branches, class_weights, missing, self._base)
         chance = Chance(self._statistics, branches, weights, missing)

@@ -4,7 +4,7 @@ import numpy as np
 
 from fasttree.arrays import MEAN, Floats
 from fasttree.criteria import CRITERIA, is_regression
-from fasttree.data.counts import Counts
+from fasttree.data.counts import NO_COUNTS
 from fasttree.data.sparse import SparseTable
 from fasttree.histogram.counting import NO_SAMPLES, all_rows
 from fasttree.kernels.split.scanning import ScannedRows
@@ -62,16 +62,16 @@ def sparse_statistics(
 
     work = _CELLS_PER_STORED_CELL * len(data.values) // data.n_columns + _CELLS_PER_COLUMN
     map_spans(search, data.n_columns, work, n_threads)
-    numeric, no_counts = np.arange(data.n_columns), Counts.joined([])
+    numeric = np.arange(data.n_columns)
     statistics = ScanStatistics(
         criterion,
         n_rows,
-        with_thresholds(no_counts, data, found, regression),
+        with_thresholds(NO_COUNTS, data, found, regression),
         numeric,
         found.beside,
         found.n_independent,
         stats if regression else np.empty(0),
-        no_counts if len(weights) else None,
+        NO_COUNTS if len(weights) else None,
         all_squares,
         Information.of(np.zeros(data.n_columns), numeric, found, regression, estimator.are_even),
         numberings,

@@ -62,7 +62,7 @@ def information(x, y, is_numeric, regression):
         n_bits = max(int(math.log2(n / 8)), 1)
         finest = target_classes(y, n_bits)
         targets = [[label >> shift for label in finest] for shift in reversed(range(n_bits))]
-    n_bins = n * (2 if regression else len(set(y))) / 16
+    n_bins = n * (4 if regression else len(set(y))) / 32
     n_bits = max(math.ceil(math.log2(min(n_bins, 64))), 2)
     columns = [quantile_bins(x, bits + 1) for bits in range(n_bits)] if is_numeric else [x]
     found = {

@@ -121,10 +121,11 @@ def _begin(bins: QuantileBins, bin: int, level: int) -> None:
 @inline
 def _add(entries: Ints, items: Items, is_regression: bool, bins: QuantileBins, bin: int) -> None:
     stats, classes, n_rows = bins.stats[at(bin)], bins.classes[at(bin)], 0.0
-    for entry in entries:
-        label = items.labels[entry & LOW]
-        classes[at(max(label, 0))] += items.weights[entry & LOW] * (label != NO_CLASS)
-        n_rows += items.sizes[entry & LOW]
+    labels, weights, sizes = items.labels, items.weights, items.sizes
+    for i in range(len(entries)):
+        item = at(entries[i] & LOW)
+        classes[at(max(labels[item], 0))] += weights[item] if labels[item] != NO_CLASS else 0.0
+        n_rows += sizes[item]
     if is_regression:
         for entry in entries:
             add_item(stats, True, 0, items.weights[entry & LOW], items.deviations[entry & LOW])

@@ -32,6 +32,7 @@ from fasttree.kernels.core.stats import add_item, weight_of
 from fasttree.kernels.histogram.binning import count_finely
 from fasttree.kernels.histogram.nodes import count_samples
 from fasttree.kernels.histogram.quantiles import (
+    BELOW,
     MARKED,
     NO_CLASS,
     count_closed_bins,
@@ -44,6 +45,7 @@ from fasttree.kernels.histogram.tally import (
     independent_thresholds,
     tally_values,
 )
+from fasttree.kernels.runtime.arrays import add
 from fasttree.kernels.runtime.decorators import helper, inline, kernel
 from fasttree.kernels.runtime.intrinsics import at
 from fasttree.kernels.scores.intervals import ShapeBuffers, Shapes, find_shape
@@ -174,17 +176,22 @@ def _search_sorted(
     if score_opened(n, candidates, params, context, NO_GAIN, search.scratch, split)[0] > NO_GAIN:
         found.beside[place, 0] = threshold = split.node[0]["threshold"]
         found.beside[place, 1] = split.node[0]["above"]
+    if quantiles.n_bits:
+        # A stream counts a numeric target's classes before it knows the best threshold.
+        extra = math.nan if context.is_regression else found.beside[place, 1]
+        entries = candidates.entries[:n]
+        count_quantiles(entries, items, values, context.is_regression, extra, quantiles)
+    if quantiles.n_bits and not context.is_regression:  # The threshold is one of the bins' edges.
+        side, n_bins = 0, quantiles.n_bins[0]
+        for bin in range(n_bins + 1):
+            add(branches[2 if bin == n_bins else side], quantiles.stats[bin])
+            side |= bin < n_bins - 1 and quantiles.edges[bin, BELOW] == threshold
+        return
     for item in range(n):
         stats = branches[at(2 * math.isnan(values[item]) + (values[item] > threshold))]
         label, weight = items.labels[item], items.weights[item]
         add_item(stats, context.is_regression, label, weight, items.deviations[item])
         stats[at(len(stats) - 1)] += items.sizes[item]
-    if quantiles.n_bits:
-        # A stream counts a numeric target's classes before it knows the best threshold.
-        extra = math.nan if context.is_regression else found.beside[place, 1]
-        count_quantiles(
-            candidates.entries[:n], items, values, context.is_regression, extra, quantiles
-        )
 
 
 @kernel(binned=[COARSE_BINS, FINE_BINS])
