@@ -135,7 +135,7 @@ def _last_passes(
     It also counts every column against the `quantiles` of a numeric target.
     """
     begin("Finding the cuts")
-    params, _, stats, inexact, are_counts, _ = rows
+    params, _, stats, inexact, are_counts, *_ = rows
     columns, regression = np.flatnonzero(data.is_numeric), params.is_regression
     # The numeric columns come first, so that their positions are the same with the others.
     read = np.argsort(~data.is_numeric, kind="stable") if regression else columns

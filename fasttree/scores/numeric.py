@@ -63,7 +63,10 @@ def scanned_rows(
     n_rows = len(samples.packed_rows)
     params = scan_params(criterion, n_rows)
     n_inexact = n_rows if len(weights) else 0
-    return ScannedRows(params, samples, stats, n_inexact, are_counts, NO_SAMPLES)
+    rows = ScannedRows(params, samples, stats, n_inexact, are_counts, NO_SAMPLES)
+    is_plain = n_rows == data.n_rows and not criterion.is_regression
+    has_bytes = is_plain and data.target.labels.dtype == np.uint8
+    return rows._replace(labels=data.target.labels.view(np.uint8)) if has_bytes else rows
 
 
 def with_quantiles(rows: ScannedRows, quantiles: Bytes, weights: Floats) -> ScannedRows:

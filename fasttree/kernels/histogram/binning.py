@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.arrays import (
+    Bytes,
     Codes,
     Codes2D,
     Floats,
@@ -291,16 +292,21 @@ def _distance(ordered: Floats, centre: float, rank: int) -> float:
 
 @helper
 def count_finely(
-    binned: BinnedData, packed_rows: Ints, histogram: Histogram, buffer: Floats2D
+    binned: BinnedData, packed_rows: Ints, labels: Bytes, histogram: Histogram, buffer: Floats2D
 ) -> None:
     """Writes the unweighted histogram of one finely binned column, and edges for its bins.
 
     A bin's edge is some value that is in it, if any. `buffer` is as large as the histogram.
+    If all rows count, their `labels` may be given, which are less to read than the packed rows.
     """
     bins, example, width = binned.bins, histogram.shape[1] - 1, histogram.shape[1]
     counts = bytes_at(address_of(buffer), 4 * histogram.size).view(np.int32)
     clear(counts)
-    for packed_row in packed_rows:
+    for row in range(len(labels)):
+        first = bins[row, 0] * width
+        counts[at(first + labels[row])] += 1
+        counts[at(first + example)] = row
+    for packed_row in packed_rows[len(labels) :]:
         first = bins[packed_row & LOW, 0] * width
         counts[at(first + (packed_row >> 32))] += 1
         counts[at(first + example)] = packed_row & LOW

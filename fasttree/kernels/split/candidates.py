@@ -245,6 +245,7 @@ def _gather(
     for p in range(min(n_picked, _CELLS_AHEAD)):
         prefetch(column.address + (packed_rows[at(picked[p])] & LOW) * column.stride)
     for p in range(n_picked):
+        prefetch(address_of(packed_rows) + 8 * picked[min(p + 2 * _CELLS_AHEAD, n_picked - 1)])
         ahead = packed_rows[at(picked[min(p + _CELLS_AHEAD, n_picked - 1)])] & LOW
         prefetch(column.address + ahead * column.stride)
         item, packed_row = at(n_items + p), packed_rows[at(picked[p])]

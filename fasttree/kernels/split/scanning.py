@@ -3,9 +3,12 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from fasttree.arrays import (
     MEAN,
     WEIGHT,
+    Bytes,
     Floats,
     Floats2D,
     Floats3D,
@@ -59,6 +62,8 @@ from fasttree.kernels.split.candidates import (
     score_opened,
 )
 
+NO_LABELS = np.empty(0, np.uint8)
+
 
 class ScannedRows(NamedTuple):
     """The rows that a scan counts, and what it looks for in them."""
@@ -70,6 +75,7 @@ class ScannedRows(NamedTuple):
     are_counts: bool  # A row stands for as many as it weighs.
     # For a numeric target in memory, these are the samples with their quantiles as classes.
     by_quantile: NodeSamples
+    labels: Bytes = NO_LABELS  # See `count_finely`.
 
 
 class ScanBuffers(NamedTuple):
@@ -235,7 +241,7 @@ def search_continuous_column(
 ) -> None:
     """Counts and searches a table of one column, whose bins come from `bin_finely`."""
     counting, histogram = buffers.search.counting, buffers.search.counting.partial
-    count_finely(binned, rows.samples.packed_rows, histogram, counting.sums)
+    count_finely(binned, rows.samples.packed_rows, rows.labels, histogram, counting.sums)
     if len(binned.weights) or len(binned.targets):
         count_samples(binned, rows.samples, rows.stats[MEAN], counting, histogram)
     search_binned_columns(binned, 0, 1, histogram, rows, buffers, found, places)
