@@ -30,6 +30,7 @@ HEADLINES = {
     "S1": "Rank 50 categorical columns of 10 million rows",
     "S5": "Rank 20 text columns of 5 million rows",
     "S6": "Rank 28 numeric columns of 1 million rows",
+    "I1": "Estimate the mutual information of 28 numeric columns of 200,000 rows",
     "A1": "`TreeClassifier`, tuning included, on 1 million rows of 28 numbers",
     "F1": "CART of depth 10 on the same table",
     "F2": "CART, fully grown, on the same table",
