@@ -17,6 +17,8 @@ from fasttree.scores.formulas import Branches
 from fasttree.scores.information import no_memory, sizes_in_rows
 from fasttree.scores.statistics import ScanStatistics, effective_rows
 
+_LEAST_FACTOR = 1e-12  # A class that is lighter than this counts for nothing anyway.
+
 Shortfall = Callable[[Floats], Floats]  # It takes the sizes of branches.
 
 
@@ -56,7 +58,7 @@ class Chance:
         """Returns the categorical branches' parts, with each class's mean weight divided out."""
         counts, has_rows = self._branches.counts, class_rows > 0
         shares, total = class_rows / class_rows.sum(), class_weights.sum()
-        factors = np.where(has_rows, class_weights / total / np.maximum(shares, 1e-300), 1.0)
+        factors = np.maximum(class_weights / total / np.maximum(shares, 1e-300), _LEAST_FACTOR)
         branch = self._branches.is_first_cell.cumsum() - 1
         even, uneven = (
             np.bincount(branch, counts.weight * factors[counts.label] ** power)[: len(squares)]

@@ -16,6 +16,7 @@ from fasttree.data.thresholds import thresholds_between
 from fasttree.display.report import Report
 from fasttree.display.values import python_values, shortened, show
 from fasttree.errors import InputError
+from fasttree.kernels.core.stats import TINY
 from fasttree.scores.formulas import Branches, impurities, nats_per_unit
 from fasttree.scores.statistics import ScanStatistics
 
@@ -26,8 +27,9 @@ def evidence(histogram: Floats2D, totals: Floats, half_row: float) -> tuple[Floa
     """Takes branches by two classes. Returns each one's weight of evidence for the first class,
     and its part of the information value. One that lacks a class gets half a row more of both.
     """
+    totals = np.maximum(totals, half_row * 1e-12)  # No share may overflow.
     added = half_row * (np.minimum(*histogram.T) == 0)
-    first, second = (histogram[:, 0] + added) / totals[0], (histogram[:, 1] + added) / totals[1]
+    first, second = (np.maximum((histogram[:, k] + added) / totals[k], TINY) for k in (0, 1))
     weights = np.log(first) - np.log(second)
     return weights, (first - second) * weights
 

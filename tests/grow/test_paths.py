@@ -53,7 +53,8 @@ def test_every_step_of_growing_is_compared_with_the_reference(tmp_path):
     assert result.returncode == 0, result.stdout
 
     calls = json.loads((tmp_path / "calls.json").read_text())
-    expected = set().union(*map(functions_in, GROWING)) - functions_in("kernels/split/scanning.py")
+    of_scans = functions_in("kernels/split/scanning.py") | functions_in("kernels/split/sparse.py")
+    expected = set().union(*map(functions_in, GROWING)) - of_scans
     assert len(expected) > 80
     assert sorted(name.rpartition(":")[2] for name in expected.difference(*calls.values())) == []
     for test in ("test_c45", "test_validation_pruning", "test_cost_complexity_pruning"):

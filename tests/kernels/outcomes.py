@@ -53,7 +53,13 @@ def show(name, work, *arguments):
 
 def scanned(data, weights, criterion):
     scan = ft.scan(data, criterion=criterion, sample_weight=weights)
-    return [np.asarray(scan[field], float) for field in ("gain", "adjusted_gain", "missing")]
+    fields = "information", "gain", "adjusted_gain", "missing"
+    assert all(np.isfinite(scan[field]).all() for field in fields)
+    return [np.asarray(scan[field], float) for field in fields]
+
+
+def paired(data):
+    return [ft.scan_pairs(data)[field] for field in ("interaction", "redundancy")]
 
 
 def fitted(data, weights, learner):
@@ -64,6 +70,7 @@ def fitted(data, weights, learner):
 def show_all(name, data, weights, learners):
     for criterion in ("entropy", "gini", "squared_error"):
         show(f"{name} {criterion}", scanned, data, weights, criterion)
+    show(f"{name} pairs", paired, data)
     for learner in learners:
         show(f"{name} {type(learner).__name__}", fitted, data, weights, learner)
 

@@ -18,6 +18,7 @@ def test_the_reference_tests_pass_with_the_jit_off():
     files = ["tests/scores/test_against_reference.py"]
     growing = "test_row_order_threads_and_thresholds_change_nothing"
     files += [f"tests/grow/test_against_reference.py::{growing}"]
+    files += ["tests/scores/test_information.py::test_every_route_gives_one_result"]
     files += ["tests/data/test_text.py::test_objects_in_any_order_of_memory"]
     files += [f"tests/partitioned/test_same_answers.py::test_{name}" for name in ("scans", "trees")]
     command = [

@@ -68,6 +68,8 @@ def assert_same_bins(ours, theirs):
         assert ours.bins(j).to_dicts() == expected
 
 
+# With the JIT off, NumPy warns of the arithmetic that kernels do on infinity.
+@pytest.mark.filterwarnings("ignore:invalid value encountered in scalar")
 @few(3)
 @given(tables(600), st.sampled_from(["category", "scale"]), st.sampled_from([None, 0.37, 1]))
 def test_every_route_gives_one_result(table, missing, unit):

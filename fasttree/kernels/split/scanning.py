@@ -130,7 +130,7 @@ def search_bins(
     if has_quantiles and n:
         n_lumps = n  # They come first.
         for bin in range(len(bins) - 1):
-            n_lumps -= int(bins[bin, len(rows.stats) - 1]) * candidates.is_open[bin]
+            n_lumps -= int(bins[bin, len(rows.stats) - 1]) * int(candidates.is_open[bin])
         for item in range(n_lumps):
             candidates.items.labels[item] = NO_CLASS
     sort_entries(candidates.values[:n], True, search.scratch.keys, candidates.entries[:n])
