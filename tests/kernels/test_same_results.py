@@ -24,7 +24,7 @@ def expected():
 
 
 def test_with_the_jit_off():
-    assert outcomes("300", NUMBA_DISABLE_JIT="1") == expected()[: 4 * 300]
+    assert outcomes("300", NUMBA_DISABLE_JIT="1") == expected()[: 5 * 300]
 
 
 @pytest.mark.parametrize("level", usable_levels()[1:], ids=lambda level: level.name)
