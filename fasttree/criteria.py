@@ -12,7 +12,8 @@ import numpy as np
 
 from fasttree.arrays import Floats
 
-GINI, ENTROPY, SQUARED_ERROR = range(3)
+# ERRORS is the weight outside the heaviest class. Trees are searched and pruned by it, not grown.
+GINI, ENTROPY, SQUARED_ERROR, ERRORS = range(4)
 _MOST_LOGS = 2**18  # Beyond so many, computing x log x beats looking it up.
 
 

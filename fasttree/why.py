@@ -71,6 +71,8 @@ def competitor_splits(tree: FittedTree, node: int, X: Any, y: Any, sample_weight
         title += f", average gain {legal.mean():.4f}"
     if not np.allclose(stats, tree.stats[node], rtol=1e-6, atol=1e-9 * np.abs(stats).max()):
         title += "\nThe fit had other rows or weights here, so its scores were not these."
+    elif tree.origin is not None and tree.origin.splitter == "search":
+        title += "\nThe tree was found by search, so its own test need not be the best of these."
     elif settings.record.like_j48 and chosen.any() and not chosen[order[0]]:
         title += (
             "\nA column needs the average gain. Pruning may also have raised this test from below."

@@ -24,6 +24,7 @@ from fasttree.cli.working import in_background, notify
 _PRUNING = ("prune", "cp", "ccp_alpha", "confidence", "one_standard_error")
 _LEARNING = (
     "criterion",
+    "splitter",
     "max_depth",
     "max_leaf_nodes",
     "min_samples_split",
@@ -51,6 +52,11 @@ _LEARNING = (
     "--criterion",
     type=click.Choice(["entropy", "gain_ratio", "gini"]),
     help="The score of a split.",
+)
+@click.option(
+    "--splitter",
+    type=click.Choice(["best", "search"]),
+    help="For cart. search seeks the fewest errors within --max-depth or --max-leaf-nodes.",
 )
 @click.option("--max-depth", type=click.IntRange(1), metavar="N", help="The most tests on a path.")
 @click.option("--max-leaf-nodes", type=click.IntRange(2), metavar="N", help="The most leaves.")
@@ -114,6 +120,7 @@ def fit(
     learning = {name: value for name in _LEARNING if (value := options.pop(name)) is not None}
     classic = [name.replace("_", "-") for name in _PRUNING if learning.get(name)]
     classic += ["criterion entropy"] * (learning.get("criterion") == "entropy")
+    classic += ["splitter"] * ("splitter" in learning)
     if classic and algorithm == "auto":
         if click.get_current_context().get_parameter_source("algorithm") != ParameterSource.DEFAULT:
             raise click.UsageError(f"--{classic[0]} is for the classic trees: cart, id3 and c4.5.")

@@ -28,6 +28,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _OPTIONS = {
+    "splitter": "'best' is greedy. 'search' seeks the least training error within the limits.",
     "max_depth": "The most tests on a path; None for no limit.",
     "min_samples_split": "The fewest rows in a node that is split, or their share of all rows.",
     "min_samples_leaf": "The fewest rows in a leaf, or their share of all rows.",

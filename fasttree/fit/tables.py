@@ -17,6 +17,8 @@ from fasttree.kernels.core.records import NodeSamples
 from fasttree.scores.observations import Observations
 from fasttree.scores.repeats import COUNTS, are_whole
 from fasttree.scores.scanning import weights_are_counts
+from fasttree.search.refitting import Node
+from fasttree.search.searching import searched_tree
 
 
 class TrainingTable(Protocol):
@@ -80,6 +82,9 @@ class MemoryTable:
         n_threads: int,
     ) -> Grower:
         backend, roots = memory_backend(self.data, observations, settings, n_threads, parts)
+        if settings.splitter == "search":
+            (root,) = roots
+            return Grower(backend, searched_tree(self.data.cells, backend, Node(*root, 0)))
         sizes = [len(samples.packed_rows) for samples, _ in roots]
         samples = (
             roots[0][0]

@@ -30,6 +30,10 @@ class Batch:
         splits = [may_split(fit.params, each, 0) for each in stats]
         return Batch(TreeFragment.of_leaves(stats), rows, roots.compress(splits))
 
+    @staticmethod
+    def finished(tree: TreeFragment) -> "Batch":
+        return Batch(tree, None, np.empty(0, PENDING_NODE))
+
     @property
     def stats(self) -> Stats:
         return self.fragment.stats.take(self.nodes["position"], axis=0)

@@ -25,7 +25,7 @@ class Grower:
         self._newer = count(0, -1)
         self._add(first)
         if shows_progress and STATUS.stage:
-            STATUS.done, STATUS.total = backend.rows_done, first.fragment.stats[:, -1].sum()
+            STATUS.done, STATUS.total = backend.rows_done, first.stats[:, -1].sum()
 
     def grow(self) -> list[TreeFragment]:
         """Returns the fragments of a tree, which may have more leaves than `max_leaf_nodes`."""

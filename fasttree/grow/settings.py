@@ -78,6 +78,7 @@ class Settings:
 
     algorithm: str
     criterion: str | None = None
+    splitter: str = "best"
     max_depth: int | None = None
     min_samples_split: float = 2
     min_samples_leaf: float = 1
@@ -97,6 +98,7 @@ class Settings:
     subtree_raising: bool = True
     repeats: str = "auto"
     keep: Collection[str | int] = ()
+    searched_leaves: int | None = None  # The self-tuning tree searches for a top of this size.
     # If the sample weights are whole numbers, this says what one unit weighs in each class.
     unit_weights: tuple[float, ...] = ()
 
@@ -108,9 +110,26 @@ class Settings:
         if self.prune is not None:
             by_errors = () if self.record.regression else ("pessimistic",)
             check_choice("prune", self.prune, ("pre", "post", *by_errors, "cv"))
+        check_choice("splitter", self.splitter, ("best", "search"))
         for option, (is_valid, expected) in _CHECKS.items():
             if not is_valid(value := getattr(self, option)):
                 raise InputError(f"{option} must be {expected}, not {value!r}.")
+        if self.splitter == "search":
+            self._check_search()
+
+    def _check_search(self) -> None:
+        if self.record.multiway:
+            raise InputError("splitter='search' is for CART, whose splits have two branches.")
+        if not (self.max_depth or self.max_leaf_nodes or self.searched_leaves):
+            raise InputError(
+                "splitter='search' finds the best tree of a given size. "
+                "Set max_depth or max_leaf_nodes."
+            )
+        for option in ("max_features", "min_impurity_decrease"):
+            if getattr(self, option):
+                raise InputError(
+                    f"{option} is for splitter='best', which takes one split at a time."
+                )
 
     @property
     def record(self) -> Algorithm:
@@ -132,6 +151,7 @@ class Settings:
             int(leaf) if isinstance(leaf, Integral) else float(leaf),
             float(self.min_weight_fraction_leaf),
             None if class_weights is None else class_weights.tolist(),
+            splitter=self.splitter,
         )
 
     def with_whole_weights(self, class_weights: Floats | None, n_classes: int) -> "Settings":

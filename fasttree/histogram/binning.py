@@ -41,16 +41,18 @@ def bin_table(
     max_bins: int,
     n_threads: int,
     edges_of: list[Floats] | None = None,
+    byte_bins: int | None = None,
 ) -> BinnedData:
     """Chooses each column's bins, bundles the columns, and bins every cell.
 
     `n_codes` has each categorical column's highest code in use, plus one. `with_missing` lists
     those that have missing values. Parts of one table get the same bins from the same `edges_of`,
-    which has the edges of each numeric column.
+    which has the edges of each numeric column. A byte holds `byte_bins`, which is otherwise tuned.
     """
     n_threads = threads_for(n_rows * len(layout), n_threads)
+    byte_bins = byte_bins or TUNING.max_bins
     numeric = layout[:, STORAGE] >= FLOAT32
-    fits = ~numeric & (n_codes <= TUNING.max_bins)
+    fits = ~numeric & (n_codes <= byte_bins)
     n_bins = np.where(fits, np.maximum(n_codes, 1), 1)
     if edges_of is None and max_bins > 1 and numeric.any():
         edges_of = _numeric_edges(layout[numeric], n_rows, max_bins, n_threads)
@@ -63,10 +65,10 @@ def bin_table(
 
     n_values = n_bins + ~fits
     n_values[with_missing] = n_bins[with_missing] + 1
-    bundle_of, factors, bundle_sizes = _bundle(n_values, fits)
+    bundle_of, factors, bundle_sizes = _bundle(n_values, fits, byte_bins)
     bin_of = np.empty((len(layout), _BYTE), np.uint8)
     bin_of[fits] = np.arange(_BYTE) // factors[fits, None] % n_values[fits, None]
-    bin_type = np.uint8 if max_bins <= TUNING.max_bins else np.uint16
+    bin_type = np.uint8 if max_bins <= byte_bins else np.uint16
     binned = BinnedData(
         layout=layout,
         bins=np.empty((n_rows, len(bundle_sizes)), bin_type),
@@ -122,7 +124,7 @@ def finer_bin_count(n_rows: int, n_counters: int) -> int:
     return min(4 * math.isqrt(n_rows), TUNING.histogram_counters // n_counters, _MOST_BINS)
 
 
-def _bundle(n_values: Ints, may_share: Mask) -> tuple[Ints, Ints, Ints]:
+def _bundle(n_values: Ints, may_share: Mask, byte_bins: int) -> tuple[Ints, Ints, Ints]:
     """Packs columns into bundles, as the digits of a number that fits in a byte.
 
     Returns each column's bundle and place value, and each bundle's number of values.
@@ -135,7 +137,7 @@ def _bundle(n_values: Ints, may_share: Mask) -> tuple[Ints, Ints, Ints]:
     while waiting:  # A bundle takes the widest columns that fit, and then the narrowest.
         sizes.append(1)
         for end, take in ((-1, waiting.pop), (0, waiting.popleft)):
-            while waiting and sizes[-1] * radix[waiting[end]] <= TUNING.max_bins + 1:
+            while waiting and sizes[-1] * radix[waiting[end]] <= byte_bins + 1:
                 j = take()
                 bundle_of[j], factors[j] = n_alone + len(sizes) - 1, sizes[-1]
                 sizes[-1] *= radix[j]

@@ -22,7 +22,11 @@ from fasttree.kernels.runtime.signatures import KERNELS, Signature
 from fasttree.threads import thread_count
 
 # The kernels of these stages share large helpers, so they form one part. The rest form the other.
-_SEARCH_STAGES = ("fasttree.kernels.grow", "fasttree.kernels.split")
+_SEARCH_STAGES = (
+    "fasttree.kernels.grow",
+    "fasttree.kernels.search.refitting",
+    "fasttree.kernels.split",
+)
 _REPORT_SECONDS = 3  # pip's spinner turns only when a line is printed.
 
 

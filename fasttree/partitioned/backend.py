@@ -20,6 +20,7 @@ from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment
 from fasttree.histogram.binning import edges_from
 from fasttree.histogram.counting import NO_SAMPLES
+from fasttree.kernels.core.criteria import NO_GAIN
 from fasttree.kernels.core.records import LEAF, PENDING_NODE, BinnedData, Partition
 from fasttree.kernels.grow.buffers import node_buffer
 from fasttree.kernels.grow.children import add_split, list_children
@@ -164,7 +165,7 @@ class DaskBackend:
             binned, histogram, samples, _cells = fetch.opened(i, fetched or [])
             search, seed = node_search.buffers(binned), int(nodes["seed"][i])
             node = histogram, node_search.stats, samples, node_search.n_inexact, seed
-            if choose_split(binned, params, *node, NO_LIMIT, search) != LEAF:
+            if choose_split(binned, params, *node, NO_LIMIT, NO_GAIN, search) != LEAF:
                 shares_rows[i] = add_split(binned, histogram, search.split, i, grown)
         return TreeFragment.of_buffer(grown), shares_rows
 

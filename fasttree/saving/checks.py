@@ -159,6 +159,7 @@ def _check_origin(origin: Origin, n_classes: int, n_columns: int) -> None:
     )
     require(
         isinstance(origin.algorithm, str)
+        and isinstance(origin.splitter, str)
         and isinstance(origin.has_counts, bool)
         and isinstance(origin.criterion, str | None)
         and _are_amounts([origin.min_samples_leaf, origin.min_weight_fraction_leaf]),

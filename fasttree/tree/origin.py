@@ -25,3 +25,4 @@ class Origin:
     # These columns are identifiers, which the tree only tests for being missing.
     hidden: list[int] = field(default_factory=list)
     has_counts: bool = False  # The fit took each weight as a number of repeated rows.
+    splitter: str = "best"

@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 
 from fasttree.arrays import WEIGHT, Floats, Ints, Records, Stats
-from fasttree.criteria import CRITERIA, is_regression
+from fasttree.criteria import CRITERIA, ERRORS, is_regression
 from fasttree.kernels.core.records import NODE, ROUTE
 from fasttree.kernels.runtime.arrays import mostly_unused
 from fasttree.kernels.tree.freezing import (
@@ -18,7 +18,7 @@ from fasttree.kernels.tree.freezing import (
     Source,
     copy_in_order,
 )
-from fasttree.kernels.tree.measures import ERRORS, find_parents, measure_gains, measure_risks
+from fasttree.kernels.tree.measures import find_parents, measure_gains, measure_risks
 from fasttree.threads import map_spans, spans, thread_map, threads_for
 
 CELLS_PER_NODE = 16  # Passing over a node takes about as long as reading so many cells.

@@ -5,17 +5,18 @@ when one row in a billion is positive. For that, Gini's cost leaves out twice th
 node's majority class, and squared error leaves out the sum of squares. No split changes those
 terms, and what is left is negative.
 
-A new criterion must extend `node_context`, `cost`, `risk_of`, `least_cost`, `running_costs` and
-`gain_of_a_nat`, and be listed in fasttree/criteria.py. Faster paths are in split/sweeps.py.
+A new criterion must extend `node_context`, `cost`, `risk_of`, `least_cost`, `running_costs`,
+`gain_of_a_nat` and `class_losses`, and be listed in fasttree/criteria.py. Faster paths are in
+split/sweeps.py.
 """
 
 import math
 from typing import NamedTuple
 
 from fasttree.arrays import MEAN, SQUARES, SUM, WEIGHT, Floats, Ints, Stats
-from fasttree.criteria import ENTROPY, GINI, SQUARED_ERROR
+from fasttree.criteria import ENTROPY, ERRORS, GINI, SQUARED_ERROR
 from fasttree.kernels.core.records import CLASS_TIE, LOW, Items, SplitParams
-from fasttree.kernels.core.stats import TINY, classes_in, minor_weight, weight_of
+from fasttree.kernels.core.stats import TINY, classes_in, errors_in, minor_weight, weight_of
 from fasttree.kernels.runtime.arrays import address_of, clear
 from fasttree.kernels.runtime.decorators import helper, inline
 from fasttree.kernels.runtime.intrinsics import at, read_float64
@@ -84,6 +85,8 @@ def pair_cost(criterion: int, major: float, minor: float) -> float:
 @inline
 def _cost(criterion: int, majority: int, stats: Stats) -> float:
     """Returns the cost of a classification criterion, without looking anything up."""
+    if criterion == ERRORS:
+        return errors_in(stats)
     major = stats[at(majority)]
     if len(stats) - 1 == 2:  # There are two classes.
         return pair_cost(criterion, major, stats[at(1 - majority)])
@@ -165,6 +168,8 @@ def node_context(params: SplitParams, stats: Stats, n_inexact: int, lumps: bool)
     whole = node_cost + 2.0 * minor if criterion == GINI else node_cost
     # When missing values are shared, a gain is measured on the other rows, which may cost more.
     magnitude = max(abs(node_cost), whole) if params.share_missing else abs(node_cost)
+    if criterion == ERRORS:  # They are found by taking the right answers from the weight.
+        magnitude = weight
     rounding = _ROUNDING + n_inexact * _ROUNDING_PER_TERM
     two, logs = classes_in(stats) <= 2, 0
     # Looking up subtracts large numbers, which a nearly pure node cannot afford.
@@ -197,6 +202,8 @@ def least_cost(left: Stats, right: Stats, low: int, high: int, context: NodeCont
     n_classes, criterion, major = left.shape[1] - 1, context.criterion, context.majority
     if criterion == SQUARED_ERROR:
         return _least_squares_cost(left, right, low, high, context)
+    if criterion == ERRORS:
+        return _least_errors(left[high], right[low], context)
     if n_classes == 2:  # Both classes share a corner, which gives a tighter bound.
         least = math.inf
         for corner in range(2):
@@ -229,6 +236,20 @@ def _class_cost(context: NodeContext, k: int, weight: float, others: Stats, mino
     return log_cost(weight, rest)
 
 
+@helper
+def _least_errors(left: Stats, right: Stats, context: NodeContext) -> float:
+    """Bounds the errors, given the most that each side can hold of each class.
+
+    A split mends errors only if its sides answer with different classes.
+    """
+    most_right, best_left, best_right = context.weight - context.minor, 0.0, 0.0
+    for k in range(len(left) - 1):
+        if k:
+            most_right = max(most_right, left[k] + best_right, right[k] + best_left)
+        best_left, best_right = max(best_left, left[k]), max(best_right, right[k])
+    return context.weight - most_right
+
+
 @inline
 def _least_squares_cost(
     left: Stats, right: Stats, low: int, high: int, context: NodeContext
@@ -259,6 +280,9 @@ def running_costs(
     A step takes the same time for any number of classes: the majority is set against the rest as
     if there were two, and `mixing` makes up for the rest being several.
     """
+    if context.criterion == ERRORS:
+        _running_errors(entries, items, backward, tallies, costs)
+        return
     n, scale, criterion = len(entries), 1.0 / context.weight, context.criterion
     major, minor, mixing, logs = 0.0, 0.0, 0.0, context.logs
     if not context.two_classes:
@@ -292,6 +316,21 @@ def running_costs(
                 costs[at(i)] = pair_cost(criterion, major, minor) + mixing
 
 
+@helper
+def _running_errors(
+    entries: Ints, items: Items, backward: bool, tallies: Stats, costs: Floats
+) -> None:
+    clear(tallies)
+    weight = heaviest = 0.0
+    for step in range(len(entries)):
+        i = len(entries) - 1 - step if backward else step
+        item = entries[at(i)] & LOW
+        label = at(items.labels[item])
+        tallies[label] += items.weights[item]
+        weight, heaviest = weight + items.weights[item], max(heaviest, tallies[label])
+        costs[at(i)] = weight - heaviest
+
+
 @inline
 def _growth(total: float, weight: float, logs: int) -> float:
     """Returns how much x log x grows from `total` to `total + weight`."""
@@ -304,6 +343,21 @@ def _growth(total: float, weight: float, logs: int) -> float:
 def gain_of_a_nat(context: NodeContext, n_rows: float) -> float:
     """Converts a nat of information to a gain. Near chance, it is twice a row's mean square."""
     return (context.weight if context.criterion == ENTROPY else 2.0 * context.whole_gain) / n_rows
+
+
+@helper
+def class_losses(criterion: int, stats: Stats, losses: Floats) -> None:
+    """Writes what a row of each class loses in a leaf with these stats, for each unit of weight."""
+    weight, majority = weight_of(stats), _majority(stats)
+    purity = 1.0 - risk_of(GINI, stats) / weight
+    for k in range(len(stats) - 1):
+        share = stats[k] / weight
+        if criterion == ERRORS:
+            losses[k] = k != majority
+        elif criterion == GINI:
+            losses[k] = 1.0 - 2.0 * share + purity
+        else:  # A class that is absent counts as half a row.
+            losses[k] = -math.log(share if share > 0.0 else 0.5 / stats[len(stats) - 1])
 
 
 @inline

@@ -53,10 +53,19 @@ def add_leaf(grown: NodeBuffer) -> None:
 @inline
 def store_split(split: SplitInfo, position: int, grown: NodeBuffer) -> None:
     """Turns a leaf into a split, and adds its children as leaves. The caller writes their stats."""
-    grown.nodes[position] = split.node[0]
+    split.node[0]["first_route"] = 0
+    copy_split(split.node, split.routes, 0, position, grown)
+
+
+@inline
+def copy_split(
+    nodes: GrowingNodes, routes: Routes, source: int, position: int, grown: NodeBuffer
+) -> None:
+    """Does as `store_split`, with the split of nodes[source]."""
+    grown.nodes[position] = nodes[source]
     node = grown.nodes[position]
+    copy(grown.routes[grown.used[N_ROUTES] :], routes[node["first_route"] :][: node["n_routes"]])
     node["first_child"], node["first_route"] = grown.used[N_NODES], grown.used[N_ROUTES]
     for _ in range(node["n_children"]):
         add_leaf(grown)
-    copy(grown.routes[grown.used[N_ROUTES] :], split.routes[: node["n_routes"]])
     grown.used[N_ROUTES] += node["n_routes"]

@@ -8,6 +8,7 @@ node it counts, splits and partitions, and puts the children in the queue. What 
 from typing import Any, NamedTuple
 
 from fasttree.arrays import MEAN, Floats, Ints, Stats
+from fasttree.kernels.core.criteria import NO_GAIN
 from fasttree.kernels.core.records import (
     COARSE_BINS,
     FINE_BINS,
@@ -140,7 +141,16 @@ def _split(
     histogram = queue.pool.histograms[histogram_of(queue, search.team, node)]
     most_opened = _most_opened(policy, node)
     column = choose_split(
-        binned, params, histogram, stats, samples, inexact, node["seed"], most_opened, search
+        binned,
+        params,
+        histogram,
+        stats,
+        samples,
+        inexact,
+        node["seed"],
+        most_opened,
+        NO_GAIN,
+        search,
     )
     if column in (TOO_MANY, LEAF):
         free_histogram(queue, node)

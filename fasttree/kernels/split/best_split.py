@@ -14,6 +14,7 @@ from fasttree.kernels.core.criteria import NO_GAIN, NodeContext, node_context
 from fasttree.kernels.core.records import (
     BY_C45,
     BY_GAIN,
+    COARSE_BINS,
     FETCHED_BINS,
     LEAF,
     BinnedData,
@@ -72,7 +73,7 @@ class _Node(NamedTuple):
     bounds: NodeBounds
 
 
-@kernel(binned=[FETCHED_BINS])
+@kernel(binned=[COARSE_BINS, FETCHED_BINS])
 def choose_split(
     binned: BinnedData,
     params: SplitParams,
@@ -82,20 +83,22 @@ def choose_split(
     inexact: int,
     seed: int,
     most_opened: int,
+    to_beat: float,
     search: SearchBuffers,
 ) -> int:
     """Writes the best split to `search.split`, and returns its column, LEAF or TOO_MANY.
 
     `samples` need only have the rows in the bins that `mark_promising` marks. When columns compete
     by gain, they share one assured gain. For a gain ratio each needs its best threshold, and so has
-    an assured gain to itself. C4.5 opens every bin.
+    an assured gain to itself. C4.5 opens every bin. A split that gains no more than `to_beat` is
+    not looked for.
     """
     bounds, scratch, split = search.bounds, search.scratch, search.split
     draws, by_gain = scratch.draws, params.selection == BY_GAIN
     context = node_context(params, stats, inexact, params.selection != BY_C45)
     node = _Node(binned, params, context, histogram, samples, bounds)
     split.node[0]["column"] = column = LEAF
-    bounds.best[0], n_sifted = NO_GAIN, UNSIFTED
+    bounds.best[0], n_sifted = to_beat, UNSIFTED
     for draw in range(draw_columns(seed, params.max_features, draws)):
         # 1. From the histogram alone, score the categorical columns and bound the numeric ones.
         n_unsifted = 0
@@ -132,6 +135,8 @@ def choose_split(
         column = select_column(scratch, params, context)
         if column != NO_COLUMN:
             break
+    if column >= 0 and scratch.gains[column] <= to_beat:
+        column = LEAF
     if column >= 0 and bounds.thresholds[column]["column"] == column:
         split.node[0] = bounds.thresholds[column]
     elif column >= 0 and column != split.node[0]["column"]:  # Scoring it again writes its split.

@@ -141,14 +141,19 @@ def _split_cost(groups: Stats, routes: Routes) -> float:
 
 @inline
 def _subset_penalty(groups: Stats, context: NodeContext) -> float:
+    n_rows = 0.0
+    for group in range(len(groups)):
+        n_rows += groups[group, groups.shape[1] - 1]
+    return penalty_for_levels(len(groups), n_rows, context)
+
+
+@inline
+def penalty_for_levels(n_levels: int, n_rows: float, context: NodeContext) -> float:
     """Returns a penalty of one bit per level, which is as much as an identifier can gain.
 
     The first few levels are free, since a numeric column also gets to pick among many thresholds.
     """
-    n_rows = 0.0
-    for group in range(len(groups)):
-        n_rows += groups[group, groups.shape[1] - 1]
-    return max(len(groups) - _FREE_LEVELS, 0) * math.log(2.0) * gain_of_a_nat(context, n_rows)
+    return max(n_levels - _FREE_LEVELS, 0) * math.log(2.0) * gain_of_a_nat(context, n_rows)
 
 
 @inline
@@ -196,7 +201,7 @@ def _best_subset(
         add(shares, groups[group])
     gain = NO_GAIN
     for _ in range(1 if context.two_classes else _ORDERINGS):
-        label = 0 if context.is_regression else _take_heaviest(shares, context.weight)
+        label = 0 if context.is_regression else take_heaviest(shares, context.weight)
         if label < 0:
             break
         found, n_before = _best_in_order(groups, label, params, True, context, scratch)
@@ -218,7 +223,7 @@ def _rounded_share(part: float, whole: float) -> int:
 
 
 @inline
-def _take_heaviest(stats: Stats, weight: float) -> int:
+def take_heaviest(stats: Stats, weight: float) -> int:
     """Returns the heaviest class that is left in `stats`, or -1, and sets its weight to 0."""
     heaviest, most = -1, -1
     for k in range(len(stats) - 1):
@@ -262,27 +267,14 @@ def _best_in_order(
     context: NodeContext,
     scratch: Scratch,
 ) -> tuple[float, int]:
-    """Sorts the groups by their share of one class or their mean, into scratch.keys[ORDER].
+    """Returns the best gain in the order of `sort_groups`, and the fewest groups before its split.
 
-    Returns the best gain and the fewest groups before a split that has it. The limits on leaves
-    apply only if `limited`.
+    The limits on leaves apply only if `limited`.
     """
     n = len(groups)
     order, costs, side = scratch.keys[ORDER], scratch.costs[0], scratch.sums[0]
-    spread = math.sqrt(context.magnitude / context.weight)
-    for group in range(n):
-        if context.is_regression:
-            key = _rounded_share(groups[group, SUM], groups[group, WEIGHT] * spread)
-        elif label == context.majority and context.minor < _NEARLY_PURE * context.weight:
-            # All shares are close to 1, so they are told apart by the leading bits of the rest.
-            rest = minor_weight(groups[group], label) / weight_of(groups[group])
-            key = -(float_bits(rest) + (1 << _DROPPED_BITS - 1) >> _DROPPED_BITS)
-        else:
-            key = _rounded_share(groups[group, label], weight_of(groups[group]))
-        scratch.keys[KEYS, group] = key
-        order[group] = group
-        costs[group] = 0.0
-    sort_keys(scratch.keys, n)
+    sort_groups(groups, label, context, scratch)
+    clear(costs[:n])
     for backward in range(2):
         clear(side)
         for step in range(n - 1):
@@ -300,3 +292,21 @@ def _best_in_order(
     while costs[n_before] > least + tolerance(context, gain):
         n_before += 1
     return gain, n_before
+
+
+@inline
+def sort_groups(groups: Stats, label: int, context: NodeContext, scratch: Scratch) -> None:
+    """Sorts the groups by their share of one class or their mean, into scratch.keys[ORDER]."""
+    spread = math.sqrt(context.magnitude / context.weight)
+    for group in range(len(groups)):
+        if context.is_regression:
+            key = _rounded_share(groups[group, SUM], groups[group, WEIGHT] * spread)
+        elif label == context.majority and context.minor < _NEARLY_PURE * context.weight:
+            # All shares are close to 1, so they are told apart by the leading bits of the rest.
+            rest = minor_weight(groups[group], label) / weight_of(groups[group])
+            key = -(float_bits(rest) + (1 << _DROPPED_BITS - 1) >> _DROPPED_BITS)
+        else:
+            key = _rounded_share(groups[group, label], weight_of(groups[group]))
+        scratch.keys[KEYS, group] = key
+        scratch.keys[ORDER, group] = group
+    sort_keys(scratch.keys, len(groups))

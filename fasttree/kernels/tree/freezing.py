@@ -123,18 +123,16 @@ def settle_splits(
 ) -> None:
     """Finishes the splits in a range of the nodes that were copied from `grown`.
 
-    Missing values that no training row has placed go to the heavier side, or else right. A
-    threshold moves halfway to the value above it. `kinds` has one of EXACT and so on per column.
+    A threshold moves halfway to the value above it. `kinds` has one of EXACT and so on per column.
     """
     for i in range(start, stop):
         node = tree.nodes[i]
         if node["column"] == LEAF:
             continue
         if node["missing_branch"] == UNDECIDED:
-            left, right = tree.stats[node["first_child"]], tree.stats[node["first_child"] + 1]
-            weight = left[WEIGHT] if is_regression else weight_of(left)
-            other = right[WEIGHT] if is_regression else weight_of(right)
-            node["missing_branch"] = weight <= other * (1 + _WEIGHT_TIE)
+            node["missing_branch"] = heavier_branch(
+                tree.stats[node["first_child"] :], is_regression
+            )
         if node["n_routes"]:
             continue
         above, kind = grown[tree.order[i]]["above"], kinds[node["column"]]
@@ -144,6 +142,14 @@ def settle_splits(
             node["threshold"] = _clean_midpoint(
                 node["threshold"], above, kind == FROM_FLOAT32, stray
             )
+
+
+@inline
+def heavier_branch(children: Stats2D, is_regression: bool) -> int:
+    """Returns the branch for missing values that no training row has placed. A tie goes right."""
+    left = children[0, WEIGHT] if is_regression else weight_of(children[0])
+    right = children[1, WEIGHT] if is_regression else weight_of(children[1])
+    return 1 if left <= right * (1 + _WEIGHT_TIE) else 0
 
 
 @kernel()

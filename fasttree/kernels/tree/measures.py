@@ -3,11 +3,9 @@
 from fasttree.arrays import Floats, Ints, Mask, Stats2D
 from fasttree.kernels.core.criteria import risk_of
 from fasttree.kernels.core.records import Nodes
-from fasttree.kernels.core.stats import errors_in
 from fasttree.kernels.runtime.decorators import inline, kernel
 from fasttree.kernels.runtime.intrinsics import at
 
-ERRORS = -1  # It stands in for a criterion.
 _ROUNDING = 1e-13
 
 
@@ -25,7 +23,7 @@ def find_parents(nodes: Nodes, parents: Ints) -> None:
 def measure_risks(stats: Stats2D, criterion: int, risks: Floats) -> None:
     """Writes each node's impurity times its weight, with entropy in nats, or its ERRORS."""
     for i in range(len(stats)):
-        risks[i] = errors_in(stats[i]) if criterion == ERRORS else risk_of(criterion, stats[i])
+        risks[i] = risk_of(criterion, stats[i])
 
 
 @kernel()
