@@ -1,1 +1,1 @@
-"""The self-tuning tree, which chooses among trees on held-out rows. Start at search.py."""
+"""The self-tuning tree, which chooses among trees on held-out rows. Start at tuner.py."""

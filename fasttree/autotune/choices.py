@@ -19,15 +19,23 @@ class LatestPeriod:
 
 
 @dataclass(frozen=True)
+class SmallTree:
+    """How the tree does on held-out rows, when it is pruned to fit on a slide."""
+
+    n_leaves: int
+    score: float
+
+
+@dataclass(frozen=True)
 class Choices:
     """The report of a self-tuning tree.
 
     Attributes:
         n_leaves: The number of leaves in the chosen tree.
-        criterion: What the tree was grown by: "gini", "gain_ratio" or "squared_error".
+        criterion: What the tree was grown by: "gini", "gain_ratio", "entropy" or "squared_error".
         min_samples_leaf: The fewest rows that a leaf was allowed.
-        pruned_by: What the tree was pruned by: "error", or the name of the impurity.
-        shrinkage: How strongly, in rows, each prediction is drawn towards its parent's.
+        pruned_by: What the tree was pruned by: "squared_error", or a sum such as "error + gini".
+        shrinkage: How strongly, in rows, a small node's prediction is drawn towards its parent's.
         ignored: The identifiers, whose values are left out. A node may test for a missing one.
         doubtful: The columns that look like identifiers, but tell so much that the tree uses them.
         score: The accuracy, or R², on held-out rows.
@@ -36,6 +44,8 @@ class Choices:
         repeats: What one observation is: "counts", "rows", "copies" or "groups". It is "" for a
             table without weights, copies or groups.
         latest: If the tree tests a date, its score on the latest fifth of the rows.
+        splitter: "search" if the top of the tree was found by search, and otherwise "best".
+        small: If the tree has over 12 leaves, the size and score of one that has up to 8.
     """
 
     n_leaves: int
@@ -50,16 +60,24 @@ class Choices:
     validation: str
     repeats: str
     latest: LatestPeriod | None
+    splitter: str
+    small: SmallTree | None
 
     def __str__(self) -> str:
         regression = is_regression(self.criterion)
         measure, answer = ("R²", "mean") if regression else ("accuracy", "majority")
+        grown_by = self.criterion + " with search" * (self.splitter == "search")
         lines = [
-            f"Chose {counted(self.n_leaves, 'leaf', 'leaves')}: grown by {self.criterion}, "
-            f"pruned by {self.pruned_by}, shrinkage {self.shrinkage:g}.",
+            f"Chose {counted(self.n_leaves, 'leaf', 'leaves')}: grown by {grown_by}, "
+            f"shrinkage {self.shrinkage:g}.",
             f"Estimated {measure} {self.score:.3f}, {self.validation}. "
             f"The baseline, always the {answer}, scores {self.baseline:.3f}.",
         ]
+        if (small := self.small) is not None:
+            lines.append(
+                f"With {small.n_leaves} leaves it would score about {small.score:.3f}. For that, "
+                f"pass max_leaf_nodes={small.n_leaves} or --max-leaf-nodes {small.n_leaves}."
+            )
         if (latest := self.latest) is not None:
             lines.append(
                 f"It tests {show(latest.column)}. Grown on the rows before {latest.start}, it has "

@@ -1,13 +1,21 @@
 """Scores trees on held-out rows, pruned at every alpha and shrunk by every strength."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
 from fasttree.arrays import Floats, Ints, Mask, Stats
 from fasttree.kernels.prune.shrinking import find_highest, shrink
-from fasttree.kernels.prune.trials import NO_ROW, EndingRows, Forest, link_rows, sum_trial_losses
+from fasttree.kernels.prune.trials import (
+    N_LOSSES,
+    NO_ROW,
+    EndingRows,
+    Forest,
+    link_rows,
+    sum_trial_losses,
+)
 from fasttree.prune.held_out import HeldOut
 from fasttree.threads import thread_map, threads_for
 from fasttree.tree.complexity import weakest_alphas
@@ -18,19 +26,15 @@ from fasttree.tree.structure import CELLS_PER_NODE, risks_of
 ALPHAS = np.concatenate([[0.0], 0.5 * 1.25 ** np.arange(-80, 100), [np.inf]])
 
 
-def strengths_of(tree: FittedTree) -> tuple[float, ...]:
-    """Returns the shrinkages to try. Classes always get some, so that no probability is 0."""
-    return (0.0 if tree.is_regression else 1.0, 3.0, 8.0, 20.0)
-
-
-def measures_of(tree: FittedTree) -> list[str]:
-    """Returns the risks to prune by. Impurity also keeps splits that only sharpen a probability."""
+def pruned_by(tree: FittedTree) -> list[str]:
+    """Returns the risks whose sum is pruned by. Impurity keeps splits that sharpen a probability."""
     return [tree.criterion] if tree.is_regression else ["error", tree.criterion]
 
 
-def leaf_from(tree: FittedTree, measure: str, n_threads: int = 1) -> Ints:
+def leaf_from(tree: FittedTree, n_threads: int = 1) -> Ints:
     """Returns for each node the position of the first alpha at which it is a leaf, or gone."""
-    risks, n_roots = risks_of(tree.stats, measure, n_threads), np.count_nonzero(tree.parents < 0)
+    risks = reduce(np.add, [risks_of(tree.stats, each, n_threads) for each in pruned_by(tree)])
+    n_roots = np.count_nonzero(tree.parents < 0)
     units = np.maximum(risks[:n_roots] / tree.node_rows[:n_roots], 1e-300)
     if n_roots > 1:
         units = units[_highest(tree.parents, tree.parents < 0)]
@@ -52,37 +56,49 @@ def sizes_by_alpha(tree: FittedTree, leaf_alphas: Ints) -> Ints:
 def shrunk(stats: Stats, parents: Ints, is_regression: bool, strength: float) -> Floats:
     """Returns each node's mean or class shares, drawn towards those of its ancestors."""
     estimates = np.empty((len(stats), 1 if is_regression else stats.shape[1] - 1))
-    shrink(stats, parents, is_regression, strength, estimates)
+    shrink(stats, parents, is_regression, float(strength), estimates)
     return estimates if is_regression else np.maximum(estimates, 0.0, out=estimates)
 
 
-class Trial:
-    """A forest's held-out `losses`, indexed by measure, alpha, strength and kind of loss.
+class Review(NamedTuple):
+    losses: Floats  # They are indexed by alpha, strength and kind of loss.
+    # A held-out row's agreement is the product of how its prediction and its truth differ from
+    # those of a single leaf. By chance it would be 0 on average.
+    agreements: Floats
 
-    It has a tree for each fold. Unless it `keeps` the forest, it grows it again when it must.
+
+class Trial:
+    """A forest's held-out `losses`, indexed by alpha, strength and kind of loss.
+
+    It has a tree for each fold, and `sizes` has their leaves at each alpha. Unless it
+    `keeps` the forest, it grows it again when it must.
     """
 
     def __init__(
-        self, grow: Callable[[], FittedTree], folds: list[HeldOut], keeps: bool, n_threads: int
+        self,
+        grow: Callable[[], FittedTree],
+        folds: list[HeldOut],
+        strengths: tuple[float, ...],
+        keeps: bool,
+        n_threads: int,
     ) -> None:
-        forest = grow()
-        self.folds, self.n_rows = folds, forest.node_rows[0]
-        self.is_regression, self.strengths = forest.is_regression, strengths_of(forest)
+        forest, self.folds = grow(), folds
         self._forest: Callable[[], FittedTree] = (lambda: forest) if keeps else grow
         self._roots = np.repeat(np.arange(len(folds)), [len(fold.rows) for fold in folds])
         rows = np.concatenate([fold.rows for fold in folds])
-        self._truths = np.concatenate([fold.truths for fold in folds])
-        self._weights = np.concatenate([fold.known_weights(forest) for fold in folds])
+        truths = np.concatenate([fold.truths for fold in folds])
+        weights = np.concatenate([fold.known_weights(forest) for fold in folds])
         self._ends = forest.walker(folds[0].table, n_threads).ends(rows, self._roots)[0]
+        lists = np.full(forest.n_nodes, NO_ROW), np.empty(len(rows), np.int64)
+        self._rows = EndingRows(truths, weights, *lists, np.zeros(forest.n_nodes, bool))
+        link_rows(self._ends, forest.parents, self._rows)
         n_cells = forest.n_nodes * (CELLS_PER_NODE + forest.stats.shape[1])
-        n_threads, measure = threads_for(4 * n_cells, n_threads), partial(leaf_from, forest)
-        self._leaf_alphas = np.array(thread_map(measure, measures_of(forest), n_threads))
-        self.losses = self._sum_losses(forest, n_threads)
+        self._n_threads = threads_for(4 * n_cells, n_threads)
+        self._leaf_alphas = leaf_from(forest, self._n_threads)
+        self.sizes = sizes_by_alpha(forest, self._leaf_alphas)
+        self.losses = self._sum_losses(forest, strengths)
 
-    def _sum_losses(self, tree: FittedTree, n_threads: int) -> Floats:
-        lists = np.full(tree.n_nodes, NO_ROW), np.empty(len(self._ends), np.int64)
-        rows = EndingRows(self._truths, self._weights, *lists, np.zeros(tree.n_nodes, bool))
-        link_rows(self._ends, tree.parents, rows)
+    def _sum_losses(self, tree: FittedTree, strengths: tuple[float, ...]) -> Floats:
         forest = Forest(
             tree.nodes,
             tree.stats,
@@ -95,27 +111,28 @@ class Trial:
 
         def at_strength(strength: float) -> Floats:
             path = np.empty((n_levels, 2), np.int64)
-            changes = np.zeros((len(self._leaf_alphas), len(ALPHAS) + 1, 2))
+            changes = np.zeros((len(ALPHAS) + 1, N_LOSSES))
             estimates, totals = np.empty((2, n_levels, n_classes))
-            sum_trial_losses(forest, rows, strength, path, estimates, totals, changes)
-            return changes[:, :-1].cumsum(axis=1)
+            sum_trial_losses(forest, self._rows, float(strength), path, estimates, totals, changes)
+            return changes[:-1].cumsum(axis=0)
 
-        return np.stack(thread_map(at_strength, self.strengths, n_threads), axis=2)
+        return np.stack(thread_map(at_strength, strengths, self._n_threads), axis=1)
 
-    def savings(self, measure: int, alpha: int, strength: float) -> Floats:
-        """Returns how much lower each row's weighted squared loss is than with a single leaf."""
-        forest, truths = self._forest(), self._truths
-        leaves = _highest(forest.parents, self._leaf_alphas[measure] <= alpha)
+    def review(self, alpha: int, strength: float, further: tuple[float, ...]) -> Review:
+        """Looks closer at one pruned tree, and adds the losses at `further` strengths."""
+        forest, losses = self._forest(), self.losses
+        if further:
+            losses = np.concatenate([losses, self._sum_losses(forest, further)], axis=1)
+        leaves = _highest(forest.parents, self._leaf_alphas <= alpha)
         is_kept = leaves == np.arange(forest.n_nodes)
         kept, position = is_kept.nonzero()[0], np.append(is_kept.cumsum() - 1, -1)
-        estimates = shrunk(
-            forest.stats[kept], position[forest.parents[kept]], self.is_regression, strength
-        )
-
-        def loss(at: Ints) -> Floats:
-            if self.is_regression:
-                return (estimates[at, 0] - truths) ** 2
-            squares = np.einsum("nk,nk->n", estimates, estimates)
-            return squares[at] - 2 * estimates[at, truths.astype(np.int64)]
-
-        return self._weights * (loss(self._roots) - loss(position[leaves[self._ends]]))
+        parents, truths = position[forest.parents[kept]], self._rows.truths
+        estimates = shrunk(forest.stats[kept], parents, forest.is_regression, strength)
+        at_root, ends = estimates[_highest(parents, parents < 0)], position[leaves[self._ends]]
+        shifts = estimates - at_root
+        if forest.is_regression:
+            agreements = shifts[ends, 0] * (truths - at_root[ends, 0])
+        else:
+            expected = np.einsum("nk,nk->n", shifts, at_root)
+            agreements = shifts[ends, truths.astype(np.int64)] - expected[ends]
+        return Review(losses, self._rows.weights * agreements)

@@ -1,6 +1,6 @@
 """Keeps a table's encoded arrays alive, and tells kernels where they lie."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,17 @@ class Cells:
         view = arrays[:, j] if isinstance(arrays, np.ndarray) else arrays[j].view()
         view.flags.writeable = False
         return view
+
+    def with_values_hidden(self, columns: Collection[int]) -> "Cells":
+        """Makes these columns numeric, with 0 for every value that is not missing."""
+        arrays = list(map(self.column, range(len(self.layout))))
+        n_levels = self.layout[:, N_LEVELS].tolist()
+        for j in columns:
+            is_known = (
+                ~np.isnan(arrays[j]) if arrays[j].dtype.kind == "f" else arrays[j] < n_levels[j]
+            )
+            arrays[j], n_levels[j] = np.where(is_known, np.float32(0), np.float32(np.nan)), 0
+        return Cells(arrays, n_levels)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickles the arrays without the layout, whose addresses would be wrong in a copy."""

@@ -3,14 +3,13 @@
 from collections.abc import Collection, Iterable, Sequence
 from copy import copy
 from functools import cached_property
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from fasttree.arrays import AnyArray, Floats, Ints, Mask
 from fasttree.data.adapters.frames import read_column, with_levels
-from fasttree.data.adapters.tables import Table, as_table, unknown_column
+from fasttree.data.adapters.tables import Table, as_table
 from fasttree.data.cells import Cells
 from fasttree.data.cleaning import Cleaning
 from fasttree.data.counts import levels_in_use
@@ -22,11 +21,11 @@ from fasttree.data.encode.categories import (
     ready_codes,
     warn_of_lookalikes,
 )
-from fasttree.data.encode.numbers import Axis, encode_numbers, plain_floats
+from fasttree.data.encode.numbers import encode_numbers, plain_floats
 from fasttree.data.numeric_text import may_be_numbers, numbers_in
 from fasttree.data.schema import Feature
 from fasttree.data.target import take_target
-from fasttree.data.values import Coded, Plain, Values
+from fasttree.data.values import Coded
 from fasttree.errors import InputError
 from fasttree.kernels.core.cells import FLOAT32, N_LEVELS, STORAGE
 from fasttree.limits import check_shape
@@ -94,9 +93,6 @@ class Dataset(Description):
         """Returns a read-only view of a column as it is stored: unsigned codes, or floats."""
         return self.cells.column(self.position(column))
 
-    def position(self, column: str | int) -> int:
-        return find_column(column, self.names)
-
     def rows_with(self, weights: Floats) -> int:
         """Counts the rows that have weight. `weights` is empty when every row counts once."""
         return int(np.count_nonzero(weights)) if len(weights) else self.n_rows
@@ -128,13 +124,8 @@ class Dataset(Description):
         if not columns:
             return self
         hidden = self.select(range(self.n_columns))
-        arrays = [self.cells.column(j) for j in range(self.n_columns)]
-        n_levels = self.cells.layout[:, N_LEVELS].tolist()
-        for j in columns:
-            is_known = ~np.isnan(arrays[j]) if self.is_numeric[j] else arrays[j] < n_levels[j]
-            arrays[j] = np.where(is_known, np.float32(0), np.float32(np.nan))
-            n_levels[j], hidden.encodings[j], hidden.is_numeric[j] = 0, Axis(), True
-        hidden.cells = Cells(arrays, n_levels)
+        hidden.hide(columns)
+        hidden.cells = self.cells.with_values_hidden(columns)
         return hidden
 
     def without(self, names: Collection[str]) -> "Dataset":
@@ -142,17 +133,7 @@ class Dataset(Description):
 
     def as_table(self) -> Table:
         """Returns a table that decodes the columns back to their values."""
-
-        def column(j: int) -> Values:
-            stored, encoding = self.cells.column(j), self.encodings[j]
-            if isinstance(encoding, Levels):
-                return Coded(stored, encoding.values, True, encoding.clock)
-            if encoding.is_plain:
-                return Plain(stored)
-            missing = np.isnan(stored)
-            return Plain(encoding.exact_values(stored[~missing]), missing, encoding.clock)
-
-        return Table(self.n_rows, self.n_columns, column, self.names if self.has_names else None)
+        return self.decoded(self.cells, self.n_rows)
 
     def __len__(self) -> int:
         return self.n_rows
@@ -165,14 +146,6 @@ class Part(Dataset):
     """A part of a larger table. Its few rows cannot tell codes from numbers, so text stays text."""
 
     _parses_text = False
-
-
-def find_column(column: str | int, names: list[str]) -> int:
-    if isinstance(column, Integral) and -len(names) <= column < len(names):
-        return int(column) % len(names)
-    if column in names:
-        return names.index(str(column))
-    raise unknown_column(column, "here", names)
 
 
 def as_dataset(X: Any, y: Any, categorical: Categorical, n_jobs: int | None) -> Dataset:

@@ -10,7 +10,8 @@ import numpy as np
 
 from fasttree.arrays import Floats, Ints
 from fasttree.autotune.choices import Choices
-from fasttree.autotune.search import tune
+from fasttree.autotune.holding_out import Fold, Folds
+from fasttree.autotune.tuner import Tuner
 from fasttree.data.dataset import Dataset
 from fasttree.data.matching import read_truths
 from fasttree.data.target import read_weights
@@ -30,12 +31,8 @@ from fasttree.prune.pessimistic import collapse, prune_by_estimate
 from fasttree.prune.validation import prune_on
 from fasttree.scores.observations import (
     Observations,
-    identifiers_of_groups,
-    with_copies,
-    with_groups,
 )
 from fasttree.scores.repeats import COUNTS, ROWS, are_whole
-from fasttree.scores.scanning import find_identifiers, unique_keys
 from fasttree.tree.complexity import prune_by_alpha
 from fasttree.tree.fitted import FittedTree
 
@@ -84,23 +81,26 @@ def fit_tree(
     if settings.class_weight is not None:
         sizes = table.class_sizes(reading == COUNTS)
         class_weights = class_weights_for(classes, sizes, settings.class_weight)
+    identifiers: dict[int, bool] = {}
+    if holds_out or algorithm.self_tuning:
+        identifiers = table.identifiers(settings, reading == COUNTS, n_threads)
     observations = table.weighed(class_weights, reading, settings)
     if table.has_whole_weights and classes:
         settings = settings.with_whole_weights(class_weights, len(classes))
+    if holds_out or algorithm.self_tuning:
+        observations, identifiers = table.grouped(
+            observations, identifiers, groups, settings, n_threads
+        )
 
     fitter = _Fitter(table, settings, class_weights, seed, n_threads)
-    if not (algorithm.self_tuning or settings.prune):
-        fit = Fit(fitter.grow(observations, settings, n_threads))
-    else:
+    given = None if validation is None else fitter.held_out(validation, observations)
+    if algorithm.self_tuning:
+        fit = fitter.tuned(observations, identifiers, given)
+    elif settings.prune:
         assert isinstance(table, MemoryTable)
-        identifiers: dict[int, bool] = {}
-        if holds_out or algorithm.self_tuning:
-            observations, identifiers = fitter.grouped(table, observations, groups)
-        given = None if validation is None else fitter.held_out(validation, observations)
-        if algorithm.self_tuning:
-            fit = fitter.tuned(table, observations, identifiers, given)
-        else:
-            fit = fitter.pruned(table.data, observations, given)
+        fit = fitter.pruned(table.data, observations, given)
+    else:
+        fit = Fit(fitter.grow(observations, settings, n_threads))
     return replace(fit, tree=fit.tree.without_unused_values(), reading=observations.reading)
 
 
@@ -140,14 +140,15 @@ class _Fitter:
 
     def tuned(
         self,
-        table: MemoryTable,
         observations: Observations,
         identifiers: dict[int, bool],
         given: HeldOut | None,
     ) -> Fit:
         """Tunes a tree on a table whose identifiers show only whether they are missing."""
-        data, hidden = table.data, sorted(j for j in identifiers if identifiers[j])
-        hiding = replace(self, table=MemoryTable(data.with_values_hidden(hidden), table.weights))
+        table, data = self.table, self.table.data
+        hidden = sorted(j for j in identifiers if identifiers[j])
+        has_counts = table.has_counts(observations)
+        hiding = replace(self, table=table.with_values_hidden(hidden))
 
         def grow(
             rows: Observations, parts: list[Observations], settings: Settings, n_threads: int
@@ -157,12 +158,16 @@ class _Fitter:
             for j in hidden:  # Each gets its kind back, though none of its values.
                 features[j] = data.feature(j, np.empty(0, np.int64))
             origin = settings.origin(self.class_weights)
-            origin = replace(origin, hidden=hidden, has_counts=len(rows.counts) > 0)
+            origin = replace(origin, hidden=hidden, has_counts=has_counts)
             return tree.replace(origin=origin, features=tuple(features))
 
-        tree, choices = tune(
-            grow, data, observations, identifiers, self.settings, given, self.seed, self.n_threads
-        )
+        shape = table.shape(observations, self.settings.record.regression)
+        if given is None:
+            folds = table.folds(observations, shape, self.seed)
+        else:
+            folds = Folds([Fold(given, observations)], "on the validation rows")
+        tuner = Tuner(grow, observations, shape, self.settings, self.n_threads)
+        tree, choices = tuner.tune(data, identifiers, folds, given is not None)
         return Fit(tree, choices=choices)
 
     def pruned(self, data: Dataset, observations: Observations, given: HeldOut | None) -> Fit:
@@ -180,24 +185,6 @@ class _Fitter:
             given = dealer.share(settings.validation_fraction, self.seed)
             observations = dealer.rest(given)
         return Fit(prune_on(grow(observations), given, settings.prune == "pre", n_threads))
-
-    def grouped(
-        self, table: MemoryTable, rows: Observations, groups: Ints | None
-    ) -> tuple[Observations, dict[int, bool]]:
-        """Adds the groups that folds keep whole, and tells of each identifier if it is left out."""
-        data, weights = table.data, table.weights
-        settings, n_threads = self.settings, self.n_threads
-        regression, are_counts = settings.record.regression, rows.reading == COUNTS
-        keep = [data.names[data.position(column)] for column in settings.keep]
-        identifiers = find_identifiers(data, weights, regression, are_counts, keep, n_threads)
-        if groups is None:
-            left_out = [j for j in identifiers if identifiers[j]] + unique_keys(data, weights)
-            rows = with_copies(rows, data, left_out, regression, settings.repeats, n_threads)
-        else:
-            rows = with_groups(rows, groups)
-        if settings.record.self_tuning:
-            identifiers = identifiers_of_groups(rows, data, regression, keep) | identifiers
-        return rows, dict(sorted(identifiers.items()))
 
     def held_out(self, validation: Validation, observations: Observations) -> HeldOut:
         """Reads the caller's validation rows, and weighs them as the training rows are weighed."""

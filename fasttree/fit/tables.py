@@ -5,7 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from fasttree.arrays import Floats
+from fasttree.arrays import Floats, Ints
+from fasttree.autotune.candidates import Shape
+from fasttree.autotune.holding_out import Folds, deal_folds
 from fasttree.data.dataset import Dataset
 from fasttree.data.description import Description
 from fasttree.fit.weights import weigh_rows
@@ -14,9 +16,15 @@ from fasttree.grow.grower import Grower
 from fasttree.grow.memory import memory_backend
 from fasttree.grow.settings import Settings
 from fasttree.kernels.core.records import NodeSamples
-from fasttree.scores.observations import Observations
+from fasttree.prune.folds import Dealer
+from fasttree.scores.observations import (
+    Observations,
+    identifiers_of_groups,
+    with_copies,
+    with_groups,
+)
 from fasttree.scores.repeats import COUNTS, are_whole
-from fasttree.scores.scanning import weights_are_counts
+from fasttree.scores.scanning import find_identifiers, unique_keys, weights_are_counts
 from fasttree.search.refitting import Node
 from fasttree.search.searching import searched_tree
 
@@ -33,10 +41,33 @@ class TrainingTable(Protocol):
     def class_sizes(self, are_counts: bool) -> Floats:
         """Returns the number of observations in each class."""
 
+    def identifiers(self, settings: Settings, are_counts: bool, n_threads: int) -> dict[int, bool]:
+        """Maps each column that looks like an identifier to whether it is left out."""
+
     def weighed(
         self, class_weights: Floats | None, reading: str, settings: Settings
     ) -> Observations:
         """Applies the class weights. A table in parts keeps the result on its workers."""
+
+    def grouped(
+        self,
+        rows: Observations,
+        identifiers: dict[int, bool],
+        groups: Ints | None,
+        settings: Settings,
+        n_threads: int,
+    ) -> tuple[Observations, dict[int, bool]]:
+        """Adds the groups or copies that folds keep whole, and the identifiers that name those."""
+
+    def has_counts(self, observations: Observations) -> bool: ...
+
+    def shape(self, observations: Observations, regression: bool) -> Shape: ...
+
+    def folds(self, observations: Observations, shape: Shape, seed: int) -> Folds:
+        """Holds rows out for the self-tuning tree."""
+
+    def with_values_hidden(self, columns: list[int]) -> "TrainingTable":
+        """Returns a table in which these columns say only whether a value is missing."""
 
     def grower(
         self,
@@ -72,6 +103,42 @@ class MemoryTable:
         if reading == COUNTS:
             return Observations(weights, self.weights, reading=reading)
         return Observations(weights, reading=reading)
+
+    def identifiers(self, settings: Settings, are_counts: bool, n_threads: int) -> dict[int, bool]:
+        keep, regression = self.data.names_of(settings.keep), settings.record.regression
+        return find_identifiers(self.data, self.weights, regression, are_counts, keep, n_threads)
+
+    def grouped(
+        self,
+        rows: Observations,
+        identifiers: dict[int, bool],
+        groups: Ints | None,
+        settings: Settings,
+        n_threads: int,
+    ) -> tuple[Observations, dict[int, bool]]:
+        data, regression = self.data, settings.record.regression
+        if groups is None:
+            left_out = [j for j in identifiers if identifiers[j]] + unique_keys(data, self.weights)
+            rows = with_copies(rows, data, left_out, regression, settings.repeats, n_threads)
+        else:
+            rows = with_groups(rows, groups)
+        if settings.record.self_tuning:
+            keep = data.names_of(settings.keep)
+            identifiers = identifiers_of_groups(rows, data, regression, keep) | identifiers
+        return rows, dict(sorted(identifiers.items()))
+
+    def has_counts(self, observations: Observations) -> bool:
+        return len(observations.counts) > 0
+
+    def shape(self, observations: Observations, regression: bool) -> Shape:
+        sizes = None if regression else self.class_sizes(self.has_counts(observations))
+        return Shape.of(observations.size(self.data.n_rows), self.data.n_columns, sizes, True)
+
+    def folds(self, observations: Observations, shape: Shape, seed: int) -> Folds:
+        return deal_folds(Dealer(self.data, observations, shape.n_classes == 0), shape, seed)
+
+    def with_values_hidden(self, columns: list[int]) -> "MemoryTable":
+        return MemoryTable(self.data.with_values_hidden(columns), self.weights)
 
     def grower(
         self,

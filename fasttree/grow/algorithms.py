@@ -43,7 +43,12 @@ ALGORITHMS = {
     ),
     "cart regression": Algorithm({"squared_error": ("squared_error", BY_GAIN)}, regression=True),
     "auto": Algorithm(
-        {"gini": ("gini", BY_GAIN), "gain_ratio": ("entropy", BY_RATIO)}, self_tuning=True
+        {
+            "gini": ("gini", BY_GAIN),
+            "gain_ratio": ("entropy", BY_RATIO),
+            "entropy": ("entropy", BY_GAIN),
+        },
+        self_tuning=True,
     ),
     "auto regression": Algorithm(
         {"squared_error": ("squared_error", BY_GAIN)}, regression=True, self_tuning=True

@@ -13,8 +13,7 @@ from fasttree.arrays import MEAN, SQUARES, WEIGHT, AnyArray, Floats, Ints, Mask
 from fasttree.criteria import is_regression
 from fasttree.data.adapters.arrays import object_array
 from fasttree.data.counts import MISSING
-from fasttree.data.dataset import find_column
-from fasttree.data.description import Description
+from fasttree.data.description import Description, find_column
 from fasttree.data.thresholds import thresholds_between
 from fasttree.display.report import Report
 from fasttree.display.values import counted, python_values, shortened, show

@@ -21,6 +21,7 @@ from fasttree.threads import thread_map, threads_for
 
 _PASSES = 8  # A step takes about as long as reading its rows so many times.
 _WEAKEST_SHARE = 0.5  # A rollout stops at this share of the least gain in the greedy tree.
+_WIDEST_ROOT = 4
 _LAST_RIVALS = 2  # With two levels to go, the lookahead is nearly exact.
 _SPACING = 2  # Cuts of one column must be more than so many coarse bins apart to both be tried.
 
@@ -35,6 +36,7 @@ class Effort:
     most_depth: int  # Deeper nodes are only refitted.
     # In a shallow tree, a node with so many levels to go follows up on several rollouts.
     widths: dict[int, int] = field(default_factory=dict)
+    wide_cells: int = 0  # So does the root, on as many as its table fits into this.
 
 
 class Rollouts:
@@ -111,6 +113,10 @@ class Rollouts:
 
         is_shallow = node.depth + n_levels <= max(effort.widths, default=0)
         width = effort.widths.get(n_levels, 1) if is_shallow else 1
+        if node.depth == 0:
+            width = max(
+                width, min(effort.wide_cells // self._sample.binned.bins.size, _WIDEST_ROOT)
+            )
         cuts = best_cuts(ahead, effort.n_rivals) + best_cuts(orderings.gains, effort.n_rivals)
         cuts += best_cuts(ahead, width, _SPACING)
         stumps = self._lookahead.stumps(orderings, list(dict.fromkeys(cuts)))

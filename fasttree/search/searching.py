@@ -21,6 +21,7 @@ _THOROUGH = Effort(
     n_passes=3,
     most_depth=12,
     widths={3: 12, 4: 4},
+    wide_cells=1 << 18,
 )
 # The self-tuning tree searches once for each fold.
 _QUICK = Effort(

@@ -4,6 +4,8 @@ from fasttree.arrays import MEAN, Floats, Floats2D, Ints, Mask, Stats2D
 from fasttree.kernels.core.stats import weight_of
 from fasttree.kernels.runtime.decorators import inline, kernel
 
+_PARENTS_PART = 3.0
+
 
 @kernel()
 def shrink(
@@ -24,13 +26,15 @@ def shrink_node(
     above: Floats,
     estimates: Floats,
 ) -> None:
-    """Writes a node's estimates by hierarchical shrinkage (Agarwal and others, 2022).
+    """Writes a node's estimates, by a form of hierarchical shrinkage (Agarwal and others, 2022).
 
-    A split of n rows moves them by n / (n + strength) of what it moves the class shares or mean.
+    The step from its parent's class shares or mean to its own is trusted less if it has few rows,
+    and also if the parent has few, since the split was then more likely picked by chance. Trust
+    falls along a path, so the estimates are an average of the shares or means on it.
     """
     own, parents = stats[node], stats[max(parent, 0)]
-    n_rows = parents[len(parents) - 1]
-    trust = n_rows / (n_rows + strength)
+    doubt = 1.0 / own[len(own) - 1] + _PARENTS_PART / parents[len(parents) - 1]
+    trust = 1.0 / (1.0 + strength * doubt)
     if is_regression:
         estimates[0] = above[0] + trust * (own[MEAN] - parents[MEAN]) if parent >= 0 else own[MEAN]
         return

@@ -1,19 +1,23 @@
-"""Sums the held-out losses of a forest, pruned at every alpha and shrunk by every strength.
+"""Sums the held-out losses of a forest, pruned at every alpha and shrunk by one strength.
 
 It walks depth first, and keeps estimates and totals only for the nodes on its path. So many classes
 need no more memory than the forest has already.
 """
 
+import math
 from typing import NamedTuple
 
-from fasttree.arrays import MEAN, Floats, Floats2D, Floats3D, Ints, Ints2D, Mask, Stats2D
+from fasttree.arrays import MEAN, Floats, Floats2D, Ints, Ints2D, Mask, Stats2D
 from fasttree.kernels.core.records import CLASS_TIE, Nodes
 from fasttree.kernels.prune.shrinking import shrink_node
 from fasttree.kernels.runtime.arrays import add, clear
 from fasttree.kernels.runtime.decorators import inline, kernel
 from fasttree.kernels.runtime.intrinsics import at
 
-ERROR, SQUARED = range(2)  # The losses are the error and Brier's score, or squared error twice.
+# The losses are the error, Brier's score and log loss. For a numeric target all are squared error.
+ERROR, SQUARED, LOG = range(3)
+N_LOSSES = 3
+_LEAST_SHARE = 1e-6  # A class that no training row had counts as having this share.
 NO_ROW = -1
 
 
@@ -23,7 +27,7 @@ class Forest(NamedTuple):
     n_roots: int
     is_regression: bool
     preference: Ints
-    leaf_alphas: Ints2D  # By each measure, a node is a leaf from this alpha on.
+    leaf_alphas: Ints  # A node is a leaf from this alpha on.
 
 
 class EndingRows(NamedTuple):
@@ -55,9 +59,9 @@ def sum_trial_losses(
     path: Ints2D,
     estimates: Floats2D,
     totals: Floats2D,
-    changes: Floats3D,
+    changes: Floats2D,
 ) -> None:
-    """Adds to changes[measure, alpha, kind] how the loss at each alpha differs from the last.
+    """Adds to changes[alpha, kind] how the loss at each alpha differs from the last.
 
     `path`, `estimates` and `totals` are buffers with a row for each depth. The totals are the
     weight of each class, or the sums of the deviations to the powers 0 to 2.
@@ -81,16 +85,13 @@ def sum_trial_losses(
                 )
                 _start_totals(rows, child, is_regression, centre, totals[depth])
             while depth >= 0 and path[depth, 1] == nodes[path[depth, 0]]["n_children"]:
-                error, squared = _as_leaf(forest, estimates[depth], totals[depth], centre)
-                for measure in range(len(changes)):
-                    alphas, by_alpha = forest.leaf_alphas[measure], changes[measure]
-                    start = alphas[path[depth, 0]]
-                    stop = alphas[path[depth - 1, 0]] if depth else len(by_alpha) - 1
-                    if start < stop:
-                        by_alpha[start, ERROR] += error
-                        by_alpha[start, SQUARED] += squared
-                        by_alpha[stop, ERROR] -= error
-                        by_alpha[stop, SQUARED] -= squared
+                start = forest.leaf_alphas[path[depth, 0]]
+                stop = forest.leaf_alphas[path[depth - 1, 0]] if depth else len(changes) - 1
+                if start < stop:
+                    losses = _as_leaf(forest, estimates[depth], totals[depth], centre)
+                    for kind in range(N_LOSSES):
+                        changes[start, kind] += losses[kind]
+                        changes[stop, kind] -= losses[kind]
                 depth -= 1
                 if depth >= 0:
                     add(totals[depth], totals[depth + 1])
@@ -120,18 +121,20 @@ def _start_totals(
 @inline
 def _as_leaf(
     forest: Forest, estimates: Floats, totals: Floats, centre: float
-) -> tuple[float, float]:
-    """Returns the error and the squared loss that a node would have as a leaf."""
+) -> tuple[float, float, float]:
+    """Returns the losses that a node would have as a leaf."""
     if forest.is_regression:
         shift = estimates[0] - centre
         squares = totals[2] - 2 * shift * totals[1] + shift**2 * totals[0]
-        return squares, squares
-    weight = squares = agreement = most = right = 0.0
+        return squares, squares, squares
+    weight = squares = agreement = most = right = surprise = 0.0
     for k in range(len(estimates)):
         weight, squares = weight + totals[k], squares + estimates[k] * estimates[k]
         agreement, most = agreement + totals[k] * estimates[k], max(most, estimates[k])
+        if totals[k] > 0.0:
+            surprise -= totals[k] * math.log(max(estimates[k], _LEAST_SHARE))
     for k in forest.preference:
         if estimates[at(k)] >= most - CLASS_TIE:
             right = totals[at(k)]
             break
-    return weight - right, weight * (1 + squares) - 2 * agreement
+    return weight - right, weight * (1 + squares) - 2 * agreement, surprise

@@ -1,0 +1,245 @@
+"""The self-tuning tree: grows candidates, and lets held-out rows pick among their subtrees."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.arrays import MEAN, Floats, Ints
+from fasttree.autotune.candidates import (
+    Candidate,
+    Shape,
+    greedy_candidates,
+    may_search,
+    with_search,
+)
+from fasttree.autotune.choices import Choices, SmallTree
+from fasttree.autotune.holding_out import Fold, Folds
+from fasttree.autotune.period import score_latest_period
+from fasttree.autotune.picking import (
+    Pick,
+    best_strength,
+    shows_signal,
+    smallest_good_tree,
+    total_losses,
+)
+from fasttree.autotune.trials import ALPHAS, Trial, leaf_from, pruned_by, shrunk, sizes_by_alpha
+from fasttree.data.dataset import Dataset
+from fasttree.data.description import Description
+from fasttree.grow.settings import Settings
+from fasttree.kernels.prune.trials import ERROR
+from fasttree.prune.cross_validation import with_curve
+from fasttree.prune.held_out import HeldOut
+from fasttree.scores.observations import Observations
+from fasttree.threads import thread_map, threads_for
+from fasttree.tree.complexity import error_in_words
+from fasttree.tree.fitted import FittedTree
+from fasttree.tree.origin import Curve
+from fasttree.tuning import TUNING
+
+# It grows the observations' tree or, if some parts of them are listed, a forest with one for each.
+Grower = Callable[[Observations, list[Observations], Settings, int], FittedTree]
+
+_TINY_ROWS = 10  # With fewer, held-out rows cannot tell one tree from another.
+_TESTED_ROWS = 30  # With fewer, a tree need only beat a single leaf, however narrowly.
+_TINY_ALPHA = 1.0
+_FEW_CLASSES, _BYTES_PER_ROW_AND_CLASS = 8, 16
+_PASSES = 16  # A trial takes about as long as reading its table so many times.
+_FIRST_FOLDS = 2  # Search is given up if it falls behind on so many folds.
+_SLIDE_LEAVES = 8  # The report gives the score of a tree of this size,
+_LARGE_LEAVES = 12  # if the chosen one has more than this.
+
+
+class _Verdict(NamedTuple):
+    candidate: Candidate
+    alpha: int
+    shrinkage: float
+    errors: Floats | None  # It has the summed error on the held-out rows, at each alpha.
+
+
+class Tuner:
+    def __init__(
+        self,
+        grow: Grower,
+        observations: Observations,
+        shape: Shape,
+        settings: Settings,
+        n_threads: int,
+    ) -> None:
+        self._grow, self._observations, self._shape = grow, observations, shape
+        self._settings, self._n_threads = settings, n_threads
+
+    def tune(
+        self, data: Description, identifiers: dict[int, bool], held: Folds, has_given: bool
+    ) -> tuple[FittedTree, Choices]:
+        """Returns the best tree and a report.
+
+        `identifiers` maps each column that looks like one to whether it is left out. If the caller
+        `has_given` validation rows, they are those `held` out.
+        """
+        observations, (folds, how_held) = self._observations, held
+        verdict = self._verdict(folds, has_given)
+        settings, held_out = verdict.candidate.settings, [fold.held_out for fold in folds]
+
+        def finished(tree: FittedTree, leaf_alphas: Ints) -> FittedTree:
+            tree = tree.pruned(leaf_alphas <= verdict.alpha)
+            if not verdict.shrinkage:
+                return tree
+            estimates = shrunk(tree.stats, tree.parents, tree.is_regression, verdict.shrinkage)
+            return tree.replace(estimates=estimates)
+
+        def refit(rest: Observations) -> FittedTree:
+            tree = self._grow(rest, [], settings, self._n_threads)
+            return finished(tree, leaf_from(tree))
+
+        tree = self._grow(observations, [], settings, self._n_threads)
+        leaf_alphas = leaf_from(tree, self._n_threads)
+        score, baseline, small = math.nan, math.nan, None
+        if verdict.errors is not None:
+            errors = np.maximum(verdict.errors, 0.0)
+            errors /= sum(fold.known_weights(tree).sum() for fold in held_out)
+            sizes = sizes_by_alpha(tree, leaf_alphas)
+            tree = with_curve(tree, _curve(tree, sizes, errors))
+            scores, baseline = _scores(tree, held_out, errors)
+            score, small = scores[verdict.alpha], _small_tree(sizes, scores, verdict.alpha)
+        tree = finished(tree, leaf_alphas)
+
+        tested = [j for j in identifiers if j in tree.tested_columns]
+        return tree, Choices(
+            n_leaves=tree.n_leaves,
+            criterion=str(settings.criterion),
+            splitter=settings.splitter,
+            min_samples_leaf=settings.min_samples_leaf,
+            pruned_by=" + ".join(pruned_by(tree)),
+            shrinkage=float(verdict.shrinkage),
+            ignored=tuple(data.names[j] for j in identifiers if identifiers[j]),
+            doubtful=tuple(data.names[j] for j in tested if not identifiers[j]),
+            score=float(score if tree.n_leaves > 1 else baseline),  # A single leaf is the baseline.
+            baseline=float(baseline),
+            validation=how_held,
+            repeats=observations.reading,
+            latest=score_latest_period(tree, refit, data, observations)
+            if isinstance(data, Dataset)
+            else None,
+            small=small,
+        )
+
+    def _verdict(self, folds: list[Fold], has_given: bool) -> _Verdict:
+        candidates = greedy_candidates(self._settings, self._shape)
+        if not folds or (self._shape.n_rows < _TINY_ROWS and not has_given):
+            first, alpha = candidates[0], int(np.searchsorted(ALPHAS, _TINY_ALPHA))
+            errors = sum(trial.losses[:, 0, ERROR] for trial in self._trials(first, folds))
+            return _Verdict(first, alpha, first.strengths[0], errors if folds else None)
+        is_short = self._shape.n_rows < _TESTED_ROWS
+        if is_short:  # Stronger shrinkage would flatten the tree.
+            candidates = [Candidate(each.settings, each.strengths[:1]) for each in candidates]
+        trials = [self._trials(each, folds) for each in candidates]
+        pick = smallest_good_tree(trials)
+        if may_search(self._settings, self._shape):
+            n_leaves = sum(trial.sizes[pick.alpha] for trial in trials[pick.candidate]) / len(folds)
+            searched = with_search(candidates[pick.candidate], n_leaves)
+            first = self._trials(searched, folds[:_FIRST_FOLDS])
+            if total_losses(first).min() < total_losses(_on_first(trials[pick.candidate])).min():
+                candidates.append(searched)
+                trials.append(first + self._trials(searched, folds[_FIRST_FOLDS:]))
+                pick = smallest_good_tree(trials)
+        n_held = folds[0].held_out.counts.sum() if has_given else self._shape.n_rows
+        candidate = candidates[pick.candidate]
+        further = () if is_short else candidate.further_strengths
+        return _reviewed(candidate, trials[pick.candidate], pick, further, n_held >= _TESTED_ROWS)
+
+    def _trials(self, candidate: Candidate, folds: list[Fold]) -> list[Trial]:
+        """Tries a candidate on the folds, whose trees are grown in forests."""
+        shape, settings = self._shape, candidate.settings
+        # With many classes the trees' stats outweigh all else, so only a few exist at a time.
+        tree_bytes = _BYTES_PER_ROW_AND_CLASS * shape.n_rows * shape.n_classes
+        tree_bytes = tree_bytes if shape.n_classes > _FEW_CLASSES else 1
+        keeps = 2 * tree_bytes * len(folds) <= TUNING.forest_bytes
+        size = max(TUNING.forest_bytes // tree_bytes, 1)
+        if (
+            settings.max_leaf_nodes or settings.splitter == "search"
+        ):  # These take one tree at a time.
+            size = 1
+        n_first = _FIRST_FOLDS if may_search(settings, shape) else 0
+        forests = [
+            some[start : start + size]
+            for some in (folds[:n_first], folds[n_first:])
+            for start in range(0, len(some), size)
+        ]
+        outer = 1
+        if size == 1 and (keeps or settings.splitter == "search"):
+            outer = threads_for(
+                _PASSES * shape.n_rows * shape.n_columns, min(self._n_threads, len(forests))
+            )
+        inner = self._n_threads // outer
+
+        def run(forest: list[Fold]) -> Trial:
+            held_out, rests = map(list, zip(*forest, strict=True))
+            is_alone = len(folds) == 1 or settings.splitter == "search"
+            whole, parts = (rests[0], []) if is_alone else (self._observations, rests)
+            grow = partial(self._grow, whole, parts, settings, inner)
+            return Trial(grow, held_out, candidate.strengths, keeps, inner)
+
+        return thread_map(run, forests, outer)
+
+
+def _reviewed(
+    candidate: Candidate,
+    trials: list[Trial],
+    pick: Pick,
+    further: tuple[float, ...],
+    is_tested: bool,
+) -> _Verdict:
+    """Settles the shrinkage of the picked tree, and whether it is any better than chance."""
+    strengths = (*candidate.strengths, *further)
+    reviews = [trial.review(pick.alpha, strengths[pick.strength], further) for trial in trials]
+    losses = np.sum([review.losses for review in reviews], axis=0)
+    strength = best_strength(losses[pick.alpha], strengths)
+    held_out = [fold for trial in trials for fold in trial.folds]
+    agreements = np.concatenate([review.agreements for review in reviews])
+    is_kept = not is_tested or shows_signal(
+        held_out, agreements, candidate.settings.record.regression
+    )
+    alpha = pick.alpha if is_kept else len(ALPHAS) - 1
+    return _Verdict(candidate, alpha, strengths[strength], losses[:, strength, ERROR])
+
+
+def _on_first(trials: list[Trial]) -> list[Trial]:
+    """Returns the trials of the first folds."""
+    return trials[: 1 if len(trials[0].folds) == _FIRST_FOLDS else _FIRST_FOLDS]
+
+
+def _small_tree(sizes: Ints, scores: Floats, chosen: int) -> SmallTree | None:
+    """Returns the largest pruned tree that fits on a slide, if the chosen one does not."""
+    size = int(sizes[sizes <= _SLIDE_LEAVES].max())
+    if sizes[chosen] <= _LARGE_LEAVES or size == 1:
+        return None
+    return SmallTree(size, float(np.median(scores[sizes == size])))
+
+
+def _scores(tree: FittedTree, folds: list[HeldOut], errors: Floats) -> tuple[Floats, float]:
+    """Returns the accuracy or R² for each mean error, and that of always answering as the root."""
+    truths = np.concatenate([fold.truths for fold in folds])
+    weights = np.concatenate([fold.weights for fold in folds])
+    (answer,) = (
+        tree.stats[:1, MEAN]
+        if tree.is_regression
+        else tree.likeliest(tree.class_weights[:1] / tree.class_weights[0].sum())
+    )
+    if not tree.is_regression:
+        known = np.average(truths >= 0, weights=weights)  # The other rows are of new classes.
+        return (1 - errors) * known, np.average(truths == answer, weights=weights)
+    variance, baseline = (
+        np.average((truths - centre) ** 2, weights=weights)
+        for centre in (np.average(truths, weights=weights), answer)
+    )
+    return 1 - errors / (variance or 1.0), round(1 - baseline / (variance or 1.0), 12) + 0.0
+
+
+def _curve(tree: FittedTree, sizes: Ints, errors: Floats) -> Curve:
+    least: dict[int, float] = {}
+    for size, error in zip(sizes.tolist()[::-1], errors.tolist()[::-1], strict=True):
+        least[size] = min(least.get(size, math.inf), error)
+    return Curve(error_in_words(tree), list(least), list(least.values()))
