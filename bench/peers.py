@@ -71,7 +71,6 @@ def scikit_learn(X: Array, y: Array, max_depth: int | None = None) -> Any:
 
 
 def scikit_learn_on_codes(X: Array, y: Array) -> Any:
-    pytest.importorskip("sklearn", "1.10", "older trees take no categories; it needs Python 3.12")
     from sklearn.tree import DecisionTreeClassifier
 
     every_column = list(range(X.shape[1]))

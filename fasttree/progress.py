@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 @dataclass
@@ -25,7 +23,7 @@ def begin(stage: str) -> None:
     STATUS.stage, STATUS.done = stage, ()
 
 
-def counted(items: Iterable[T], total: int) -> Iterator[T]:
+def counted[T](items: Iterable[T], total: int) -> Iterator[T]:
     """Yields the items, and notes the share of them that has been dealt with."""
     done = [0]
     STATUS.done, STATUS.total = done, max(total, 1)

@@ -15,13 +15,10 @@ from numbers import Integral
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import Any, TypeVar
+from typing import Any
 
 from fasttree.errors import InputError
 from fasttree.tuning import TUNING
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _CGROUP = Path("/sys/fs/cgroup")
 _QUOTA_FILES = [["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]]  # cgroup 2, and 1
@@ -90,7 +87,7 @@ def spans(length: int, n_parts: int) -> list[tuple[int, int]]:
     return [(start, min(start + step, length)) for start in range(0, length, step)]
 
 
-def map_spans(
+def map_spans[R](
     function: Callable[[int, int], R], length: int, cells_each: int, n_threads: int
 ) -> list[R]:
     """Calls function(start, stop) on spans of range(length), each short enough to hear Ctrl-C."""
@@ -101,7 +98,7 @@ def map_spans(
     return thread_map(lambda span: function(*span), spans(length, n_spans), n_threads)
 
 
-def thread_map(function: Callable[[T], R], items: Sequence[T], n_threads: int) -> list[R]:
+def thread_map[T, R](function: Callable[[T], R], items: Sequence[T], n_threads: int) -> list[R]:
     """Returns the results in order, or raises the first error. The caller takes the first item."""
     if n_threads == 1 or len(items) <= 1:
         return [function(item) for item in items]
@@ -135,7 +132,7 @@ def thread_map(function: Callable[[T], R], items: Sequence[T], n_threads: int) -
     return results
 
 
-def map_ahead(function: Callable[[T], R], items: Iterable[T], n_threads: int) -> Iterator[R]:
+def map_ahead[T, R](function: Callable[[T], R], items: Iterable[T], n_threads: int) -> Iterator[R]:
     """Yields the results in order, while the threads work on a few of the next items."""
     if len(first := list(islice(items := iter(items), 2))) < 2:
         yield from map(function, first)

@@ -5,21 +5,23 @@ root=$(CDPATH='' cd -- "$(dirname -- "$0")/.." && pwd)
 venv=$root/.venv
 
 find_python() {
-    for candidate in ${PYTHON:+"$PYTHON"} python3 python python3.14 python3.13 python3.12 python3.11; do
-        if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+    for candidate in ${PYTHON:+"$PYTHON"} "python$(cat "$root/.python-version")" python3 python; do
+        if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 14))' 2>/dev/null; then
             echo "$candidate"
             return
         fi
     done
-    echo "fasttree needs Python 3.11 or later. Install it, or name it in PYTHON." >&2
+    echo "fasttree needs Python 3.14 or later. Install it, or name it in PYTHON." >&2
     return 1
 }
 
 prepare() {
-    extras=$(IFS=,; echo "$*")
-    stamp=$venv/installed-$extras
+    extras=$(IFS=,; echo "$*") is_stale=
     wanted="$root $(cksum <"$root/pyproject.toml")"
-    if [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ]; then
+    for extra in "" "$@"; do
+        [ "$(cat "$venv/installed-$extra" 2>/dev/null)" = "$wanted" ] || is_stale=1
+    done
+    if [ -z "$is_stale" ]; then
         return
     fi
     echo "Installing fasttree in $venv ..." >&2
@@ -29,7 +31,9 @@ prepare() {
     fi
     # pip would hide the progress of the build, so that is left to `build_kernels`.
     FASTTREE_SKIP_BUILD=1 "$venv/bin/python" -m pip install --quiet --editable "$root${extras:+[$extras]}" >&2
-    echo "$wanted" >"$stamp"
+    for extra in "" "$@"; do
+        echo "$wanted" >"$venv/installed-$extra"
+    done
 }
 
 # Compiles the kernels, unless that was done since their sources last changed.

@@ -29,7 +29,7 @@ def fit(
 
         check_settings(settings, validation is not None)
         if groups is not None:
-            raise InputError("groups cannot run on Dask, where no rows are held out. Leave it out.")
+            raise InputError("groups cannot run on Dask. Leave it out, or fit in memory.")
         table = DaskTable(encoded_parts(X, y, sample_weight, categorical, 1), settings)
         return fit_tree(table, settings, None, None, 1)
     data = as_dataset(X, y, categorical, n_jobs)

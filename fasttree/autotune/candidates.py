@@ -9,8 +9,11 @@ from fasttree.grow.settings import Settings
 
 _STURDY_LEAF = 7  # In a leaf of this many rows, an outlier of the target does little harm.
 _RATIO_CELLS = 2_000_000  # Gain ratio needs every column's best split, which is slow beyond this.
-_RARE_SHARE = 0.15  # Rows outside the majority class are rare if they make up less than this.
-_RARE_LEAF = 0.7  # A leaf then expects so many times the square root of their number.
+_MOST_COUNTS = 1 << 21  # The leaves of a tree grown on Dask have at most so many class counts.
+_RARE_SHARE = 0.1  # Rows outside the majority class are rare if they make up less than this.
+_FEWEST_RARE = 10  # With fewer of them, no leaf can estimate their rate.
+_RARE_LEAF = 0.6  # A leaf then expects so many times the square root of their number.
+_RARE_STRENGTHS = 2, 12  # Its shrinkage is worth so many of them.
 _FEWEST_SEARCHED_ROWS = 1001  # On fewer, a search mostly fits noise.
 _MOST_SEARCHED_CLASSES = 32  # With more, a few leaves cannot even name them all.
 _FEWEST_SEARCHED, _MOST_SEARCHED = 8, 24  # The searched top of a tree has so many leaves.
@@ -49,25 +52,31 @@ class Shape:
         minority = float(1 - class_sizes.max() / class_sizes.sum())
         return Shape(n_rows, n_columns, len(class_sizes), minority, is_in_memory)
 
+    @property
+    def has_rare_class(self) -> bool:
+        return 0 < self.minority < _RARE_SHARE and self.n_rows * self.minority >= _FEWEST_RARE
+
 
 def greedy_candidates(settings: Settings, shape: Shape) -> list[Candidate]:
+    fewest = 0 if shape.is_in_memory else shape.n_rows * max(shape.n_classes, 4) // _MOST_COUNTS
+    if fewest > _fewest_rows(settings, shape):
+        settings = replace(settings, min_samples_leaf=fewest)
     if settings.record.regression:
         sizes = [1, _STURDY_LEAF] if settings.min_samples_leaf == 1 else [settings.min_samples_leaf]
         settings = replace(settings, criterion="squared_error")
         return [Candidate(replace(settings, min_samples_leaf=n)) for n in sizes]
     names = ["gini", "gain_ratio"][: 2 if shape.n_rows * shape.n_columns <= _RATIO_CELLS else 1]
-    candidates = [
-        Candidate(replace(settings, criterion=name))
-        for name in ([settings.criterion] if settings.criterion else names)
-    ]
-    if 0 < shape.minority < _RARE_SHARE:
+    names = ["entropy"] if shape.has_rare_class else names
+    names = [settings.criterion] if settings.criterion else names
+    candidates = [Candidate(replace(settings, criterion=name)) for name in names]
+    if shape.has_rare_class:
         # Evidence then comes from the rare rows, so leaves and shrinkage are measured in those.
         fewest = int(_RARE_LEAF * math.sqrt(shape.n_rows / shape.minority))
         fewest = max(fewest, _fewest_rows(settings, shape))
-        sturdy = replace(
-            settings, criterion=settings.criterion or "entropy", min_samples_leaf=fewest
+        sturdy = replace(candidates[0].settings, min_samples_leaf=fewest)
+        candidates.append(
+            Candidate(sturdy, tuple(round(n / shape.minority) for n in _RARE_STRENGTHS))
         )
-        candidates.append(Candidate(sturdy, (round(1 / shape.minority), round(6 / shape.minority))))
     return candidates
 
 

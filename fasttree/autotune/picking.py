@@ -6,16 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.arrays import Floats
-from fasttree.autotune.trials import Trial
+from fasttree.autotune.trials import Review, Trial
 from fasttree.kernels.prune.trials import ERROR, LOG, SQUARED
 from fasttree.prune.folds import by_unit
 from fasttree.prune.held_out import HeldOut
 
 # A smaller tree wins if it gives up no more than these shares of the best tree's loss and of its
 # gain over a single leaf together, and in any case no more than the last share of that gain.
-_SPARED_LOSS, _SPARED_GAIN, _MOST_SPARED_GAIN = 0.01, 0.002, 0.05
+_SPARED_LOSS, _SPARED_GAIN, _MOST_SPARED_GAIN = 0.01, 0.002, 0.03
 _TIE = 1e-9
-_CLEAR = 2.4  # Predictions must follow the truth by so many standard errors.
+# Predictions must follow the truth by so many standard errors. Folds overlap, and the best of many
+# trees is tested, so random labels still pass about once in 25 times.
+_CLEAR = 3.6
 
 
 class Pick(NamedTuple):
@@ -26,17 +28,18 @@ class Pick(NamedTuple):
     strength: int
 
 
-def total_losses(trials: list[Trial]) -> Floats:
+def total_losses(trials: list[Trial], has_rare_class: bool) -> Floats:
     """Returns the losses by alpha and strength.
 
     Brier's score judges the probabilities, and the error rate the answers that they lead to.
+    Neither tells a risk of 0.1% from one of 2%, so where a class is rare, log loss judges.
     """
-    return np.sum([trial.losses[..., ERROR] + trial.losses[..., SQUARED] for trial in trials], 0)
+    losses = np.sum([trial.losses for trial in trials], axis=0)
+    return losses[..., LOG] if has_rare_class else losses[..., ERROR] + losses[..., SQUARED]
 
 
-def smallest_good_tree(trials: list[list[Trial]]) -> Pick:
-    """Takes the best candidate, which has a list in `trials`, and prunes it as far as is cheap."""
-    totals = list(map(total_losses, trials))
+def smallest_good_tree(totals: list[Floats]) -> Pick:
+    """Takes the candidate with the least of the total losses, and prunes it as far as is cheap."""
     least = min(total.min() for total in totals)
     gain = totals[0][-1, 0] - least
     candidate = next(i for i, total in enumerate(totals) if total.min() <= least + _TIE * gain)
@@ -55,14 +58,20 @@ def best_strength(losses: Floats, strengths: tuple[float, ...]) -> int:
     return int((totals * np.where(strengths, 1, 2)).argmin())
 
 
-def shows_signal(folds: list[HeldOut], agreements: Floats, is_regression: bool) -> bool:
-    """Tells whether the held-out rows' agreements are clearly positive on average."""
-    agreements, n_units = by_unit(folds, agreements)
+def shows_signal(folds: list[HeldOut], reviews: list[Review], is_regression: bool) -> bool:
+    """Tells whether the held-out rows' agreements are clearly positive on average.
+
+    There are two estimates of the standard error. The agreements' own scatter is too large if the
+    target is skewed or rare. That of chance is too large for groups, whose rows it takes for alike.
+    """
+    agreements, n_units = by_unit(folds, np.concatenate([each.agreements for each in reviews]))
+    spreads, _ = by_unit(folds, np.concatenate([each.spreads for each in reviews]))
+    if agreements @ n_units > _CLEAR * math.sqrt(spreads**2 @ n_units):
+        return True
     if is_regression:  # Unclipped, one outlier could hide any signal.
         agreements = agreements.clip(*_quantiles(agreements, n_units, np.array([0.01, 0.99])))
-    mean = np.average(agreements, weights=n_units)
-    error = math.sqrt(np.average((agreements - mean) ** 2, weights=n_units) / n_units.sum())
-    return bool(mean > _CLEAR * error)
+    scatter = (agreements - np.average(agreements, weights=n_units)) ** 2 @ n_units
+    return bool(agreements @ n_units > _CLEAR * math.sqrt(scatter))
 
 
 def _quantiles(values: Floats, counts: Floats, shares: Floats) -> Floats:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.arrays import Floats, Ints, Mask, Stats
+from fasttree.arrays import SQUARES, WEIGHT, Floats, Ints, Mask, Stats
 from fasttree.kernels.prune.shrinking import find_highest, shrink
 from fasttree.kernels.prune.trials import (
     N_LOSSES,
@@ -27,7 +27,7 @@ ALPHAS = np.concatenate([[0.0], 0.5 * 1.25 ** np.arange(-80, 100), [np.inf]])
 
 
 def pruned_by(tree: FittedTree) -> list[str]:
-    """Returns the risks whose sum is pruned by. Impurity keeps splits that sharpen a probability."""
+    """Names the risks whose sum is pruned by. Impurity keeps splits that sharpen a probability."""
     return [tree.criterion] if tree.is_regression else ["error", tree.criterion]
 
 
@@ -65,6 +65,7 @@ class Review(NamedTuple):
     # A held-out row's agreement is the product of how its prediction and its truth differ from
     # those of a single leaf. By chance it would be 0 on average.
     agreements: Floats
+    spreads: Floats  # Each would then have this standard deviation.
 
 
 class Trial:
@@ -132,7 +133,11 @@ class Trial:
         shifts = estimates - at_root
         if forest.is_regression:
             agreements = shifts[ends, 0] * (truths - at_root[ends, 0])
+            roots = forest.stats[self._roots]
+            variances = shifts[ends, 0] ** 2 * (roots[:, SQUARES] / roots[:, WEIGHT])
         else:
             expected = np.einsum("nk,nk->n", shifts, at_root)
             agreements = shifts[ends, truths.astype(np.int64)] - expected[ends]
-        return Review(losses, self._rows.weights * agreements)
+            variances = (np.einsum("nk,nk,nk->n", shifts, shifts, at_root) - expected**2)[ends]
+        weights = self._rows.weights
+        return Review(losses, weights * agreements, weights * np.sqrt(np.maximum(variances, 0.0)))

@@ -127,28 +127,48 @@ class Tuner:
         )
 
     def _verdict(self, folds: list[Fold], has_given: bool) -> _Verdict:
-        candidates = greedy_candidates(self._settings, self._shape)
-        if not folds or (self._shape.n_rows < _TINY_ROWS and not has_given):
-            first, alpha = candidates[0], int(np.searchsorted(ALPHAS, _TINY_ALPHA))
-            errors = sum(trial.losses[:, 0, ERROR] for trial in self._trials(first, folds))
-            return _Verdict(first, alpha, first.strengths[0], errors if folds else None)
-        is_short = self._shape.n_rows < _TESTED_ROWS
+        shape, candidates = self._shape, greedy_candidates(self._settings, self._shape)
+        if not folds or (shape.n_rows < _TINY_ROWS and not has_given):
+            return self._untuned(candidates[0], folds)
+        is_short = shape.n_rows < _TESTED_ROWS
         if is_short:  # Stronger shrinkage would flatten the tree.
             candidates = [Candidate(each.settings, each.strengths[:1]) for each in candidates]
+        candidate, chosen, pick = self._winner(candidates, folds)
+        further = () if is_short else candidate.further_strengths
+        strengths = (*candidate.strengths, *further)
+        reviews = [trial.review(pick.alpha, strengths[pick.strength], further) for trial in chosen]
+        losses = np.sum([review.losses for review in reviews], axis=0)
+        alpha, strength = pick.alpha, best_strength(losses[pick.alpha], strengths)
+        held_out = [fold.held_out for fold in folds]
+        is_tested = (held_out[0].counts.sum() if has_given else shape.n_rows) >= _TESTED_ROWS
+        if is_tested and not shows_signal(held_out, reviews, shape.n_classes == 0):
+            alpha = len(ALPHAS) - 1
+        return _Verdict(candidate, alpha, strengths[strength], losses[:, strength, ERROR])
+
+    def _winner(
+        self, candidates: list[Candidate], folds: list[Fold]
+    ) -> tuple[Candidate, list[Trial], Pick]:
+        """Tries the greedy candidates, and then the best of them with search."""
         trials = [self._trials(each, folds) for each in candidates]
-        pick = smallest_good_tree(trials)
+        judge = partial(total_losses, has_rare_class=self._shape.has_rare_class)
+        pick = smallest_good_tree(list(map(judge, trials)))
         if may_search(self._settings, self._shape):
-            n_leaves = sum(trial.sizes[pick.alpha] for trial in trials[pick.candidate]) / len(folds)
+            greedy = trials[pick.candidate]
+            n_leaves = sum(trial.sizes[pick.alpha] for trial in greedy) / len(folds)
             searched = with_search(candidates[pick.candidate], n_leaves)
             first = self._trials(searched, folds[:_FIRST_FOLDS])
-            if total_losses(first).min() < total_losses(_on_first(trials[pick.candidate])).min():
-                candidates.append(searched)
+            if judge(first).min() < judge(_on_first(greedy)).min():
+                candidates = [*candidates, searched]
                 trials.append(first + self._trials(searched, folds[_FIRST_FOLDS:]))
-                pick = smallest_good_tree(trials)
-        n_held = folds[0].held_out.counts.sum() if has_given else self._shape.n_rows
-        candidate = candidates[pick.candidate]
-        further = () if is_short else candidate.further_strengths
-        return _reviewed(candidate, trials[pick.candidate], pick, further, n_held >= _TESTED_ROWS)
+                pick = smallest_good_tree(list(map(judge, trials)))
+        return candidates[pick.candidate], trials[pick.candidate], pick
+
+    def _untuned(self, candidate: Candidate, folds: list[Fold]) -> _Verdict:
+        """Takes fixed settings for a tiny table, whose folds only estimate the score."""
+        errors = [trial.losses[:, 0, ERROR] for trial in self._trials(candidate, folds)]
+        alpha = int(np.searchsorted(ALPHAS, _TINY_ALPHA))
+        shrinkage = 0.0 if candidate.settings.record.regression else candidate.strengths[0]
+        return _Verdict(candidate, alpha, shrinkage, np.sum(errors, axis=0) if folds else None)
 
     def _trials(self, candidate: Candidate, folds: list[Fold]) -> list[Trial]:
         """Tries a candidate on the folds, whose trees are grown in forests."""
@@ -183,27 +203,6 @@ class Tuner:
             return Trial(grow, held_out, candidate.strengths, keeps, inner)
 
         return thread_map(run, forests, outer)
-
-
-def _reviewed(
-    candidate: Candidate,
-    trials: list[Trial],
-    pick: Pick,
-    further: tuple[float, ...],
-    is_tested: bool,
-) -> _Verdict:
-    """Settles the shrinkage of the picked tree, and whether it is any better than chance."""
-    strengths = (*candidate.strengths, *further)
-    reviews = [trial.review(pick.alpha, strengths[pick.strength], further) for trial in trials]
-    losses = np.sum([review.losses for review in reviews], axis=0)
-    strength = best_strength(losses[pick.alpha], strengths)
-    held_out = [fold for trial in trials for fold in trial.folds]
-    agreements = np.concatenate([review.agreements for review in reviews])
-    is_kept = not is_tested or shows_signal(
-        held_out, agreements, candidate.settings.record.regression
-    )
-    alpha = pick.alpha if is_kept else len(ALPHAS) - 1
-    return _Verdict(candidate, alpha, strengths[strength], losses[:, strength, ERROR])
 
 
 def _on_first(trials: list[Trial]) -> list[Trial]:

@@ -141,11 +141,15 @@ def _fit_in_parts(
         **options, as_classes=task == "classification", scheduler=scheduler
     ) as large:
         assert isinstance(large, LargeTraining)
-        is_amount = large.has_fractions or (algorithm == "cart" and large.has_many_numbers)
+        is_amount = large.has_fractions or (
+            algorithm in ("auto", "cart") and large.has_many_numbers
+        )
         settings = _settings(algorithm, task, learning, large.target, is_amount)
         regression, used = settings.record.regression, large.used
         asked_for = [*options["keep"], *large.categorical]
-        if suspects := [name for name in large.suspects if name not in asked_for]:
+        if settings.record.self_tuning:  # It finds the identifiers itself.
+            settings = replace(settings, keep=[name for name in asked_for if name in used])
+        elif suspects := [name for name in large.suspects if name not in asked_for]:
             scan = scanning.scan(
                 large.parts_of(suspects),
                 large.target,

@@ -8,14 +8,13 @@ import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from fasttree.atomic import remove_temporary_files
 from fasttree.progress import STATUS, begin
 
-T = TypeVar("T")
 _QUIET_SECONDS, _TICK_SECONDS = 1.0, 0.1
 _INTERRUPTED = 130
 
@@ -24,7 +23,9 @@ def notify(message: str) -> None:
     click.echo(f"Note: {message}", file=sys.stderr)  # The progress bar may have replaced stderr.
 
 
-def in_background(work: Callable[[], T], stage: str = "Reading", shows_progress: bool = True) -> T:
+def in_background[T](
+    work: Callable[[], T], stage: str = "Reading", shows_progress: bool = True
+) -> T:
     """Runs `work` on another thread, since Python cannot hear Ctrl-C inside compiled code."""
     future: Future[T] = Future()
 

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
-from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, ClassVar, Concatenate, Self
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -23,9 +23,6 @@ from fasttree.fit.pipeline import Validation
 from fasttree.grow.settings import Settings
 from fasttree.model import Tree, as_model
 from fasttree.tree.complexity import pruning_path
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 _OPTIONS = {
     "splitter": "'best' is greedy. 'search' seeks the least training error within the limits.",
@@ -53,7 +50,7 @@ _OPTIONS = {
 }
 
 
-def _of_tree(method: Callable[Concatenate[Tree, P], R]) -> Callable[Concatenate[Any, P], R]:
+def _of_tree[**P, R](method: Callable[Concatenate[Tree, P], R]) -> Callable[Concatenate[Any, P], R]:
     """Turns a method of Tree into a method of a fitted estimator."""
 
     @wraps(method)

@@ -145,9 +145,13 @@ class _Fitter:
         given: HeldOut | None,
     ) -> Fit:
         """Tunes a tree on a table whose identifiers show only whether they are missing."""
-        table, data = self.table, self.table.data
+        table, data, has_counts = self.table, self.table.data, self.table.has_counts(observations)
+        shape = table.shape(observations, self.settings.record.regression)
+        if given is None:
+            folds = table.folds(observations, shape, self.seed)
+        else:
+            folds = Folds([Fold(given, observations)], "on the validation rows")
         hidden = sorted(j for j in identifiers if identifiers[j])
-        has_counts = table.has_counts(observations)
         hiding = replace(self, table=table.with_values_hidden(hidden))
 
         def grow(
@@ -161,11 +165,6 @@ class _Fitter:
             origin = replace(origin, hidden=hidden, has_counts=has_counts)
             return tree.replace(origin=origin, features=tuple(features))
 
-        shape = table.shape(observations, self.settings.record.regression)
-        if given is None:
-            folds = table.folds(observations, shape, self.seed)
-        else:
-            folds = Folds([Fold(given, observations)], "on the validation rows")
         tuner = Tuner(grow, observations, shape, self.settings, self.n_threads)
         tree, choices = tuner.tune(data, identifiers, folds, given is not None)
         return Fit(tree, choices=choices)

@@ -40,7 +40,7 @@ class FitContext:
         n_codes, n_levels = np.zeros((2, data.n_columns), np.int64)
         for j, codes in used_codes.items():
             n_codes[j], n_levels[j] = codes[-1] + 1 if len(codes) else 0, len(codes)
-        check_levels(data.names[n_levels.argmax()], n_levels.max(), len(stats) - 1)
+        check_levels(data.names[n_levels.argmax()], int(n_levels.max()), len(stats) - 1)
         weight = float(weights_of(stats[None], settings.impurity)[0])
         is_binary = not settings.record.multiway or n_levels.max() <= 2
         return FitContext(

@@ -215,11 +215,16 @@ def single_column_data(
     )
 
 
+def spread_step(n_rows: int) -> int:
+    """Returns how far apart the rows are that `spreads_of` looks at."""
+    return n_rows // _SPREAD_ROWS + 1
+
+
 def spreads_of(layout: Layout, samples: NodeSamples) -> Floats:
     """Returns twice each column's standard deviation, in a sample that honours row counts."""
     ends = samples.fractions.cumsum()
     n_rows = int(ends[-1]) if len(ends) else len(samples.packed_rows)
-    places = np.arange(0, n_rows, n_rows // _SPREAD_ROWS + 1)
+    places = np.arange(0, n_rows, spread_step(n_rows))
     places = np.searchsorted(ends, places, side="right") if len(ends) else places
     picked = np.sort(samples.packed_rows[places] & LOW)
     sample = np.empty((len(layout), len(picked)))

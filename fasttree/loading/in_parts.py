@@ -86,7 +86,8 @@ def large_training(
     seen = parts_of(table.select([target]), on_dask).fold(
         partial(_Target.of, finish), _Target.merged
     )
-    report_unlabelled(*seen[:2] if seen else (0, 0), target, file)
+    n_rows, n_known = (seen.n_rows, seen.n_known) if seen else (0, 0)
+    report_unlabelled(n_rows, n_known, target, file)
     assert seen is not None
     first, rest = finish(next(filter(len, table))), [target, *filter(None, [weight])]
     labelled = partial(_labelled, finish, target, seen.has_fractions and is_forced)

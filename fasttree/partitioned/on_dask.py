@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
@@ -19,7 +19,6 @@ with needing_extra("dask", "A table in partitions"):
     import cloudpickle
     import dask
 
-T = TypeVar("T")
 _MERGED_AT_ONCE = 8
 _RESULT_SHARE = 1 / 256
 
@@ -149,7 +148,9 @@ class DaskParts(Parts):
         tasks = tasks_of("keep", partial(_keep, run, most_bytes), arguments)
         return DaskParts([(task,) for task in dask.persist(*tasks)])
 
-    def fold(self, step: Callable[..., T], merge: Callable[[T, T], T], *others: Parts) -> T | None:
+    def fold[T](
+        self, step: Callable[..., T], merge: Callable[[T, T], T], *others: Parts
+    ) -> T | None:
         run, arguments = self.applying(step, others)
         arguments = arguments if self.order is None else [arguments[i] for i in self.order]
         tasks, n = tasks_of("pass", partial(_unless_stopped, run), arguments), _MERGED_AT_ONCE

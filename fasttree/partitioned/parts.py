@@ -3,11 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from fasttree.tuning import TUNING
 
-T = TypeVar("T")
 _MERGED_FIRST = 16
 Step = Callable[..., Any]
 
@@ -16,7 +15,7 @@ class StopPass(Exception):
     """A step raises it to end a pass early. It reaches the caller, but is no failure."""
 
 
-class Merging(Generic[T]):
+class Merging[T]:
     """Merges results in order. A few are merged before they join the rest, which may be long."""
 
     def __init__(self, merge: Callable[[T, T], T]) -> None:
@@ -59,12 +58,12 @@ class Parts(ABC):
         """Returns parts to which `step` is applied once, if there is somewhere to keep them."""
 
     @abstractmethod
-    def fold(
+    def fold[T](
         self, step: Callable[..., T], merge: Callable[[T, T], T], *others: "Parts"
     ) -> T | None:
         """Calls `step` on each part with its counterparts in `others`, and merges in order."""
 
-    def accumulate(
+    def accumulate[T](
         self, add: Callable[..., T], merge: Callable[[T, T], T], *others: "Parts"
     ) -> T | None:
         """Is like `fold`, but `add` first takes the total so far or None, and may write to it."""
@@ -88,13 +87,15 @@ class Stream(Parts):
     def kept(self, step: Step, *others: Parts) -> "Stream":
         return self.then(step)
 
-    def fold(self, step: Callable[..., T], merge: Callable[[T, T], T], *others: Parts) -> T | None:
+    def fold[T](
+        self, step: Callable[..., T], merge: Callable[[T, T], T], *others: Parts
+    ) -> T | None:
         merging = Merging(merge)
         for result in self.then(step).read():
             merging.add(result)
         return merging.result()
 
-    def accumulate(
+    def accumulate[T](
         self, add: Callable[..., T], merge: Callable[[T, T], T], *others: Parts
     ) -> T | None:
         total = None

@@ -95,12 +95,20 @@ def weights_are_counts(
     if repeats == COUNTS or summary.heaviest == 1:
         return repeats == COUNTS
     shards = shards_of(parts, data, np.arange(data.n_columns), regression)
+    columns = describing_columns(data, numberings_in(shards, data, regression))
+    return sketch_of(shards, columns).is_frequency_table()
+
+
+def numberings_in(shards: Parts, data: Description, regression: bool) -> dict[int, Numbering]:
     numeric = np.flatnonzero(data.is_numeric).tolist()
     number = partial(_numberings, numeric, 1 if regression else len(data.classes))
-    numberings = shards.fold(number, _merged_numberings) if numeric else None
-    columns = describing_columns(data, numberings or {})
+    return (shards.fold(number, _merged_numberings) if numeric else None) or {}
+
+
+def sketch_of(shards: Parts, columns: Ints) -> RowSketch:
     sketch = shards.fold(partial(_sketch, columns), RowSketch.merged)
-    return sketch is not None and sketch.is_frequency_table()
+    assert sketch is not None
+    return sketch
 
 
 def _sketch(columns: Ints, shard: Shard) -> RowSketch:

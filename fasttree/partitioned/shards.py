@@ -1,7 +1,7 @@
 """Turns the parts of a table into shards, which all share the whole table's encodings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -51,6 +51,12 @@ class Shard:
         targets = self.targets.take(positions) if len(self.targets) else self.targets
         return Shard(cells, self.labels.take(positions), weights, targets, rows.fractions)
 
+    def rows_at(self, positions: Ints, fractions: Floats) -> "Shard":
+        return self.take(NodeSamples(positions, fractions), range(len(self.cells.layout)))
+
+    def with_values_hidden(self, columns: list[int]) -> "Shard":
+        return replace(self, cells=self.cells.with_values_hidden(columns))
+
     @staticmethod
     def joined(shards: Sequence["Shard"]) -> "Shard":
         layout = shards[0].cells.layout
@@ -89,8 +95,11 @@ def shards_of(
     columns: Ints,
     regression: bool,
     class_weights: Floats | None = None,
+    are_counts: bool = False,
 ) -> Parts:
-    return parts.then(partial(_aligned, data, columns.tolist(), regression, class_weights))
+    """If the weights `are_counts`, they become the shards' fractions."""
+    job = data, columns.tolist(), regression, class_weights, are_counts
+    return parts.then(partial(_aligned, *job))
 
 
 def _aligned(
@@ -98,6 +107,7 @@ def _aligned(
     columns: list[int],
     regression: bool,
     class_weights: Floats | None,
+    are_counts: bool,
     part: EncodedPart,
 ) -> Shard | None:
     local, cells, weights = part.data, part.data.cells, part.weights
@@ -108,9 +118,11 @@ def _aligned(
     else:
         classes = Levels(local.target.classes), Levels(data.target.classes)
         labels, targets = translated(local.target.labels, *classes), np.empty(0)
+    kept = None if weights.all() else np.flatnonzero(weights)
+    counts, weights = (weights, np.empty(0)) if are_counts else (np.empty(0), weights)
     if class_weights is not None:
         weights = class_weights[labels] * (weights if len(weights) else 1)
-    shard = Shard(Cells(arrays, n_levels), labels, weights, targets, np.empty(0))
-    if not weights.all():
-        shard = shard.take(NodeSamples(np.flatnonzero(weights), np.empty(0)), range(len(columns)))
+    shard = Shard(Cells(arrays, n_levels), labels, weights, targets, counts)
+    if kept is not None:
+        shard = shard.rows_at(kept, counts[kept] if are_counts else counts)
     return shard if len(shard) else None

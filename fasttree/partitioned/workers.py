@@ -36,10 +36,11 @@ def _with_cells(bins: BinnedData, shard: Shard) -> BinnedData:
     return bins._replace(layout=shard.cells.layout, weights=shard.weights, targets=shard.targets)
 
 
-def root_partition(n_stats: int, shard: Shard) -> Partition:
-    samples, stats = shard.all_rows(), np.zeros(n_stats)
+def root_partition(n_stats: int, shard: Shard, samples: NodeSamples | None = None) -> Partition:
+    samples, stats = samples or shard.all_rows(), np.zeros(n_stats)
     summarise(samples, shard.weights, shard.targets, stats)
-    return Partition(samples, np.array([0, len(shard), len(shard)]), stats[None])
+    n_rows = len(samples.packed_rows)
+    return Partition(samples, np.array([0, n_rows, n_rows]), stats[None])
 
 
 def _located(rows: Partition, nodes: Records) -> tuple[RowStore, Records]:

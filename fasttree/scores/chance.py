@@ -64,7 +64,7 @@ class Chance:
             np.bincount(branch, counts.weight * factors[counts.label] ** power)[: len(squares)]
             for power in (-1, 1)
         )
-        n = max(total * (class_weights @ factors / self._statistics.all_squares), 1.0)
+        n = max(float(total * (class_weights @ factors / self._statistics.all_squares)), 1.0)
         sizes = np.clip(even * (uneven / squares), 1.0, n)
         extra = extra_shortfalls(sizes, shares[has_rows], factors[has_rows])
         finite = (n - sizes) / max(n - 1, 1.0)  # The rows are drawn without replacement.

@@ -53,8 +53,8 @@ class SparseCodes:
 
         def summed(amounts: AnyArray | None) -> Floats2D:
             stored = None if amounts is None else amounts.take(self._rows)
-            table = np.bincount(keys, stored, first[-1] * n_classes).astype(np.float64)
-            table = table.reshape(-1, n_classes)
+            counters = np.bincount(keys, stored, first[-1] * n_classes)
+            table = counters.astype(np.float64).reshape(-1, n_classes)
             totals = np.bincount(labels, amounts, n_classes)
             table[self._of_zero] += totals - np.add.reduceat(table, first[:-1])
             return table

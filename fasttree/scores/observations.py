@@ -33,6 +33,7 @@ class Observations:
     counts: Floats = field(default_factory=lambda: np.empty(0))  # observations per row
     groups: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # its group's first row
     reading: str = ""  # a key of READINGS, if there was anything to decide
+    lacks_share: bool = False  # A table in parts then leaves out the share that it has held out.
 
     def rows(self, n_rows: int) -> Ints:
         """Returns the positions of the rows whose weight is not 0."""

@@ -81,7 +81,8 @@ class RowSketch:
         table = None
         if len(rows) <= SHORT_ROWS:
             table = np.column_stack([*(cells.column(j)[rows] for j in columns), target[rows]])
-        return RowSketch._trimmed(*np.unique(keys, return_counts=True), 2**63 - 1, table)
+        distinct, n_rows = np.unique(keys, return_counts=True)
+        return RowSketch._trimmed(distinct, n_rows, 2**63 - 1, table)
 
     @staticmethod
     def _trimmed(keys: Ints, n_rows: AnyArray, ceiling: int, table: Floats | None) -> "RowSketch":
@@ -97,6 +98,13 @@ class RowSketch:
             table = np.vstack([self.short_table, other.short_table])
             table = table if len(table) <= SHORT_ROWS else None
         return RowSketch._trimmed(keys, n_rows, min(self.ceiling, other.ceiling), table)
+
+    def has_copies(self) -> bool:
+        """Does as `find_copies`, as far as hashes tell. Coarse columns repeat far more often."""
+        pattern = np.cumsum(begins_run(self.keys >> _TARGET_BITS)) - 1
+        sizes, targets = np.bincount(pattern, self.n_rows), self.keys & (1 << _TARGET_BITS) - 1
+        may_be = len(sizes) >= _FEWEST_DISTINCT and 1 < sizes.mean() < _ROWS_TO_A_CATEGORY
+        return bool(may_be) and _agree_in_y(pattern, sizes, sizes > 1, targets, self.n_rows)
 
     def is_frequency_table(self) -> bool:
         n = float(self.n_rows.sum())
@@ -205,7 +213,7 @@ def _follow_a_category(
     distinct_cells: list[AnyArray], is_numeric: list[bool], sizes: AnyArray
 ) -> bool:
     """Tells whether rows repeat because one category, such as a city, settles all other columns."""
-    return sizes.mean() >= _ROWS_TO_A_CATEGORY and any(
+    return bool(sizes.mean() >= _ROWS_TO_A_CATEGORY) and any(
         not numeric and len(np.unique(values)) == len(sizes)
         for values, numeric in zip(distinct_cells, is_numeric, strict=True)
     )

@@ -1,12 +1,14 @@
 """Scans a table that is in memory, or just its likely identifiers."""
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 
 from fasttree.arrays import Floats
 from fasttree.criteria import default_criterion, is_regression
 from fasttree.data.dataset import Dataset
+from fasttree.data.description import Description
 from fasttree.kernels.histogram.binning import read_rows
 from fasttree.scores.identifiers import (
     Numbering,
@@ -97,7 +99,7 @@ def find_identifiers(
     ]
     used, with_missing = data.used_codes(weights, n_threads)
     for j, codes in used.items():
-        n_known = n_rows
+        n_known: Any = n_rows
         if j in with_missing:
             known = data.cells.column(j) < len(data.levels(j).values)
             counted = weights if are_counts else weights > 0
@@ -108,9 +110,12 @@ def find_identifiers(
         return {}
     part = data.select(suspects := sorted(suspects))
     criterion, repeats = default_criterion(regression), COUNTS if are_counts else ROWS
-    scan = Scan(
-        part, statistics_for_scan(part, weights, criterion, repeats, None, n_threads), keep=keep
-    )
+    statistics = statistics_for_scan(part, weights, criterion, repeats, None, n_threads)
+    return flagged_in(Scan(part, statistics, keep=keep), suspects, data)
+
+
+def flagged_in(scan: Scan, suspects: list[int], data: Description) -> dict[int, bool]:
+    """Does as `find_identifiers`, given the scan of some suspect columns of the table."""
     # Without its only column of numbers, a tree would have nothing to learn from.
     is_alone = data.n_columns == 1 and data.is_numeric[0]
     found = zip(suspects, scan["identifier"], scan.left_out.tolist(), strict=True)

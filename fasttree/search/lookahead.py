@@ -64,9 +64,9 @@ class Lookahead:
         sides = np.empty((3, len(node.stats)))
         n = order_bins(binned, self._params, histogram, node.stats, self._scratch, sides, found)
         kept = np.sort(np.argsort(-found.gains[:n].max(axis=1), kind="stable")[:_MOST_ORDERINGS])
-        columns, coarse_bins, gains = (field[kept] for field in found)
+        coarse_bins = found.coarse_bins[kept]
         n_used = coarse_bins.max(where=coarse_bins != ABSENT, initial=0) + 1
-        return Orderings(columns, coarse_bins, gains[:, :n_used].copy())
+        return Orderings(found.columns[kept], coarse_bins, found.gains[kept, :n_used].copy())
 
     def scores(self, node: Node, orderings: Orderings, by_errors: bool) -> Floats2D:
         """Scores each cut by the best tree of two levels that starts with it."""
@@ -120,7 +120,7 @@ def best_cuts(scores: Floats2D, n: int, spacing: int = 0) -> list[Cut]:
 
     If that is 0, each ordering has only one.
     """
-    scores, cuts = scores.copy(), []
+    scores, cuts = scores.copy(), list[Cut]()
     spacing = spacing or scores.shape[1]
     while len(cuts) < n and scores.size:
         cut = Cut(*divmod(int(scores.argmax()), scores.shape[1]))

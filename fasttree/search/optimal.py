@@ -150,13 +150,13 @@ class _ColumnSearch:
         ]
         counted = [self._count(groups[i]) for i in order]
         first = self._with(self._empty, groups[order[0]], counted[0])
-        waiting = [((0,), first, self._empty)]
+        waiting = [([0], first, self._empty)]
         while waiting:
             branches, left, right = waiting.pop()
             if (n := len(branches)) < len(order) and not self._is_ruled_out(left, right):
                 group = groups[order[n]], counted[n]
-                waiting.append(((*branches, 1), left, self._with(right, *group)))
-                waiting.append(((*branches, 0), self._with(left, *group), right))
+                waiting.append(([*branches, 1], left, self._with(right, *group)))
+                waiting.append(([*branches, 0], self._with(left, *group), right))
             elif n == len(order) and right.runs and self._improves(left, right):
                 goes_right = np.zeros(len(groups), np.int64)
                 goes_right[order] = branches

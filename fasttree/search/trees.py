@@ -70,9 +70,11 @@ class Objective:
 
     def ranked(self, rivals: list[Scored]) -> list[Scored]:
         """Puts the best first. Those that are equal but for rounding keep their order."""
-        return sorted(
-            rivals, key=cmp_to_key(lambda a, b: self.is_better(b, a) - self.is_better(a, b))
-        )
+
+        def compare(first: Scored, second: Scored) -> int:
+            return self.is_better(second, first) - self.is_better(first, second)
+
+        return sorted(rivals, key=cmp_to_key(compare))
 
     def pruned(self, tree: TreeFragment, budget: int | None, growth: Growth = _NO_GROWTH) -> Scored:
         """Returns the best subtree with up to `budget` leaves."""

@@ -11,7 +11,7 @@ from sklearn.datasets import make_friedman1
 
 import fasttree as ft
 import workloads
-from fasttree.autotune.trials import ALPHAS, Trial, leaf_from, measures_of, shrunk
+from fasttree.autotune.trials import ALPHAS, Trial, leaf_from, shrunk
 from fasttree.prune.held_out import HeldOut
 from tests.conftest import read_real, real_sets
 from tests.strategies import cases, tuned, tunings
@@ -120,21 +120,23 @@ def test_a_trial_has_the_losses_of_the_pruned_tree(case, learner, price):
     rows, ones = np.arange(len(data)), np.ones(len(data))
     truths = data.target.values if tree.is_regression else data.target.labels * 1.0
     held = HeldOut(data, rows, truths, np.array(case.weights or ones), ones, rows)
-    trial = Trial(lambda: tree, [held], price % 2 == 0, 1)
-    for m, measure in enumerate(measures_of(tree)):
-        estimates = shrunk(tree.stats, tree.parents, tree.is_regression, 3.0)
-        own = tree.replace(estimates=estimates).pruned(leaf_from(tree, measure) <= price)
-        errors = squares = (own.answers(data) - held.truths) ** 2
-        if not tree.is_regression:
-            right = np.eye(len(tree.classes))[data.target.labels]
-            errors, squares = errors > 0, ((own.predict_proba(data) - right) ** 2).sum(axis=1)
-        losses = trial.losses[m, :, 1]
-        assert losses[price] == pytest.approx(
-            [errors @ held.weights, squares @ held.weights], abs=1e-8
-        )
-        assert trial.savings(m, price, 3.0).sum() == pytest.approx(
-            losses[-1, 1] - losses[price, 1], abs=1e-8
-        )
+    trial = Trial(lambda: tree, [held], (1.0, 3.0), price % 2 == 0, 1)
+    estimates = shrunk(tree.stats, tree.parents, tree.is_regression, 3.0)
+    own = tree.replace(estimates=estimates).pruned(leaf_from(tree) <= price)
+    if tree.is_regression:
+        predicted, right = own.predict(data)[:, None], held.truths[:, None]
+        errors = squares = logs = (own.predict(data) - held.truths) ** 2
+    else:
+        predicted, right = own.predict_proba(data), np.eye(len(tree.classes))[data.target.labels]
+        errors, squares = own.answers(data) != held.truths, ((predicted - right) ** 2).sum(axis=1)
+        logs = -np.log(np.maximum((predicted * right).sum(axis=1), 1e-6))
+    expected = [each @ held.weights for each in (errors, squares, logs)]
+    assert trial.losses[price, 1] == pytest.approx(expected, abs=1e-8)
+    assert trial.sizes[price] == own.n_leaves
+    review = trial.review(price, 3.0, (3.0,))
+    assert review.losses[price, 2] == pytest.approx(expected, abs=1e-8)
+    products = ((predicted - estimates[0]) * (right - estimates[0])).sum(axis=1)
+    assert review.agreements == pytest.approx(products * held.weights, abs=1e-8)
 
 
 def test_one_outlier_does_not_hide_the_signal():
@@ -167,4 +169,5 @@ def test_folds_grown_together_or_apart_give_the_same_choices(n_classes):
     with tuned(forest_bytes=0):
         apart = learner.fit(X, y).choices_
     assert apart.score == pytest.approx(together.score)
-    assert replace(apart, score=0) == replace(together, score=0)
+    assert str(apart) == str(together)
+    assert replace(apart, score=0, small=None) == replace(together, score=0, small=None)

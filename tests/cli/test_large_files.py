@@ -78,7 +78,8 @@ def test_fit_in_temporary_files(tmp_path, kind):
         "--drop=note",
     )
     assert run(*command, "--scheduler=local").stdout == run(*command).stdout != ""
-    assert "cannot run on Dask" in run(*command[:2], "--scheduler=local").stderr
+    assert "held-out rows" in run(*command[:2], "--scheduler=local").stdout
+    assert "cannot run on Dask" in run(*command[:2], "--algorithm=c4.5", "--scheduler=local").stderr
 
 
 def test_a_folder_and_a_large_file_are_streamed_unasked(tmp_path, monkeypatch):

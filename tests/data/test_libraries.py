@@ -125,7 +125,7 @@ def test_every_array_type_and_order(change, categorical):
 @pytest.mark.parametrize(
     "column",
     [
-        ["a", "b", None, float("nan"), pd.NA, pd.NaT, np.datetime64("NaT"), Decimal("NaN")],
+        ["a", "b", None, float("nan"), pd.NA, pd.NaT, np.datetime64("NaT", "s"), Decimal("NaN")],
         pl.Series([1.0, 2.0, *[None, float("nan")] * 3]),
         pa.array([1.0, 2.0, *[None, float("nan")] * 3]),
         pa.array([1.0, 2.0, *[None, float("nan")] * 3]).dictionary_encode(),

@@ -25,6 +25,8 @@ NOT_IN_A_FIT_IN_MEMORY = {"mark_promising", "partition_nodes", "add_split", "lis
 NOT_IN_A_FIT_IN_MEMORY |= {"score_alone", "grow_stumps"}
 # Only the self-tuning tree uses these, and it has no plain reference.
 SELF_TUNING = {"margin_between", "_subset_penalty", "_gain_of_missing", "_split_cost"}
+SELF_TUNING |= {"penalty_for_levels"}
+SEARCH = {"finished"}  # tests/search/ compares it with a reference of its own.
 
 
 def functions_in(pattern):
@@ -35,7 +37,7 @@ def functions_in(pattern):
         for node in ast.walk(ast.parse(path.read_text("utf-8")))
         if isinstance(node, ast.FunctionDef)
         and node.body[bool(ast.get_docstring(node)) :]
-        and node.name not in NOT_IN_A_FIT_IN_MEMORY | SELF_TUNING
+        and node.name not in NOT_IN_A_FIT_IN_MEMORY | SELF_TUNING | SEARCH
     }
 
 

@@ -26,6 +26,8 @@ LEARNERS = [
     ft.CARTRegressor(min_samples_leaf=2),
     ft.TreeClassifier(),
     ft.TreeRegressor(),
+    ft.CARTClassifier(splitter="search", max_depth=2),
+    ft.CARTRegressor(splitter="search", max_leaf_nodes=4),
 ]
 
 

@@ -158,14 +158,28 @@ print(round(ft.information_gain(codes, codes), 9), "{level}.so" in open("/proc/s
     assert output(start(*command, OPENBLAS_CORETYPE="Nehalem")) == "2.0 True"
 
 
-@pytest.mark.timeout(600)
-def test_a_build_without_a_c_compiler(start, unbuilt, built):
+def build_without_a_c_compiler(start, built):
     """It also replaces a damaged file, and ignores a setting that would leave no kernels."""
     built.mkdir()
     (built / f"{files.stem_of(usable_levels()[0])}{files.OBJECTS}").write_bytes(b"damaged")
     variables = {"CC": "no-such-compiler", "NUMBA_DISABLE_JIT": "1"}
     output(start(sys.executable, "-m", "fasttree.kernels.build", **variables))
     assert [path.suffix for path in built.iterdir()] == [files.OBJECTS]
+
+
+def test_a_build_of_a_few_kernels_without_a_c_compiler(start, unbuilt, built):
+    source, whole = built.parent / "build.py", "for kernel in KERNELS for"
+    few = "for kernel in KERNELS if kernel.function.__name__ in ('summarise', 'shrink') for"
+    assert whole in source.read_text()
+    source.write_text(source.read_text().replace(whole, few))
+    build_without_a_c_compiler(start, built)
+    assert output(start(PYTHONPATH=NO_NUMBA)) == f"{COUNTS} loaded"
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.skipif(not os.getenv("FASTTREE_SLOW"), reason="takes minutes: set FASTTREE_SLOW=1")
+def test_a_whole_build_without_a_c_compiler(start, unbuilt, built):
+    build_without_a_c_compiler(start, built)
     fit = "-m", "fasttree", "fit", str(ROOT / "examples" / "penguins.csv")
     expected = subprocess.check_output([sys.executable, *fit], cwd=ROOT, text=True).strip()
     assert output(start(sys.executable, *fit, PYTHONPATH=NO_NUMBA)) == expected

@@ -21,6 +21,8 @@ def test_the_reference_tests_pass_with_the_jit_off():
     files += ["tests/scores/test_information.py::test_every_route_gives_one_result"]
     files += ["tests/data/test_text.py::test_objects_in_any_order_of_memory"]
     files += [f"tests/partitioned/test_same_answers.py::test_{name}" for name in ("scans", "trees")]
+    files += ["tests/search/test_search.py::test_two_levels_are_optimal"]
+    files += ["tests/search/test_search.py::test_it_keeps_the_limits_and_never_loses_to_greed"]
     command = [
         sys.executable,
         "-m",

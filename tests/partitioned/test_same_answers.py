@@ -1,7 +1,6 @@
 """Any partitioning gives the scan and the tree that the whole table gives in memory."""
 
 import datetime as dt
-from itertools import pairwise
 
 import dask
 import dask.dataframe as dd
@@ -16,6 +15,7 @@ import fasttree as ft
 import workloads
 from fasttree.partitioned.parts import Stream
 from tests.comparing import assert_same_scan, assert_same_tree
+from tests.partitioned.frames import borders, cut_up, frame_of, on_dask
 from tests.saving.models import table
 from tests.strategies import cases, tuned, tunings
 
@@ -35,7 +35,6 @@ LIMITS = [
     {"max_features": 1},
     {"cp": 0.05},
 ]
-borders = st.lists(st.floats(0, 1), max_size=4).map(sorted)
 some = settings(max_examples=settings().max_examples // 2)
 
 
@@ -43,21 +42,6 @@ some = settings(max_examples=settings().max_examples // 2)
 def _as_given():
     with dask.config.set({"scheduler": "synchronous", "dataframe.convert-string": False}):
         yield
-
-
-def cut_up(frame, shares):
-    ends = [0, *(round(share * len(frame)) for share in shares), len(frame)]
-    return [frame[start:stop] for start, stop in pairwise(ends)]
-
-
-def on_dask(parts):
-    return dd.from_delayed([dask.delayed(part) for part in parts], parts[0][:0], verify_meta=False)
-
-
-def frame_of(case):
-    """Of objects, so that a part with only gaps has no type."""
-    columns = case.columns | {"y": case.labels} | ({"w": case.weights} if case.weights else {})
-    return pd.DataFrame(columns, dtype=object)
 
 
 @given(
@@ -173,7 +157,7 @@ def test_predictions_are_lazy_and_keep_the_index():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda X: ft.TreeClassifier().fit(X, "y"), "self-tuning tree cannot run on Dask"),
+        (lambda X: ft.CARTRegressor(splitter="search", max_depth=2).fit(X, "y"), "search' cannot"),
         (lambda X: ft.C45Classifier().fit(X, "y"), "C4.5 cannot run on Dask"),
         (lambda X: ft.CARTClassifier(prune="cv").fit(X, "y"), "prune='cv' cannot"),
         (lambda X: ft.CARTClassifier().fit(X, [0, 1]), "y must be the name of a column"),

@@ -58,7 +58,7 @@ def unknown_column(key: Any, purpose: str, names: Sequence[str]) -> InputError:
 
 
 def as_table(X: Any) -> Table:
-    table = _open(X)
+    table = X if isinstance(X, Table) else _open(X)
     if table.labels is not None and len(table.positions) < table.n_columns:
         name, count = Counter(table.names).most_common(1)[0]
         raise InputError(f"{count} columns are named {name!r}. Rename or drop all but one.")

@@ -3,13 +3,10 @@
 import re
 from collections.abc import Collection
 from itertools import pairwise, product
-from typing import TypeVar
 
 import polars as pl
 
 from fasttree.data.spelling.marks import FIRST_YEAR
-
-Years = TypeVar("Years", int, pl.Series)
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _NAMED = (
@@ -142,7 +139,7 @@ def as_dates(parts: pl.DataFrame, is_zoned: bool, first_year: int) -> pl.Series:
     return moments.cast(pl.Date)
 
 
-def full_year(short_year: Years, first_year: int) -> Years:
+def full_year[Years: (int, pl.Series)](short_year: Years, first_year: int) -> Years:
     return (short_year - first_year) % 100 + first_year
 
 

@@ -136,7 +136,7 @@ def presorted_buffers(
 
 
 def partition_buffers(binned: BinnedData, n_rows: int, team: Team) -> PartitionBuffers:
-    by_code = np.empty(max(binned.layout[:, N_LEVELS].max() + 1, 256), np.int32)
+    by_code = np.empty(max(int(binned.layout[:, N_LEVELS].max()) + 1, 256), np.int32)
     piece_starts = np.empty(_MOST_PIECES * 16, np.int64)
     return PartitionBuffers(team, mostly_unused((n_rows,), np.int32), by_code, piece_starts)
 

@@ -3,19 +3,19 @@
 import os
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numpy.typing import DTypeLike
 
 from fasttree.kernels.runtime.loading import Entry, entry_of
 from fasttree.kernels.runtime.signatures import HELPERS, KERNELS, Helper, Kernel
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 JIT_IS_OFF = os.environ.get("NUMBA_DISABLE_JIT", "") not in ("", "0")
 
 
-def kernel(holds_gil: bool = False, **dtypes: Sequence[DTypeLike] | str) -> Callable[[F], F]:
+def kernel[F: Callable[..., Any]](
+    holds_gil: bool = False, **dtypes: Sequence[DTypeLike] | str
+) -> Callable[[F], F]:
     """Marks a function that Python calls, with positional arguments. It runs as machine code.
 
     Its annotations are its signature, and a call with other types raises TypeError. If an argument
@@ -42,13 +42,13 @@ def kernel(holds_gil: bool = False, **dtypes: Sequence[DTypeLike] | str) -> Call
     return decorate
 
 
-def helper(function: F) -> F:
+def helper[F: Callable[..., Any]](function: F) -> F:
     """Marks a function that kernels call. It is compiled for whatever types they pass."""
     HELPERS.append(Helper(function, called_as=function, is_inlined=False))
     return function
 
 
-def inline(function: F) -> F:
+def inline[F: Callable[..., Any]](function: F) -> F:
     """Marks a helper that is small or in a hot loop, and is always copied into its caller."""
     HELPERS.append(Helper(function, called_as=function, is_inlined=True))
     return function
