@@ -39,6 +39,14 @@ def numeric(n_rows, n_columns, n_classes=2, seed=0):
     return X, _labels(score, n_classes, rng)
 
 
+def rare(n_rows, seed=0, strength=1.0):
+    """12 numbers. 2.6% of the rows are positive, and the risk rises with the first four."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, 12))
+    risk = strength * X[:, :4] @ [0.8, 0.6, 0.4, 0.3] + rng.logistic(size=n_rows)
+    return X, risk > np.quantile(risk, 0.974)
+
+
 def strings(n_rows, n_columns, seed=0):
     """A pandas frame of text columns with 2 to 200 values each, and text labels."""
     import pandas as pd

@@ -71,7 +71,7 @@ def main() -> None:
         "parts",
         nargs="*",
         help="rows such as S1 or F7, or a letter; all by default. "
-        "Or `quality`, `information`, `binning`, `large` or `cores`",
+        "Or `quality`, `small`, `information`, `binning`, `large` or `cores`",
     )
     parser.add_argument(
         "--scale", type=float, default=1.0, help="multiplies the rows of every table"
@@ -103,6 +103,13 @@ def main() -> None:
         print(table := quality.table(arguments.data, needs_peers=arguments.write))
         if arguments.write:
             report.replace_results(report.DOCS / "self-tuning.md", table)
+        return
+    if arguments.parts == ["small"]:
+        from bench import small_trees
+
+        print(table := small_trees.results(arguments.scale))
+        if arguments.write:
+            report.replace_results(report.DOCS / "self-tuning.md", table, "small")
         return
     if arguments.parts in (["information"], ["binning"]):
         module = import_module(f"bench.{arguments.parts[0]}")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bench import files, fits, real, scans, shapes, unusual
+from bench import files, fits, real, scans, search, shapes, unusual
 from bench.race import CHECKED_ROWS, Race
 
 
@@ -30,6 +30,8 @@ def tenfold(race: Race) -> Race:
 
 
 RACES = {
-    race.id: race for module in (scans, shapes, fits, files, real, unusual) for race in module.RACES
+    race.id: race
+    for module in (scans, shapes, fits, files, real, unusual, search)
+    for race in module.RACES
 }
 RACES |= {f"G1-{name}": tenfold(RACES[name]) for name in ("S1", "F1", "F3")}

@@ -254,7 +254,7 @@ RACES = [
         ours("TreeClassifier"),
         {"scikit-learn, one full tree": peers.scikit_learn},
         on_new_rows,
-        10,
+        30,
     ),
     Race(
         "R1",

@@ -23,7 +23,7 @@ class Race:
     ours: Runner
     peers: Mapping[str, Runner]  # the target is against the first
     check: Callable[..., None]  # takes our answer, a peer's, and the table's parts
-    target: float
+    target: float | None
     at_most: bool = False  # the target limits our time over the peer's, and not the reverse
     limits: Mapping[str, Runner] = field(default_factory=dict)  # timed, with no answer to check
 

@@ -23,7 +23,7 @@ PACKAGES = [
     "ydf",
     "fast-select",
 ]
-KINDS = "SFPTMGRACUNLI"
+KINDS = "SFPTMGRAOCUNLI"
 # The rows that docs/performance.md shows, in a user's words.
 HEADLINES = {
     "T3": "`fasttree fit` on a CSV of 20,000 rows, just installed, whole process",

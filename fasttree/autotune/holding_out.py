@@ -7,7 +7,8 @@ from fasttree.prune.folds import Dealer
 from fasttree.prune.held_out import HeldOut
 from fasttree.scores.observations import Observations
 
-_FOLDS = ((1_000, 10, 3), (5_000, 10, 1), (50_000, 5, 1))  # most rows, folds, repetitions
+# Each plan has its most rows, its folds and their repetitions.
+_FOLDS = ((500, 10, 3), (1_000, 10, 2), (5_000, 10, 1), (50_000, 5, 1))
 HELD_SHARE = 0.2  # A larger table holds out this share of its rows, once.
 _FEW_GROUPS = 100  # A share of so few would be a matter of luck, so they get folds at any size.
 

@@ -13,7 +13,7 @@ from fasttree.prune.held_out import HeldOut
 
 # A smaller tree wins if it gives up no more than these shares of the best tree's loss and of its
 # gain over a single leaf together, and in any case no more than the last share of that gain.
-_SPARED_LOSS, _SPARED_GAIN, _MOST_SPARED_GAIN = 0.01, 0.002, 0.03
+_SPARED_LOSS, _SPARED_GAIN, _MOST_SPARED_GAIN = 0.01, 0.003, 0.03
 _TIE = 1e-9
 # Predictions must follow the truth by so many standard errors. Folds overlap, and the best of many
 # trees is tested, so random labels still pass about once in 25 times.

@@ -25,7 +25,7 @@ _THOROUGH = Effort(
 )
 # The self-tuning tree searches once for each fold.
 _QUICK = Effort(
-    sampled_cells=1 << 20, n_rivals=2, n_coarse_bins=16, n_rounds=1, n_passes=1, most_depth=2
+    sampled_cells=1 << 19, n_rivals=2, n_coarse_bins=16, n_rounds=1, n_passes=1, most_depth=2
 )
 _LAST_PASSES = 10
 

@@ -9,6 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 import fasttree as ft
 import workloads
 from fasttree.autotune.trials import shrunk
+from workloads import rare
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -20,14 +21,6 @@ def test_an_exclusive_or_is_found_among_fifty_columns_of_noise(seed):
     assert model.score(X[5000:], y[5000:]) > 0.99
     assert model.get_n_leaves() <= 6
     assert model.choices_.splitter == "search"
-
-
-def rare(n_rows, seed, strength=1.0):
-    """2.6% of the rows are positive, and the risk rises with four columns of twelve."""
-    rng = np.random.default_rng(seed)
-    X = rng.normal(size=(n_rows, 12))
-    risk = strength * X[:, :4] @ [0.8, 0.6, 0.4, 0.3] + rng.logistic(size=n_rows)
-    return X, risk > np.quantile(risk, 0.974)
 
 
 @pytest.mark.parametrize(("n_rows", "n_seeds"), [(3000, 8), (20_000, 2)])
