@@ -17,6 +17,7 @@ _RARE_STRENGTHS = 2, 12  # Its shrinkage is worth so many of them.
 _FEWEST_SEARCHED_ROWS = 1001  # On fewer, a search mostly fits noise.
 _MOST_SEARCHED_CLASSES = 32  # With more, a few leaves cannot even name them all.
 _FEWEST_SEARCHED, _MOST_SEARCHED = 8, 24  # The searched top of a tree has so many leaves.
+_VAST_LEAVES = 1000
 _MOST_SEARCHED_IN_ALL = 64  # A tree that is limited to so many leaves is searched whole.
 
 
@@ -94,9 +95,11 @@ def may_search(settings: Settings, shape: Shape) -> bool:
     )
 
 
-def with_search(greedy: Candidate, n_leaves: float) -> Candidate:
+def with_search(greedy: Candidate, n_leaves: float, n_folds: int) -> Candidate:
     """Returns a candidate that searches for the top of its tree, which had so many leaves."""
     size = min(max(round(n_leaves), _FEWEST_SEARCHED), _MOST_SEARCHED)
-    return replace(
-        greedy, settings=replace(greedy.settings, splitter="search", searched_leaves=size)
-    )
+    settings = replace(greedy.settings, splitter="search", searched_leaves=size)
+    # A slightly better top does not repay growing a vast tree again, so the top must win alone.
+    if n_folds == 1 and n_leaves > _VAST_LEAVES:
+        settings = replace(settings, max_leaf_nodes=size)
+    return replace(greedy, settings=settings)

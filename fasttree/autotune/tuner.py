@@ -48,7 +48,6 @@ _TINY_ALPHA = 1.0
 _FEW_CLASSES, _BYTES_PER_ROW_AND_CLASS = 8, 16
 _PASSES = 16  # A trial takes about as long as reading its table so many times.
 _FIRST_FOLDS = 2  # Search is given up if it falls behind on so many folds.
-_VAST_LEAVES = 1000  # On a large table, a better top does not repay growing such a tree again.
 _SLIDE_LEAVES = 8  # The report gives the score of a tree of this size,
 _LARGE_LEAVES = 12  # if the chosen one has more than this.
 
@@ -153,11 +152,10 @@ class Tuner:
         trials = [self._trials(each, folds) for each in candidates]
         judge = partial(total_losses, has_rare_class=self._shape.has_rare_class)
         pick = smallest_good_tree(list(map(judge, trials)))
-        greedy = trials[pick.candidate]
-        n_leaves = sum(trial.sizes[pick.alpha] for trial in greedy) / len(folds)
-        is_vast = len(folds) == 1 and n_leaves > _VAST_LEAVES
-        if may_search(self._settings, self._shape) and not is_vast:
-            searched = with_search(candidates[pick.candidate], n_leaves)
+        if may_search(self._settings, self._shape):
+            greedy = trials[pick.candidate]
+            n_leaves = sum(trial.sizes[pick.alpha] for trial in greedy) / len(folds)
+            searched = with_search(candidates[pick.candidate], n_leaves, len(folds))
             first = self._trials(searched, folds[:_FIRST_FOLDS])
             if judge(first).min() < judge(_on_first(greedy)).min():
                 candidates = [*candidates, searched]
