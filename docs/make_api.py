@@ -15,7 +15,7 @@ import griffe
 from griffe2md import render_object_docs
 
 import fasttree as ft
-from fasttree.autotune.choices import Choices, LatestPeriod
+from fasttree.autotune.choices import Choices, LatestPeriod, SmallTree
 from fasttree.data.schema import Feature
 from fasttree.display.report import Report
 from fasttree.export.explanation import Explanation
@@ -91,7 +91,7 @@ SECTIONS: list[tuple[str, str, list[Any]]] = [
         "`cv_table_` give a `Report`, "
         "`explain` an `Explanation`, and `to_rules` gives `Rules`. `choices_` is a `Choices`, and "
         "`Tree.features` and `Dataset.schema` hold a `Feature` per column.",
-        [Report, Explanation, Rules, Rule, Choices, LatestPeriod, Feature],
+        [Report, Explanation, Rules, Rule, Choices, LatestPeriod, SmallTree, Feature],
     ),
     ("Errors and warnings", "", ["InputError", "Notice"]),
 ]
