@@ -24,6 +24,7 @@ class SmallTree:
 
     n_leaves: int
     score: float
+    log_loss: float | None
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,9 @@ class Choices:
         latest: If the tree tests a date, its score on the latest fifth of the rows.
         splitter: "search" if the top of the tree was found by search, and otherwise "best".
         small: If the tree has over 12 leaves, the size and score of one that has up to 8.
+        auc: With two classes, the area under the ROC curve on held-out rows. Otherwise None.
+        log_loss: If one class has over two thirds of the weight, the log loss there, or else None.
+        baseline_log_loss: The same for a single leaf.
     """
 
     n_leaves: int
@@ -62,6 +66,9 @@ class Choices:
     latest: LatestPeriod | None
     splitter: str
     small: SmallTree | None
+    auc: float | None
+    log_loss: float | None
+    baseline_log_loss: float | None
 
     def __str__(self) -> str:
         regression = is_regression(self.criterion)
@@ -73,9 +80,19 @@ class Choices:
             f"Estimated {measure} {self.score:.3f}, {self.validation}. "
             f"The baseline, always the {answer}, scores {self.baseline:.3f}.",
         ]
-        if (small := self.small) is not None:
+        if self.log_loss is not None:
             lines.append(
-                f"With {small.n_leaves} leaves it would score about {small.score:.3f}. For that, "
+                f"One class prevails, so judge it by log loss: {self.log_loss:.4f}, "
+                f"where the baseline has {self.baseline_log_loss:.4f}."
+            )
+        if self.auc is not None:
+            lines.append(f"Its AUC is {self.auc:.3f}, where chance has 0.5.")
+        if (small := self.small) is not None:
+            figure = f"score about {small.score:.3f}"
+            if small.log_loss is not None:
+                figure = f"have a log loss of about {small.log_loss:.4f}"
+            lines.append(
+                f"With {small.n_leaves} leaves it would {figure}. For that, "
                 f"pass max_leaf_nodes={small.n_leaves} or --max-leaf-nodes {small.n_leaves}."
             )
         if (latest := self.latest) is not None:

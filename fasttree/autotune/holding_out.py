@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from fasttree.autotune.candidates import Shape
+from fasttree.display.values import counted
 from fasttree.prune.folds import Dealer
 from fasttree.prune.held_out import HeldOut
 from fasttree.scores.observations import Observations
@@ -32,8 +33,8 @@ def holds_out_once(shape: Shape) -> bool:
 
 
 def one_share(held_out: HeldOut, rest: Observations) -> Folds:
-    unit = "rows" if (held_out.counts == 1).all() else "observations"
-    return Folds([Fold(held_out, rest)], f"on {held_out.counts.sum():.0f} held-out {unit}")
+    unit = "held-out row" if (held_out.counts == 1).all() else "held-out observation"
+    return Folds([Fold(held_out, rest)], f"on {counted(held_out.counts.sum(), unit)}")
 
 
 def deal_folds(dealer: Dealer, shape: Shape, seed: int) -> Folds:

@@ -66,6 +66,7 @@ class Review(NamedTuple):
     # those of a single leaf. By chance it would be 0 on average.
     agreements: Floats
     spreads: Floats  # Each would then have this standard deviation.
+    shifts: Floats  # Its prediction, or that of the last class, lies so far above a single leaf's.
 
 
 class Trial:
@@ -140,4 +141,5 @@ class Trial:
             agreements = shifts[ends, truths.astype(np.int64)] - expected[ends]
             variances = (np.einsum("nk,nk,nk->n", shifts, shifts, at_root) - expected**2)[ends]
         weights = self._rows.weights
-        return Review(losses, weights * agreements, weights * np.sqrt(np.maximum(variances, 0.0)))
+        spreads = weights * np.sqrt(np.maximum(variances, 0.0))
+        return Review(losses, weights * agreements, spreads, shifts[ends, -1])

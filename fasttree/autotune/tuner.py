@@ -1,13 +1,13 @@
 """The self-tuning tree: grows candidates, and lets held-out rows pick among their subtrees."""
 
-import math
 from collections.abc import Callable
 from functools import partial
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.arrays import MEAN, Floats, Ints
+from fasttree.arrays import Floats, Ints
 from fasttree.autotune.candidates import (
     Candidate,
     Shape,
@@ -15,7 +15,8 @@ from fasttree.autotune.candidates import (
     may_search,
     with_search,
 )
-from fasttree.autotune.choices import Choices, SmallTree
+from fasttree.autotune.choices import Choices
+from fasttree.autotune.estimates import Estimates, estimates_of, held_out_auc
 from fasttree.autotune.holding_out import Fold, Folds
 from fasttree.autotune.period import score_latest_period
 from fasttree.autotune.picking import (
@@ -29,18 +30,14 @@ from fasttree.autotune.trials import ALPHAS, Trial, leaf_from, pruned_by, shrunk
 from fasttree.data.dataset import Dataset
 from fasttree.data.description import Description
 from fasttree.grow.settings import Settings
-from fasttree.kernels.prune.trials import ERROR
 from fasttree.prune.cross_validation import with_curve
-from fasttree.prune.held_out import HeldOut
 from fasttree.scores.observations import Observations
 from fasttree.threads import thread_map, threads_for
-from fasttree.tree.complexity import error_in_words
 from fasttree.tree.fitted import FittedTree
-from fasttree.tree.origin import Curve
 from fasttree.tuning import TUNING
 
 # It grows the observations' tree or, if some parts of them are listed, a forest with one for each.
-Grower = Callable[[Observations, list[Observations], Settings, int], FittedTree]
+GrowTree = Callable[[Observations, list[Observations], Settings, int], FittedTree]
 
 _TINY_ROWS = 10  # With fewer, held-out rows cannot tell one tree from another.
 _TESTED_ROWS = 30  # With fewer, a tree need only beat a single leaf, however narrowly.
@@ -48,21 +45,20 @@ _TINY_ALPHA = 1.0
 _FEW_CLASSES, _BYTES_PER_ROW_AND_CLASS = 8, 16
 _PASSES = 16  # A trial takes about as long as reading its table so many times.
 _FIRST_FOLDS = 2  # Search is given up if it falls behind on so many folds.
-_SLIDE_LEAVES = 8  # The report gives the score of a tree of this size,
-_LARGE_LEAVES = 12  # if the chosen one has more than this.
 
 
 class _Verdict(NamedTuple):
     candidate: Candidate
     alpha: int
     shrinkage: float
-    errors: Floats | None  # It has the summed error on the held-out rows, at each alpha.
+    losses: Floats | None  # They are summed over the held-out rows, by alpha and kind.
+    auc: float | None = None
 
 
 class Tuner:
     def __init__(
         self,
-        grow: Grower,
+        grow: GrowTree,
         observations: Observations,
         shape: Shape,
         settings: Settings,
@@ -96,14 +92,11 @@ class Tuner:
 
         tree = self._grow(observations, [], settings, self._n_threads)
         leaf_alphas = leaf_from(tree, self._n_threads)
-        score, baseline, small = math.nan, math.nan, None
-        if verdict.errors is not None:
-            errors = np.maximum(verdict.errors, 0.0)
-            errors /= sum(fold.known_weights(tree).sum() for fold in held_out)
+        estimates = Estimates()
+        if verdict.losses is not None:
             sizes = sizes_by_alpha(tree, leaf_alphas)
-            tree = with_curve(tree, _curve(tree, sizes, errors))
-            scores, baseline = _scores(tree, held_out, errors)
-            score, small = scores[verdict.alpha], _small_tree(sizes, scores, verdict.alpha)
+            estimates = estimates_of(tree, held_out, verdict.losses, sizes, verdict.alpha)
+            tree = tree if estimates.curve is None else with_curve(tree, estimates.curve)
         tree = finished(tree, leaf_alphas)
 
         tested = [j for j in identifiers if j in tree.tested_columns]
@@ -116,14 +109,17 @@ class Tuner:
             shrinkage=float(verdict.shrinkage),
             ignored=tuple(data.names[j] for j in identifiers if identifiers[j]),
             doubtful=tuple(data.names[j] for j in tested if not identifiers[j]),
-            score=float(score if tree.n_leaves > 1 else baseline),  # A single leaf is the baseline.
-            baseline=float(baseline),
+            score=estimates.score,
+            baseline=estimates.baseline,
             validation=how_held,
             repeats=observations.reading,
             latest=score_latest_period(tree, refit, data, observations)
             if isinstance(data, Dataset)
             else None,
-            small=small,
+            small=estimates.small,
+            auc=0.5 if tree.n_leaves == 1 and verdict.auc is not None else verdict.auc,
+            log_loss=estimates.log_loss,
+            baseline_log_loss=estimates.baseline_log_loss,
         )
 
     def _verdict(self, folds: list[Fold], has_given: bool) -> _Verdict:
@@ -140,10 +136,11 @@ class Tuner:
         losses = np.sum([review.losses for review in reviews], axis=0)
         alpha, strength = pick.alpha, best_strength(losses[pick.alpha], strengths)
         held_out = [fold.held_out for fold in folds]
-        is_tested = (held_out[0].counts.sum() if has_given else shape.n_rows) >= _TESTED_ROWS
+        is_tested = (held_out[0].counts.sum() if len(folds) == 1 else shape.n_rows) >= _TESTED_ROWS
         if is_tested and not shows_signal(held_out, reviews, shape.n_classes == 0):
             alpha = len(ALPHAS) - 1
-        return _Verdict(candidate, alpha, strengths[strength], losses[:, strength, ERROR])
+        auc = held_out_auc(held_out, reviews) if shape.n_classes == 2 else None
+        return _Verdict(candidate, alpha, strengths[strength], losses[:, strength], auc)
 
     def _winner(
         self, candidates: list[Candidate], folds: list[Fold]
@@ -157,7 +154,10 @@ class Tuner:
             n_leaves = sum(trial.sizes[pick.alpha] for trial in greedy) / len(folds)
             searched = with_search(candidates[pick.candidate], n_leaves, len(folds))
             first = self._trials(searched, folds[:_FIRST_FOLDS])
-            if judge(first).min() < judge(_on_first(greedy)).min():
+            # `_trials` grows those folds apart from the rest.
+            n_before = accumulate((len(trial.folds) for trial in greedy), initial=0)
+            on_first = [each for each, n in zip(greedy, n_before, strict=False) if n < _FIRST_FOLDS]
+            if judge(first).min() < judge(on_first).min():
                 candidates = [*candidates, searched]
                 trials.append(first + self._trials(searched, folds[_FIRST_FOLDS:]))
                 pick = smallest_good_tree(list(map(judge, trials)))
@@ -165,10 +165,10 @@ class Tuner:
 
     def _untuned(self, candidate: Candidate, folds: list[Fold]) -> _Verdict:
         """Takes fixed settings for a tiny table, whose folds only estimate the score."""
-        errors = [trial.losses[:, 0, ERROR] for trial in self._trials(candidate, folds)]
+        losses = [trial.losses[:, 0] for trial in self._trials(candidate, folds)]
         alpha = int(np.searchsorted(ALPHAS, _TINY_ALPHA))
         shrinkage = 0.0 if candidate.settings.record.regression else candidate.strengths[0]
-        return _Verdict(candidate, alpha, shrinkage, np.sum(errors, axis=0) if folds else None)
+        return _Verdict(candidate, alpha, shrinkage, np.sum(losses, axis=0) if folds else None)
 
     def _trials(self, candidate: Candidate, folds: list[Fold]) -> list[Trial]:
         """Tries a candidate on the folds, whose trees are grown in forests."""
@@ -203,42 +203,3 @@ class Tuner:
             return Trial(grow, held_out, candidate.strengths, keeps, inner)
 
         return thread_map(run, forests, outer)
-
-
-def _on_first(trials: list[Trial]) -> list[Trial]:
-    """Returns the trials of the first folds."""
-    return trials[: 1 if len(trials[0].folds) == _FIRST_FOLDS else _FIRST_FOLDS]
-
-
-def _small_tree(sizes: Ints, scores: Floats, chosen: int) -> SmallTree | None:
-    """Returns the largest pruned tree that fits on a slide, if the chosen one does not."""
-    size = int(sizes[sizes <= _SLIDE_LEAVES].max())
-    if sizes[chosen] <= _LARGE_LEAVES or size == 1:
-        return None
-    return SmallTree(size, float(np.median(scores[sizes == size])))
-
-
-def _scores(tree: FittedTree, folds: list[HeldOut], errors: Floats) -> tuple[Floats, float]:
-    """Returns the accuracy or R² for each mean error, and that of always answering as the root."""
-    truths = np.concatenate([fold.truths for fold in folds])
-    weights = np.concatenate([fold.weights for fold in folds])
-    (answer,) = (
-        tree.stats[:1, MEAN]
-        if tree.is_regression
-        else tree.likeliest(tree.class_weights[:1] / tree.class_weights[0].sum())
-    )
-    if not tree.is_regression:
-        known = np.average(truths >= 0, weights=weights)  # The other rows are of new classes.
-        return (1 - errors) * known, np.average(truths == answer, weights=weights)
-    variance, baseline = (
-        np.average((truths - centre) ** 2, weights=weights)
-        for centre in (np.average(truths, weights=weights), answer)
-    )
-    return 1 - errors / (variance or 1.0), round(1 - baseline / (variance or 1.0), 12) + 0.0
-
-
-def _curve(tree: FittedTree, sizes: Ints, errors: Floats) -> Curve:
-    least: dict[int, float] = {}
-    for size, error in zip(sizes.tolist()[::-1], errors.tolist()[::-1], strict=True):
-        least[size] = min(least.get(size, math.inf), error)
-    return Curve(error_in_words(tree), list(least), list(least.values()))

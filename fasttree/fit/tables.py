@@ -26,7 +26,7 @@ from fasttree.scores.observations import (
 from fasttree.scores.repeats import COUNTS, are_whole
 from fasttree.scores.scanning import find_identifiers, unique_keys, weights_are_counts
 from fasttree.search.refitting import Node
-from fasttree.search.searching import searched_tree
+from fasttree.search.searching import searched_top, searched_tree
 
 
 class TrainingTable(Protocol):
@@ -151,7 +151,8 @@ class MemoryTable:
         backend, roots = memory_backend(self.data, observations, settings, n_threads, parts)
         if settings.splitter == "search":
             (root,) = roots
-            return Grower(backend, searched_tree(self.data.cells, backend, Node(*root, 0)))
+            search = searched_top if settings.record.self_tuning else searched_tree
+            return Grower(backend, search(self.data.cells, backend, Node(*root, 0)))
         sizes = [len(samples.packed_rows) for samples, _ in roots]
         samples = (
             roots[0][0]

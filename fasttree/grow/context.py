@@ -1,6 +1,6 @@
 """Holds what is the same for all rows of one fit, wherever they are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from fasttree.arrays import Floats, Ints, Records, Stats
 from fasttree.data.description import Description
 from fasttree.errors import InputError
 from fasttree.grow.settings import Settings
-from fasttree.kernels.core.records import SplitParams
+from fasttree.kernels.core.records import LOW, NodeSamples, SplitParams
 from fasttree.limits import check_levels
 from fasttree.tree.structure import weights_of
 
@@ -54,6 +54,25 @@ class FitContext:
             with_missing=with_missing,
             is_binary=bool(is_binary),
         )
+
+    def for_self_tuning(self, scales: Floats, squared_weights: float) -> "FitContext":
+        """Adds the scales that break ties, and the penalty for levels.
+
+        `squared_weights` comes from `sum_squared_weights`. Uneven weights let chance gain more, by
+        the factor that survey statistics calls the design effect.
+        """
+        design_effect = round(max(squared_weights / self.stats[-1], 1.0), 6)
+        return replace(
+            self, params=self.params._replace(scales=scales, level_penalty=design_effect)
+        )
+
+    def sum_squared_weights(self, weights: Floats, samples: NodeSamples) -> float:
+        """Sums over some rows, with weights that are scaled to a mean of 1 at the root."""
+        counts = samples.fractions if len(samples.fractions) else 1.0
+        if len(weights) == 0:
+            return 0.0
+        mean = weights_of(self.stats[None], self.settings.impurity)[0] / self.stats[-1]
+        return float((counts * (weights[samples.packed_rows & LOW] / mean) ** 2).sum())
 
     @property
     def n_classes(self) -> int:

@@ -1,7 +1,6 @@
 """The grower's back end for a table that is in memory."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property, partial, reduce
 
 import numpy as np
@@ -199,11 +198,11 @@ def memory_backend(
     roots, weights = roots or [(samples, stats)], weights_and_counts(observations)[0]
     used_codes, with_missing = data.used_codes(weights, n_threads)
     fit = FitContext.of(data, used_codes, with_missing, len(samples.packed_rows), stats, settings)
-    if algorithm.self_tuning:
-        scales = spreads_of(data.cells.layout, samples)
-        fit = replace(fit, params=fit.params._replace(scales=scales))
     # Rows of weight 0 are not among the samples, so weights of 1 need not be summed.
     weights = np.empty(0) if are_zeros_and_ones(weights) else weights
+    if algorithm.self_tuning:
+        scales = spreads_of(data.cells.layout, samples)
+        fit = fit.for_self_tuning(scales, fit.sum_squared_weights(weights, samples))
     targets = data.target.values if algorithm.regression else np.empty(0)
     sizes = [len(samples.packed_rows) for samples, _ in roots]
     return MemoryBackend(

@@ -199,7 +199,6 @@ class Settings:
             max_branches=min(int(self.max_leaf_nodes or _UNLIMITED), _UNLIMITED),
             averaged=averaged,
             unit_weights=np.array(units, np.float64),
-            charges_subsets=record.self_tuning,
             logs=x_log_x(n_rows if criterion.looks_up_logs else -1),
         )
 

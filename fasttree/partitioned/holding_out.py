@@ -60,8 +60,9 @@ class Share:
     def _n_held(self, shard: Shard, start: int) -> Floats:
         """Returns how many observations of each row are held out."""
         keys = self._keys(shard, start)
-        halves = [np.full(len(keys), float(self.seed)), (keys >> 32) * 1.0, (keys % 2**32) * 1.0]
-        cells = Cells([*halves, halves[0]], 0)
+        # A hash serves as the random draw. The last column only mixes its bits once more.
+        seeds = np.full(len(keys), float(self.seed))
+        cells = Cells([seeds, (keys >> 32) * 1.0, (keys % 2**32) * 1.0, seeds], 0)
         draws = (row_hashes(cells.layout, len(keys), 1) % 2**52 + 0.5) / 2**52
         if len(shard.fractions) == 0 or self.copies_in is not None:
             counts = shard.fractions if len(shard.fractions) else 1.0

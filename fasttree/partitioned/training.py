@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
+from operator import add
 from typing import cast
 
 import numpy as np
@@ -17,12 +18,13 @@ from fasttree.grow.batches import Batch, root_nodes
 from fasttree.grow.context import FitContext
 from fasttree.grow.grower import Grower
 from fasttree.grow.settings import Settings
+from fasttree.kernels.core.records import Partition
 from fasttree.partitioned.backend import DaskBackend, Level, totals_of
 from fasttree.partitioned.holding_out import Share, first_rows, scales_of
 from fasttree.partitioned.on_dask import DaskParts
 from fasttree.partitioned.parts import Parts
 from fasttree.partitioned.scanning import gather_parts, numberings_in, sketch_of, weights_are_counts
-from fasttree.partitioned.shards import shards_of
+from fasttree.partitioned.shards import Shard, shards_of
 from fasttree.partitioned.summary import MISSING_ROWS, summarise_table
 from fasttree.partitioned.workers import root_partition
 from fasttree.scores.identifiers import flag_identifiers
@@ -173,7 +175,15 @@ class DaskTable:
         fit = FitContext.of(
             data, used_codes, with_missing, int(totals.starts[-1]), totals.stats[0], settings
         )
-        fit = replace(fit, params=fit.params._replace(scales=self._scales))
+        if settings.record.self_tuning:
+            fit = self._for_self_tuning(fit, partition)
         backend = DaskBackend(fit, shards, data.is_numeric, self.has_weights)
         root = root_nodes([fit.n_rows], not self._has_counts, seed)
         return Grower(backend, Batch.of_roots(fit, Level(partition), root, fit.stats[None]))
+
+    def _for_self_tuning(self, fit: FitContext, partition: Parts) -> FitContext:
+        def squares(shard: Shard, rows: Partition) -> float:
+            return fit.sum_squared_weights(shard.weights, rows.samples)
+
+        total = self._parts.fold(squares, add, partition) if self.has_weights else None
+        return fit.for_self_tuning(self._scales, total or 0.0)

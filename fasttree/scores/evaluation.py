@@ -10,6 +10,19 @@ from fasttree.display.values import aligned, counted, show, show_amount
 _LARGEST_MATRIX = 30  # classes
 
 
+def gains_curve(scores: Floats, events: Floats, others: Floats) -> tuple[Floats, Floats, Floats]:
+    """Returns the distinct scores, highest first, and the weight of events and others at each."""
+    distinct, position = np.unique(-scores.round(12), return_inverse=True)
+    return -distinct, np.bincount(position, events) * 1.0, np.bincount(position, others) * 1.0
+
+
+def auc_of(events: Floats, others: Floats) -> float | None:
+    """Returns the chance that an event scores above another row. It takes a `gains_curve`."""
+    if not (events.sum() and others.sum()):
+        return None
+    return float((others / others.sum()) @ ((events.cumsum() - events / 2) / events.sum()))
+
+
 class ValueScores:
     """Adds up a regression tree's errors, batch by batch."""
 

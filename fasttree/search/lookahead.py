@@ -40,23 +40,16 @@ class Cut(NamedTuple):
 class Lookahead:
     def __init__(self, sample: Sample, most_bins: int, n_threads: int) -> None:
         self._binned, self._params, self._n_threads = sample.binned, sample.fit.params, n_threads
-        n_classes, n_pairs = (
-            sample.fit.n_classes,
-            min(len(sample.binned.layout), _MOST_ORDERINGS) ** 2,
-        )
-        self._scratch = search_buffers(
-            sample.binned, BYTE_BINS + 1, BYTE_BINS + 1, n_classes
-        ).scratch
+        n_classes, n_groups = sample.fit.n_classes, BYTE_BINS + 1
+        self._scratch = search_buffers(sample.binned, n_groups, n_groups, n_classes).scratch
+        n_pairs = min(len(sample.binned.layout), _MOST_ORDERINGS) ** 2
         n_bins = math.isqrt(_MOST_CELLS // (n_pairs * n_classes))
         self._n_coarse = min(max(n_bins, _FEWEST_BINS), most_bins)
         self._stride = math.ceil(sample.fit.n_rows * n_pairs / _MOST_CELLS)
 
     def orderings(self, node: Node) -> Orderings:
-        binned, n, n_coarse = (
-            self._binned,
-            MOST_ORDERINGS * len(self._binned.layout),
-            self._n_coarse,
-        )
+        binned, n_coarse = self._binned, self._n_coarse
+        n = MOST_ORDERINGS * len(binned.layout)
         histogram = count_rows(binned, node.samples, node.stats, 1)
         found = Orderings(
             np.empty(n, np.int64), np.empty((n, BYTE_BINS + 1), np.uint8), np.empty((n, n_coarse))

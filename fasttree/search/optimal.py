@@ -30,7 +30,7 @@ from fasttree.search.refitting import Node, new_splitter
 from fasttree.search.trees import Objective, numeric_stump, subset_stump
 from fasttree.threads import thread_map, threads_for
 
-_PASSES = 8  # A column takes about as long as reading the table so many times.
+_TABLE_READS = 8  # A column takes about as long as reading the table so many times.
 
 
 @dataclass
@@ -66,7 +66,7 @@ def best_root(
     def search(j: int) -> _Root:
         return _ColumnSearch(binned, fit, objective, root, splits_both, shared, to_beat).run(j)
 
-    n_threads = threads_for(_PASSES * binned.bins.size * len(binned.layout), n_threads)
+    n_threads = threads_for(_TABLE_READS * binned.bins.size * len(binned.layout), n_threads)
     roots = thread_map(search, range(len(binned.layout)), n_threads)
     least = min(each.loss for each in roots)
     return next(each.stump for each in roots if each.loss <= least + objective.tolerance)
@@ -210,7 +210,7 @@ class _ColumnSearch:
 
     def _loss_of(self, left: _Side, right: _Side, losses: tuple[float, ...]) -> float:
         """Returns the tree's loss, given that of each side with a split."""
-        if self._splits_both:
+        if self._splits_both or math.inf in losses:  # A side that is too small loses infinitely.
             return sum(losses)
         return min(losses[0] + right.as_leaf, left.as_leaf + losses[1])
 

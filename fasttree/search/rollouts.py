@@ -19,9 +19,9 @@ from fasttree.search.steps import Steps
 from fasttree.search.trees import Scored, branch, joined, root_split
 from fasttree.threads import thread_map, threads_for
 
-_PASSES = 8  # A step takes about as long as reading its rows so many times.
+_ROW_READS = 8  # A step takes about as long as reading its rows so many times.
 _WEAKEST_SHARE = 0.5  # A rollout stops at this share of the least gain in the greedy tree.
-_WIDEST_ROOT = 4
+_WIDEST_ROOT, _SMALL_LEAVES = 4, 32
 _LAST_RIVALS = 2  # With two levels to go, the lookahead is nearly exact.
 _SPACING = 2  # Cuts of one column must be more than so many coarse bins apart to both be tried.
 
@@ -36,7 +36,7 @@ class Effort:
     most_depth: int  # Deeper nodes are only refitted.
     # In a shallow tree, a node with so many levels to go follows up on several rollouts.
     widths: dict[int, int] = field(default_factory=dict)
-    wide_cells: int = 0  # So does the root, on as many as its table fits into this.
+    wide_cells: int = 0  # So does a small tree's root, on up to this many cells in all.
 
 
 class Rollouts:
@@ -69,7 +69,7 @@ class Rollouts:
         self, step: Callable[..., Scored], trees: Sequence[Any], node: Node, *others: Any
     ) -> list[Scored]:
         """Calls a method with each of the node's rival trees."""
-        n_cells = _PASSES * len(node.samples.packed_rows) * len(self._sample.binned.layout)
+        n_cells = _ROW_READS * len(node.samples.packed_rows) * len(self._sample.binned.layout)
         n_threads = threads_for(n_cells * len(trees), min(self._n_threads, len(trees)))
         if n_threads == 1:
             return [step(self, tree, node, *others) for tree in trees]
@@ -113,7 +113,7 @@ class Rollouts:
 
         is_shallow = node.depth + n_levels <= max(effort.widths, default=0)
         width = effort.widths.get(n_levels, 1) if is_shallow else 1
-        if node.depth == 0:
+        if node.depth == 0 and (budget or 2 ** min(n_levels, 62)) <= _SMALL_LEAVES:
             width = max(
                 width, min(effort.wide_cells // self._sample.binned.bins.size, _WIDEST_ROOT)
             )

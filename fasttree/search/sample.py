@@ -19,7 +19,7 @@ from fasttree.scores.repeats import row_hashes
 from fasttree.search.refitting import Node
 
 BYTE_BINS = 255
-_FEWEST_ROWS = 20_000
+_FEWEST_ROWS, _ROWS_PER_BIN = 20_000, 16
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,12 @@ class Sample:
     root: Node
     fit: FitContext  # Its limits on leaves are scaled to the sample.
     is_whole: bool  # It has every row.
+
+    def binned_for_proof(self, n_threads: int) -> BinnedData:
+        """Branch and bound adds whole histograms at each step, so a short table gets few bins."""
+        n_bins = min(max(self.fit.n_rows // _ROWS_PER_BIN, _ROWS_PER_BIN), BYTE_BINS)
+        weights, targets = self.binned.weights, self.binned.targets
+        return _binned(self.cells.layout, self.fit, weights, targets, n_bins, n_threads)
 
 
 def take_sample(cells: Cells, backend: MemoryBackend, root: Node, most_cells: int) -> Sample:
@@ -61,15 +67,15 @@ def take_sample(cells: Cells, backend: MemoryBackend, root: Node, most_cells: in
         min_leaf_weight=params.min_leaf_weight * share,
     )
     fit = replace(fit, params=params, n_rows=n, stats=stats)
-    binned = _binned(cells.layout, fit, weights, targets, n_threads)
+    binned = _binned(cells.layout, fit, weights, targets, BYTE_BINS, n_threads)
     return Sample(cells, binned, Node(samples, stats, 0), fit, n == n_observations)
 
 
 def _binned(
-    layout: Layout, fit: FitContext, weights: Floats, targets: Floats, n_threads: int
+    layout: Layout, fit: FitContext, weights: Floats, targets: Floats, n_bins: int, n_threads: int
 ) -> BinnedData:
     """The lookahead's cuts lie on these bins' edges, so no tuned size may change them."""
     numeric, n = layout[layout[:, STORAGE] >= FLOAT32], fit.n_rows
-    edges = edges_from(sorted_samples(numeric, n, at_least=n), BYTE_BINS)
+    edges = edges_from(sorted_samples(numeric, n, at_least=n), n_bins)
     table = layout, n, fit.n_codes, fit.with_missing, weights, targets
     return bin_table(*table, BYTE_BINS, n_threads, edges, BYTE_BINS)

@@ -35,10 +35,8 @@ class Steps:
         if budget is not None:
             n_splits = max(budget + budget // _SPARE_SHARE - (n_given + 1) // 2, 1)
         params = backend.fit.params._replace(min_gain=least_gain)
-        backend.fit, backend.frontier = (
-            replace(backend.fit, params=params),
-            np.full(n_splits, -np.inf),
-        )
+        backend.fit = replace(backend.fit, params=params)
+        backend.frontier = np.full(n_splits, -np.inf)
         grown = as_one(Grower(backend, placed.as_batch(params), shows_progress=False).grow())
         return self.objective.pruned(grown, budget, Growth(n_given, params.criterion, n_splits))
 

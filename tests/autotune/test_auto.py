@@ -1,7 +1,5 @@
 """The trees that tune themselves."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 import pytest

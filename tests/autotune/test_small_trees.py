@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from sklearn.datasets import make_classification
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
 import fasttree as ft
@@ -49,6 +49,25 @@ def test_a_rare_class_that_a_rule_settles_is_found_exactly():
     X = np.random.default_rng(0).random((8000, 5))
     y = (X[:, 0] > 0.9) & (X[:, 1] > 0.8)
     assert ft.TreeClassifier().fit(X[:4000], y[:4000]).score(X[4000:], y[4000:]) > 0.998
+
+
+def test_the_report_shows_what_a_tree_for_a_rare_class_is_worth():
+    model, (new, truths) = ft.TreeClassifier().fit(*rare(60_000)), rare(30_000, 1)
+    choices, chances = model.choices_, model.predict_proba(new)[:, 1]
+    assert choices.auc == pytest.approx(roc_auc_score(truths, chances), abs=0.03)
+    assert choices.log_loss == pytest.approx(log_loss(truths, chances), rel=0.03)
+    assert choices.baseline_log_loss == pytest.approx(log_loss(truths, [0.026] * 30_000), rel=0.01)
+    assert f"AUC is {choices.auc:.3f}" in str(choices)
+    assert model.tree_.origin.curve.measure == "log loss"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_balancing_the_classes_does_not_let_many_levels_of_noise_win(seed):
+    rng = np.random.default_rng(seed)
+    X = {"x": rng.normal(size=4000), "zip": rng.integers(0, 200, 4000).astype(str)}
+    y = rng.random(4000) < np.where(X["x"] > 1, 0.12, 0.01)
+    tree = ft.TreeClassifier(class_weight="balanced").fit(X, y).tree_
+    assert tree.nodes["column"][0] == 0
 
 
 def test_a_leaf_is_shrunk_by_its_own_rows():

@@ -61,6 +61,14 @@ def test_two_levels_are_optimal(case, learner, size, fewest, effort):
     assert loss_of(model, case.table, case.labels, case.weights) == pytest.approx(least, abs=1e-7)
 
 
+def test_a_root_with_too_small_a_side_does_not_hide_the_best_of_three_leaves():
+    rng = np.random.default_rng(15)
+    X = rng.normal(size=(200, 3))
+    y = rng.standard_t(2, 200) + X[:, 0]
+    model = ft.CARTRegressor(splitter="search", max_leaf_nodes=3, min_samples_leaf=20).fit(X, y)
+    assert loss_of(model, X, y) == pytest.approx(647.183, abs=1e-3)
+
+
 @some
 @given(cases(max_levels=15), LEARNERS, LIMITS)
 def test_it_keeps_the_limits_and_never_loses_to_greed(case, learner, limits):

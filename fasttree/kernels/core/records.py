@@ -99,7 +99,7 @@ class SplitParams(NamedTuple):
     averaged: Mask = np.empty(0, bool)  # These columns count towards the average gain.
     logs: Floats = np.empty(0)  # For entropy, this has x log x at each whole number x.
     unit_weights: Floats = np.empty(0)  # If classes have these, a split needs over one unit in all.
-    charges_subsets: bool = False  # A subset of many levels must gain more.
+    level_penalty: float = 0.0  # A subset of many levels must gain so many bits more for each.
     scales: Floats = np.empty(0)  # If columns have these, the widest scaled margin wins a tie.
     c45_weight: float = 0.0  # C4.5 wants at least two branches to have this weight.
     n_classes: int = 1  # So many classes have weight. Only C4.5 reads it.

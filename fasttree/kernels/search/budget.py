@@ -100,9 +100,9 @@ def copy_best_subtree(
         position, first = listed[i]["position"], listed[i]["first_child"]
         own, stats = losses[_run_of(listed, i)], tree.stats[position]
         as_leaf, penalty = risk_of(params.criterion, stats), least_gain
-        if first and params.charges_subsets:
+        if first and params.level_penalty:
             context, n_rows = node_context(params, stats, 0, True), stats[len(stats) - 1]
-            penalty += penalty_for_levels(tree.nodes[position]["n_routes"], n_rows, context)
+            penalty += penalty_for_levels(tree.nodes[position]["n_routes"], n_rows, params, context)
         for n_splits in range(len(own)):
             own[n_splits] = as_leaf
             if first and n_splits >= step:

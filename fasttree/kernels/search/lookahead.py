@@ -122,12 +122,12 @@ def _coarsen(
     whole, coarse, n_before = cost(context, right), 0, 0.0
     for place in range(n_groups):
         group = scratch.keys[ORDER, place]
-        stats, n_left = scratch.groups[group], len(gains) - coarse
+        stats, n_unfilled = scratch.groups[group], len(gains) - coarse
         coarse_bins[min(scratch.levels[group], missing_bin)] = coarse
         for k in range(size + 1):
             left[k], right[k] = left[k] + stats[k], right[k] - stats[k]
-        is_full = (left[size] - n_before) * (n_left - 1) >= right[size]
-        if place < n_groups - 1 and (is_full or n_groups - place <= n_left):
+        is_full = (left[size] - n_before) * (n_unfilled - 1) >= right[size]
+        if place < n_groups - 1 and (is_full or n_groups - place <= n_unfilled):
             if is_enough(params, left) and is_enough(params, right):
                 gains[coarse] = whole - cost(context, left) - cost(context, right)
             coarse, n_before = coarse + 1, left[size]

@@ -102,7 +102,7 @@ def score_groups(
     if params.multiway:
         gain, split_cost = score_branches(groups, n_levels, params, context, known)
     else:
-        penalty = _subset_penalty(groups, context) if params.charges_subsets else 0.0
+        penalty = _subset_penalty(groups, params, context) if params.level_penalty else 0.0
         gain = _best_subset(n_groups, n_levels, params, context, to_beat + penalty, scratch, routes)
         gain -= penalty
         if penalty > 0.0 and n_levels < n_groups:
@@ -140,20 +140,23 @@ def _split_cost(groups: Stats, routes: Routes) -> float:
 
 
 @inline
-def _subset_penalty(groups: Stats, context: NodeContext) -> float:
+def _subset_penalty(groups: Stats, params: SplitParams, context: NodeContext) -> float:
     n_rows = 0.0
     for group in range(len(groups)):
         n_rows += groups[group, groups.shape[1] - 1]
-    return penalty_for_levels(len(groups), n_rows, context)
+    return penalty_for_levels(len(groups), n_rows, params, context)
 
 
 @inline
-def penalty_for_levels(n_levels: int, n_rows: float, context: NodeContext) -> float:
-    """Returns a penalty of one bit per level, which is as much as an identifier can gain.
+def penalty_for_levels(
+    n_levels: int, n_rows: float, params: SplitParams, context: NodeContext
+) -> float:
+    """Returns a penalty of a bit per level, which is as much as an identifier can gain.
 
     The first few levels are free, since a numeric column also gets to pick among many thresholds.
     """
-    return max(n_levels - _FREE_LEVELS, 0) * math.log(2.0) * gain_of_a_nat(context, n_rows)
+    n_bits = max(n_levels - _FREE_LEVELS, 0) * params.level_penalty
+    return n_bits * math.log(2.0) * gain_of_a_nat(context, n_rows)
 
 
 @inline
