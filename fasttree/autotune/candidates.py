@@ -17,6 +17,7 @@ _RARE_STRENGTHS = 2, 12  # Its shrinkage is worth so many of them.
 _FEWEST_SEARCHED_ROWS = 1001  # On fewer, a search mostly fits noise.
 _MOST_SEARCHED_CLASSES = 32  # With more, a few leaves cannot even name them all.
 _FEWEST_SEARCHED, _MOST_SEARCHED = 8, 24  # The searched top of a tree has so many leaves.
+_SEARCHED_SHARE = 0.3  # Each of several folds searches on this share of its rows, to save time.
 _VAST_LEAVES = 1000
 _MOST_SEARCHED_IN_ALL = 64  # A tree that is limited to so many leaves is searched whole.
 
@@ -75,8 +76,8 @@ def greedy_candidates(settings: Settings, shape: Shape) -> list[Candidate]:
         fewest = int(_RARE_LEAF * math.sqrt(shape.n_rows / shape.minority))
         fewest = max(fewest, _fewest_rows(settings, shape))
         sturdy = replace(candidates[0].settings, min_samples_leaf=fewest)
-        candidates.append(
-            Candidate(sturdy, tuple(round(n / shape.minority) for n in _RARE_STRENGTHS))
+        candidates.insert(
+            0, Candidate(sturdy, tuple(round(n / shape.minority) for n in _RARE_STRENGTHS))
         )
     return candidates
 
@@ -99,6 +100,8 @@ def with_search(greedy: Candidate, n_leaves: float, n_folds: int) -> Candidate:
     """Returns a candidate that searches for the top of its tree, which had so many leaves."""
     size = min(max(round(n_leaves), _FEWEST_SEARCHED), _MOST_SEARCHED)
     settings = replace(greedy.settings, splitter="search", searched_leaves=size)
+    if n_folds > 1:
+        settings = replace(settings, searched_share=_SEARCHED_SHARE)
     # A slightly better top does not repay growing a vast tree again, so the top must win alone.
     if n_folds == 1 and n_leaves > _VAST_LEAVES:
         settings = replace(settings, max_leaf_nodes=size)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.arrays import Floats
+from fasttree.autotune.candidates import Shape
 from fasttree.autotune.trials import Review, Trial
 from fasttree.kernels.prune.trials import ERROR, LOG, SQUARED
 from fasttree.prune.folds import by_unit
@@ -14,6 +15,8 @@ from fasttree.prune.held_out import HeldOut
 # A smaller tree wins if it gives up no more than these shares of the best tree's loss and of its
 # gain over a single leaf together, and in any case no more than the last share of that gain.
 _SPARED_LOSS, _SPARED_GAIN, _MOST_SPARED_GAIN = 0.01, 0.003, 0.03
+_STRONG_EVIDENCE = 5.0  # It is in nats, and so means odds of 150 to 1.
+_FAIR_LEAVES = 8
 _TIE = 1e-9
 # Predictions must follow the truth by so many standard errors. Folds overlap, and the best of many
 # trees is tested, so random labels still pass about once in 25 times.
@@ -38,14 +41,36 @@ def total_losses(trials: list[Trial], has_rare_class: bool) -> Floats:
     return losses[..., LOG] if has_rare_class else losses[..., ERROR] + losses[..., SQUARED]
 
 
-def smallest_good_tree(totals: list[Floats]) -> Pick:
-    """Takes the candidate with the least of the total losses, and prunes it as far as is cheap."""
-    least = min(total.min() for total in totals)
-    gain = totals[0][-1, 0] - least
-    candidate = next(i for i, total in enumerate(totals) if total.min() <= least + _TIE * gain)
-    spared = min(_SPARED_LOSS * least + _SPARED_GAIN * gain, _MOST_SPARED_GAIN * gain)
+def sizes_of(trials: list[Trial]) -> Floats:
+    """Returns the leaves at each alpha, as a mean over the folds."""
+    n_folds = sum(len(trial.folds) for trial in trials)
+    return np.sum([trial.sizes for trial in trials], axis=0) / n_folds
+
+
+def pick_tree(trials: list[list[Trial]], shape: Shape) -> Pick:
+    """Takes the candidate with the least loss, and prunes it as far as is cheap.
+
+    `trials` has a list for each candidate. A few rare rows tell trees apart only roughly, so then
+    the first candidate and a fair size are kept unless the evidence is strong.
+    """
+    totals = [total_losses(own, shape.has_rare_class) for own in trials]
+    doubt = 0.0
+    if shape.has_rare_class:
+        folds = [fold for trial in trials[0] for fold in trial.folds]
+        n_held = min(sum(fold.counts.sum() for fold in folds), shape.n_rows)
+        doubt = _STRONG_EVIDENCE * sum(fold.weights.sum() for fold in folds) / n_held
+    leasts = [total.min() + doubt * (i > 0) for i, total in enumerate(totals)]
+    tie = _TIE * abs(totals[0][-1, 0])
+    candidate = next(i for i, least in enumerate(leasts) if least <= min(leasts) + tie)
+
     losses = totals[candidate].min(axis=1)
-    alpha = int(np.flatnonzero(losses <= losses.min() + max(spared, _TIE * abs(least)))[-1])
+    least, gain = losses.min(), losses[-1] - losses.min()
+    spared = min(_SPARED_LOSS * least + _SPARED_GAIN * gain, _MOST_SPARED_GAIN * gain)
+    alpha = int(np.flatnonzero(losses <= least + max(spared, _TIE * abs(least)))[-1])
+    sizes = sizes_of(trials[candidate])
+    is_fair = (losses < least + doubt) & (sizes <= _FAIR_LEAVES) & (sizes > sizes[alpha])
+    if gain > tie and is_fair.any():
+        alpha = int(np.flatnonzero(is_fair & (sizes == sizes[is_fair].max()))[-1])
     return Pick(candidate, alpha, int(totals[candidate][alpha].argmin()))
 
 

@@ -1,6 +1,7 @@
 """The self-tuning tree: grows candidates, and lets held-out rows pick among their subtrees."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
@@ -22,8 +23,9 @@ from fasttree.autotune.period import score_latest_period
 from fasttree.autotune.picking import (
     Pick,
     best_strength,
+    pick_tree,
     shows_signal,
-    smallest_good_tree,
+    sizes_of,
     total_losses,
 )
 from fasttree.autotune.trials import ALPHAS, Trial, leaf_from, pruned_by, shrunk, sizes_by_alpha
@@ -77,7 +79,8 @@ class Tuner:
         """
         observations, (folds, how_held) = self._observations, held
         verdict = self._verdict(folds, has_given)
-        settings, held_out = verdict.candidate.settings, [fold.held_out for fold in folds]
+        settings = replace(verdict.candidate.settings, searched_share=1.0)
+        held_out = [fold.held_out for fold in folds]
 
         def finished(tree: FittedTree, leaf_alphas: Ints) -> FittedTree:
             tree = tree.pruned(leaf_alphas <= verdict.alpha)
@@ -148,10 +151,10 @@ class Tuner:
         """Tries the greedy candidates, and then the best of them with search."""
         trials = [self._trials(each, folds) for each in candidates]
         judge = partial(total_losses, has_rare_class=self._shape.has_rare_class)
-        pick = smallest_good_tree(list(map(judge, trials)))
+        pick = pick_tree(trials, self._shape)
         if may_search(self._settings, self._shape):
             greedy = trials[pick.candidate]
-            n_leaves = sum(trial.sizes[pick.alpha] for trial in greedy) / len(folds)
+            n_leaves = sizes_of(greedy)[pick.alpha]
             searched = with_search(candidates[pick.candidate], n_leaves, len(folds))
             first = self._trials(searched, folds[:_FIRST_FOLDS])
             # `_trials` grows those folds apart from the rest.
@@ -160,7 +163,7 @@ class Tuner:
             if judge(first).min() < judge(on_first).min():
                 candidates = [*candidates, searched]
                 trials.append(first + self._trials(searched, folds[_FIRST_FOLDS:]))
-                pick = smallest_good_tree(list(map(judge, trials)))
+                pick = pick_tree(trials, self._shape)
         return candidates[pick.candidate], trials[pick.candidate], pick
 
     def _untuned(self, candidate: Candidate, folds: list[Fold]) -> _Verdict:

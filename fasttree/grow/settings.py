@@ -99,6 +99,7 @@ class Settings:
     repeats: str = "auto"
     keep: Collection[str | int] = ()
     searched_leaves: int | None = None  # The self-tuning tree searches for a top of this size.
+    searched_share: float = 1.0  # The search for them samples at most this share of the rows.
     # If the sample weights are whole numbers, this says what one unit weighs in each class.
     unit_weights: tuple[float, ...] = ()
 

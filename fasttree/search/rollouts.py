@@ -34,8 +34,8 @@ class Effort:
     n_rounds: int  # Between rounds, leaves move to the branches where they pay most.
     n_passes: int  # A tree is refitted up to so many times in a row.
     most_depth: int  # Deeper nodes are only refitted.
-    # In a shallow tree, a node with so many levels to go follows up on several rollouts.
-    widths: dict[int, int] = field(default_factory=dict)
+    # A node at this depth, with so many levels to go, follows up on several rollouts.
+    widths: dict[tuple[int, int], int] = field(default_factory=dict)
     wide_cells: int = 0  # So does a small tree's root, on up to this many cells in all.
 
 
@@ -111,8 +111,7 @@ class Rollouts:
             found = [steps.deepened(stump, node, budget) for stump in stumps]
             return objective.best_of(best, *found)
 
-        is_shallow = node.depth + n_levels <= max(effort.widths, default=0)
-        width = effort.widths.get(n_levels, 1) if is_shallow else 1
+        width = effort.widths.get((node.depth, n_levels), 1)
         if node.depth == 0 and (budget or 2 ** min(n_levels, 62)) <= _SMALL_LEAVES:
             width = max(
                 width, min(effort.wide_cells // self._sample.binned.bins.size, _WIDEST_ROOT)

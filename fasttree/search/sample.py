@@ -19,7 +19,8 @@ from fasttree.scores.repeats import row_hashes
 from fasttree.search.refitting import Node
 
 BYTE_BINS = 255
-_FEWEST_ROWS, _ROWS_PER_BIN = 20_000, 16
+_ROWS_PER_CLASS, _FEWEST_ROWS = 2500, 20_000
+_ROWS_PER_BIN = 16
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,9 @@ class Sample:
         return _binned(self.cells.layout, self.fit, weights, targets, n_bins, n_threads)
 
 
-def take_sample(cells: Cells, backend: MemoryBackend, root: Node, most_cells: int) -> Sample:
+def take_sample(
+    cells: Cells, backend: MemoryBackend, root: Node, most_cells: int, most_share: float = 1.0
+) -> Sample:
     """Takes evenly spread rows, in the order of their hashes. A row with a count is repeated."""
     fit, weights, targets = backend.fit, backend.binned.weights, backend.binned.targets
     n_rows, n_threads = len(backend.binned.bins), backend.n_threads
@@ -47,7 +50,11 @@ def take_sample(cells: Cells, backend: MemoryBackend, root: Node, most_cells: in
     hashes = row_hashes(cells.layout, n_rows, n_threads)[rows]
     order = np.argsort(hashes + row_hashes(keys.layout, len(rows), n_threads))
     n_observations = int(root.stats[-1])
-    n = min(n_observations, max(most_cells // len(cells.layout), _FEWEST_ROWS))
+    n = min(
+        n_observations,
+        max(most_cells // len(cells.layout), _FEWEST_ROWS),
+        max(int(most_share * n_observations), _ROWS_PER_CLASS * max(fit.n_classes, 2)),
+    )
     places = ((np.arange(n) + 0.5) * (n_observations / n)).astype(np.int64)
     if len(counts):
         places = np.searchsorted(counts[order].cumsum(), places, side="right")

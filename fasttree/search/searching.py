@@ -19,7 +19,7 @@ _THOROUGH = Effort(
     n_rounds=2,
     n_passes=3,
     most_depth=6,
-    widths={3: 12, 4: 4},
+    widths={(0, 3): 6, (0, 4): 4, (1, 3): 12},
     wide_cells=1 << 18,
 )
 # The self-tuning tree searches once for each fold.
@@ -32,7 +32,7 @@ _LAST_REFITS = 10
 def searched_top(cells: Cells, backend: MemoryBackend, root: Node) -> Batch:
     """Returns the top of a self-tuning tree. Unless leaves are limited, the grower goes on."""
     fit, limit = backend.fit, backend.fit.settings.max_leaf_nodes
-    sample = take_sample(cells, backend, root, _QUICK.sampled_cells)
+    sample = take_sample(cells, backend, root, _QUICK.sampled_cells, fit.settings.searched_share)
     budget = _budget(fit, limit or fit.settings.searched_leaves)
     top = Rollouts(sample, _QUICK, backend.n_threads).search(budget).tree
     placed = Refitting(backend.binned, fit, fit.params).placed(top, root)

@@ -1,5 +1,7 @@
 """The trees that tune themselves."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
