@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 EXTRAS = {
     "arff": "liac-arff",
+    "pictures": "vl-convert-python",
     "sql": "sqlglot",
     "onnx": "onnx",
     "dask": '"dask[dataframe,distributed]"',

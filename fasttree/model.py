@@ -5,15 +5,20 @@ Each method imports its module when it is called, so that loading a model to pre
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+import numpy as np
 
 from fasttree.display.values import Depth
+from fasttree.errors import InputError
+from fasttree.export.labels import Labels
 from fasttree.tree.fitted import FittedTree
 
 if TYPE_CHECKING:
     from fasttree.display.report import Report
     from fasttree.export.explanation import Explanation
     from fasttree.export.rules import Rules
+    from fasttree.scores.evaluation import Evaluation
 
 
 class Tree(FittedTree):
@@ -50,46 +55,93 @@ class Tree(FittedTree):
 
         return competitor_splits(self, node, X, y, sample_weight)
 
-    def to_text(self, max_depth: Depth = "auto", numbers: bool = False) -> str:
+    def evaluate(
+        self, X: Any, y: Any = None, sample_weight: Any = None, positive: Any = None
+    ) -> "Evaluation":
+        """Scores the tree on new rows, and sets each leaf's figures beside those from training.
+
+        Args:
+            X: The table, which must be in memory.
+            y: The true values, or the name of their column. By default that is the target's.
+            sample_weight: The weight of each row.
+            positive: The class of interest. The default is the rarer of two.
+        """
+        from fasttree.scores.evaluation import evaluate
+
+        return evaluate(self, X, y, sample_weight, positive)
+
+    def pruned(self, nodes: Any) -> Self:
+        """Returns a new tree in which these nodes are leaves. Its nodes are numbered anew.
+
+        Args:
+            nodes: A list of the numbers that the pictures show, or a mask with a flag per node.
+        """
+        nodes = np.atleast_1d(np.array(nodes))
+        is_mask = nodes.dtype == bool and nodes.shape == (self.n_nodes,)
+        are_numbers = nodes.dtype.kind in "iu" and ((nodes >= 0) & (nodes < self.n_nodes)).all()
+        if nodes.size and not (is_mask or are_numbers):
+            raise InputError(
+                f"The nodes to prune must be numbers from 0 to {self.n_nodes - 1}, "
+                f"not {nodes[:10].tolist()}."
+            )
+        return super().pruned(nodes if nodes.size else np.empty(0, np.int64))
+
+    def to_text(
+        self, max_depth: Depth = "auto", numbers: bool = False, **labels: Unpack[Labels]
+    ) -> str:
         """Returns the tree as indented lines.
 
         Args:
             max_depth: How deep to show. "auto" shortens a large tree and long lists of levels.
                 None shows everything.
             numbers: Whether to show each node's number.
+            **labels: `positive`, `title`, `feature_names` and `class_names`: see `Labels`.
         """
         from fasttree.export.text import to_text
 
-        return to_text(self, max_depth, numbers)
+        return to_text(self, max_depth, numbers, labels)
 
-    def to_rules(self, fold: bool = False) -> "Rules":
+    def to_rules(self, fold: bool = False, **labels: Unpack[Labels]) -> "Rules":
         """Returns a rule per leaf. `fold` joins sibling leaves that predict the same."""
         from fasttree.export.rules import Rules
 
-        return Rules(self, fold)
+        return Rules(self, fold, labels)
 
-    def to_svg(self, max_depth: Depth = "auto") -> str:
-        """Returns a picture of the tree, as SVG. `max_depth` is as in `to_text`."""
-        from fasttree.export.svg import to_svg
+    def to_svg(self, max_depth: Depth = "auto", **labels: Unpack[Labels]) -> str:
+        """Returns a picture of the tree, as SVG. The arguments are as in `to_text`."""
+        from fasttree.export.svg import draw
 
-        return to_svg(self, max_depth)
+        return draw(self, max_depth, labels).svg
 
     def _repr_svg_(self) -> str:
-        from fasttree.export.svg import NOTEBOOK_NODES, to_svg
+        from fasttree.export.svg import NOTEBOOK_NODES, draw
 
-        return to_svg(self, "auto", NOTEBOOK_NODES)
+        return draw(self, "auto", {}, NOTEBOOK_NODES).svg
 
-    def to_dot(self, max_depth: Depth = "auto") -> str:
-        """Returns the tree as source for Graphviz. `max_depth` is as in `to_text`."""
+    def to_png(self, max_depth: Depth = "auto", **labels: Unpack[Labels]) -> bytes:
+        """Returns that picture as the bytes of a PNG file. It needs the extra `pictures`."""
+        from fasttree.export.rendering import to_png
+        from fasttree.export.svg import draw
+
+        return to_png(*draw(self, max_depth, labels))
+
+    def to_pdf(self, max_depth: Depth = "auto", **labels: Unpack[Labels]) -> bytes:
+        """Returns that picture as the bytes of a PDF file. It needs the extra `pictures`."""
+        from fasttree.export.rendering import to_pdf
+
+        return to_pdf(self.to_svg(max_depth, **labels))
+
+    def to_dot(self, max_depth: Depth = "auto", **labels: Unpack[Labels]) -> str:
+        """Returns the tree as source for Graphviz. The arguments are as in `to_text`."""
         from fasttree.export.dot import to_dot
 
-        return to_dot(self, max_depth)
+        return to_dot(self, max_depth, labels)
 
-    def to_html(self, max_depth: Depth = "auto") -> str:
+    def to_html(self, max_depth: Depth = "auto", **labels: Unpack[Labels]) -> str:
         """Returns a self-contained page with the tree, its rules, importances and pruning curve."""
         from fasttree.export.page.document import to_html
 
-        return to_html(self, max_depth)
+        return to_html(self, max_depth, labels)
 
     def to_sql(
         self,
@@ -97,18 +149,21 @@ class Tree(FittedTree):
         table: str = "t",
         probabilities: bool = True,
         keep: Sequence[str] = (),
+        node: bool = False,
     ) -> str:
         """Returns a SELECT that predicts for each row of a database table.
 
         Args:
-            dialect: "sqlite", "duckdb" or "postgres".
+            dialect: "sqlite", "duckdb", "postgres", "mysql", "spark", "bigquery", "snowflake" or
+                "sqlserver".
             table: The name of the table that the query reads.
             probabilities: Whether to select each class's probability as well.
             keep: Columns of the table to select as well.
+            node: Whether to select the number of the row's leaf as well, as `apply` gives it.
         """
         from fasttree.export.sql.query import to_sql
 
-        return to_sql(self, dialect, table, probabilities, keep)
+        return to_sql(self, dialect, table, probabilities, keep, node)
 
     def to_python(self) -> str:
         """Returns the source of a module whose `predict(row)` needs only the standard library."""

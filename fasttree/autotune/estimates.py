@@ -10,14 +10,13 @@ from fasttree.autotune.choices import SmallTree
 from fasttree.autotune.trials import Review
 from fasttree.kernels.prune.trials import ERROR, LOG
 from fasttree.prune.held_out import HeldOut
-from fasttree.scores.evaluation import auc_of, gains_curve
-from fasttree.tree.complexity import error_in_words
+from fasttree.scores.ranking import Ranking
+from fasttree.tree.complexity import error_in_words, has_prevailing_class
 from fasttree.tree.fitted import FittedTree
 from fasttree.tree.origin import Curve
 
 _SLIDE_LEAVES = 8  # The report gives the score of a tree of this size,
 _LARGE_LEAVES = 12  # if the chosen one has more than this.
-_UNEVEN = 2 / 3  # If one class has more than this share, accuracy hides what a tree is worth.
 
 
 class Estimates(NamedTuple):
@@ -35,7 +34,7 @@ def estimates_of(
     """`losses` are summed by alpha and kind, and `sizes` has the tree's leaves at each alpha."""
     losses = np.maximum(losses, 0.0) / sum(fold.known_weights(tree).sum() for fold in folds)
     scores, baseline = _scores(tree, folds, losses[:, ERROR])
-    is_uneven = not tree.is_regression and tree.class_shares[0].max() > _UNEVEN
+    is_uneven = has_prevailing_class(tree)
 
     def log_loss(at: Ints | int) -> float | None:
         return float(np.median(losses[at, LOG])) if is_uneven else None
@@ -56,7 +55,7 @@ def held_out_auc(folds: list[HeldOut], reviews: list[Review]) -> float | None:
     truths = np.concatenate([fold.truths for fold in folds])
     weights = np.concatenate([fold.weights for fold in folds])
     shifts = np.concatenate([review.shifts for review in reviews])
-    return auc_of(*gains_curve(shifts, weights * (truths == 1), weights * (truths == 0))[1:])
+    return Ranking.of(shifts, weights, weights * (truths == 1), weights * (truths == 0)).auc
 
 
 def _scores(tree: FittedTree, folds: list[HeldOut], errors: Floats) -> tuple[Floats, float]:

@@ -12,7 +12,7 @@ from fasttree.arrays import AnyArray, Floats
 from fasttree.autotune.choices import LatestPeriod
 from fasttree.data.dataset import Dataset
 from fasttree.display.values import python_values
-from fasttree.scores.evaluation import ValueScores
+from fasttree.scores.losses import ValueScores
 from fasttree.scores.observations import Observations
 from fasttree.scores.repeats import target_of
 from fasttree.tree.fitted import FittedTree

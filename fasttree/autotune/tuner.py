@@ -32,7 +32,6 @@ from fasttree.autotune.trials import ALPHAS, Trial, leaf_from, pruned_by, shrunk
 from fasttree.data.dataset import Dataset
 from fasttree.data.description import Description
 from fasttree.grow.settings import Settings
-from fasttree.prune.cross_validation import with_curve
 from fasttree.scores.observations import Observations
 from fasttree.threads import thread_map, threads_for
 from fasttree.tree.fitted import FittedTree
@@ -99,7 +98,7 @@ class Tuner:
         if verdict.losses is not None:
             sizes = sizes_by_alpha(tree, leaf_alphas)
             estimates = estimates_of(tree, held_out, verdict.losses, sizes, verdict.alpha)
-            tree = tree if estimates.curve is None else with_curve(tree, estimates.curve)
+            tree = tree.with_origin(curve=estimates.curve)
         tree = finished(tree, leaf_alphas)
 
         tested = [j for j in identifiers if j in tree.tested_columns]

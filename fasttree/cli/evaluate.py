@@ -10,6 +10,7 @@ from fasttree.cli.options import (
     file_options,
     json_option,
     model_argument,
+    positive_option,
     weight_option,
 )
 from fasttree.cli.working import in_background
@@ -20,10 +21,11 @@ from fasttree.cli.working import in_background
 @file_argument
 @click.option("--target", metavar="COLUMN", help="The true values. [default: the model's target]")
 @weight_option
+@positive_option
 @json_option
 @file_options
 def evaluate(
-    model: Path, file: str, target: str | None, weight: str | None, as_json: bool, **reading: Any
+    model: Path, file: str, target: str | None, weight: str | None, positive: str | None, as_json: bool, **reading: Any
 ) -> None:
     """Score a saved model on a file that has the true values.
 
@@ -43,7 +45,7 @@ def evaluate(
 
         tree, options = load(model), ReadOptions(**reading)
         with open_table(file, options) as table:
-            result = judge_file(tree, table, options, target or tree.target, weight)
+            result = judge_file(tree, table, options, target or tree.target, weight, positive)
         return to_json(result) if as_json else describe(result)
 
     click.echo(in_background(work, "Scoring"))

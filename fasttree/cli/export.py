@@ -13,20 +13,22 @@ from fasttree.cli.options import (
     check_output,
     model_argument,
     output_option,
+    positive_option,
 )
 from fasttree.cli.working import in_background, notify
 from fasttree.errors import InputError
 
+_LABELS = ("positive", "title", "feature_names", "class_names")
 _OPTIONS = {
-    "text": ("max_depth", "numbers"),
-    "rules": ("fold",),
-    "svg": ("max_depth",),
-    "html": ("max_depth",),
-    "dot": ("max_depth",),
-    "sql": ("dialect", "table", "keep", "probabilities"),
+    "text": ("max_depth", "numbers", *_LABELS),
+    "rules": ("fold", *_LABELS),
+    **dict.fromkeys(("svg", "png", "pdf", "html", "dot"), ("max_depth", *_LABELS)),
+    "sql": ("dialect", "table", "keep", "probabilities", "node"),
     "python": (),
     "onnx": (),
+    "model": (),
 }
+_BINARY = ("png", "pdf", "onnx")
 
 
 @click.command()
@@ -41,6 +43,31 @@ _OPTIONS = {
 @click.option(
     "--max-depth", metavar="N|all", help="How deep to show. [default: a large tree is cut]"
 )
+@click.option(
+    "--prune-at",
+    type=click.IntRange(0),
+    metavar="NODE",
+    multiple=True,
+    help="First make this node a leaf. May be repeated.",
+)
+@positive_option
+@click.option("--title", metavar="TEXT", help="The heading. [default: the target's name]")
+@click.option(
+    "--feature-name",
+    "feature_names",
+    nargs=2,
+    metavar="COLUMN NAME",
+    multiple=True,
+    help="Show a column under this name. May be repeated.",
+)
+@click.option(
+    "--class-name",
+    "class_names",
+    nargs=2,
+    metavar="CLASS NAME",
+    multiple=True,
+    help="Show a class under this name. May be repeated.",
+)
 @click.option("--numbers", is_flag=True, default=None, help="In text, number the nodes.")
 @click.option(
     "--fold",
@@ -50,7 +77,7 @@ _OPTIONS = {
 )
 @click.option(
     "--dialect",
-    type=click.Choice(["sqlite", "duckdb", "postgres"]),
+    type=click.Choice(["sqlite", "duckdb", "postgres", "mysql", "spark", "bigquery", "snowflake", "sqlserver"]),
     help="Of SQL. [default: sqlite]",
 )
 @click.option("--table", metavar="NAME", help="The table that the SQL reads. [default: t]")
@@ -63,13 +90,14 @@ _OPTIONS = {
 @click.option(
     "--probabilities/--no-probabilities", default=None, help="In SQL. [default: with them]"
 )
-def export(model: Path, output: Path | None, form: str | None, **options: Any) -> None:
+@click.option("--node", is_flag=True, default=None, help="In SQL, also select the leaf's number.")
+def export(model: Path, output: Path | None, form: str | None, prune_at: tuple[int, ...], **options: Any) -> None:
     """Write a saved model for people to read, or for other systems to run.
 
     \b
     Examples:
       fasttree export model.json --format rules
-      fasttree export model.json -o tree.html
+      fasttree export model.json -o tree.png --title "Who defaults?" --prune-at 9
       fasttree export model.json --format sql --dialect postgres --table loans --keep id
     """
     check_output(output, model)
@@ -77,7 +105,11 @@ def export(model: Path, output: Path | None, form: str | None, **options: Any) -
     check_ending(output, form)
     given = {name: value for name, value in options.items() if value not in (None, ())}
     for name in given.keys() - _OPTIONS[form]:
-        raise click.UsageError(f"--{name.replace('_', '-')} does not apply to the format {form}.")
+        option = name.replace("_names", "_name").replace("_", "-")
+        raise click.UsageError(f"--{option} does not apply to the format {form}.")
+    given |= {name: dict(given[name]) for name in ("feature_names", "class_names") if name in given}
+    if form == "model" and output is None:
+        raise click.UsageError("A model needs a file. Name one with -o.")
     if (depth := given.get("max_depth")) is not None:
         if depth != "all" and not depth.isdecimal():
             raise click.BadParameter("must be a whole number or all.", param_hint="--max-depth")
@@ -86,11 +118,14 @@ def export(model: Path, output: Path | None, form: str | None, **options: Any) -
     def work() -> Any:
         from fasttree.model import load
 
-        result = getattr(load(model), f"to_{form}")(**given)
+        tree = load(model).pruned(prune_at) if prune_at else load(model)
+        if form == "model" and output:
+            return tree.save(output)
+        result = getattr(tree, f"to_{form}")(**given)
         if form == "rules" and output and output.suffix.lower() in (".csv", ".tsv", ".parquet"):
             return result.to_polars()
-        if form == "onnx":
-            return result.SerializeToString()
+        if form in _BINARY:
+            return result.SerializeToString() if form == "onnx" else result
         return (str(result).removesuffix("\n") + "\n").encode()
 
     content = in_background(work)
@@ -100,7 +135,7 @@ def export(model: Path, output: Path | None, form: str | None, **options: Any) -
     if isinstance(content, bytes):
         with replacing(output) as file:
             _write(content, file, form)
-    else:
+    elif content is not None:
         from fasttree.io.writing import write_table
 
         write_table([content], output)
@@ -112,8 +147,8 @@ def _format_for(output: Path | None) -> str:
     form = "text" if ending in ("", ".txt") else FORMAT_BY_ENDING.get(ending)
     if form not in _OPTIONS:
         raise InputError(
-            f"{ending} cannot be written. End the name with .txt, .svg, .html, .dot, .sql, .py, "
-            ".onnx or .csv, or pass --format."
+            f"{ending} cannot be written. End the name with .txt, .svg, .png, .pdf, .html, .dot, "
+            ".sql, .py, .onnx, .csv or .json, or pass --format."
         )
     return form
 
@@ -121,8 +156,8 @@ def _format_for(output: Path | None) -> str:
 def _write(content: bytes, file: BinaryIO, form: str) -> None:
     from fasttree.display.values import UNSAFE
 
-    if file.isatty() and form == "onnx":
-        raise InputError("ONNX is not text. Name a file for it with -o.")
+    if file.isatty() and form in _BINARY:
+        raise InputError(f"{form.upper()} is not text. Name a file for it with -o.")
     if file.isatty() and UNSAFE.search(content.decode().replace("\n", "")):
         raise InputError("A column's name would act on the terminal. Name a file with -o.")
     file.write(content)

@@ -14,6 +14,7 @@ from fasttree.cli.options import (
     file_options,
     json_option,
     output_option,
+    positive_option,
     repeats_option,
     scheduler_option,
     table_argument,
@@ -97,6 +98,7 @@ _LEARNING = (
 @click.option(
     "--prefer", metavar="CLASS", multiple=True, help="This class wins ties. May be repeated."
 )
+@positive_option
 @scheduler_option
 @json_option
 @file_options
@@ -105,6 +107,7 @@ def fit(
     task: str | None,
     algorithm: str,
     scheduler: str | None,
+    positive: str | None,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -147,7 +150,7 @@ def fit(
             model.save(output)
         report = str(result.choices or validated or "")
         if not as_json:
-            return f"{model.to_text()}\n\n{report}".rstrip()
+            return f"{model.to_text(positive=positive)}\n\n{report}".rstrip()
         if report:
             notify(report)
         return to_json(model.to_dict())

@@ -14,8 +14,10 @@ Decorator = Callable[[Command], Command]
 
 
 FORMAT_BY_ENDING = {
-    ".json": "a model in JSON",
+    ".json": "model",
     ".svg": "svg",
+    ".png": "png",
+    ".pdf": "pdf",
     ".html": "html",
     ".htm": "html",
     ".dot": "dot",
@@ -31,7 +33,7 @@ FORMAT_BY_ENDING = {
     ".python": "python",
 }
 _FOREIGN_ENDINGS = {
-    *(".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".eps", ".ps", ".pdf"),
+    *(".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".eps", ".ps"),
     *(".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx", ".xml", ".pmml"),
     *(".pkl", ".pickle", ".joblib", ".gz", ".zip"),
 }
@@ -126,6 +128,11 @@ def output_option(text: str) -> Decorator:
     )
 
 
+positive_option = click.option(
+    "--positive", metavar="CLASS", help="The class whose rate is shown. [default: the rarer of two]"
+)
+
+
 def check_output(output: Path | None, *inputs: str | Path) -> None:
     """Refuses an output that has no folder or would replace an input, before any work is done."""
     if output is None:
@@ -144,8 +151,9 @@ def check_ending(output: Path | None, form: str) -> None:
     ending = output.suffix.lower() if output else ""
     if FORMAT_BY_ENDING.get(ending, form) != form or ending in _FOREIGN_ENDINGS:
         fitting = next((name for name, held in FORMAT_BY_ENDING.items() if held == form), ".txt")
+        held = "a model in JSON" if form == "model" else form
         raise InputError(
-            f"{output} would hold {form}, which its name does not say. End the name with {fitting}."
+            f"{output} would hold {held}, which its name does not say. End the name with {fitting}."
         )
 
 

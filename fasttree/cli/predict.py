@@ -24,9 +24,10 @@ from fasttree.errors import InputError
 @click.option(
     "--probabilities", "--proba", is_flag=True, help="Add a column for each class's probability."
 )
+@click.option("--node", is_flag=True, help="Add the number of each row's leaf, as pictures show it.")
 @file_options
 def predict(
-    model: Path, file: str, output: Path | None, probabilities: bool, **reading: Any
+    model: Path, file: str, output: Path | None, probabilities: bool, node: bool, **reading: Any
 ) -> None:
     """Add a saved model's prediction to each row of a file.
 
@@ -51,7 +52,7 @@ def predict(
         if probabilities and tree.is_regression:
             raise InputError("A regression tree has no probabilities. Leave --probabilities out.")
         with open_table(file, options) as table:
-            batches = predict_file(tree, table, options, probabilities)
+            batches = predict_file(tree, table, options, probabilities, node)
             return write_table(batches, output) if output else write_csv(batches, sys.stdout.buffer)
 
     # A bar would get among the rows on a terminal. A name without an ending may be one.

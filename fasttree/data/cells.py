@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import AnyArray, Layout, Mask
+from fasttree.arrays import AnyArray, Ints, Layout, Mask
 from fasttree.kernels.core.cells import ADDRESS, N_LEVELS, STORAGE, STORAGE_OF, STRIDE
-from fasttree.kernels.histogram.levels import find_missing
+from fasttree.kernels.histogram.levels import find_missing, find_number_kinds
 from fasttree.threads import map_spans
 
 BLOCK_ROWS = 512  # So many rows are read together, to keep a row-major table in the cache.
@@ -66,3 +66,14 @@ def columns_with_missing(layout: Layout, n_rows: int, n_threads: int) -> Mask:
 
     map_spans(find, n_rows, len(layout), n_threads)
     return found
+
+
+def number_kinds(layout: Layout, n_rows: int, n_threads: int) -> Ints:
+    """Returns FLAGS, WHOLE or FRACTIONS for each column."""
+
+    def find(start: int, stop: int) -> Ints:
+        kinds = np.zeros(len(layout), np.int64)
+        find_number_kinds(layout, start, stop, np.empty(BLOCK_ROWS), kinds)
+        return kinds
+
+    return np.max(map_spans(find, n_rows, len(layout), n_threads), axis=0)

@@ -1,8 +1,9 @@
 """Encodes new rows in the terms of a tree: columns by name, categories by value."""
 
+import datetime as dt
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat
 from numbers import Integral, Number
 from typing import Any
@@ -42,6 +43,13 @@ class Matcher:
         self._only_floats = all(features[j].is_plain for j in tested) and not (
             cleaning and cleaning.missing_values
         )
+        # A column that the fit read from text is read by its cleaning.
+        self._dated = [
+            features[j]
+            for j in tested
+            if features[j].holds in ("dates", "times")
+            and not (cleaning and features[j].name in cleaning.styles)
+        ]
         self._codes = {
             j: dict(zip(level_keys(levels), range(len(levels)), strict=True))
             for j in tested
@@ -59,7 +67,7 @@ class Matcher:
 
     def encode(self, X: Any, n_jobs: int | None) -> tuple[Cells, int]:
         """Returns the encoded cells, with a column per feature, and the number of rows."""
-        table = _table_of(X)
+        table = _table_of(self._with_dates_read(_as_rows(X)))
         positions = self._positions(table)
         if self._only_floats and table.matrix is not None and (plain := plain_floats(table.matrix)):
             return Cells(plain[0], 0), table.n_rows
@@ -86,6 +94,15 @@ class Matcher:
                 arrays[j] = array
         return Cells(arrays, self.n_levels), table.n_rows
 
+    def _with_dates_read(self, X: Any) -> Any:
+        """Reads ISO text as dates or times in rows that are dicts, since JSON has no such types."""
+        if not (self._dated and isinstance(X, list) and all(isinstance(row, Mapping) for row in X)):
+            return X
+        return [
+            {**row, **{f.name: _from_iso(row[f.name], f) for f in self._dated if f.name in row}}
+            for row in X
+        ]
+
     def _matched(self, j: int, column: Values) -> AnyArray:
         feature, column = self._features[j], self._cleaners[j](column) if self._cleaners else column
         if feature.levels is None:
@@ -106,6 +123,24 @@ class Matcher:
                 "in their order and without the target."
             )
         return self._tested
+
+
+def _as_rows(X: Any) -> Any:
+    """Takes a dict of single values for one row."""
+    if isinstance(X, Mapping) and X and all(isinstance(v, str | bytes) or not isinstance(v, Iterable) for v in X.values()):
+        return [X]
+    return X
+
+
+def _from_iso(value: Any, feature: Feature) -> Any:
+    if not isinstance(value, str):
+        return value
+    try:
+        return (dt.time if feature.holds == "times" else dt.datetime).fromisoformat(value) if value else None
+    except ValueError:
+        raise InputError(
+            f"Column {feature.name!r} needs ISO {feature.holds}, and has {value!r}."
+        ) from None
 
 
 def _table_of(X: Any) -> Table:

@@ -1,5 +1,6 @@
 """Formats values and tables as text for people."""
 
+import math
 import re
 from collections.abc import Container, Sequence
 from typing import Any, Literal
@@ -73,6 +74,22 @@ def percent(share: float) -> str:
     if 0 < share < 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 else f"{round(share, 10):.0%}"
+
+
+def precise_percent(share: float) -> str:
+    """Formats a rate with two digits of its distance from 0% or 100%, if that is under 10%."""
+    distance = 100 * min(share, 1 - share)
+    if distance >= 9.95 or distance < 1e-8:
+        return f"{round(share, 10):.0%}"
+    return f"{share:.{1 - math.floor(math.log10(distance * 1.005))}%}"
+
+
+def grouped(number: str, least: int = 10_000) -> str:
+    """Separates the thousands of a plain number from `least` on, which leaves a year as it is."""
+    found = re.fullmatch(r"(-?)(\d+)(\.\d+)?", number)
+    if found is None or int(found[2]) < least:
+        return number
+    return f"{found[1]}{int(found[2]):,}{found[3] or ''}"
 
 
 def counted(n: float, noun: str, plural: str = "") -> str:

@@ -169,7 +169,17 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     to_rules, to_svg = _of_tree(Tree.to_rules), _of_tree(Tree.to_svg)
     to_html, to_dot = _of_tree(Tree.to_html), _of_tree(Tree.to_dot)
     to_sql, to_python = _of_tree(Tree.to_sql), _of_tree(Tree.to_python)
-    to_onnx = _of_tree(Tree.to_onnx)
+    to_png, to_pdf = _of_tree(Tree.to_png), _of_tree(Tree.to_pdf)
+    to_onnx, evaluate = _of_tree(Tree.to_onnx), _of_tree(Tree.evaluate)
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        """In a notebook, a fitted estimator shows its tree in place of scikit-learn's diagram."""
+        if not hasattr(self, "tree_"):
+            return super()._repr_mimebundle_(**options)
+        svg = self.tree_._repr_svg_()
+        # A notebook prefers HTML, and would take scikit-learn's if there were none here.
+        html = f'<div style="overflow-x:auto">{svg.replace("$", "<tspan>$</tspan>")}</div>'
+        return {"text/plain": repr(self), "image/svg+xml": svg, "text/html": html}
 
     def _settings(self) -> Settings:
         names = Settings.__dataclass_fields__.keys() & self.__dict__.keys()

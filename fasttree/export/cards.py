@@ -1,20 +1,28 @@
 """Decides what a picture says of each node, and in which colours."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from rich.cells import cell_len, chop_cells
 
+from fasttree.arrays import MEAN
 from fasttree.display.charts import BLUE, COLOURS
-from fasttree.display.values import counted, percent, show
+from fasttree.display.values import counted, percent, precise_percent
 from fasttree.export.conditions import Reader
-from fasttree.export.outline import EMPTY, MORE, TRUNCATED, Entry
-from fasttree.export.wording import answer_in_words, spread_in_words, spread_of
+from fasttree.export.figures import (
+    answer_in_words,
+    estimate_in_words,
+    events_in_words,
+    mean_in_words,
+    rows_in_words,
+)
+from fasttree.export.outline import EMPTY, MORE, NODE, TRUNCATED, Entry, Outline
 
 FONT_SIZE, LINE = 12, 15
 FONTS = "Helvetica, Arial, 'Noto Sans CJK SC', sans-serif"
-_OTHER = "#999999"
+_OTHER, _RISK = "#999999", "#f4572e"
+_PALE, _DEEP = 0.46, 0.94  # A fill has at most so much of a class's colour, or of _RISK.
 _LINE_CELLS, _MOST_LINES = 20, 6
 
 
@@ -29,68 +37,109 @@ class Card:
     bars: list[tuple[str, float]]  # Each class has a colour and a share.
     thickness: float  # It is that of the edge that leads here.
     is_dashed: bool
+    number: list[str] = field(default_factory=list)
+    stands_out: bool = False  # No other leaf has a higher rate of the positive class.
+
+    @property
+    def lines(self) -> list[str]:
+        return self.number + self.answer + self.facts
 
     @property
     def width(self) -> float:
-        return max(widest(self.answer + self.facts) + 12, 56)
+        return max(widest(self.lines) + 12, 56)
 
     @property
     def height(self) -> float:
-        return LINE * len(self.answer + self.facts) + (18 if self.bars else 9)
+        return LINE * len(self.lines) + (18 if self.bars else 9)
 
 
 class Cards:
-    def __init__(self, reader: Reader) -> None:
-        self._reader, tree = reader, reader.tree
-        if tree.is_regression:
-            answers = tree.node_answers
-            low, high = int(answers.argmin()), int(answers.argmax())
-            self._lowest, self._span = answers[low], answers[high] - answers[low] or 1.0
-            extremes = dict.fromkeys([low, high])
-            self.legend = [(self._fill(node), answer_in_words(reader, node)) for node in extremes]
+    """Colour follows the positive class's rate or the mean, or else shows each node's class."""
+
+    def __init__(self, reader: Reader, shown: Outline) -> None:
+        self._reader, tree, observed = reader, reader.tree, reader.observed
+        self._has_scale = tree.is_regression or observed.positive is not None
+        if not self._has_scale:
+            heaviest = np.sort(np.argsort(-observed.by_class[0], kind="stable")[: len(COLOURS)])
+            self._colours = dict(zip(heaviest.tolist(), COLOURS, strict=False))
+            self.legend = [(colour, reader.class_names[k]) for k, colour in self._colours.items()]
+            if n_others := len(tree.classes) - len(heaviest):
+                self.legend.append((_OTHER, counted(n_others, "other class", "other classes")))
             return
-        heaviest = np.sort(np.argsort(-tree.class_weights[0], kind="stable")[: len(COLOURS)])
-        self._colours = dict(zip(heaviest.tolist(), COLOURS, strict=False))
-        self.legend = [(colour, show(reader.classes[k])) for k, colour in self._colours.items()]
-        if n_others := len(tree.classes) - len(heaviest):
-            self.legend.append((_OTHER, counted(n_others, "other class", "other classes")))
+        self._values = tree.stats[:, MEAN]
+        if not tree.is_regression:
+            self._values = observed.by_class[:, observed.positive] / observed.weights
+        nodes = [entry.node for entry in shown.entries if entry.kind in (NODE, TRUNCATED)]
+        low, high = (pick(nodes, key=self._values.__getitem__) for pick in (min, max))
+        self._lowest, self._highest = self._values[low], self._values[high]
+        self.legend = [(self._fill(node), self._headline(node)) for node in dict.fromkeys([low, high])]
 
     def of(self, entry: Entry) -> Card:
-        tree, node, test = self._reader.tree, entry.node, wrapped(entry.test.removeprefix("= "))
+        reader, node, test = self._reader, entry.node, wrapped(entry.test.removeprefix("= "))
         if entry.kind == MORE:
             return Card(test, ["..."], [], "#ffffff", [], 1.0, True)
-        answer = wrapped(answer_in_words(self._reader, node))
         if entry.kind == EMPTY:
-            return Card(test, answer, ["no rows"], "#ffffff", [], 1.0, True)
+            return Card(test, wrapped(answer_in_words(reader, node)), ["no rows"], "#ffffff", [], 1.0, True)
+        is_truncated, is_leaf = entry.kind == TRUNCATED, not reader.tree.nodes["n_children"][node]
+        is_rate = reader.observed.positive is not None
+        return Card(
+            test=test,
+            answer=wrapped(self._headline(node)),
+            facts=self._facts(node, is_leaf) + ["splits further"] * is_truncated,
+            fill=self._fill(node),
+            bars=self._bars(node),
+            thickness=1 + 9 * reader.observed.coverage([node]),
+            is_dashed=is_truncated,
+            number=[f"node {node}"],
+            stands_out=is_rate and (is_leaf or is_truncated) and bool(self._lowest < self._values[node] == self._highest),
+        )
+
+    def _headline(self, node: int) -> str:
+        reader, positive = self._reader, self._reader.observed.positive
+        if reader.tree.is_regression:
+            return mean_in_words(reader, node)[0]
+        if positive is None:
+            return answer_in_words(reader, node)
+        return f"{reader.class_names[positive]} {precise_percent(self._values[node])}"
+
+    def _facts(self, node: int, is_leaf: bool) -> list[str]:
+        reader, observed = self._reader, self._reader.observed
+        size, answer = rows_in_words(reader, [node]).split(", "), answer_in_words(reader, node)
+        if reader.tree.is_regression:
+            mean, sd = mean_in_words(reader, node)
+            return [sd, *size, *[f"predicts {answer}"] * (is_leaf and answer != mean)]
+        estimate = estimate_in_words(reader, [node]) if is_leaf else []
+        if observed.positive is None:
+            return [percent(observed.shares([node])[reader.tree.node_answers[node]]), *size, *estimate]
+        events, _, lift = events_in_words(reader, [node])
+        coverage = f"{precise_percent(observed.coverage([node]))} of all"
+        facts = [*size, coverage, events, lift] if node else [*size, events]
+        return facts + (wrapped(f"predicts {answer}") if is_leaf else []) + estimate
+
+    def _bars(self, node: int) -> list[tuple[str, float]]:
+        if self._has_scale:
+            return []
         bars: dict[str, float] = {}
-        if tree.is_regression:
-            quality = spread_in_words(spread_of(tree, node))
-        else:
-            shares = tree.class_shares[node]
-            quality = percent(shares[tree.node_answers[node]])
-            for k in np.flatnonzero(shares >= 0.005).tolist():
-                colour = self._colours.get(k, _OTHER)
-                bars[colour] = bars.get(colour, 0.0) + float(shares[k])
-        is_truncated = entry.kind == TRUNCATED
-        facts = [quality, counted(tree.node_rows[node], "row")] + ["splits further"] * is_truncated
-        thickness = 1 + 9 * float(tree.node_rows[node] / tree.node_rows[0])
-        return Card(test, answer, facts, self._fill(node), [*bars.items()], thickness, is_truncated)
+        shares = self._reader.observed.shares([node])
+        for k in np.flatnonzero(shares >= 0.005).tolist():
+            colour = self._colours.get(k, _OTHER)
+            bars[colour] = bars.get(colour, 0.0) + float(shares[k])
+        return [*bars.items()]
 
     def _fill(self, node: int) -> str:
-        """Returns a node's colour, which deepens as its confidence or predicted value rises."""
         tree = self._reader.tree
-        answer = tree.node_answers[node]
-        if tree.is_regression:
-            return _tint(BLUE, (answer - self._lowest) / self._span)
-        chance = 1 / max(len(tree.classes), 2)
-        lead = (tree.class_shares[node, answer] - chance) / (1 - chance)
-        return _tint(self._colours.get(int(answer), _OTHER), lead)
+        if self._has_scale:
+            place = (self._values[node] - self._lowest) / (self._highest - self._lowest or 1.0)
+            return _tint(BLUE, _PALE * place) if tree.is_regression else _tint(_RISK, _DEEP * place)
+        answer, chance = tree.node_answers[node], 1 / max(len(tree.classes), 2)
+        lead = (self._reader.observed.shares([node])[answer] - chance) / (1 - chance)
+        return _tint(self._colours.get(int(answer), _OTHER), _PALE * max(lead, 0.0))
 
 
 def _tint(colour: str, strength: float) -> str:
-    """Mixes a colour with white, always enough for black text to be easy to read."""
-    part = 0.06 + 0.46 * strength
+    """Mixes a colour with white. Black text is easy to read on any result."""
     channels = bytes.fromhex(colour[1:])
+    part = 0.06 + strength
     return "#" + bytes(round(255 - (255 - channel) * part) for channel in channels).hex()
 
 

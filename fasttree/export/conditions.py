@@ -2,12 +2,15 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from fasttree.display.values import python_values
+from fasttree.display.values import python_values, show
+from fasttree.export.labels import Labels, check_labels, shown_names
 from fasttree.export.regions import Branch, Members, Range
 from fasttree.kernels.core.records import LEAF, SHARED
 from fasttree.tree.fitted import FittedTree
+from fasttree.tree.observed import Observed
 
 
 @dataclass(frozen=True)
@@ -53,11 +56,29 @@ Condition = Threshold | IsMissing | Subset | Multiway
 class Reader:
     """Reads a tree's tests and predictions as plain Python values."""
 
-    def __init__(self, tree: FittedTree) -> None:
-        self.tree = tree
+    def __init__(self, tree: FittedTree, labels: Labels | None = None) -> None:
+        self.tree, self._labels = tree, labels or {}
+        check_labels(self._labels)
         self.classes = python_values(tree.classes)
         self._nodes, self._answers = tree.nodes.tolist(), tree.node_answers.tolist()
         self._values: dict[int, list[Any]] = {}
+
+    @cached_property
+    def observed(self) -> Observed:
+        return Observed(self.tree, self._labels.get("positive"))
+
+    @cached_property
+    def column_names(self) -> list[str]:
+        names = [feature.name for feature in self.tree.features]
+        return shown_names("feature_names", names, self._labels.get("feature_names"))
+
+    @cached_property
+    def class_names(self) -> list[str]:
+        return shown_names("class_names", self.classes, self._labels.get("class_names"))
+
+    @property
+    def title(self) -> str:
+        return show(self._labels.get("title") or self.tree.target)
 
     @property
     def shares_missing(self) -> bool:

@@ -1,8 +1,9 @@
 """Writes a tree as source for Graphviz."""
 
-from fasttree.display.values import Depth, show
+from fasttree.display.values import Depth
 from fasttree.export.cards import Cards, wrapped
 from fasttree.export.conditions import Reader
+from fasttree.export.labels import Labels
 from fasttree.export.outline import outline
 from fasttree.export.svg import MOST_NODES
 from fasttree.tree.fitted import FittedTree
@@ -11,10 +12,11 @@ from fasttree.tree.fitted import FittedTree
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 
-def to_dot(tree: FittedTree, max_depth: Depth) -> str:
-    reader = Reader(tree)
-    shown, deck = outline(reader, max_depth, MOST_NODES), Cards(reader)
-    title = _quoted([show(tree.target), *shown.notes])
+def to_dot(tree: FittedTree, max_depth: Depth, labels: Labels) -> str:
+    reader = Reader(tree, labels)
+    shown = outline(reader, max_depth, MOST_NODES)
+    deck = Cards(reader, shown)
+    title = _quoted([reader.title, *shown.notes])
     lines = [
         f'graph [label={title}, labelloc=t, fontname="Helvetica"]',
         'node [shape=box, fontname="Helvetica"]',
@@ -23,7 +25,8 @@ def to_dot(tree: FittedTree, max_depth: Depth) -> str:
     for i, entry in enumerate(shown.entries):
         card = deck.of(entry)
         style = "rounded,filled" + ",dashed" * card.is_dashed
-        label = _quoted(card.answer + card.facts)
+        style += ",bold" * card.stands_out
+        label = _quoted(card.number + card.answer + card.facts)
         lines.append(f'{i} [label={label}, style="{style}", fillcolor="{card.fill}"]')
         if entry.depth:
             test = _quoted(wrapped(f"{entry.column} {entry.test}"))

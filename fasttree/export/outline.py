@@ -8,6 +8,7 @@ import numpy as np
 from fasttree.display.values import Depth, counted
 from fasttree.errors import InputError
 from fasttree.export.conditions import Reader
+from fasttree.export.notes import footnotes
 from fasttree.export.regions import Branch, Members, Path, narrowed
 from fasttree.export.wording import branch_in_words, level_in_words, n_levels, name_of
 
@@ -75,12 +76,7 @@ def outline(reader: Reader, max_depth: Depth, most_nodes: int) -> Outline:
             f"Cut at depth {min(deepest, tree.depth)} of {tree.depth}: "
             f"{n_shown} of {counted(tree.n_nodes, 'node')} are shown."
         )
-    if reader.shares_missing:
-        notes.append("A missing value goes down every branch, in proportion to the rows.")
-    if tree.estimates is not None and tree.n_nodes > 1:
-        what = "means" if tree.is_regression else "shares"
-        notes.append(f"The {what} are the tree's estimates: each is drawn towards its parent's.")
-    return Outline(entries, notes)
+    return Outline(entries, notes + footnotes(reader))
 
 
 def _children(

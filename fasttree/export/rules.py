@@ -9,16 +9,13 @@ import numpy as np
 
 from fasttree.data.adapters.arrays import object_array
 from fasttree.display.report import Report
-from fasttree.display.values import counted, percent, show
+from fasttree.display.values import precise_percent, show
 from fasttree.export.conditions import Reader
+from fasttree.export.figures import answer_in_words, facts_in_words
+from fasttree.export.labels import Labels
+from fasttree.export.notes import footnotes
 from fasttree.export.regions import Members, Path, narrowed
-from fasttree.export.wording import (
-    answer_in_words,
-    n_levels,
-    region_in_words,
-    spread_in_words,
-    spread_of,
-)
+from fasttree.export.wording import n_levels, region_in_words
 from fasttree.tree.fitted import FittedTree
 
 
@@ -31,9 +28,14 @@ class Rule:
         conditions: What the rule asks of each column, in words.
         prediction: The class or value that it predicts.
         rows: The number of training rows that it covers.
-        coverage: Their share of the training weight.
-        confidence: The probability of the predicted class. NaN in regression.
+        coverage: Their share of all training rows, by sample weight.
+        confidence: The tree's probability of the predicted class. NaN in regression.
         sd: The standard deviation of a numeric target. NaN for classes.
+        mean: The mean of a numeric target in those rows. NaN for classes.
+        accuracy: The share of those rows that have the predicted class. NaN in regression.
+        rate: The share that have the positive class. This and the next two are NaN without one.
+        events: Their number, or their sample weight.
+        lift: The rate divided by that of all training rows.
     """
 
     node: int
@@ -41,9 +43,14 @@ class Rule:
     prediction: Any
     rows: float
     coverage: float
-    confidence: float
-    sd: float
     text: str = field(repr=False)  # Long lists of levels are shortened in it.
+    confidence: float = math.nan
+    sd: float = math.nan
+    mean: float = math.nan
+    accuracy: float = math.nan
+    rate: float = math.nan
+    events: float = math.nan
+    lift: float = math.nan
 
     def __str__(self) -> str:
         return self.text
@@ -56,8 +63,9 @@ class Rules(Sequence[Rule]):
         fallbacks: Rules for the empty branches of ID3 and C4.5, which are not leaves.
     """
 
-    def __init__(self, tree: FittedTree, fold: bool) -> None:
-        self._tree, self._reader = tree, Reader(tree)
+    def __init__(self, tree: FittedTree, fold: bool, labels: Labels) -> None:
+        self._tree, self._reader = tree, Reader(tree, labels)
+        self._title = [self._reader.title] * bool(labels.get("title"))
         self._rules: list[Rule] = []
         self.fallbacks: list[Rule] = []
         is_leaf = _uniform(tree) if fold else (tree.nodes["n_children"] == 0).tolist()
@@ -86,6 +94,14 @@ class Rules(Sequence[Rule]):
                     region = Members(region.column, 0.0, levels)
                 waiting.append((children, narrowed(path, region)))
 
+    @property
+    def figures(self) -> list[str]:
+        """The names of the figures that this tree's rules have."""
+        if self._tree.is_regression:
+            return ["rows", "coverage", "sd", "mean"]
+        of_positive = ["rate", "events", "lift"] * (self._reader.observed.positive is not None)
+        return ["rows", "coverage", "confidence", "accuracy", *of_positive]
+
     def __getitem__(self, index: Any) -> Any:
         return self._rules[index]
 
@@ -93,10 +109,8 @@ class Rules(Sequence[Rule]):
         return len(self._rules)
 
     def __repr__(self) -> str:
-        lines = list(map(str, [*self._rules, *self.fallbacks]))
-        if self._reader.shares_missing:
-            lines.append("A missing value blends the rules that it could meet, by their rows.")
-        return "\n".join(lines)
+        rules = map(str, [*self._rules, *self.fallbacks])
+        return "\n".join([*self._title, *rules, *footnotes(self._reader)])
 
     def to_dicts(self) -> list[dict[str, Any]]:
         """Returns a dict of plain Python values per rule. Fallbacks come last, with 0 rows."""
@@ -118,39 +132,46 @@ class Rules(Sequence[Rule]):
             "rule": object_array([_joined(rule.conditions) for rule in rules]),
             "prediction": as_array([rule.prediction for rule in rules]),
         }
-        for name in ("rows", "coverage", "sd" if self._tree.is_regression else "confidence"):
+        for name in self.figures:
             fields[name] = np.array([getattr(rule, name) for rule in rules])
         return Report(fields, set(), np.arange(len(rules)))
 
     def _rule(self, nodes: list[int], path: Path, is_empty: bool = False) -> Rule:
         tree, reader, first = self._tree, self._reader, nodes[0]
-        weights = tree.node_weights[nodes]
         rows = 0.0 if is_empty else float(tree.node_rows[nodes].sum())
-        coverage = 0.0 if is_empty else float(weights.sum() / tree.node_weights[0])
-        confidence = sd = math.nan
-        if tree.is_regression:
-            sd = spread_of(tree, first)
-            quality = spread_in_words(sd)
-        else:
-            shares = tree.class_shares[nodes, tree.node_answers[first]]
-            confidence = float((shares * weights).sum() / weights.sum() if nodes[1:] else shares[0])
-            quality = f"confidence {percent(confidence)}"
+        coverage = 0.0 if is_empty else reader.observed.coverage(nodes)
         conditions = tuple(region_in_words(reader, region) for region in path.values())
         brief = [
             region_in_words(reader, region, whole=False) if isinstance(region, Members) else words
             for region, words in zip(path.values(), conditions, strict=True)
         ]
-        covered = f"{counted(rows, 'row')}, coverage {percent(coverage)}"
-        facts = "no rows" if is_empty else f"{covered}, {quality}"
+        facts = f"{facts_in_words(reader, nodes, True)}; coverage {precise_percent(coverage)}"
         start = f"if {_joined(brief)} then" if path else "always"
-        text = f"{start} {show(tree.target)} = {answer_in_words(reader, first)}  ({facts})"
-        node = int(tree.parents[first]) if nodes[1:] else first
-        return Rule(node, conditions, reader.label(first), rows, coverage, confidence, sd, text)
+        answer = f"{show(tree.target)} = {answer_in_words(reader, first)}"
+        text = f"{start} {answer}  ({'no rows' if is_empty else facts})"
+        node, figures = int(tree.parents[first]) if nodes[1:] else first, self._figures(nodes)
+        if is_empty:  # No row did anything here, but the tree has its estimate.
+            figures = {"confidence": figures["confidence"]}
+        return Rule(node, conditions, reader.label(first), rows, coverage, text, **figures)
+
+    def _figures(self, nodes: list[int]) -> dict[str, float]:
+        tree, observed = self._tree, self._reader.observed
+        if tree.is_regression:
+            return dict(zip(("mean", "sd"), observed.mean_and_sd(nodes[0]), strict=True))
+        answer = tree.node_answers[nodes[0]]
+        shares, weights = tree.class_shares[nodes, answer], tree.node_weights[nodes]
+        figures = {
+            "confidence": float(np.average(shares, weights=weights) if nodes[1:] else shares[0]),
+            "accuracy": float(observed.shares(nodes)[answer]),
+        }
+        if observed.positive is not None:
+            figures |= zip(("rate", "events", "lift"), observed.rate_events_lift(nodes), strict=True)
+        return figures
 
 
 def _joined(conditions: Sequence[str]) -> str:
     return " and ".join(
-        f"({words})" if conditions[1:] and words.endswith((" or missing", " or unseen")) else words
+        f"({words})" if conditions[1:] and words.endswith(" or missing") else words
         for words in conditions
     )
 

@@ -1,20 +1,30 @@
 """Draws a tree as SVG. Each subtree has a vertical strip to itself, so nothing can overlap."""
 
 from html import escape
+from typing import NamedTuple
 
-from fasttree.display.values import Depth, show
+from fasttree.display.values import Depth
 from fasttree.export.cards import FONT_SIZE, FONTS, LINE, Card, Cards, widest, wrapped
 from fasttree.export.conditions import Reader
+from fasttree.export.labels import Labels
 from fasttree.export.outline import Entry, outline
 from fasttree.tree.fitted import FittedTree
 
 MOST_NODES, NOTEBOOK_NODES = 512, 40
 _MARGIN, _SPACING = 14, 8
+_TITLE_SCALE = 1.5
 
 
-def to_svg(tree: FittedTree, max_depth: Depth, most_nodes: int = MOST_NODES) -> str:
-    reader = Reader(tree)
-    shown, deck = outline(reader, max_depth, most_nodes), Cards(reader)
+class Picture(NamedTuple):
+    svg: str
+    width: int
+    height: int
+
+
+def draw(tree: FittedTree, max_depth: Depth, labels: Labels, most_nodes: int = MOST_NODES) -> Picture:
+    reader = Reader(tree, labels)
+    shown = outline(reader, max_depth, most_nodes)
+    deck = Cards(reader, shown)
     entries, cards = shown.entries, list(map(deck.of, shown.entries))
     children: list[list[int]] = [[] for _ in entries]
     for i, entry in enumerate(entries[1:], 1):
@@ -22,14 +32,14 @@ def to_svg(tree: FittedTree, max_depth: Depth, most_nodes: int = MOST_NODES) -> 
     columns = [wrapped(entries[below[0]].column) if below else [] for below in children]
     xs, width = _place(cards, columns, children)
 
-    title = show(tree.target)
+    title = reader.title
     names = [name for _, name in deck.legend]
-    page_width = max(width, widest([title, *names]) + 20, 0.85 * widest(shown.notes), 300)
+    page_width = max(width, _TITLE_SCALE * widest([title, *names]) + 20, 0.85 * widest(shown.notes), 300)
     legend, top = _legend(title, deck.legend, page_width)
     xs = [x + _MARGIN + (page_width - width) / 2 for x in xs]
     tops, forks = _levels(entries, cards, columns, children, top)
 
-    edges, labels = [], []
+    edges, texts = [], []
     for i, (entry, card) in enumerate(zip(entries, cards, strict=True)):
         x, y = xs[i], tops[entry.depth] if children[i] else tops[-1]
         if entry.depth:
@@ -38,14 +48,14 @@ def to_svg(tree: FittedTree, max_depth: Depth, most_nodes: int = MOST_NODES) -> 
                 f'<path d="M{xs[entry.parent]:.1f} {fork:g}H{x:.1f}V{y:g}" '
                 f'stroke-width="{card.thickness:.1f}"{dashes}/>'
             )
-            labels.append(_label(card.test, x, fork + 11))
+            texts.append(_label(card.test, x, fork + 11))
         if children[i]:
             edges.append(
                 f'<path d="M{x:.1f} {y + card.height:g}V{forks[entry.depth]:g}" '
                 f'stroke-width="{card.thickness:.1f}"/>'
             )
-            labels.append(_label(columns[i], x, forks[entry.depth] - 11 - LINE * len(columns[i])))
-        labels.append(_box(entry, card, x, y))
+            texts.append(_label(columns[i], x, forks[entry.depth] - 11 - LINE * len(columns[i])))
+        texts.append(_box(entry, card, x, y))
 
     bottom = tops[-1] + max(card.height for card in cards) + _SPACING
     notes = [
@@ -54,7 +64,7 @@ def to_svg(tree: FittedTree, max_depth: Depth, most_nodes: int = MOST_NODES) -> 
         for n, note in enumerate(shown.notes, 1)
     ]
     across, down = round(page_width + 2 * _MARGIN), round(bottom + LINE * len(notes) + _MARGIN)
-    return "\n".join(
+    svg = "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{across}" height="{down}" '
             f'viewBox="0 0 {across} {down}" font-family="{FONTS}" font-size="{FONT_SIZE}">',
@@ -63,12 +73,13 @@ def to_svg(tree: FittedTree, max_depth: Depth, most_nodes: int = MOST_NODES) -> 
             '<g fill="none" stroke="#b8bec4" stroke-linejoin="round">',
             *edges,
             '</g><g text-anchor="middle">',
-            *labels,
+            *texts,
             "</g>",
             *notes,
             "</svg>\n",
         ]
     )
+    return Picture(svg, across, down)
 
 
 def _place(
@@ -115,14 +126,16 @@ def _levels(
 
 def _legend(title: str, legend: list[tuple[str, str]], width: float) -> tuple[list[str], float]:
     """Returns the elements of the title and legend, and the y at which they end."""
-    parts = [f'<text x="{_MARGIN}" y="{_MARGIN + 10}" font-weight="bold">{escape(title)}</text>']
-    x, y = widest([title]) + 16, _MARGIN
+    style = f'font-weight="bold" font-size="{_TITLE_SCALE * FONT_SIZE:g}"'
+    parts = [f'<text x="{_MARGIN}" y="{_MARGIN + 11}" {style}>{escape(title)}</text>']
+    x, y = _TITLE_SCALE * widest([title]) + 16, _MARGIN
     for colour, name in legend:
         needed = widest([name]) + 16
         if x + needed > min(width, 1400):
             x, y = 0, y + LINE + 3
         parts.append(
-            f'<rect x="{_MARGIN + x:.1f}" y="{y}" width="11" height="11" fill="{colour}"/>'
+            f'<rect x="{_MARGIN + x:.1f}" y="{y}" width="11" height="11" fill="{colour}" '
+            'stroke="#667" stroke-width=".5"/>'
             f'<text x="{_MARGIN + x + 15:.1f}" y="{y + 10}">{escape(name)}</text>'
         )
         x += needed + 10
@@ -148,12 +161,15 @@ def _label(lines: list[str], x: float, top: float) -> str:
 
 def _box(entry: Entry, card: Card, x: float, top: float) -> str:
     left, dashes = x - card.width / 2, ' stroke-dasharray="4 3"' * card.is_dashed
+    border = 'stroke="#111" stroke-width="3"' if card.stands_out else 'stroke="#667"'
+    below_number = top + 4 + LINE * len(card.number)
     parts = [
         f'<g class="node"><title>node {entry.node}</title>',
         f'<rect x="{left:.1f}" y="{top:g}" width="{card.width:.1f}" height="{card.height:g}" '
-        f'rx="5" fill="{card.fill}" stroke="#667"{dashes}/>',
-        _lines(card.answer, x, top + 4, ' font-weight="bold"'),
-        _lines(card.facts, x, top + 4 + LINE * len(card.answer)),
+        f'rx="5" fill="{card.fill}" {border}{dashes}/>',
+        _lines(card.number, x, top + 3, ' font-size="10" fill="#333"'),
+        _lines(card.answer, x, below_number, ' font-weight="bold"'),
+        _lines(card.facts, x, below_number + LINE * len(card.answer)),
     ]
     left += 6
     for colour, share in card.bars:

@@ -1,22 +1,23 @@
 """Writes a tree as indented text."""
 
-from fasttree.display.values import Depth, counted, show
+from fasttree.display.values import Depth
 from fasttree.export.conditions import Reader
 from fasttree.export.outline import EMPTY, MORE, TRUNCATED, Entry, outline
-from fasttree.export.wording import answer_in_words, shares_in_words, spread_in_words, spread_of
+from fasttree.export.figures import answer_in_words, facts_in_words
+from fasttree.export.labels import Labels
 from fasttree.tree.fitted import FittedTree
 
 _MOST_NODES = 200
 
 
-def to_text(tree: FittedTree, max_depth: Depth, numbers: bool) -> str:
-    reader = Reader(tree)
+def to_text(tree: FittedTree, max_depth: Depth, numbers: bool, labels: Labels) -> str:
+    reader = Reader(tree, labels)
     shown = outline(reader, max_depth, _MOST_NODES)
     lines: list[str] = []
     rails: list[str] = []
     for entry in shown.entries:
         del rails[max(entry.depth - 1, 0) :]
-        stem, test = "", show(tree.target)
+        stem, test = "", reader.title
         if entry.depth:
             stem = "".join(rails) + ("└─ " if entry.is_last else "├─ ")
             test = f"{entry.column} {entry.test}"
@@ -32,11 +33,8 @@ def _ending(reader: Reader, entry: Entry) -> str:
     tree, node, answer = reader.tree, entry.node, answer_in_words(reader, entry.node)
     if entry.kind == EMPTY:
         return f": {answer}  (no rows)"
-    if tree.is_regression:
-        facts = f"mean {answer}, {spread_in_words(spread_of(tree, node))}"
-    else:
-        facts = shares_in_words(reader, tree.class_shares[node].tolist())
-    facts = f"  ({counted(tree.node_rows[node], 'row')}: {facts})"
+    is_leaf = not tree.nodes["n_children"][node]
+    facts = f"  ({facts_in_words(reader, [node], is_leaf)})"
     if entry.kind == TRUNCATED:
         return f"{facts} ... splits further"
-    return facts if tree.nodes["n_children"][node] else f": {answer}{facts}"
+    return f": {answer}{facts}" if is_leaf else facts

@@ -1,23 +1,26 @@
-"""Puts tests and predictions into words, for every format that people read."""
+"""Puts a tree's tests into words, as a person would write them."""
 
 import math
 import re
 from collections.abc import Collection
 
-from fasttree.arrays import MEAN, SQUARES
-from fasttree.display.values import percent, show
+from fasttree.display.values import grouped, show
 from fasttree.export.conditions import Reader
 from fasttree.export.regions import Members, Path, Range, Region, narrowed
-from fasttree.tree.fitted import FittedTree
 
 SHORT_LIST = 8  # A longer list of levels is replaced by its complement, or is shortened.
-_CLASSES_SHOWN = 3
 _ALONE = re.compile(r"^(missing|unseen)$| (or|and|then) ")
 _IN_LIST = re.compile(r"[,{}]")
 
 
 def name_of(reader: Reader, column: int) -> str:
-    return show(reader.tree.features[column].name)
+    return reader.column_names[column]
+
+
+def has_gaps(reader: Reader, column: int) -> bool:
+    """Tells whether a test of this column met missing values. An older model may have met any."""
+    origin = reader.tree.origin
+    return origin is None or origin.with_missing is None or column in origin.with_missing
 
 
 def branch_in_words(reader: Reader, path: Path, region: Region, whole: bool = False) -> str:
@@ -28,15 +31,16 @@ def branch_in_words(reader: Reader, path: Path, region: Region, whole: bool = Fa
         return "is known" if region.negated else "is missing"
     if region.is_one_of_many:
         return f"= {level_in_words(reader, region.column, min(region.levels))}"
-    if len(region.levels) > SHORT_LIST:
-        rest = narrowed(path, Members(region.column, 1.0, region.levels, True))[region.column]
-        assert isinstance(rest, Members)
-        if 0 < n_levels(reader, rest) < len(region.levels):
-            listed = _listed(reader, region.column, _levels(reader, rest), whole)
-            others = " or missing or unseen" * rest.negated
-            return f"in {listed}{others}" if region.negated else f"is any seen value but {listed}"
-    listed = _listed(reader, region.column, region.levels, whole)
-    return f"not in {listed}{_or_missing(region)}" if region.negated else f"in {listed}"
+    opposite = Members(region.column, 1.0, region.levels, not region.negated)
+    own, rest = (narrowed(path, each)[region.column] for each in (region, opposite))
+    assert isinstance(own, Members)
+    assert isinstance(rest, Members)
+    if n_levels(reader, own) <= max(SHORT_LIST, n_levels(reader, rest)) or not n_levels(reader, rest):
+        return _members_in_words(reader, own, whole)
+    listed = _listed(reader, region.column, _levels(reader, rest), whole)
+    if region.negated:
+        return f"not in {listed}{_or_missing(reader, own)}"
+    return f"is any seen value but {listed}"
 
 
 def region_in_words(reader: Reader, region: Region, whole: bool = True) -> str:
@@ -45,22 +49,25 @@ def region_in_words(reader: Reader, region: Region, whole: bool = True) -> str:
     if isinstance(region, Range):
         if region.low is None or region.high == math.inf or not region.has_values:
             return f"{name} {_range_in_words(reader, region)}"
-        low = show(reader.threshold(region.column, region.low))
-        high = show(reader.threshold(region.column, region.high))
-        return f"{low} < {name} <= {high}{_or_missing(region)}"
+        low, high = (_threshold(reader, region.column, end) for end in (region.low, region.high))
+        is_one = _is_whole(reader, region.column) and math.floor(region.high) - math.floor(region.low) == 1
+        words = f"{name} = {high}" if is_one else f"{low} < {name} <= {high}"
+        return words + _or_missing(reader, region)
     if region.negated and not region.levels:
         return f"{name} is known"
-    n = n_levels(reader, region)
-    if region.negated and n > max(SHORT_LIST, len(region.levels)):
+    if region.negated and n_levels(reader, region) > max(SHORT_LIST, len(region.levels)):
         listed = _listed(reader, region.column, region.levels, whole)
-        return f"{name} not in {listed}{_or_missing(region)}"
-    others = _or_missing(region) + " or unseen" * region.negated
-    if n == 0:
-        return f"{name} is{others.removeprefix(' or')}"
+        return f"{name} not in {listed}{_or_missing(reader, region)}"
+    return f"{name} {_members_in_words(reader, region, whole)}"
+
+
+def _members_in_words(reader: Reader, region: Members, whole: bool) -> str:
     levels = _levels(reader, region)
-    if n == 1:
-        return f"{name} = {level_in_words(reader, region.column, min(levels))}{others}"
-    return f"{name} in {_listed(reader, region.column, levels, whole)}{others}"
+    if not levels:
+        return "is missing" if region.missing_share else "is a new level"
+    if len(levels) == 1:
+        return f"= {level_in_words(reader, region.column, min(levels))}{_or_missing(reader, region)}"
+    return f"in {_listed(reader, region.column, levels, whole)}{_or_missing(reader, region)}"
 
 
 def split_in_words(reader: Reader, node: int) -> str:
@@ -102,41 +109,22 @@ def _range_in_words(reader: Reader, region: Range) -> str:
         return "is missing"
     if region.low is None and region.high == math.inf:
         return "is known"
-    sign, end = ("<=", region.high) if region.low is None else (">", region.low)
-    return f"{sign} {show(reader.threshold(region.column, end))}{_or_missing(region)}"
+    origin, end = reader.tree.origin, region.high if region.low is None else region.low
+    if origin is not None and region.column in origin.flags and 0 <= end < 1:
+        return f"= {int(region.low is not None)}{_or_missing(reader, region)}"
+    sign = "<=" if region.low is None else ">"
+    return f"{sign} {_threshold(reader, region.column, end)}{_or_missing(reader, region)}"
 
 
-def _or_missing(region: Region) -> str:
-    return " or missing" if region.missing_share == 1 else ""
+def _is_whole(reader: Reader, column: int) -> bool:
+    return reader.tree.origin is not None and column in reader.tree.origin.whole
 
 
-def answer_in_words(reader: Reader, node: int) -> str:
-    label = reader.label(node)
-    if not reader.tree.is_regression:
-        return show(label)
-    # A shrunk prediction is off its rows' mean, and that distance limits the digits too.
-    spread = max(spread_of(reader.tree, node), abs(label - reader.tree.stats[node, MEAN]))
-    return _mean_in_words(label, spread)
+def _threshold(reader: Reader, column: int, stored: float) -> str:
+    """In a column of whole numbers, `<= 3` parts the same values as `<= 3.5`."""
+    value = math.floor(stored) if _is_whole(reader, column) else reader.threshold(column, stored)
+    return show(value) if isinstance(value, str) else grouped(show(value))
 
 
-def _mean_in_words(mean: float, spread: float) -> str:
-    """Rounds a mean to the digits that matter beside the spread of its rows."""
-    digits = 3 + max(math.floor(math.log10(abs(mean) / spread)) + 1, 1) if mean and spread else 12
-    return show(float(f"{mean:.{min(digits, 15)}g}"))
-
-
-def spread_of(tree: FittedTree, node: int) -> float:
-    """Returns the standard deviation of a numeric target in a node."""
-    return math.sqrt(tree.stats[node, SQUARES] / tree.node_weights[node])
-
-
-def spread_in_words(spread: float) -> str:
-    return f"sd {show(float(f'{spread:.3g}'))}"
-
-
-def shares_in_words(reader: Reader, shares: list[float]) -> str:
-    """Lists the likeliest classes with their percentages, the largest first."""
-    present = [k for k in reader.tree.preference.tolist() if shares[k] > 0]
-    present.sort(key=lambda k: -round(shares[k], 10))
-    parts = [f"{show(reader.classes[k])} {percent(shares[k])}" for k in present[:_CLASSES_SHOWN]]
-    return ", ".join(parts + ["..."] * (len(present) > _CLASSES_SHOWN))
+def _or_missing(reader: Reader, region: Region) -> str:
+    return " or missing" if region.missing_share == 1 and has_gaps(reader, region.column) else ""

@@ -22,6 +22,7 @@ from fasttree.fit.weights import class_weights_for
 from fasttree.grow.best_first import keep_best
 from fasttree.grow.freezing import freeze
 from fasttree.grow.settings import Settings
+from fasttree.kernels.histogram.levels import FLAGS, FRACTIONS
 from fasttree.limits import check_classes
 from fasttree.progress import begin
 from fasttree.prune.cross_validation import prune_by_folds
@@ -35,6 +36,8 @@ from fasttree.scores.observations import (
 from fasttree.scores.repeats import COUNTS, ROWS, are_whole
 from fasttree.tree.complexity import prune_by_alpha
 from fasttree.tree.fitted import FittedTree
+
+_TELLING_NODES = 1000
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,24 @@ def fit_tree(
         fit = fitter.pruned(table.data, observations, given)
     else:
         fit = Fit(fitter.grow(observations, settings, n_threads))
-    return replace(fit, tree=fit.tree.without_unused_values(), reading=observations.reading)
+    tree = fit.tree.without_unused_values()
+    if not algorithm.multiway:  # ID3 and C4.5 show their thresholds as their books do.
+        tree = _with_whole_columns(tree, table, n_threads)
+    return replace(fit, tree=tree, reading=observations.reading)
+
+
+def _with_whole_columns(tree: FittedTree, table: TrainingTable, n_threads: int) -> FittedTree:
+    """Notes the tested columns that have only whole numbers. Most others show by a threshold."""
+    nodes = tree.nodes[:_TELLING_NODES]
+    halves = 2 * nodes["threshold"].clip(-1e300, 1e300)
+    is_fractional = np.floor(halves) < halves
+    ruled_out = set(nodes["column"][is_fractional].tolist())
+    columns = [j for j in tree.tested_columns if j not in ruled_out and tree.features[j].is_plain and table.data.is_numeric[j]]
+    if not columns:
+        return tree
+    kinds = dict(zip(columns, table.number_kinds(columns, n_threads).tolist(), strict=True))
+    whole = [j for j in columns if kinds[j] != FRACTIONS]
+    return tree.with_origin(whole=whole, flags=[j for j in whole if kinds[j] == FLAGS])
 
 
 @dataclass(frozen=True)
@@ -135,7 +155,7 @@ class _Fitter:
         if settings.record.like_j48:
             tree = collapse(tree)
         if self.class_weights is not None:
-            tree = tree.replace(origin=settings.origin(self.class_weights))
+            tree = tree.with_origin(class_weights=self.class_weights.tolist())
         return prune_by_alpha(tree, settings.ccp_alpha, settings.cp)
 
     def tuned(
@@ -161,9 +181,8 @@ class _Fitter:
             features = list(tree.features)
             for j in hidden:  # Each gets its kind back, though none of its values.
                 features[j] = data.feature(j, np.empty(0, np.int64))
-            origin = settings.origin(self.class_weights)
-            origin = replace(origin, hidden=hidden, has_counts=has_counts)
-            return tree.replace(origin=origin, features=tuple(features))
+            tree = tree.with_origin(hidden=hidden, has_counts=has_counts)
+            return tree.replace(features=tuple(features))
 
         tuner = Tuner(grow, observations, shape, self.settings, self.n_threads)
         tree, choices = tuner.tune(data, identifiers, folds, given is not None)

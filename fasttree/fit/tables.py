@@ -8,6 +8,7 @@ import numpy as np
 from fasttree.arrays import Floats, Ints
 from fasttree.autotune.candidates import Shape
 from fasttree.autotune.holding_out import Folds, deal_folds
+from fasttree.data.cells import Cells, number_kinds
 from fasttree.data.dataset import Dataset
 from fasttree.data.description import Description
 from fasttree.fit.weights import weigh_rows
@@ -60,6 +61,9 @@ class TrainingTable(Protocol):
         """Adds the groups or copies that folds keep whole, and the identifiers that name those."""
 
     def has_counts(self, observations: Observations) -> bool: ...
+
+    def number_kinds(self, columns: list[int], n_threads: int) -> Ints:
+        """Tells whether these columns hold flags, whole numbers or fractions."""
 
     def shape(self, observations: Observations, regression: bool) -> Shape: ...
 
@@ -129,6 +133,14 @@ class MemoryTable:
 
     def has_counts(self, observations: Observations) -> bool:
         return len(observations.counts) > 0
+
+    def number_kinds(self, columns: list[int], n_threads: int) -> Ints:
+        cells, n_rows = self.data.cells, self.data.n_rows
+        if self.has_weights and not self.weights.all():  # Rows without weight leave no trace.
+            rows = np.flatnonzero(self.weights)
+            taken = Cells([cells.column(j)[rows] for j in columns], 0)
+            return number_kinds(taken.layout, len(rows), n_threads)
+        return number_kinds(cells.layout[columns], n_rows, n_threads)
 
     def shape(self, observations: Observations, regression: bool) -> Shape:
         sizes = None if regression else self.class_sizes(self.has_counts(observations))

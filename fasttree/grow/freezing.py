@@ -14,7 +14,7 @@ from fasttree.data.schema import Feature
 from fasttree.data.thresholds import thresholds_between, training_values
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment, linked
-from fasttree.kernels.core.records import LEAF
+from fasttree.kernels.core.records import LEAF, UNDECIDED
 from fasttree.kernels.tree.freezing import (
     EXACT,
     FROM_FLOAT32,
@@ -45,6 +45,8 @@ def freeze(
     """
     settings, source = fit.settings, Source(*linked(fragments))
     tree = ordered(source, n_roots, n_threads)
+    placed_missing = tree.nodes["column"][tree.nodes["missing_branch"] != UNDECIDED]
+    with_missing = np.flatnonzero(np.bincount(placed_missing + 1)[1:]).tolist()
     features = _set_thresholds(tree, source.nodes, data, weights, fit, n_threads)
     _renumber_levels(tree.nodes, tree.routes, fit.used_codes)
     regression = settings.record.regression
@@ -58,7 +60,7 @@ def freeze(
         criterion=settings.impurity,
         classes=np.empty(0) if regression else data.target.classes,
         preference=np.empty(0, np.int64) if regression else data.target.preference,
-        origin=settings.origin(),
+        origin=replace(settings.origin(), with_missing=with_missing),
         cleaning=data.cleaning,
     )
 

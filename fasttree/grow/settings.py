@@ -144,14 +144,13 @@ class Settings:
     def _criterion(self) -> tuple[str, int]:
         return self.record.criteria[self.criterion or next(iter(self.record.criteria))]
 
-    def origin(self, class_weights: Floats | None = None) -> Origin:
+    def origin(self) -> Origin:
         leaf = self.min_samples_leaf
         return Origin(
             self.algorithm,
             self.criterion,
             int(leaf) if isinstance(leaf, Integral) else float(leaf),
             float(self.min_weight_fraction_leaf),
-            None if class_weights is None else class_weights.tolist(),
             splitter=self.splitter,
         )
 

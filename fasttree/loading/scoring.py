@@ -19,7 +19,8 @@ from fasttree.io.grid import Grid, TableFile
 from fasttree.io.options import ReadOptions, notice
 from fasttree.io.spool import Spool
 from fasttree.loading.columns import labelled_rows, name_in, report_unlabelled
-from fasttree.scores.evaluation import ClassScores, ValueScores
+from fasttree.scores.losses import ClassScores
+from fasttree.scores.scoring import Scorer
 from fasttree.tree.fitted import FittedTree
 from fasttree.tree.walking import Walker
 
@@ -82,11 +83,11 @@ def _batches_for(
 
 
 def predict_file(
-    tree: FittedTree, file: TableFile, options: ReadOptions, probabilities: bool
+    tree: FittedTree, file: TableFile, options: ReadOptions, probabilities: bool, node: bool
 ) -> Iterator[pl.DataFrame]:
     """Yields the file's rows as they were written, with their predictions."""
     labels = of_one_type(python_values(tree.classes))
-    names = ["prediction", *(f"probability_{label}" for label in labels if probabilities)]
+    names = ["prediction", *(f"probability_{label}" for label in labels if probabilities), *["node"] * node]
     for k in range(len(names)):
         while names[k] in (*file.names, *names[:k]):  # No column of the file is overwritten.
             names[k] += "_"
@@ -94,17 +95,15 @@ def predict_file(
         answers = pl.Series(tree.answers(X))
         added = [answers if tree.is_regression else pl.Series(labels).gather(answers)]
         added += map(pl.Series, tree.predict_proba(X).T if probabilities else ())
+        added += [pl.Series(tree.apply(X))] if node else []
         yield grid.cells.hstack(list(map(pl.Series.alias, added, names)))
 
 
 def judge_file(
-    tree: FittedTree, file: TableFile, options: ReadOptions, target: str, weight: str | None
+    tree: FittedTree, file: TableFile, options: ReadOptions, target: str, weight: str | None, positive: Any = None
 ) -> dict[str, Any]:
     """Returns the tree's scores on a file that has the true values."""
-    classes, baseline = None if tree.is_regression else tree.classes, tree.node_answers[0].item()
-    scores = (
-        ValueScores(baseline) if classes is None else ClassScores(python_values(classes), baseline)
-    )
+    classes, scorer = None if tree.is_regression else tree.classes, Scorer(tree, positive)
     position = f"{target} {weight} row"  # This name cannot clash with either column's.
     n_rows, n_labelled, has_weight = 0, 0, False
     further = [Feature(target, classes), *weight_feature(weight)]
@@ -116,20 +115,17 @@ def judge_file(
             continue
         weights = np.ones(len(table)) if weights is None else weights
         has_weight |= bool(weights.any())
-        answers = tree.answers(X)[table[position].to_numpy()]
         truths = read_truths(target, classes, table, target)
-        if isinstance(scores, ValueScores):
-            scores.add(truths, answers, weights)
-        else:
-            scores.add(truths, answers, weights, table[target].filter(truths < 0).to_list())
+        unknown = [] if classes is None else table[target].filter(truths < 0).to_list()
+        scorer.add(X, table[position].to_numpy().astype(np.int64), truths, weights, unknown)
     report_unlabelled(n_rows, n_labelled, target, file.name)
     if not has_weight:
         raise InputError(f"The weight {weight!r} is 0 in every row. Give some row more.")
-    if isinstance(scores, ClassScores):
+    if isinstance(scores := scorer.scores, ClassScores):
         check_labels(
             scores.unknown_labels, scores.n_unknown, n_labelled, tree.classes, target, file.name
         )
-    return scores.result()
+    return scorer.result()
 
 
 def _place(file: TableFile, grid: Grid, row: int) -> str:

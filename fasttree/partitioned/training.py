@@ -13,6 +13,7 @@ from fasttree.arrays import N_SUMS, WEIGHT, Floats, Ints
 from fasttree.autotune.candidates import Shape
 from fasttree.autotune.holding_out import NO_FOLDS, Folds, one_share
 from fasttree.criteria import default_criterion
+from fasttree.data.cells import number_kinds
 from fasttree.errors import InputError
 from fasttree.grow.batches import Batch, root_nodes
 from fasttree.grow.context import FitContext
@@ -126,6 +127,14 @@ class DaskTable:
 
     def has_counts(self, observations: Observations) -> bool:
         return self._has_counts
+
+    def number_kinds(self, columns: list[int], n_threads: int) -> Ints:
+        def find(shard: Shard) -> Ints:
+            return number_kinds(shard.cells.layout[columns], len(shard), 1)
+
+        kinds = self._parts.fold(find, np.maximum)
+        assert kinds is not None
+        return kinds
 
     def shape(self, observations: Observations, regression: bool) -> Shape:
         summary, sizes = self._summary, None if regression else self.class_sizes(self._has_counts)

@@ -70,12 +70,7 @@ def prune_by_folds(
         np.arange(len(alphas)),
     )
     curve = Curve(error_in_words(tree), path.n_leaves[last].tolist(), errors.tolist())
-    return with_curve(prune_at(tree, path, alphas[chosen]), curve), table
-
-
-def with_curve(tree: FittedTree, curve: Curve) -> FittedTree:
-    assert tree.origin is not None
-    return tree.replace(origin=replace(tree.origin, curve=curve))
+    return prune_at(tree, path, alphas[chosen]).with_origin(curve=curve), table
 
 
 def _typical_cps(lowest: Floats, floor: float) -> Floats:

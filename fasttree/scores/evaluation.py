@@ -1,145 +1,119 @@
-"""Measures how well a tree predicts, beside a baseline that always gives the root's answer."""
+"""Scores a tree on new rows, and words the result."""
 
 from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import Codes, Floats
+from fasttree.data.matching import read_truths
+from fasttree.data.target import read_weights
+from fasttree.display.report import Report
 from fasttree.display.values import aligned, counted, show, show_amount
+from fasttree.errors import InputError
+from fasttree.scores.scoring import Scorer
+from fasttree.tree.fitted import FittedTree
 
 _LARGEST_MATRIX = 30  # classes
+_MOST_LEAVES = 40  # Of more, only those with the most rows are printed.
+_COUNTS = ("node", "rows", "events", "training_rows")
 
 
-def gains_curve(scores: Floats, events: Floats, others: Floats) -> tuple[Floats, Floats, Floats]:
-    """Returns the distinct scores, highest first, and the weight of events and others at each."""
-    distinct, position = np.unique(-scores.round(12), return_inverse=True)
-    return -distinct, np.bincount(position, events) * 1.0, np.bincount(position, others) * 1.0
+class Evaluation:
+    """A tree's scores on new rows. A score that does not apply is None.
+
+    Attributes:
+        rows: The number of rows.
+        accuracy: The share of right answers.
+        log_loss: The mean of minus the natural logarithm of the true class's probability.
+        positive: The class of interest.
+        auc: The area under the ROC curve of that class's probability.
+        ks: The largest gap between the shares of events and of other rows above any probability.
+        gains: A table of bands of that probability, from the highest down.
+        r2: For a numeric target, the share of its variance that the tree explains.
+        rmse: The root of the mean squared error.
+        mae: The mean absolute error.
+        leaves: A table with each leaf's `node`, `rows`, `coverage`, and `rate`, `mean` or else
+            `accuracy`. The same fields with `training_` in front have its training figures.
+    """
+
+    def __init__(self, result: dict[str, Any]) -> None:
+        self._result, self.rows = result, result["rows"]
+        self.accuracy, self.log_loss = result.get("accuracy"), result.get("log_loss")
+        self.positive, self.auc, self.ks = map(result.get, ("positive", "auc", "ks"))
+        self.r2, self.rmse, self.mae = map(result.get, ("r2", "rmse", "mae"))
+        self.gains = _report(result["gains"]) if result.get("gains") else None
+        self.leaves = _report(result["leaves"])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Returns every figure as plain Python values, as `fasttree evaluate --json` prints them."""
+        return dict(self._result)
+
+    def __repr__(self) -> str:
+        return describe(self._result)
 
 
-def auc_of(events: Floats, others: Floats) -> float | None:
-    """Returns the chance that an event scores above another row. It takes a `gains_curve`."""
-    if not (events.sum() and others.sum()):
-        return None
-    return float((others / others.sum()) @ ((events.cumsum() - events / 2) / events.sum()))
+def evaluate(tree: FittedTree, X: Any, y: Any, sample_weight: Any, positive: Any) -> Evaluation:
+    scorer, classes = Scorer(tree, positive), None if tree.is_regression else tree.classes
+    truths = read_truths(tree.target, classes, X, y, tree.cleaning)
+    n_unknown = 0 if classes is None else int(np.count_nonzero(truths < 0))
+    if classes is not None and n_unknown == len(truths):
+        raise InputError(f"No true value is among the classes {classes[:20].tolist()}. Spell alike.")
+    weights = read_weights(sample_weight, len(truths))
+    weights = weights if len(weights) else np.ones(len(truths))
+    unknown = ["(any other)"] * n_unknown
+    scorer.add(tree.walker(X, -1), np.arange(len(truths)), truths, weights, unknown)
+    return Evaluation(scorer.result())
 
 
-class ValueScores:
-    """Adds up a regression tree's errors, batch by batch."""
-
-    def __init__(self, baseline: float) -> None:
-        self._baseline, self._n_rows = baseline, 0
-        self._errors = np.zeros(4)  # They are squared and absolute, for the tree and the baseline.
-        self._weight = self._mean = self._squares = 0.0
-
-    def add(self, truths: Floats, answers: Floats, weights: Floats) -> "ValueScores":
-        self._n_rows += len(truths)
-        if not (weight := float(weights.sum())):
-            return self
-        errors = [np.abs(guess - truths) for guess in (answers, self._baseline)]
-        self._errors += [(weights * error**power).sum() for error in errors for power in (2, 1)]
-        mean = float(np.average(truths, weights=weights))
-        step, share = mean - self._mean, weight / (self._weight + weight)
-        self._squares += (
-            float((weights * (truths - mean) ** 2).sum()) + step**2 * share * self._weight
-        )
-        self._weight, self._mean = self._weight + weight, self._mean + step * share
-        return self
-
-    def result(self) -> dict[str, Any]:
-        squared, absolute, baseline_squared, baseline_absolute = (
-            self._errors / self._weight
-        ).tolist()
-        return {
-            "rows": self._n_rows,
-            "r2": 1 - squared * self._weight / self._squares if self._squares else None,
-            "rmse": squared**0.5,
-            "mae": absolute,
-            "baseline": self._baseline,
-            "baseline_rmse": baseline_squared**0.5,
-            "baseline_mae": baseline_absolute,
-        }
-
-
-class ClassScores:
-    """Adds up a classification tree's confusion matrix, batch by batch."""
-
-    def __init__(self, classes: list[Any], baseline: int) -> None:
-        self._classes, self._baseline, self._n_rows = classes, baseline, 0
-        self._predicted: dict[Any, Any] = {label: np.zeros(len(classes)) for label in classes}
-        self.n_unknown = 0  # So many rows have a label that is no class of the tree.
-
-    @property
-    def unknown_labels(self) -> list[Any]:
-        return sorted(list(self._predicted)[len(self._classes) :])
-
-    def add(self, truths: Codes, answers: Codes, weights: Floats, unknown: list[Any]) -> None:
-        """Takes positions in `classes`. The truths of -1 have the labels `unknown`."""
-        n, new = len(self._classes), list(dict.fromkeys(unknown))
-        truths, position = truths.copy(), {label: k for k, label in enumerate(new, n)}
-        truths[truths < 0] = [position[label] for label in unknown]
-        confusion = np.bincount(truths * n + answers, weights, (n + len(new)) * n).reshape(-1, n)
-        for label, row in zip(self._classes + new, confusion, strict=True):
-            self._predicted[label] = self._predicted.get(label, 0) + row
-        self._n_rows, self.n_unknown = self._n_rows + len(truths), self.n_unknown + len(unknown)
-
-    def result(self) -> dict[str, Any]:
-        labels = self._classes + self.unknown_labels
-        confusion = np.array([self._predicted[label] for label in labels])
-        square = np.pad(confusion, ((0, 0), (0, len(labels) - len(self._classes))))
-        return _judge_classes(square, self._n_rows, self._baseline, labels)
-
-
-def _judge_classes(
-    confusion: Floats, n_rows: int, baseline: int, classes: list[Any]
-) -> dict[str, Any]:
-    """A share of no rows is None."""
-    right, actual, predicted = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-
-    def share(part: float, whole: float) -> float | None:
-        return float(part / whole) if whole else None
-
-    return {
-        "rows": n_rows,
-        "accuracy": share(right.sum(), actual.sum()),
-        "baseline": classes[baseline],
-        "baseline_accuracy": share(actual[baseline], actual.sum()),
-        "classes": [
-            {
-                "class": classes[k],
-                "support": float(actual[k]),
-                "precision": share(right[k], predicted[k]),
-                "recall": share(right[k], actual[k]),
-                "f1": share(2 * right[k], actual[k] + predicted[k]),
-            }
-            for k in range(len(classes))
-        ],
-        "confusion": confusion.tolist(),
+def _report(rows: list[dict[str, Any]], title: str = "") -> Report:
+    fields = {
+        name: np.array([row[name] for row in rows], type(value) if type(value) is int else float)
+        for name, value in rows[0].items()
     }
+    return Report(fields, set(fields) - set(_COUNTS), np.arange(len(rows)), title)
 
 
 def headline(result: dict[str, Any]) -> str:
-    """Returns the first line of `describe`."""
-    return describe(result).partition("\n")[0]
+    """Returns the first lines of `describe`."""
+    return describe(result).partition("\n\n")[0]
 
 
 def describe(result: dict[str, Any]) -> str:
-    def figure(value: float | None, form: str = ".4f") -> str:
-        return "-" if value is None else format(value, form)
+    parts = _on_values(result) if "r2" in result else _on_classes(result)
+    if result.get("gains"):
+        parts.append(str(_report(result["gains"], "Gains, from the highest probability down")))
+    leaves, title = result["leaves"], "Leaves, on these rows and in training"
+    if len(leaves) > _MOST_LEAVES:
+        title = f"The {_MOST_LEAVES} largest of {len(leaves)} leaves, on these rows and in training"
+        leaves = sorted(leaves, key=lambda leaf: -leaf["rows"])[:_MOST_LEAVES]
+    by_rate = sorted(leaves, key=lambda leaf: -leaf.get("training_rate", 0.0))
+    return "\n\n".join([*parts, str(_report(by_rate, title))])
 
-    rows = counted(result["rows"], "row")
-    if "r2" in result:
-        prefixes = {"the tree": "", f"always {result['baseline']:.6g}": "baseline_"}
-        errors = [
-            [name, figure(result[prefix + "rmse"], ".5g"), figure(result[prefix + "mae"], ".5g")]
-            for name, prefix in prefixes.items()
-        ]
-        return f"R² {figure(result['r2'])} on {rows}\n\n{aligned(['', 'RMSE', 'MAE'], errors, [0])}"
 
-    names, scores = [show(row["class"]) for row in result["classes"]], ["precision", "recall", "f1"]
-    parts = [
-        f"Accuracy {figure(result['accuracy'])} on {rows}. "
-        f"Always answering {show(result['baseline'])} scores {figure(result['baseline_accuracy'])}."
+def _figure(value: float | None, form: str = ".4f") -> str:
+    return "-" if value is None else format(value, form)
+
+
+def _on_values(result: dict[str, Any]) -> list[str]:
+    prefixes = {"the tree": "", f"always {result['baseline']:.6g}": "baseline_"}
+    errors = [
+        [name, _figure(result[prefix + "rmse"], ".5g"), _figure(result[prefix + "mae"], ".5g")]
+        for name, prefix in prefixes.items()
     ]
+    first = f"R² {_figure(result['r2'])} on {counted(result['rows'], 'row')}"
+    return [first, aligned(["", "RMSE", "MAE"], errors, [0])]
+
+
+def _on_classes(result: dict[str, Any]) -> list[str]:
+    names, scores = [show(row["class"]) for row in result["classes"]], ["precision", "recall", "f1"]
+    first = (
+        f"Accuracy {_figure(result['accuracy'])} on {counted(result['rows'], 'row')}. Always "
+        f"answering {show(result['baseline'])} scores {_figure(result['baseline_accuracy'])}.\n"
+        f"Log loss {_figure(result['log_loss'])}."
+    )
+    if result["positive"] is not None:
+        auc, ks = _figure(result["auc"]), _figure(result["ks"])
+        first += f" For {show(result['positive'])}: AUC {auc}, KS {ks}."
+    parts = [first]
     if len(names) <= _LARGEST_MATRIX:
         matrix = [
             [name, *map(show_amount, row)]
@@ -147,7 +121,7 @@ def describe(result: dict[str, Any]) -> str:
         ]
         parts.append(aligned(["actual \\ predicted", *names], matrix, [0]))
     per_class = [
-        [name, show_amount(row["support"]), *(figure(row[score]) for score in scores)]
+        [name, show_amount(row["support"]), *(_figure(row[score]) for score in scores)]
         for name, row in zip(names, result["classes"], strict=True)
     ]
-    return "\n\n".join([*parts, aligned(["class", "support", *scores], per_class, [0])])
+    return [*parts, aligned(["class", "support", *scores], per_class, [0])]

@@ -10,7 +10,7 @@ from fasttree.grow.batches import Batch, root_nodes, store_of
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment
 from fasttree.kernels.core.limits import may_split
-from fasttree.kernels.core.records import LEAF, BinnedData, NodeSamples, RowStore, SplitParams
+from fasttree.kernels.core.records import LEAF, UNDECIDED, BinnedData, NodeSamples, RowStore, SplitParams
 from fasttree.kernels.core.team import alone
 from fasttree.kernels.grow.buffers import node_buffer, partition_buffers, search_buffers
 from fasttree.kernels.histogram.nodes import rows_at
@@ -18,6 +18,7 @@ from fasttree.kernels.runtime.arrays import mostly_unused
 from fasttree.kernels.search.refitting import (
     DEPTH,
     KEEP,
+    MET_MISSING,
     SIZE,
     START,
     Refitter,
@@ -46,6 +47,13 @@ class Placed(NamedTuple):
         place, is_whole = self.places[position], len(self.store.front.fractions) == 0
         samples = rows_at(self.store, place[START], place[SIZE], is_whole)
         return Node(samples, self.tree.stats[position], int(place[DEPTH]))
+
+    def as_grown(self) -> "Placed":
+        """Marks the splits that met no missing value, as the grower does. It is the last step."""
+        nodes = self.tree.nodes
+        met_none = (self.places[: len(nodes), MET_MISSING] == 0) & (nodes["column"] != LEAF)
+        nodes["missing_branch"][met_none] = UNDECIDED
+        return self
 
     def as_batch(self, params: SplitParams) -> Batch:
         """Hands the leaves that may be split to a grower."""
@@ -91,9 +99,9 @@ class Refitting:
         n_routes = n_nodes // 2 * min(self._most_routes, len(packed_rows))
         grown, places = (
             node_buffer(node.stats[None], n_nodes, n_routes),
-            np.empty((n_nodes, 4), np.int64),
+            np.empty((n_nodes, 5), np.int64),
         )
-        places[0] = 0, 0, len(packed_rows), node.depth
+        places[0] = 0, 0, len(packed_rows), node.depth, 0
         losses = np.empty(tree.stats.shape)
         refit_tree(self._refitter, arrays_of(tree), action, store, losses, places, grown)
         return Placed(TreeFragment.of_buffer(grown), store, places)

@@ -35,7 +35,7 @@ def searched_top(cells: Cells, backend: MemoryBackend, root: Node) -> Batch:
     sample = take_sample(cells, backend, root, _QUICK.sampled_cells, fit.settings.searched_share)
     budget = _budget(fit, limit or fit.settings.searched_leaves)
     top = Rollouts(sample, _QUICK, backend.n_threads).search(budget).tree
-    placed = Refitting(backend.binned, fit, fit.params).placed(top, root)
+    placed = Refitting(backend.binned, fit, fit.params).placed(top, root).as_grown()
     return Batch.finished(placed.tree) if limit else placed.as_batch(fit.params)
 
 
@@ -57,7 +57,7 @@ def searched_tree(cells: Cells, backend: MemoryBackend, root: Node) -> Batch:
         binned = sample.binned_for_proof(n_threads) if sample.is_whole else backend.binned
         if stump := best_root(binned, fit, root, budget != 3, best.loss, n_threads):
             best = steps.objective.best_of(best, steps.deepened(stump, root, budget))
-    return Batch.finished(best.tree)
+    return Batch.finished(steps.refitting.placed(best.tree, root).as_grown().tree)
 
 
 def _budget(fit: FitContext, most_leaves: int | None) -> int | None:

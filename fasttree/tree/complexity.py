@@ -10,6 +10,7 @@ from fasttree.tree.fitted import FittedTree
 from fasttree.tree.structure import gains_of, risks_of
 
 ALPHA_TIE = 1e-10
+_PREVAILING = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,11 @@ class Path:
     alphas: Floats  # From this alpha on, each subtree is the best.
     risks: Floats
     n_leaves: Ints
+
+
+def has_prevailing_class(tree: FittedTree) -> bool:
+    """Tells whether one class has so much of the weight that accuracy hides the tree's worth."""
+    return not tree.is_regression and bool(tree.class_shares[0].max() > _PREVAILING)
 
 
 def error_in_words(tree: FittedTree) -> str:

@@ -1,5 +1,6 @@
 """Holds a fitted tree as flat arrays that never change, and predicts with them."""
 
+import dataclasses
 from functools import cached_property
 from typing import Any, Self
 
@@ -246,6 +247,11 @@ class FittedTree:
     def target_feature(self) -> Feature:
         """The target described as a column, whose levels are the classes."""
         return Feature(self.target, None if self.is_regression else self.classes)
+
+    def with_origin(self, **fields: Any) -> Self:
+        """Returns a copy of the tree in which these fields of `origin` are replaced."""
+        assert self.origin is not None
+        return self.replace(origin=dataclasses.replace(self.origin, **fields))
 
     def replace(self, **fields: Any) -> Self:
         """Returns a copy of the tree in which these fields are replaced."""

@@ -14,7 +14,7 @@ class Curve:
 
 @dataclass(frozen=True)
 class Origin:
-    """The options of a fit that are needed to score a node's splits again as the fit did."""
+    """The options of a fit that are needed to score a node's splits again, and to word its tests."""
 
     algorithm: str
     criterion: str | None
@@ -26,3 +26,7 @@ class Origin:
     hidden: list[int] = field(default_factory=list)
     has_counts: bool = False  # The fit took each weight as a number of repeated rows.
     splitter: str = "best"
+    # These tested columns had missing values at some test. It is None in a model that is too old.
+    with_missing: list[int] | None = None
+    whole: list[int] = field(default_factory=list)  # These had only whole numbers,
+    flags: list[int] = field(default_factory=list)  # and these only 0 and 1.

@@ -32,9 +32,14 @@ def numbered(frame):
     return frame.hstack([pl.Series("row number", range(len(frame)))])
 
 
+def query(tree, dialect):
+    return tree.to_sql(dialect, keep=["row number"], node=True)
+
+
 def in_order(rows):
+    """Returns the predictions, the probabilities and the nodes."""
     rows = sorted(rows, key=lambda row: row[-1])
-    return [row[0] for row in rows], [row[1:-1] for row in rows]
+    return [row[0] for row in rows], [row[1:-2] for row in rows], [row[-2] for row in rows]
 
 
 def quoted(name):
@@ -50,12 +55,12 @@ def sqlite(tree, frame):
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute(f"CREATE TABLE t ({', '.join(map(quoted, frame.columns))})")
         database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * frame.width)})", rows)
-        return in_order(database.execute(tree.to_sql(keep=["row number"])))
+        return in_order(database.execute(query(tree, "sqlite")))
 
 
 def duck(tree, frame, database=duckdb.connect(config={"threads": 1})):  # noqa: B008
     database.register("t", numbered(frame).to_arrow())
-    return in_order(database.execute(tree.to_sql("duckdb", keep=["row number"])).fetchall())
+    return in_order(database.execute(query(tree, "duckdb")).fetchall())
 
 
 def postgres(tree, frame, database):
@@ -70,7 +75,26 @@ def postgres(tree, frame, database):
         with cursor.copy("COPY t FROM STDIN") as copy:
             for row in frame.rows():
                 copy.write_row(row)
-        return in_order(cursor.execute(tree.to_sql("postgres", keep=["row number"])))
+        return in_order(cursor.execute(query(tree, "postgres")))
+
+
+def mariadb(tree, frame, database):
+    """Its text has the default collation, which is blind to case, accents and padding."""
+    frame = numbered(frame.fill_nan(None))
+    kinds = TYPES | {pl.Datetime: "datetime(6)", pl.Time: "time(6)", pl.Decimal: "decimal(40, 9)"}
+    sql, names = query(tree, "mysql"), ["`" + name.replace("`", "``") + "`" for name in frame.columns]
+    types = [kinds.get(dtype.base_type(), "text") for dtype in frame.dtypes]
+    with database.cursor() as cursor:
+        columns = ", ".join(map(" ".join, zip(names, types, strict=True)))
+        cursor.execute(f"CREATE OR REPLACE TEMPORARY TABLE t ({columns})")
+        cursor.executemany(f"INSERT INTO t VALUES ({', '.join(['%s'] * frame.width)})", frame.rows())
+        cursor.execute(sql)
+        return in_order(cursor.fetchall())
+
+
+def spark(tree, frame, database):
+    database.createDataFrame(numbered(frame).to_arrow()).createOrReplaceTempView("t")
+    return in_order(map(tuple, database.sql(query(tree, "spark")).collect()))
 
 
 def python(tree, frame):
@@ -78,7 +102,7 @@ def python(tree, frame):
     exec(tree.to_python(), module)
     rows = frame.to_dicts()
     shares = [()] * len(rows) if tree.is_regression else list(map(module["predict_proba"], rows))
-    return list(map(module["predict"], rows)), shares
+    return list(map(module["predict"], rows)), shares, list(map(module["apply"], rows))
 
 
 def feed(column, kind):
@@ -103,7 +127,7 @@ def check_onnx(tree, frame):
     def run(tree, rows):
         inputs = {own.name: feed(rows[own.name], own.type) for own in session.get_inputs()}
         predictions, *shares = session.run(None, inputs)
-        return predictions.tolist(), shares[0] if shares else [()] * len(rows)
+        return predictions.tolist(), shares[0] if shares else [()] * len(rows), None
 
     shared = tree.walker(frame, 1).ends()[1]
     assert len(shared) == 0 or (tree.nodes["missing_branch"] == SHARED).any()
@@ -115,7 +139,8 @@ def check_onnx(tree, frame):
 
 
 def check(engine, tree, frame):
-    predictions, shares = engine(tree, frame)
+    predictions, shares, nodes = engine(tree, frame)
+    assert nodes is None or nodes == tree.apply(frame).tolist()
     assert predictions == tree.predict(frame).tolist()
     if not tree.is_regression:
         np.testing.assert_allclose(shares, tree.predict_proba(frame), rtol=0, atol=1e-13)

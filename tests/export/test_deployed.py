@@ -143,7 +143,7 @@ def test_no_form_shows_an_infinity_for_is_missing(forms):
 def test_a_gap_blends_the_branches_in_sql():
     tree = ft.C45Classifier().fit({"x": ["north"] * 6 + ["south"] * 4}, list("PPPPPPQQQQ")).tree_
     gap = pl.DataFrame({"x": [None]}, {"x": pl.String})
-    assert engines.sqlite(tree, gap) == (["P"], [pytest.approx((0.6, 0.4))])
+    assert engines.sqlite(tree, gap) == (["P"], [pytest.approx((0.6, 0.4))], [0])
 
 
 @pytest.mark.parametrize("learner", [ft.CARTClassifier, ft.ID3Classifier])
@@ -221,7 +221,7 @@ def test_the_gap_marks_of_a_file_stay_gaps(forms):
     ):
         tree = learner().fit(X, list("QPPQQP")).tree_.replace(cleaning=Cleaning(("-999",)))
         for run in engines.taking_raw_cells(forms):
-            predictions, shares = run(tree, marked)
+            predictions, shares, _ = run(tree, marked)
             assert predictions == tree.predict(known).tolist()
             np.testing.assert_allclose(shares, tree.predict_proba(known))
 

@@ -2,12 +2,14 @@
 
 import shutil
 import subprocess
+from io import BytesIO
 from itertools import combinations
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
+from pypdf import PdfReader
 
 import fasttree as ft
 import workloads
@@ -83,6 +85,21 @@ def test_text_stays_text_in_svg_and_dot():
             assert show(word).replace(" ", "") in words_in(picture)
 
 
+def test_png_and_pdf_keep_chinese_text():
+    tree = melons()
+    assert "纹理" in PdfReader(BytesIO(tree.to_pdf())).pages[0].extract_text()
+    # Without a font for them, all characters would be drawn as the same box.
+    one, other = (tree.to_png(title=title) for title in ("好瓜", "坏果"))
+    assert one.startswith(b"\x89PNG")
+    assert one != other
+
+
+def test_a_fitted_estimator_draws_its_tree_in_a_notebook():
+    model = ft.CARTClassifier()
+    assert "image/svg+xml" not in model._repr_mimebundle_()
+    assert model.fit([[0], [1]], [0, 1])._repr_mimebundle_()["image/svg+xml"].startswith("<svg")
+
+
 def test_the_picture_in_the_readme_is_current():
     assert (ROOT / "docs" / "watermelon.svg").read_text("utf-8") == melons().to_svg()
 
@@ -105,12 +122,39 @@ def opened(browser, tmp_path):
     assert requests == [(tmp_path / "tree.html").as_uri()]
 
 
+def box(page, number):
+    return page.locator(".node").filter(has=page.locator(f"small:text-is('#{number}')"))
+
+
+def test_the_page_sorts_rules_and_shows_their_paths(opened):
+    page, rules = opened(tree := melons()), melons().to_rules()
+
+    def column(position):
+        cells = page.locator(f".rule > span:nth-child({position})").all()
+        return [float(cell.get_attribute("data-value")) for cell in cells]
+
+    for position, name in enumerate(rules.figures, 2):
+        page.locator("#sort button").nth(position - 1).click()
+        assert column(position) == sorted((getattr(rule, name) for rule in rules), reverse=True)
+    page.locator("#sort button").last.click()
+    assert column(position) == sorted(rule.lift for rule in rules)
+
+    page.get_by_text("Fold to the top").click()
+    deepest = max(rules, key=lambda rule: len(rule.conditions))
+    page.locator(".rule").nth(column(1).index(deepest.node)).click()
+    path = [deepest.node, tree.parents[deepest.node], 0]
+    expect(page.locator(".node.on-path")).to_have_count(len(path))
+    for number in path:
+        expect(box(page, number)).to_contain_class("on-path")
+    assert deepest.conditions[-1] in box(page, deepest.node).get_attribute("title")
+
+
 def test_the_page_folds_pans_and_zooms(opened):
     page = opened(melons())
     expect(page.locator(".node")).to_have_count(8)
-    page.get_by_title("node 1", exact=True).click()
+    box(page, 1).click()
     expect(page.locator(".node")).to_have_count(6)
-    root = page.get_by_title("node 0")
+    root = box(page, 0)
     before = root.bounding_box()
     page.mouse.move(before["x"] + 5, before["y"] + 5)
     page.mouse.down()
@@ -139,9 +183,9 @@ def test_a_page_of_5000_nodes_holds_only_those_in_view(opened):
     page = opened(tree)
     page.get_by_text("Unfold all").click()
     assert page.evaluate("shown.length") == 5001
-    expect(page.get_by_title("node 0")).to_be_visible()
+    expect(box(page, 0)).to_be_visible()
     assert page.locator(".node").count() < 300
-    page.get_by_title("node 0").click()
+    box(page, 0).click()
     expect(page.locator(".node")).to_have_count(1)
 
 

@@ -117,7 +117,7 @@ def _open(X: Any) -> Table:
         return _from_rows(X)
     if is_dask(X):
         raise InputTypeError(
-            "This cannot run on a Dask collection. scan, and fit and predict of ID3 and CART, take "
+            "This cannot run on a Dask collection. scan, predict and most fits take "
             "a Dask DataFrame. If it fits in memory, pass X.compute()."
         )
     if hasattr(X, "collect"):

@@ -1,12 +1,12 @@
 
 // Edges go on a canvas, and only the nodes in view become elements, so size costs little.
 "use strict";
-const LINE = 15, GAP = 10, FIRST_LEAVES = 12, READABLE = 0.3;
+const LINE = 15, GAP = 10, FIRST_LEAVES = 16, READABLE = 0.3;
 const byId = (id) => document.getElementById(id);
 const view = byId("view"), canvas = byId("edges"), layer = byId("nodes");
 const nodes = JSON.parse(byId("tree").textContent); // They come depth first.
 const camera = { x: 0, y: 0, scale: 1 }, elements = new Map();
-let shown = [], bottom = 0, frame = 0, drag = null, dragged = false;
+let shown = [], bottom = 0, frame = 0, drag = null, dragged = false, path = new Set();
 
 for (const node of nodes) {
   node.children = [];
@@ -55,6 +55,12 @@ function layOut() {
   }
 }
 
+function pathTo(node) {
+  const steps = [];
+  for (let step = node; step; step = step.parent) steps.push(step);
+  return steps.reverse();
+}
+
 function make(tag, parent, className, lines = []) {
   const element = parent.appendChild(document.createElement(tag));
   element.className = className;
@@ -66,8 +72,11 @@ function elementFor(node) {
   const element = make("div", layer, "node");
   make("div", element, "test", node.test);
   const card = make("button", element, node.is_dashed ? "card dashed" : "card");
+  card.classList.toggle("stands-out", node.stands_out);
   card.style.background = node.fill;
-  card.title = `node ${node.number}`;
+  const conditions = pathTo(node).slice(1).map((step) => step.condition);
+  card.title = [...node.number, ...conditions, node.answer.join(" "), node.facts.join(", ")].join("\n");
+  make("small", card, "", node.number);
   make("b", card, "", node.answer);
   make("span", card, "", node.facts);
   const bars = node.bars.length && make("span", card, "bars");
@@ -90,10 +99,11 @@ function draw() {
   Object.assign(canvas, { width: width * density, height: height * density });
   canvas.style.width = `${width}px`;
   pen.setTransform(scale * density, 0, 0, scale * density, x * density, y * density);
-  Object.assign(pen, { strokeStyle: "#b8bec4", lineJoin: "round" });
+  pen.lineJoin = "round";
   for (const node of shown) {
     if (node.parent) {
-      pen.lineWidth = Math.max(node.thickness, 0.5 / scale);
+      pen.strokeStyle = path.has(node) ? "#0072b2" : "#b8bec4";
+      pen.lineWidth = Math.max(node.thickness, (path.has(node) ? 3 : 0.5) / scale);
       pen.beginPath();
       pen.moveTo(node.parent.x, node.parent.y + node.parent.height);
       pen.lineTo(node.parent.x, node.fork);
@@ -115,6 +125,7 @@ function draw() {
     const element = elements.get(node);
     element.style.cssText =
       `left:${node.x - node.width / 2}px;top:${node.y}px;width:${node.width}px;height:${node.height}px`;
+    element.classList.toggle("on-path", path.has(node));
     if (node.children.length) element.lastChild.setAttribute("aria-expanded", node.open);
   }
   layer.style.transform = `translate(${x}px, ${y}px) scale(${scale})`;
@@ -140,6 +151,33 @@ function fit(leastScale) {
   move(view.clientWidth / 2 - middle * camera.scale - camera.x, -camera.y);
 }
 
+function showPath(rule) {
+  const number = Number(rule.firstChild.dataset.value), end = nodes.find((node) => node.id === number);
+  document.querySelector(".chosen")?.classList.remove("chosen");
+  rule.classList.add("chosen");
+  path = new Set(end ? pathTo(end) : []); // The page may be cut above that node.
+  for (const node of path) node.open ||= node !== end;
+  fit(0.6);
+  if (end && camera.scale * nodes[0].strip > view.clientWidth) move(view.clientWidth / 2 - camera.x - end.x * camera.scale, 0);
+  if (end) move(0, Math.min(view.clientHeight - 20 - (end.y + end.height) * camera.scale, 0));
+  view.scrollIntoView({ block: "nearest" });
+}
+
+function sortRules(button) {
+  const buttons = [...button.parentNode.children], column = buttons.indexOf(button);
+  const isSorted = button.getAttribute("aria-pressed") === "true";
+  const rules = [...byId("rules").children], value = (rule) => Number(rule.children[column].dataset.value);
+  if (isSorted) rules.reverse();
+  else rules.sort((a, b) => (column ? value(b) - value(a) : value(a) - value(b)) || 0);
+  for (const rule of rules) byId("rules").append(rule);
+  for (const other of buttons) other.setAttribute("aria-pressed", other === button);
+}
+
+for (const button of document.querySelectorAll("#sort button")) button.onclick = () => sortRules(button);
+for (const rule of document.querySelectorAll(".rule")) {
+  rule.onclick = () => showPath(rule);
+  rule.onkeydown = (event) => event.key === "Enter" && showPath(rule);
+}
 view.onpointerdown = (event) => ([drag, dragged] = [event, false]);
 onpointerup = onpointercancel = () => {
   drag = null;

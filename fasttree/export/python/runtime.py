@@ -41,6 +41,19 @@ def predict_proba(row: Any) -> list[float]:
     return _blend(row)
 
 
+def apply(row: Any) -> int:
+    """Returns the number of the node at which the row's path ends, or at which it is shared."""
+    node = 0
+    while NODES[node][0] is not None:
+        column, test, children, missing_branch = NODES[node][:4]
+        value = _read(row, column)
+        branch = missing_branch if value is None else _branch(value, test, missing_branch)
+        if branch is None:
+            break
+        node = children[branch]
+    return node
+
+
 def _blend(row: Any) -> list[float]:
     """Averages the estimates of the nodes where the row stops, weighted by its portion in each."""
     blended, reached = [0.0] * (len(CLASSES) or 1), [(0, 1.0)]

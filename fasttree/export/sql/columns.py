@@ -9,7 +9,7 @@ from fasttree.data.cleaning import Cleaning, Spellings
 from fasttree.data.encode.times import tick_length
 from fasttree.data.matching import kind_of
 from fasttree.data.schema import Feature
-from fasttree.data.spelling.marks import MISSING_MARKS, SPACES
+from fasttree.data.spelling.marks import MISSING_MARKS
 from fasttree.data.spelling.numbers import CURRENCIES, amount_pattern
 from fasttree.data.values import TIME_OF_DAY
 from fasttree.display.values import python_values
@@ -31,6 +31,8 @@ class ColumnReader:
         self._sql, self._feature, self._raw = sql, feature, raw
         self._cleaning, self._is_cleaned = cleaning or Cleaning(), cleaning is not None
         self._style = self._cleaning.styles.get(feature.name)  # It is None unless it was text.
+        # MySQL would cast any text to 0, so there a column is always checked as if it were text.
+        self._reads_text = bool(sql.syntax.matches) and (self._style is not None or sql.name == "mysql")
         self.steps: list[tuple[str, str]] = []
         if feature.holds in ("dates", "times"):
             marks = sql.values(feature, self._cleaning.missing_dates(feature))
@@ -45,12 +47,9 @@ class ColumnReader:
         self.steps.append((name := f"{self._raw}_{purpose}", expression))
         return name
 
-    def _trimmed(self, text: str) -> str:
-        return f"TRIM({text}, {self._sql.text(SPACES)})"
-
     def _text_step(self) -> str:
         """Adds a step for the trimmed text, which is NULL if the cell is not of a text type."""
-        text = self._trimmed(self._sql.cast(self._raw, "TEXT"))
+        text = self._sql.trimmed(self._sql.cast(self._raw, "TEXT"))
         is_text = self._sql.has_type(self._raw, "text")
         return self._step("text", f"CASE WHEN {is_text} THEN {text} END")
 
@@ -71,18 +70,19 @@ class ColumnReader:
         spellings = Spellings(self._feature.name, levels, self._cleaning)
         keeps_padding = not self._is_cleaned or any(level.endswith(" ") for level in levels)
         text = sql.exact_text(raw, keeps_padding)
-        # Loaders take yes and no for booleans, which SQLite holds as 1 and 0.
+        # Loaders take yes and no for booleans, which some databases hold as 1 and 0.
+        as_digits = sql.name in ("sqlite", "mysql", "sqlserver")
         truths = [
             (sql.text(word), sql.text(level))
             for truth, level in spellings.truths().items()
-            if (word := str(int(truth)) if sql.is_sqlite else str(truth).lower()) not in levels
+            if (word := str(int(truth)) if as_digits else str(truth).lower()) not in levels
         ]
         if truths:
             text = _case("", [(sql.has_type(raw, "boolean"), _case(text, truths, text))], text)
         if not self._is_cleaned:
             return sql.exact_text(text, False) if truths else text
         text = self._step("text", text)
-        value = trimmed = self._step("trimmed", self._trimmed(text))
+        value = trimmed = self._step("trimmed", sql.by_code_point(sql.trimmed(text)))
 
         def whens(meanings: dict[str, str | None]) -> list[tuple[str, str]]:
             return [
@@ -104,10 +104,14 @@ class ColumnReader:
     def _number(self) -> str:
         sql, feature, raw = self._sql, self._feature, self._raw
         in_floats = feature.cuts is None and (feature.levels is None or _fit_in_floats(feature))
+        if sql.name == "mysql" and not in_floats:  # The failure is cast, or all would be floats.
+            failure = sql.failure(f"Column {feature.name} needs a type of number: ", raw, "DOUBLE")
+            is_text = f"{sql.has_type(raw, 'text')} AND {raw} IS NOT NULL"
+            return _case("", [(is_text, f"CAST({failure} AS SIGNED)")], raw)
         if not sql.is_sqlite and not in_floats:
             return raw
         typed = sql.double(raw) if in_floats else raw
-        if not sql.is_sqlite and (self._style is None or feature.holds == "booleans"):
+        if not sql.is_sqlite and (not self._reads_text or feature.holds == "booleans"):
             return typed
         text = self._text_step()
         point, group = (",", ".") if self._style == "," else (".", ",")
@@ -145,17 +149,21 @@ class ColumnReader:
         dtype = feature.time_type if feature.levels is None else feature.levels.dtype
         assert dtype is not None
         is_duration = dtype.kind == "m" and feature.clock != TIME_OF_DAY
-        if self._style is None or is_duration or tick_length(dtype) < MICROSECOND:
+        if not self._reads_text or is_duration or tick_length(dtype) < MICROSECOND:
             return raw
         time = f"[T ]{_CLOCK}{_ZONE}" if feature.clock else f"([T ]{_CLOCK})?"
         pattern = _CLOCK if feature.clock == TIME_OF_DAY else _ISO_DATE + time
         text, kind = self._text_step(), time_type_of(feature)
         is_readable = sql.matches(text, f"^{pattern}$")
-        return self._read(text, sql.cast(raw, kind), is_readable, sql.cast(text, kind))
+        parsed = sql.cast(text, kind)
+        if sql.name == "mysql":  # It casts 30 February to NULL, and would turn the CASE into text.
+            is_readable += f" AND {parsed} IS NOT NULL"
+            return sql.cast(self._read(text, sql.cast(raw, kind), is_readable, parsed), kind)
+        return self._read(text, sql.cast(raw, kind), is_readable, parsed)
 
     def _sqlite_time(self) -> str:
         """Reads a time as ISO text in UTC, which sorts as time does and keeps its fraction."""
-        written = self._step("text", self._trimmed(self._sql.cast(self._raw, "TEXT")))
+        written = self._step("text", self._sql.trimmed(self._sql.cast(self._raw, "TEXT")))
         # SQLite knows a zone only as Z or +05:30.
         offset = f"{written} GLOB '*:*[+-]{_DIGIT * 2}"
         with_colon = f"SUBSTR({written}, 1, LENGTH({written}) - 2) || ':' || SUBSTR({written}, -2)"

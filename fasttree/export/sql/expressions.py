@@ -1,4 +1,4 @@
-"""Writes a tree as one SQL expression, nested no deeper than SQLite's parser allows.
+"""Writes a tree as one SQL expression, nested no deeper than SQLite and SQL Server allow.
 
 The functions here call themselves once per level of nesting, or of halving, and not per node.
 """
@@ -53,6 +53,20 @@ class Expressions:
                 inner, answer = self._whens(child, settled, nesting, f"{test} AND ")
                 whens += [*inner, f"WHEN {test} THEN {answer}"]
         return whens, otherwise
+
+    def end(self) -> str:
+        """Writes the node at which a row's path ends, in a tree that shares rows.
+
+        A node comes after its descendants, and so gets the rows that go no further.
+        """
+        whens: list[str] = []
+        waiting: list[tuple[int, Path]] = [(0, {})]
+        while waiting:
+            node, path = waiting.pop()
+            tests = [self._predicates.known(region) or "1 = 0" for region in path.values()]
+            whens.append(f"WHEN {chained(tests, ' AND ')} THEN {node}" if node else "ELSE 0")
+            waiting += [(child, narrowed(path, region)) for region, child in self._branches[node] if child is not None]
+        return "\n    ".join(["CASE", *reversed(whens)]) + "\n  END"
 
     def blend(self, shares: list[float], node: int = 0, nesting: int = 1) -> str:
         """Writes the sum, over the nodes where a row stops, of their share times its portion.

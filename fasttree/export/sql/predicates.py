@@ -35,7 +35,7 @@ class Predicates:
 
     def passes(self, region: Region) -> str:
         """Writes a condition that is true if any portion of a row passes, or else false or NULL."""
-        name, known = self.names[region.column], self._known(region)
+        name, known = self.names[region.column], self.known(region)
         if not region.missing_share:
             return known or "1 = 0"
         return f"({known} OR {name} IS NULL)" if known else f"{name} IS NULL"
@@ -44,7 +44,7 @@ class Predicates:
         share = self.dialect.share(region.missing_share)
         return f"CASE WHEN {self.names[region.column]} IS NULL THEN {share} ELSE 1 END"
 
-    def _known(self, region: Region) -> str:
+    def known(self, region: Region) -> str:
         """Writes the condition on values that are not missing. It is empty if none passes."""
         j, name = region.column, self.names[region.column]
         if isinstance(region, Members):

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from fasttree.display.values import of_one_type, show
-from fasttree.errors import check_choice
 from fasttree.export.conditions import Reader
 from fasttree.export.sql.columns import ColumnReader
-from fasttree.export.sql.dialects import DIALECTS, Dialect
+from fasttree.export.sql.dialects import Dialect
 from fasttree.export.sql.expressions import Expressions
 from fasttree.export.sql.predicates import Predicates
 from fasttree.kernels.core.records import CLASS_TIE
@@ -17,16 +16,18 @@ _FEW_NODES = 15
 
 
 def to_sql(
-    tree: FittedTree, dialect: str, table: str, probabilities: bool, keep: Sequence[str]
+    tree: FittedTree, dialect: str, table: str, probabilities: bool, keep: Sequence[str], node: bool
 ) -> str:
-    check_choice("dialect", dialect, DIALECTS)
-    reader, sql = Reader(tree), Dialect(DIALECTS[dialect])
+    reader, sql = Reader(tree), Dialect(dialect)
     predicates = Predicates(reader, sql)
     expressions = Expressions(predicates)
     kept = _kept_by_alias([keep] if isinstance(keep, str) else keep, tree)
 
     source = _inputs(tree, sql, table, predicates.names, kept)
 
+    end = ""
+    if node:
+        end = expressions.end() if reader.shares_missing else expressions.choice(list(map(str, range(tree.n_nodes))))
     labels = of_one_type(reader.classes)
     literals, opening = list(map(sql.literal, labels)), ""
     by_class = [] if tree.is_regression else tree.class_shares.T.tolist()
@@ -39,8 +40,9 @@ def to_sql(
     else:
         shares = [f"p{k}" for k in range(len(labels))]
         sums = [f"{expressions.blend(row) or 0} AS p{k}" for k, row in enumerate(by_class)]
+        sums, end = sums + [f"{end} AS last_node"] * node, "last_node"
         name = "shares" + "_" * (table.lower() == "shares")
-        opening = f"WITH {name} AS MATERIALIZED (\n{_select([*sums, *kept], source)}\n)\n"
+        opening = f"WITH {name} AS {sql.syntax.materialized}(\n{_select([*sums, *kept], source)}\n)\n"
         source = f"(SELECT *, {sql.greatest(shares)} - {CLASS_TIE} AS enough FROM {name}) AS ranked"
         whens = [f"WHEN p{k} >= enough THEN {literals[k]}" for k in tree.preference.tolist()]
         prediction = "\n    ".join(["CASE", *whens]) + "\n  END"
@@ -51,7 +53,8 @@ def to_sql(
     if probabilities:
         values += [sql.cast(share, "DOUBLE") for share in shares]
         names += [f"probability_{show(label)}" for label in labels]
-    names = sql.distinct_names(names, list(kept.values()))
+    values, names = values + [end] * node, names[: len(values)] + ["node"] * node
+    names = sql.distinct_names(list(map(sql.output_name, names)), list(kept.values()))
     outputs = [
         f"{value} AS {sql.identifier(name)}" for value, name in zip(values, names, strict=True)
     ]

@@ -240,3 +240,21 @@ def find_missing(layout: Layout, start: int, stop: int, values: Floats, found: M
                     n_missing += math.isnan(block[i])
                 if n_missing:
                     found[j] = True
+
+
+FLAGS, WHOLE, FRACTIONS = range(3)  # A numeric column has only 0 and 1, or whole numbers, or any.
+
+
+@kernel()
+def find_number_kinds(layout: Layout, start: int, stop: int, values: Floats, kinds: Ints) -> None:
+    """Raises each column's kind to that of these rows. `values` is a buffer."""
+    for first in range(start, stop, len(values)):
+        block = values[: stop - first]
+        for j in range(len(layout)):
+            if kinds[j] != FRACTIONS:
+                read_block(column_at(layout, j), first, block)
+                n_fractions = n_others = 0
+                for i in range(len(block)):
+                    n_fractions += (np.floor(block[i]) < block[i]) | (abs(block[i]) > 2.0**52)
+                    n_others += (block[i] < 0.0) | (block[i] > 1.0)
+                kinds[j] = max(kinds[j], FRACTIONS if n_fractions else WHOLE if n_others else FLAGS)

@@ -49,7 +49,8 @@ from fasttree.kernels.tree.routing import branch_of
 
 KEEP, REFIT, DEEPEN = range(3)  # DEEPEN keeps the splits, and gives each leaf its best one.
 # A node of the copy stems from node SOURCE, and has SIZE rows from START on in the store.
-SOURCE, START, SIZE, DEPTH = range(4)
+# Its split MET_MISSING values or not.
+SOURCE, START, SIZE, DEPTH, MET_MISSING = range(5)
 _NEW = -1  # It is the SOURCE of a leaf that the tree did not have.
 _CLEAR_GAIN = 1e-9  # A gain must exceed this share of the node's loss, or it may be rounding.
 
@@ -211,6 +212,7 @@ def _try_split(
         has_missing = _set_neighbours(binned, sides, split)
     else:
         has_missing = _set_routes(binned, sides, refitter.dividing, split)
+    place[MET_MISSING] = has_missing
     if not has_missing:
         split.node[0]["missing_branch"] = heavier_branch(stats, params.is_regression)
     store_split(split, position, grown)
