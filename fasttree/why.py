@@ -47,7 +47,7 @@ def competitor_splits(tree: FittedTree, node: int, X: Any, y: Any, sample_weight
     rows = _rows_at(tree, node, data, samples)
     stats = np.zeros(backend.fit.n_classes + 1)
     summarise(rows, backend.binned.weights, backend.binned.targets, stats)
-    gains, split_costs, splits = _score_each(backend, visible, weights, rows, stats)
+    gains, split_costs, splits = _score_each(tree, backend, visible, weights, rows, stats)
 
     scale = weights_of(stats[None], tree.criterion)[0]
     before = risks_of(stats[None], tree.criterion)[0] / scale
@@ -120,7 +120,12 @@ def _rows_at(tree: FittedTree, node: int, data: Dataset, rows: NodeSamples) -> N
 
 
 def _score_each(
-    backend: MemoryBackend, data: Dataset, weights: Floats, samples: NodeSamples, stats: Stats
+    tree: FittedTree,
+    backend: MemoryBackend,
+    data: Dataset,
+    weights: Floats,
+    samples: NodeSamples,
+    stats: Stats,
 ) -> tuple[Floats, Floats, list[str]]:
     """Returns each column's gain, split cost and split in words. NaN means that none is legal."""
     binned, fit, n_rows, n = backend.binned, backend.fit, len(samples.packed_rows), data.n_columns
@@ -138,7 +143,9 @@ def _score_each(
         return TreeFragment.of_buffer(grown, (roots, np.arange(start, stop)))
 
     fragments = map_spans(grow, n, _CELLS_PER_ROW * n_rows, backend.n_threads)
-    reader = Reader(freeze([roots, *fragments], data, weights, fit, 1, n))
+    assert tree.origin is not None
+    stumps = freeze([roots, *fragments], data, weights, fit, 1, n)
+    reader = Reader(stumps.with_origin(whole=tree.origin.whole, flags=tree.origin.flags))
     is_legal = (scores[:, 0] > -math.inf).tolist()
     in_words = [split_in_words(reader, j) if is_legal[j] else "none" for j in range(n)]
     gains, split_costs = np.where(is_legal, scores.T, np.nan)

@@ -25,7 +25,13 @@ from fasttree.cli.working import in_background
 @json_option
 @file_options
 def evaluate(
-    model: Path, file: str, target: str | None, weight: str | None, positive: str | None, as_json: bool, **reading: Any
+    model: Path,
+    file: str,
+    target: str | None,
+    weight: str | None,
+    positive: str | None,
+    as_json: bool,
+    **reading: Any,
 ) -> None:
     """Score a saved model on a file that has the true values.
 

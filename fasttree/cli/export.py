@@ -77,7 +77,9 @@ _BINARY = ("png", "pdf", "onnx")
 )
 @click.option(
     "--dialect",
-    type=click.Choice(["sqlite", "duckdb", "postgres", "mysql", "spark", "bigquery", "snowflake", "sqlserver"]),
+    type=click.Choice(
+        ["sqlite", "duckdb", "postgres", "mysql", "spark", "bigquery", "snowflake", "sqlserver"]
+    ),
     help="Of SQL. [default: sqlite]",
 )
 @click.option("--table", metavar="NAME", help="The table that the SQL reads. [default: t]")
@@ -91,7 +93,9 @@ _BINARY = ("png", "pdf", "onnx")
     "--probabilities/--no-probabilities", default=None, help="In SQL. [default: with them]"
 )
 @click.option("--node", is_flag=True, default=None, help="In SQL, also select the leaf's number.")
-def export(model: Path, output: Path | None, form: str | None, prune_at: tuple[int, ...], **options: Any) -> None:
+def export(
+    model: Path, output: Path | None, form: str | None, prune_at: tuple[int, ...], **options: Any
+) -> None:
     """Write a saved model for people to read, or for other systems to run.
 
     \b

@@ -24,7 +24,9 @@ from fasttree.errors import InputError
 @click.option(
     "--probabilities", "--proba", is_flag=True, help="Add a column for each class's probability."
 )
-@click.option("--node", is_flag=True, help="Add the number of each row's leaf, as pictures show it.")
+@click.option(
+    "--node", is_flag=True, help="Add the number of each row's leaf, as pictures show it."
+)
 @file_options
 def predict(
     model: Path, file: str, output: Path | None, probabilities: bool, node: bool, **reading: Any

@@ -76,4 +76,4 @@ def number_kinds(layout: Layout, n_rows: int, n_threads: int) -> Ints:
         find_number_kinds(layout, start, stop, np.empty(BLOCK_ROWS), kinds)
         return kinds
 
-    return np.max(map_spans(find, n_rows, len(layout), n_threads), axis=0)
+    return np.array(map_spans(find, n_rows, len(layout), n_threads), np.int64).max(axis=0)

@@ -127,7 +127,11 @@ class Matcher:
 
 def _as_rows(X: Any) -> Any:
     """Takes a dict of single values for one row."""
-    if isinstance(X, Mapping) and X and all(isinstance(v, str | bytes) or not isinstance(v, Iterable) for v in X.values()):
+    if (
+        isinstance(X, Mapping)
+        and X
+        and all(isinstance(v, str | bytes) or not isinstance(v, Iterable) for v in X.values())
+    ):
         return [X]
     return X
 
@@ -136,7 +140,11 @@ def _from_iso(value: Any, feature: Feature) -> Any:
     if not isinstance(value, str):
         return value
     try:
-        return (dt.time if feature.holds == "times" else dt.datetime).fromisoformat(value) if value else None
+        return (
+            (dt.time if feature.holds == "times" else dt.datetime).fromisoformat(value)
+            if value
+            else None
+        )
     except ValueError:
         raise InputError(
             f"Column {feature.name!r} needs ISO {feature.holds}, and has {value!r}."

@@ -72,14 +72,18 @@ class Cards:
         nodes = [entry.node for entry in shown.entries if entry.kind in (NODE, TRUNCATED)]
         low, high = (pick(nodes, key=self._values.__getitem__) for pick in (min, max))
         self._lowest, self._highest = self._values[low], self._values[high]
-        self.legend = [(self._fill(node), self._headline(node)) for node in dict.fromkeys([low, high])]
+        self.legend = [
+            (self._fill(node), self._headline(node)) for node in dict.fromkeys([low, high])
+        ]
 
     def of(self, entry: Entry) -> Card:
         reader, node, test = self._reader, entry.node, wrapped(entry.test.removeprefix("= "))
         if entry.kind == MORE:
             return Card(test, ["..."], [], "#ffffff", [], 1.0, True)
         if entry.kind == EMPTY:
-            return Card(test, wrapped(answer_in_words(reader, node)), ["no rows"], "#ffffff", [], 1.0, True)
+            return Card(
+                test, wrapped(answer_in_words(reader, node)), ["no rows"], "#ffffff", [], 1.0, True
+            )
         is_truncated, is_leaf = entry.kind == TRUNCATED, not reader.tree.nodes["n_children"][node]
         is_rate = reader.observed.positive is not None
         return Card(
@@ -91,13 +95,15 @@ class Cards:
             thickness=1 + 9 * reader.observed.coverage([node]),
             is_dashed=is_truncated,
             number=[f"node {node}"],
-            stands_out=is_rate and (is_leaf or is_truncated) and bool(self._lowest < self._values[node] == self._highest),
+            stands_out=is_rate
+            and (is_leaf or is_truncated)
+            and bool(self._lowest < self._values[node] == self._highest),
         )
 
     def _headline(self, node: int) -> str:
         reader, positive = self._reader, self._reader.observed.positive
         if reader.tree.is_regression:
-            return mean_in_words(reader, node)[0]
+            return f"mean {mean_in_words(reader, node)[0]}"
         if positive is None:
             return answer_in_words(reader, node)
         return f"{reader.class_names[positive]} {precise_percent(self._values[node])}"
@@ -110,7 +116,11 @@ class Cards:
             return [sd, *size, *[f"predicts {answer}"] * (is_leaf and answer != mean)]
         estimate = estimate_in_words(reader, [node]) if is_leaf else []
         if observed.positive is None:
-            return [percent(observed.shares([node])[reader.tree.node_answers[node]]), *size, *estimate]
+            return [
+                percent(observed.shares([node])[reader.tree.node_answers[node]]),
+                *size,
+                *estimate,
+            ]
         events, _, lift = events_in_words(reader, [node])
         coverage = f"{precise_percent(observed.coverage([node]))} of all"
         facts = [*size, coverage, events, lift] if node else [*size, events]
@@ -147,7 +157,7 @@ def wrapped(text: str) -> list[str]:
     """Breaks text into lines at spaces. Only a very long word is broken, so no number is."""
     lines: list[str] = []
     for word in text.split(" ") if text else ():
-        if lines and cell_len(f"{lines[-1]} {word}") <= _LINE_CELLS:
+        if lines and (lines[-1] in ("<=", ">") or cell_len(f"{lines[-1]} {word}") <= _LINE_CELLS):
             lines[-1] += f" {word}"
         else:
             lines += chop_cells(word, 2 * _LINE_CELLS)

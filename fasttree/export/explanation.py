@@ -11,8 +11,8 @@ from fasttree.display.report import Report
 from fasttree.display.values import show
 from fasttree.errors import InputError
 from fasttree.export.conditions import Reader
-from fasttree.export.regions import Branch, Path, narrowed
 from fasttree.export.figures import answer_in_words, shares_in_words
+from fasttree.export.regions import Branch, Path, narrowed
 from fasttree.export.wording import branch_in_words, name_of
 from fasttree.tree.fitted import FittedTree
 

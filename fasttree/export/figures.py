@@ -1,4 +1,4 @@
-"""Puts a node's figures into words: what its rows did, and apart from that what the tree estimates."""
+"""Words a node's figures: what its rows did, and apart from that what the tree estimates."""
 
 import math
 from collections.abc import Sequence
@@ -54,7 +54,7 @@ def _number_in_words(mean: float, spread: float) -> str:
 
 
 def estimate_in_words(reader: Reader, nodes: Sequence[int]) -> list[str]:
-    """Words the tree's probability of the class that is shown, unless it reads as the rows' share."""
+    """Words the tree's probability of the class shown, unless it reads as the rows' share."""
     tree, observed, nodes = reader.tree, reader.observed, list(nodes)
     k, words = observed.positive, precise_percent
     if k is None:

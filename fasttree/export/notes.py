@@ -25,10 +25,14 @@ def _on_other_values(reader: Reader) -> list[str]:
 def _on_figures(reader: Reader) -> list[str]:
     tree, notes = reader.tree, []
     if reader.observed.is_weighted:
-        notes.append(f"The {'means' if tree.is_regression else 'shares'} go by weight, not by rows.")
+        notes.append(
+            f"The {'means' if tree.is_regression else 'shares'} go by weight, not by rows."
+        )
     causes = ["weigh the classes"] * bool(tree.origin and tree.origin.class_weights)
     causes += ["are drawn towards the parent's"] * (tree.estimates is not None and tree.n_nodes > 1)
     if causes:
         what = "predictions" if tree.is_regression else "answers and estimates"
-        notes.append(f"The figures are the training rows' own. The tree's {what} {' and '.join(causes)}.")
+        notes.append(
+            f"The figures are the training rows' own. The tree's {what} {' and '.join(causes)}."
+        )
     return notes

@@ -109,7 +109,7 @@ class Rules(Sequence[Rule]):
         return len(self._rules)
 
     def __repr__(self) -> str:
-        rules = map(str, [*self._rules, *self.fallbacks])
+        rules = [f"[{rule.node}] {rule}" for rule in [*self._rules, *self.fallbacks]]
         return "\n".join([*self._title, *rules, *footnotes(self._reader)])
 
     def to_dicts(self) -> list[dict[str, Any]]:
@@ -165,7 +165,9 @@ class Rules(Sequence[Rule]):
             "accuracy": float(observed.shares(nodes)[answer]),
         }
         if observed.positive is not None:
-            figures |= zip(("rate", "events", "lift"), observed.rate_events_lift(nodes), strict=True)
+            figures |= zip(
+                ("rate", "events", "lift"), observed.rate_events_lift(nodes), strict=True
+            )
         return figures
 
 

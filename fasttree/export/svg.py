@@ -21,7 +21,9 @@ class Picture(NamedTuple):
     height: int
 
 
-def draw(tree: FittedTree, max_depth: Depth, labels: Labels, most_nodes: int = MOST_NODES) -> Picture:
+def draw(
+    tree: FittedTree, max_depth: Depth, labels: Labels, most_nodes: int = MOST_NODES
+) -> Picture:
     reader = Reader(tree, labels)
     shown = outline(reader, max_depth, most_nodes)
     deck = Cards(reader, shown)
@@ -34,7 +36,9 @@ def draw(tree: FittedTree, max_depth: Depth, labels: Labels, most_nodes: int = M
 
     title = reader.title
     names = [name for _, name in deck.legend]
-    page_width = max(width, _TITLE_SCALE * widest([title, *names]) + 20, 0.85 * widest(shown.notes), 300)
+    page_width = max(
+        width, _TITLE_SCALE * widest([title, *names]) + 20, 0.85 * widest(shown.notes), 300
+    )
     legend, top = _legend(title, deck.legend, page_width)
     xs = [x + _MARGIN + (page_width - width) / 2 for x in xs]
     tops, forks = _levels(entries, cards, columns, children, top)

@@ -2,9 +2,9 @@
 
 from fasttree.display.values import Depth
 from fasttree.export.conditions import Reader
-from fasttree.export.outline import EMPTY, MORE, TRUNCATED, Entry, outline
 from fasttree.export.figures import answer_in_words, facts_in_words
 from fasttree.export.labels import Labels
+from fasttree.export.outline import EMPTY, MORE, TRUNCATED, Entry, outline
 from fasttree.tree.fitted import FittedTree
 
 _MOST_NODES = 200

@@ -35,7 +35,9 @@ def branch_in_words(reader: Reader, path: Path, region: Region, whole: bool = Fa
     own, rest = (narrowed(path, each)[region.column] for each in (region, opposite))
     assert isinstance(own, Members)
     assert isinstance(rest, Members)
-    if n_levels(reader, own) <= max(SHORT_LIST, n_levels(reader, rest)) or not n_levels(reader, rest):
+    if n_levels(reader, own) <= max(SHORT_LIST, n_levels(reader, rest)) or not n_levels(
+        reader, rest
+    ):
         return _members_in_words(reader, own, whole)
     listed = _listed(reader, region.column, _levels(reader, rest), whole)
     if region.negated:
@@ -50,7 +52,10 @@ def region_in_words(reader: Reader, region: Region, whole: bool = True) -> str:
         if region.low is None or region.high == math.inf or not region.has_values:
             return f"{name} {_range_in_words(reader, region)}"
         low, high = (_threshold(reader, region.column, end) for end in (region.low, region.high))
-        is_one = _is_whole(reader, region.column) and math.floor(region.high) - math.floor(region.low) == 1
+        is_one = (
+            _is_whole(reader, region.column)
+            and math.floor(region.high) - math.floor(region.low) == 1
+        )
         words = f"{name} = {high}" if is_one else f"{low} < {name} <= {high}"
         return words + _or_missing(reader, region)
     if region.negated and not region.levels:
@@ -66,7 +71,9 @@ def _members_in_words(reader: Reader, region: Members, whole: bool) -> str:
     if not levels:
         return "is missing" if region.missing_share else "is a new level"
     if len(levels) == 1:
-        return f"= {level_in_words(reader, region.column, min(levels))}{_or_missing(reader, region)}"
+        return (
+            f"= {level_in_words(reader, region.column, min(levels))}{_or_missing(reader, region)}"
+        )
     return f"in {_listed(reader, region.column, levels, whole)}{_or_missing(reader, region)}"
 
 

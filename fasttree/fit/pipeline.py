@@ -116,7 +116,11 @@ def _with_whole_columns(tree: FittedTree, table: TrainingTable, n_threads: int) 
     halves = 2 * nodes["threshold"].clip(-1e300, 1e300)
     is_fractional = np.floor(halves) < halves
     ruled_out = set(nodes["column"][is_fractional].tolist())
-    columns = [j for j in tree.tested_columns if j not in ruled_out and tree.features[j].is_plain and table.data.is_numeric[j]]
+    columns = [
+        j
+        for j in tree.tested_columns
+        if j not in ruled_out and tree.features[j].is_plain and table.data.is_numeric[j]
+    ]
     if not columns:
         return tree
     kinds = dict(zip(columns, table.number_kinds(columns, n_threads).tolist(), strict=True))

@@ -87,7 +87,11 @@ def predict_file(
 ) -> Iterator[pl.DataFrame]:
     """Yields the file's rows as they were written, with their predictions."""
     labels = of_one_type(python_values(tree.classes))
-    names = ["prediction", *(f"probability_{label}" for label in labels if probabilities), *["node"] * node]
+    names = [
+        "prediction",
+        *(f"probability_{label}" for label in labels if probabilities),
+        *["node"] * node,
+    ]
     for k in range(len(names)):
         while names[k] in (*file.names, *names[:k]):  # No column of the file is overwritten.
             names[k] += "_"
@@ -100,7 +104,12 @@ def predict_file(
 
 
 def judge_file(
-    tree: FittedTree, file: TableFile, options: ReadOptions, target: str, weight: str | None, positive: Any = None
+    tree: FittedTree,
+    file: TableFile,
+    options: ReadOptions,
+    target: str,
+    weight: str | None,
+    positive: Any = None,
 ) -> dict[str, Any]:
     """Returns the tree's scores on a file that has the true values."""
     classes, scorer = None if tree.is_regression else tree.classes, Scorer(tree, positive)

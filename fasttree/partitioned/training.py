@@ -132,7 +132,7 @@ class DaskTable:
         def find(shard: Shard) -> Ints:
             return number_kinds(shard.cells.layout[columns], len(shard), 1)
 
-        kinds = self._parts.fold(find, np.maximum)
+        kinds = self._parts.fold(find, lambda one, other: np.maximum(one, other))
         assert kinds is not None
         return kinds
 

@@ -1,7 +1,6 @@
 """Picks a subtree on the cost-complexity path by cross-validation, as Breiman and rpart do."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 

@@ -36,7 +36,9 @@ def check_tree(tree: FittedTree) -> None:
     _check_stats(tree)
     if tree.origin is not None:
         _check_origin(tree.origin, len(tree.classes), len(tree.features))
-        require(all(tree.features[j].is_plain for j in tree.origin.whole), "whole columns are numeric")
+        require(
+            all(tree.features[j].is_plain for j in tree.origin.whole), "whole columns are numeric"
+        )
 
 
 def _differ(values: AnyArray) -> bool:
@@ -155,7 +157,8 @@ def _are_amounts(values: object) -> bool:
 def _check_origin(origin: Origin, n_classes: int, n_columns: int) -> None:
     for columns in (origin.hidden, origin.with_missing or [], origin.whole, origin.flags):
         require(
-            isinstance(columns, list) and all(type(j) is int and 0 <= j < n_columns for j in columns),
+            isinstance(columns, list)
+            and all(type(j) is int and 0 <= j < n_columns for j in columns),
             "the columns that the origin lists exist",
         )
     require(

@@ -44,7 +44,7 @@ class Evaluation:
         self.leaves = _report(result["leaves"])
 
     def to_dict(self) -> dict[str, Any]:
-        """Returns every figure as plain Python values, as `fasttree evaluate --json` prints them."""
+        """Returns every figure as plain values, as `fasttree evaluate --json` prints them."""
         return dict(self._result)
 
     def __repr__(self) -> str:
@@ -56,7 +56,9 @@ def evaluate(tree: FittedTree, X: Any, y: Any, sample_weight: Any, positive: Any
     truths = read_truths(tree.target, classes, X, y, tree.cleaning)
     n_unknown = 0 if classes is None else int(np.count_nonzero(truths < 0))
     if classes is not None and n_unknown == len(truths):
-        raise InputError(f"No true value is among the classes {classes[:20].tolist()}. Spell alike.")
+        raise InputError(
+            f"No true value is among the classes {classes[:20].tolist()}. Spell alike."
+        )
     weights = read_weights(sample_weight, len(truths))
     weights = weights if len(weights) else np.ones(len(truths))
     unknown = ["(any other)"] * n_unknown

@@ -53,7 +53,9 @@ class Ranking(NamedTuple):
         if len(band) > _MOST_BANDS:
             band = ((weights.cumsum() - weights / 2) / weights.sum() * _BANDS).astype(np.int64)
         starts = np.flatnonzero(np.diff(band, prepend=-1))
-        rows, events, weights = (np.add.reduceat(a, starts) for a in (self.rows, self.events, weights))
+        rows, events, weights = (
+            np.add.reduceat(a, starts) for a in (self.rows, self.events, weights)
+        )
         with np.errstate(invalid="ignore"):
             fields = {
                 "probability": np.minimum.reduceat(self.scores, starts),

@@ -28,12 +28,16 @@ class Scorer:
         self._by_node, self._surprise = np.zeros((3, tree.n_nodes)), 0.0
         self._ranking = Ranking(*np.empty((4, 0)))
 
-    def add(self, walker: Walker, rows: Ints, truths: AnyArray, weights: Floats, unknown: list[Any]) -> None:
+    def add(
+        self, walker: Walker, rows: Ints, truths: AnyArray, weights: Floats, unknown: list[Any]
+    ) -> None:
         """Scores these rows of the walker's table. The truths of -1 have the labels `unknown`."""
         tree, (ends, shared) = self._tree, walker.ends(rows)
         outcomes = self._outcomes(truths, ends)
         counted = (weights > 0) * 1.0
-        self._by_node += [np.bincount(ends, each, tree.n_nodes) for each in (counted, weights, weights * outcomes)]
+        self._by_node += [
+            np.bincount(ends, each, tree.n_nodes) for each in (counted, weights, weights * outcomes)
+        ]
         answers = tree.node_answers[ends]
         if isinstance(self.scores, ValueScores):
             self.scores.add(truths, answers, weights)
@@ -48,10 +52,10 @@ class Scorer:
             return found
 
         of_truths = np.where(truths >= 0, chances(truths), 0.0)
-        self._surprise -= weights @ np.log(np.maximum(of_truths, _LEAST_CHANCE))
+        self._surprise -= float(weights @ np.log(np.maximum(of_truths, _LEAST_CHANCE)))
         if (positive := self._observed.positive) is not None:
             scores, events = chances(np.full(len(rows), positive)), weights * outcomes
-            batch = scores, counted, events, weights - events
+            batch: tuple[Floats, ...] = scores, counted, events, weights - events
             self._ranking = self._ranking.merged(Ranking(*(each[weights > 0] for each in batch)))
 
     def _outcomes(self, truths: AnyArray, ends: Ints) -> AnyArray:
@@ -67,7 +71,9 @@ class Scorer:
             positive, ranking = self._observed.positive, self._ranking
             result |= {
                 "log_loss": float(self._surprise / self._by_node[1].sum()) + 0.0,
-                "positive": None if positive is None else python_values(self._tree.classes)[positive],
+                "positive": None
+                if positive is None
+                else python_values(self._tree.classes)[positive],
                 "auc": ranking.auc,
                 "ks": ranking.ks,
                 "gains": [] if positive is None else ranking.gains(),

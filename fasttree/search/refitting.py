@@ -10,7 +10,14 @@ from fasttree.grow.batches import Batch, root_nodes, store_of
 from fasttree.grow.context import FitContext
 from fasttree.grow.fragments import TreeFragment
 from fasttree.kernels.core.limits import may_split
-from fasttree.kernels.core.records import LEAF, UNDECIDED, BinnedData, NodeSamples, RowStore, SplitParams
+from fasttree.kernels.core.records import (
+    LEAF,
+    UNDECIDED,
+    BinnedData,
+    NodeSamples,
+    RowStore,
+    SplitParams,
+)
 from fasttree.kernels.core.team import alone
 from fasttree.kernels.grow.buffers import node_buffer, partition_buffers, search_buffers
 from fasttree.kernels.histogram.nodes import rows_at

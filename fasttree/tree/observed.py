@@ -1,4 +1,4 @@
-"""What a node's training rows did, which shrinkage and class weights make differ from its estimate."""
+"""What a node's training rows did. Shrinkage and class weights make its estimate differ."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -35,9 +35,13 @@ class Observed:
         if positive in labels:
             return labels.index(positive)
         # The command line has only text.
-        spelled = [k for k, label in enumerate(labels) if str(label).lower() == str(positive).lower()]
+        spelled = [
+            k for k, label in enumerate(labels) if str(label).lower() == str(positive).lower()
+        ]
         if len(spelled) != 1:
-            raise InputError(f"positive must be one of the classes {labels[:20]}, not {positive!r}.")
+            raise InputError(
+                f"positive must be one of the classes {labels[:20]}, not {positive!r}."
+            )
         return spelled[0]
 
     def shares(self, nodes: Sequence[int]) -> Floats:

@@ -14,7 +14,7 @@ class Curve:
 
 @dataclass(frozen=True)
 class Origin:
-    """The options of a fit that are needed to score a node's splits again, and to word its tests."""
+    """The facts of a fit that are needed to score a node's splits again, and word its tests."""
 
     algorithm: str
     criterion: str | None

@@ -82,12 +82,17 @@ def mariadb(tree, frame, database):
     """Its text has the default collation, which is blind to case, accents and padding."""
     frame = numbered(frame.fill_nan(None))
     kinds = TYPES | {pl.Datetime: "datetime(6)", pl.Time: "time(6)", pl.Decimal: "decimal(40, 9)"}
-    sql, names = query(tree, "mysql"), ["`" + name.replace("`", "``") + "`" for name in frame.columns]
+    sql, names = (
+        query(tree, "mysql"),
+        ["`" + name.replace("`", "``") + "`" for name in frame.columns],
+    )
     types = [kinds.get(dtype.base_type(), "text") for dtype in frame.dtypes]
     with database.cursor() as cursor:
         columns = ", ".join(map(" ".join, zip(names, types, strict=True)))
         cursor.execute(f"CREATE OR REPLACE TEMPORARY TABLE t ({columns})")
-        cursor.executemany(f"INSERT INTO t VALUES ({', '.join(['%s'] * frame.width)})", frame.rows())
+        cursor.executemany(
+            f"INSERT INTO t VALUES ({', '.join(['%s'] * frame.width)})", frame.rows()
+        )
         cursor.execute(sql)
         return in_order(cursor.fetchall())
 

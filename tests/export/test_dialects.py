@@ -74,7 +74,9 @@ def mixed(n=300):
         "select": rng.random(n) < 0.5,
         "day": [dt.date(2024, 1, int(day)) for day in rng.integers(1, 29, n)],
     }
-    X = pl.DataFrame([c.scatter(h, None) for c, h in zip(pl.DataFrame(columns), holes, strict=True)])
+    X = pl.DataFrame(
+        [c.scatter(h, None) for c, h in zip(pl.DataFrame(columns), holes, strict=True)]
+    )
     return X, rng.integers(0, 3, n)
 
 
@@ -98,7 +100,7 @@ def test_a_mixed_table_with_gaps(learner, engine):
 def test_values_that_lie_close_stay_apart(values, learner, engine):
     values = list(dict.fromkeys(values))
     frame = pl.DataFrame({"x": pl.Series(values).extend_constant(None, 1)})
-    engines.check(engine, learner().fit(frame[:-1], list(map(str, values))).tree_, frame)
+    engines.check(engine, learner().fit(frame[:-1], list(map(repr, values))).tree_, frame)
 
 
 def test_a_deep_tree(engine):
@@ -107,10 +109,15 @@ def test_a_deep_tree(engine):
 
 
 def test_raw_text_is_cleaned_or_stops_the_query(engine):
-    X = pl.DataFrame({"n": [1, 1, 2000, 2000, None], "town": ["Öl", "b", "Öl", "b", "b"]})
+    X = pl.DataFrame({"n": [1, 1, 2000, 2000, None], "paid": ["yes", "no", "yes", "no", "no"]})
     cleaning = Cleaning(("-999",), {"n": "."})
     tree = ft.CARTClassifier().fit(X, list("PQRST")).tree_.replace(cleaning=cleaning)
-    raw = pl.DataFrame({"n": [" 1", "$1", "2,000", "2000.0", "NA"], "town": ["ÖL ", "B", "Öl", "b", "b"]})
+    raw = pl.DataFrame(
+        {
+            "n": [" 1", "$1", "2,000", "2000.0", "NA"],
+            "paid": ["YES ", "\xa0No", "ｙｅｓ", "no", "no"],
+        }
+    )
     assert engine(tree, raw)[0] == list("PQRST")
     with pytest.raises(Exception, match=r"Column n needs numbers|out of range"):
         engine(tree, raw.with_columns(n=pl.lit("many")))
@@ -130,7 +137,9 @@ def test_dialects_that_need_a_service(dialect, learner):
             collation.replace(collation.this)
         with duckdb.connect() as database:
             database.register("t", engines.numbered(frame).to_arrow())
-            return engines.in_order(database.execute(query.sql("duckdb")).fetchall())
+            return engines.in_order(
+                database.execute(query.sql("duckdb").replace("NCHAR(", "CHR(")).fetchall()
+            )
 
     X, y = mixed()
     engines.check(translated, learner().fit(X[:100], y[:100]).tree_, X)

@@ -38,7 +38,8 @@ def test_a_leaf_shows_what_its_rows_did(learner, class_weight, is_weighted):
     weights = weights if is_weighted else np.ones(len(y))
     leaves, is_bad, estimates = tree.apply(X), y == "bad", tree.predict_proba(X)[:, 0]
     lines = {int(n): line for n, line in re.findall(r"\[(\d+)\](.*)", tree.to_text(numbers=True))}
-    assert len(rules := tree.to_rules()) > 2
+    rules = tree.to_rules()
+    assert len(rules) > 2
     for rule in rules:
         here = leaves == rule.node
         rate = np.average(is_bad[here], weights=weights[here])
@@ -88,7 +89,9 @@ def test_the_positive_class_can_be_named():
         tree.to_svg(positive="fine")
 
 
-@pytest.mark.parametrize("learner", [ft.TreeClassifier(class_weight="balanced"), ft.C45Classifier()])
+@pytest.mark.parametrize(
+    "learner", [ft.TreeClassifier(class_weight="balanced"), ft.C45Classifier()]
+)
 def test_evaluate_agrees_with_scikit_learn(learner):
     tree, (X, y, weights) = learner.fit(*loans(0)[:2]).tree_, loans(1)
     found, chances, is_bad = tree.evaluate(X, y, weights), tree.predict_proba(X), y == "bad"
@@ -110,7 +113,9 @@ def test_evaluate_agrees_with_scikit_learn(learner):
         here = tree.apply(X) == leaf["node"]
         assert leaf["rows"] == here.sum()
         assert leaf["rate"] == pytest.approx(np.average(is_bad[here], weights=weights[here]))
-        assert leaf["training_rate"] == pytest.approx(trained.get(leaf["node"], leaf["training_rate"]))
+        assert leaf["training_rate"] == pytest.approx(
+            trained.get(leaf["node"], leaf["training_rate"])
+        )
 
 
 def test_evaluate_scores_a_numeric_target():

@@ -123,7 +123,7 @@ def opened(browser, tmp_path):
 
 
 def box(page, number):
-    return page.locator(".node").filter(has=page.locator(f"small:text-is('#{number}')"))
+    return page.locator(".node").filter(has=page.locator(f"small:text-is('node {number}')"))
 
 
 def test_the_page_sorts_rules_and_shows_their_paths(opened):

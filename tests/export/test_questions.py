@@ -15,14 +15,14 @@ LEARNERS = st.sampled_from(
 some = settings(max_examples=settings().max_examples // 3)
 
 
-def test_rules_merge_intervals_and_say_where_gaps_go():
+def test_rules_merge_intervals():
     model = ft.CARTClassifier().fit({"visibility": [2.2, 2.4, 9, 10]}, list("ABBA"))
     assert [rule.conditions for rule in model.to_rules()] == [
         ("visibility <= 2.3",),
-        ("2.3 < visibility <= 9.5 or missing",),
+        ("2.3 < visibility <= 9.5",),
         ("visibility > 9.5",),
     ]
-    assert model.to_rules().to_pandas().iloc[1].tolist()[2:] == ["B", 2, 0.5, 1]
+    assert model.to_rules().to_pandas().iloc[1].tolist()[2:6] == ["B", 2, 0.5, 1]
     assert model.to_rules().to_polars().columns[:3] == ["node", "rule", "prediction"]
 
 
@@ -32,7 +32,7 @@ def test_rules_list_only_reachable_categories():
     assert sorted(rule.conditions[0] for rule in rules) == [
         "size = L",
         "size = M",
-        "size = S or missing or unseen",
+        "size = S",
         "size = XL",
     ]
 
@@ -40,10 +40,10 @@ def test_rules_list_only_reachable_categories():
 def test_leaves_that_agree_are_folded():
     model = ft.ID3Classifier().fit(MELONS, "好瓜")
     assert len(model.to_rules()) == 8
-    assert [rule.conditions[-1] for rule in model.to_rules().fallbacks] == ["色泽 = 浅白 or unseen"]
+    assert [rule.conditions[-1] for rule in model.to_rules().fallbacks] == ["色泽 = 浅白"]
     model = ft.ID3Classifier().fit({"x": list("aabcc")}, list("PPQPP"))
     assert str(model.to_rules(fold=True)[0]) == (
-        "if x in {a, c} then y = P  (4 rows, coverage 80%, confidence 100%)"
+        "if x in {a, c} then y = P  (4 rows: Q 0%, 0 events, lift 0.00; coverage 80%)"
     )
     model = ft.CARTClassifier().fit({"x": [0, 0, 0, 1, 1]}, list("PPQPP"))
     assert [rule.conditions for rule in model.to_rules(fold=True)] == [()]
@@ -130,6 +130,6 @@ def test_why_says_if_the_rows_are_not_those_of_the_fit():
 def test_values_are_not_taken_for_words_nor_rounded_together():
     rules = ft.ID3Classifier().fit({"s": ["missing", "lost or missing"]}, [0, 1]).to_rules()
     assert [rule.conditions for rule in rules] == [("s = 'lost or missing'",), ("s = 'missing'",)]
-    assert "y = 123461 " in str(
+    assert "y = 123,461 " in str(
         ft.CARTRegressor().fit({"x": [0, 1, 2]}, [123456, 123461, 9e5]).to_rules()
     )

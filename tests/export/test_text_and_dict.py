@@ -15,9 +15,11 @@ def test_cart_shows_subsets_and_where_gaps_go():
     assert model.to_text().splitlines() == [
         "y  (5 rows: P 40%, Q 40%, R 20%)",
         "├─ town in {'a,b', c}: P  (2 rows: P 100%)",
-        "└─ town not in {'a,b', c} or missing  (3 rows: Q 67%, R 33%)",
-        "   ├─ day <= 2024-01-05 or missing: Q  (2 rows: Q 100%)",
+        "└─ town = d  (3 rows: Q 67%, R 33%)",
+        "   ├─ day <= 2024-01-05: Q  (2 rows: Q 100%)",
         "   └─ day > 2024-01-05: R  (1 row: R 100%)",
+        "Where no condition names missing values, they take the branch with more rows. "
+        "A new level goes with them.",
     ]
     by_day = {
         "attribute": "day",
@@ -30,14 +32,15 @@ def test_cart_shows_subsets_and_where_gaps_go():
         "subset": ["a,b", "c"],
         "children": {"in": "P", "not in": by_day},
     }
-    assert model.to_text(max_depth=1).endswith(
+    assert (
         "(3 rows: Q 67%, R 33%) ... splits further\nCut at depth 1 of 2: 3 of 5 nodes are shown."
+        in model.to_text(max_depth=1)
     )
 
 
 def test_id3_shows_empty_branches_and_fractions_of_rows():
     text = ft.ID3Classifier().fit(ft.datasets.watermelon("2.0a"), "好瓜").to_text()
-    assert "纹理 = 清晰  (7.93 rows: 是 82%, 否 18%)" in text
+    assert "纹理 = 清晰  (7.93 rows: 是 82%, 6.47 events, lift 1.73)" in text
     assert "色泽 = 浅白: 是  (no rows)" in text
 
 
@@ -105,7 +108,7 @@ def test_long_lists_are_cut_short_or_turned_round():
     assert "v13}" in half.to_text(max_depth=None)
     most = ft.CARTClassifier().fit({"x": levels + levels[:2] * 20}, [0, 0] + [1] * 28 + [0] * 40)
     assert "x is any seen value but {v00, v01}: 1" in most.to_text()
-    assert "x in {v00, v01} or missing or unseen: 0" in most.to_text()
+    assert "x in {v00, v01}: 0" in most.to_text()
 
 
 def test_a_node_with_very_many_branches_is_cut():

@@ -14,16 +14,21 @@ from fasttree.display.charts import curve_chart, html_table
 from fasttree.display.values import Depth, counted, grouped, percent, precise_percent, show
 from fasttree.export.cards import Cards, widest, wrapped
 from fasttree.export.conditions import Reader
-from fasttree.export.outline import Outline, outline
-from fasttree.export.rules import Rule, Rules
 from fasttree.export.figures import rows_in_words
 from fasttree.export.labels import Labels
-from fasttree.tree.complexity import error_in_words, error_measure, has_prevailing_class, pruning_path
+from fasttree.export.outline import Outline, outline
+from fasttree.export.rules import Rule, Rules
+from fasttree.tree.complexity import (
+    error_in_words,
+    error_measure,
+    has_prevailing_class,
+    pruning_path,
+)
 from fasttree.tree.fitted import FittedTree
 from fasttree.tree.origin import Curve
 
 _MOST_NODES, _MOST_RULES, _MOST_COLUMNS = 20_000, 10_000, 30
-_HEADINGS = {"confidence": "estimate", "accuracy": "right"}
+_HEADINGS = {"accuracy": "right"}
 
 
 def to_html(tree: FittedTree, max_depth: Depth, labels: Labels) -> str:
@@ -104,7 +109,11 @@ def _rules(tree: FittedTree, shown: Outline, labels: Labels) -> str:
         if math.isnan(value := getattr(rule, name)):
             return '<span data-value="-Infinity"></span>'
         is_share = name in ("coverage", "confidence", "accuracy", "rate")
-        text = precise_percent(value) if is_share else grouped(show(float(f"{value:.3g}" if abs(value) < 100 else round(value))), 1000)
+        text = (
+            precise_percent(value)
+            if is_share
+            else grouped(show(float(f"{value:.3g}" if abs(value) < 100 else round(value))), 1000)
+        )
         return f'<span data-value="{value!r}">{text}</span>'
 
     def row(rule: Rule) -> str:
@@ -113,6 +122,7 @@ def _rules(tree: FittedTree, shown: Outline, labels: Labels) -> str:
 
     ranked = sorted(rules, key=lambda rule: -getattr(rule, by)) + rules.fallbacks
     buttons = "".join(
-        f'<button aria-pressed="{str(name == by).lower()}">{_HEADINGS.get(name, name)}</button>' for name in names
+        f'<button aria-pressed="{str(name == by).lower()}">{_HEADINGS.get(name, name)}</button>'
+        for name in names
     )
     return f'<div id="sort">{buttons}</div><div id="rules">{"".join(map(row, ranked))}</div>'

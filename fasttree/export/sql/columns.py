@@ -32,7 +32,9 @@ class ColumnReader:
         self._cleaning, self._is_cleaned = cleaning or Cleaning(), cleaning is not None
         self._style = self._cleaning.styles.get(feature.name)  # It is None unless it was text.
         # MySQL would cast any text to 0, so there a column is always checked as if it were text.
-        self._reads_text = bool(sql.syntax.matches) and (self._style is not None or sql.name == "mysql")
+        self._reads_text = bool(sql.syntax.matches) and (
+            self._style is not None or sql.name == "mysql"
+        )
         self.steps: list[tuple[str, str]] = []
         if feature.holds in ("dates", "times"):
             marks = sql.values(feature, self._cleaning.missing_dates(feature))

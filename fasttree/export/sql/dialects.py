@@ -47,7 +47,9 @@ def _folded(function: str, parts: list[str]) -> str:
 
 class Dialect:
     def __init__(self, name: str) -> None:
-        check_choice("dialect", ALIASES.get(name, name) if isinstance(name, str) else name, SYNTAXES)
+        check_choice(
+            "dialect", ALIASES.get(name, name) if isinstance(name, str) else name, SYNTAXES
+        )
         self.name = ALIASES.get(name, name)
         self.syntax, self.is_sqlite = SYNTAXES[self.name], self.name == "sqlite"
 
@@ -194,7 +196,9 @@ class Dialect:
         if not self.can_hold(text):
             raise InputError(f"{self.name} cannot hold the text {text!r}. Clean it, and fit again.")
         parts = [
-            self.syntax.character.format(ord(part), part.encode().hex()) if i % 2 else self._quoted(part)
+            self.syntax.character.format(ord(part), part.encode().hex())
+            if i % 2
+            else self._quoted(part)
             for i, part in enumerate(_SPELLED_OUT.split(text))
             if part or not text
         ]

@@ -65,7 +65,11 @@ class Expressions:
             node, path = waiting.pop()
             tests = [self._predicates.known(region) or "1 = 0" for region in path.values()]
             whens.append(f"WHEN {chained(tests, ' AND ')} THEN {node}" if node else "ELSE 0")
-            waiting += [(child, narrowed(path, region)) for region, child in self._branches[node] if child is not None]
+            waiting += [
+                (child, narrowed(path, region))
+                for region, child in self._branches[node]
+                if child is not None
+            ]
         return "\n    ".join(["CASE", *reversed(whens)]) + "\n  END"
 
     def blend(self, shares: list[float], node: int = 0, nesting: int = 1) -> str:

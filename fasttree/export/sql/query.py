@@ -27,7 +27,11 @@ def to_sql(
 
     end = ""
     if node:
-        end = expressions.end() if reader.shares_missing else expressions.choice(list(map(str, range(tree.n_nodes))))
+        end = (
+            expressions.end()
+            if reader.shares_missing
+            else expressions.choice(list(map(str, range(tree.n_nodes))))
+        )
     labels = of_one_type(reader.classes)
     literals, opening = list(map(sql.literal, labels)), ""
     by_class = [] if tree.is_regression else tree.class_shares.T.tolist()
@@ -42,7 +46,9 @@ def to_sql(
         sums = [f"{expressions.blend(row) or 0} AS p{k}" for k, row in enumerate(by_class)]
         sums, end = sums + [f"{end} AS last_node"] * node, "last_node"
         name = "shares" + "_" * (table.lower() == "shares")
-        opening = f"WITH {name} AS {sql.syntax.materialized}(\n{_select([*sums, *kept], source)}\n)\n"
+        opening = (
+            f"WITH {name} AS {sql.syntax.materialized}(\n{_select([*sums, *kept], source)}\n)\n"
+        )
         source = f"(SELECT *, {sql.greatest(shares)} - {CLASS_TIE} AS enough FROM {name}) AS ranked"
         whens = [f"WHEN p{k} >= enough THEN {literals[k]}" for k in tree.preference.tolist()]
         prediction = "\n    ".join(["CASE", *whens]) + "\n  END"

@@ -31,7 +31,10 @@ SYNTAXES = {
         "sqlite",
         exact="{0} COLLATE BINARY",
         trimmed="TRIM({0}, {1})",
-        has_type={"text": "TYPEOF({0}) IN ('text', 'blob')", "boolean": "TYPEOF({0}) IN ('integer')"},
+        has_type={
+            "text": "TYPEOF({0}) IN ('text', 'blob')",
+            "boolean": "TYPEOF({0}) IN ('integer')",
+        },
         failure="JSON_EXTRACT('0', {0})",
         character="CHAR({0})",
         number="{0}",
@@ -101,7 +104,12 @@ SYNTAXES = {
         failure="RAISE_ERROR({0})",
         without_nan="NANVL({0}, NULL)",
         character="CAST(X'{1}' AS STRING)",
-        types={"TIMESTAMP": "TIMESTAMP_NTZ", "TIMESTAMPTZ": "TIMESTAMP_LTZ", "TIME": None, "INTERVAL": None},
+        types={
+            "TIMESTAMP": "TIMESTAMP_NTZ",
+            "TIMESTAMPTZ": "TIMESTAMP_LTZ",
+            "TIME": None,
+            "INTERVAL": None,
+        },
     ),
     "bigquery": Syntax(
         "bigquery",
@@ -134,7 +142,12 @@ SYNTAXES = {
         # It cannot ask for the type of long text, so 1 and 0 always stand for yes and no.
         has_type={"boolean": "1 = 1"},
         character="NCHAR({0})",
-        types={"TEXT": "NVARCHAR(MAX)", "TIMESTAMP": "DATETIME2", "TIMESTAMPTZ": "DATETIMEOFFSET", "INTERVAL": None},
+        types={
+            "TEXT": "NVARCHAR(MAX)",
+            "TIMESTAMP": "DATETIME2",
+            "TIMESTAMPTZ": "DATETIMEOFFSET",
+            "INTERVAL": None,
+        },
         has_pipes=False,
         has_booleans=False,
         has_infinity=False,
