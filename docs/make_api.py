@@ -19,7 +19,9 @@ from fasttree.autotune.choices import Choices, LatestPeriod, SmallTree
 from fasttree.data.schema import Feature
 from fasttree.display.report import Report
 from fasttree.export.explanation import Explanation
+from fasttree.export.labels import Labels
 from fasttree.export.rules import Rule, Rules
+from fasttree.scores.evaluation import Evaluation
 
 DOCS = Path(__file__).parent
 PACKAGE = griffe.load("fasttree", search_paths=[DOCS.parent])
@@ -89,9 +91,21 @@ SECTIONS: list[tuple[str, str, list[Any]]] = [
         "Returned objects",
         "You do not create these yourself. `why`, `scan_pairs`, `Scan.bins`, `Scan.counts` and "
         "`cv_table_` give a `Report`, "
-        "`explain` an `Explanation`, and `to_rules` gives `Rules`. `choices_` is a `Choices`, and "
+        "`explain` an `Explanation`, `evaluate` an `Evaluation`, and `to_rules` gives `Rules`. "
+        "`Labels` lists the keywords of the forms for people. `choices_` is a `Choices`, and "
         "`Tree.features` and `Dataset.schema` hold a `Feature` per column.",
-        [Report, Explanation, Rules, Rule, Choices, LatestPeriod, SmallTree, Feature],
+        [
+            Report,
+            Explanation,
+            Evaluation,
+            Labels,
+            Rules,
+            Rule,
+            Choices,
+            LatestPeriod,
+            SmallTree,
+            Feature,
+        ],
     ),
     ("Errors and warnings", "", ["InputError", "Notice"]),
 ]

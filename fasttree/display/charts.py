@@ -62,12 +62,14 @@ def html_table(
 def curve_chart(curve: Curve, n_leaves: int) -> str:
     """Plots the error against the number of leaves, on a log scale, and marks the tree's size."""
     most, highest = max(*curve.n_leaves, n_leaves, 2), max(curve.errors) or 1.0
+    # A useful tree for a rare class lowers the error only a little, so the axis may start above 0.
+    lowest = max(2 * min(curve.errors) - highest, 0.0) if min(curve.errors) < highest else 0.0
 
     def x(size: float) -> float:
         return round(_LEFT + (_WIDTH - _LEFT - 30) * math.log(size) / math.log(most), 1)
 
     def y(error: float) -> float:
-        return round(20 + (_HEIGHT - _BELOW - 20) * (1 - error / highest), 1)
+        return round(20 + (_HEIGHT - _BELOW - 20) * (highest - error) / (highest - lowest), 1)
 
     points = dict.fromkeys(
         f"{x(size)},{y(error)}"
@@ -76,16 +78,16 @@ def curve_chart(curve: Curve, n_leaves: int) -> str:
     parts = [
         f'<path d="M{_LEFT} {y(error)}H{x(most)}" stroke="#ddd"/>'
         f'<text x="{_LEFT - 6}" y="{y(error) + 4}" text-anchor="end">{error:.3g}</text>'
-        for error in (0.0, highest / 2, highest)
+        for error in (lowest, (lowest + highest) / 2, highest)
     ]
     parts += [
-        f'<text x="{x(size)}" y="{y(0) + 16}">{size}</text>'
+        f'<text x="{x(size)}" y="{y(lowest) + 16}">{size}</text>'
         for size in sorted({round(most ** (step / 5)) for step in range(6)})
     ]
     return (
         f'<svg width="{_WIDTH}" height="{_HEIGHT}" font-size="11" text-anchor="middle">'
         f"{''.join(parts)}"
-        f'<path d="M{x(n_leaves)} 14V{y(0)}" stroke="#d55e00" stroke-dasharray="4 3"/>'
+        f'<path d="M{x(n_leaves)} 14V{y(lowest)}" stroke="#d55e00" stroke-dasharray="4 3"/>'
         f'<text x="{x(n_leaves)}" y="10">this tree</text>'
         f'<polyline points="{" ".join(points)}" fill="none" stroke="{BLUE}" stroke-width="2"/>'
         f'<text x="{(_LEFT + x(most)) / 2}" y="{_HEIGHT - 6}">leaves</text></svg>'

@@ -6,6 +6,7 @@ they are only parsed, and then run as sqlglot translates them for DuckDB.
 
 import datetime as dt
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -115,12 +116,19 @@ def test_raw_text_is_cleaned_or_stops_the_query(engine):
     raw = pl.DataFrame(
         {
             "n": [" 1", "$1", "2,000", "2000.0", "NA"],
-            "paid": ["YES ", "\xa0No", "ｙｅｓ", "no", "no"],
+            "paid": ["YES ", "\xa0No", "\uff59es", "no", "no"],
         }
     )
     assert engine(tree, raw)[0] == list("PQRST")
     with pytest.raises(Exception, match=r"Column n needs numbers|out of range"):
         engine(tree, raw.with_columns(n=pl.lit("many")))
+
+
+def test_sql_server_gets_at_most_ten_cases_inside_each_other():
+    bits = np.arange(4096)[:, None] >> np.arange(12) & 1
+    query = ft.CARTClassifier().fit(bits, bits.sum(axis=1) % 2).to_sql("sqlserver")
+    steps = [1 if word == "CASE" else -1 for word in re.findall(r"\b(CASE|END)\b", query)]
+    assert np.cumsum(steps).max() == 10
 
 
 def test_nan_is_missing_in_spark(spark):
