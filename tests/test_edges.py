@@ -227,8 +227,7 @@ def test_the_depth_limit_holds_in_best_first_growth():
 def test_a_level_is_not_listed_below_the_split_that_removed_it():
     model = ft.CARTRegressor().fit({"size": ["S", "M", "L", "XL"]}, [0, 1, 10, 100])
     assert [line for line in model.to_text().splitlines() if "XL" in line] == [
-        "├─ size in {XL}: 100  (1 row: mean 100, sd 0)",
-        "└─ size not in {XL} or missing  (3 rows: mean 3.667, sd 4.5)",
+        "├─ size = XL: 100  (1 row: mean 100, sd 0)"
     ]
 
 

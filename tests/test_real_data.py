@@ -87,7 +87,9 @@ def test_flights_fit(flights, learner):
     known = flights[flights["tailnum"].notna()]
     assert (model.predict(known) == known["cancelled"]).all()
     np.testing.assert_allclose(model.predict_proba(flights).sum(axis=1), 1)
-    assert model.to_text(max_depth=2).startswith("cancelled  (336776 rows: False 98%, True 2%)")
+    assert model.to_text(max_depth=2).startswith(
+        "cancelled  (336,776 rows: True 2.5%, 8,255 events)"
+    )
 
 
 @pytest.mark.parametrize("info", [p for p in real_sets() if p.id in ("credit-g", None)])

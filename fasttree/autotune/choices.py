@@ -50,6 +50,7 @@ class Choices:
         auc: With two classes, the area under the ROC curve on held-out rows. Otherwise None.
         log_loss: If one class has over two thirds of the weight, the log loss there, or else None.
         baseline_log_loss: The same for a single leaf.
+        weighs_classes: Whether class weights count in these scores.
     """
 
     n_leaves: int
@@ -69,10 +70,13 @@ class Choices:
     auc: float | None
     log_loss: float | None
     baseline_log_loss: float | None
+    weighs_classes: bool
 
     def __str__(self) -> str:
         regression = is_regression(self.criterion)
         measure, answer = ("R²", "mean") if regression else ("accuracy", "majority")
+        if self.weighs_classes:
+            measure, answer = "class-weighted accuracy", "heaviest class"
         grown_by = self.criterion + " with search" * (self.splitter == "search")
         lines = [
             f"Chose {counted(self.n_leaves, 'leaf', 'leaves')}: grown by {grown_by}, "

@@ -29,6 +29,7 @@ class Pick(NamedTuple):
     candidate: int
     alpha: int
     strength: int
+    sparing_alpha: int  # It gives the smallest good tree, whose signal is the clearest.
 
 
 def total_losses(trials: list[Trial], has_rare_class: bool) -> Floats:
@@ -66,12 +67,12 @@ def pick_tree(trials: list[list[Trial]], shape: Shape) -> Pick:
     losses = totals[candidate].min(axis=1)
     least, gain = losses.min(), losses[-1] - losses.min()
     spared = min(_SPARED_LOSS * least + _SPARED_GAIN * gain, _MOST_SPARED_GAIN * gain)
-    alpha = int(np.flatnonzero(losses <= least + max(spared, _TIE * abs(least)))[-1])
+    alpha = sparing = int(np.flatnonzero(losses <= least + max(spared, _TIE * abs(least)))[-1])
     sizes = sizes_of(trials[candidate])
     is_fair = (losses < least + doubt) & (sizes <= _FAIR_LEAVES) & (sizes > sizes[alpha])
     if gain > tie and is_fair.any():
         alpha = int(np.flatnonzero(is_fair & (sizes == sizes[is_fair].max()))[-1])
-    return Pick(candidate, alpha, int(totals[candidate][alpha].argmin()))
+    return Pick(candidate, alpha, int(totals[candidate][alpha].argmin()), sparing)
 
 
 def best_strength(losses: Floats, strengths: tuple[float, ...]) -> int:

@@ -122,6 +122,7 @@ class Tuner:
             auc=0.5 if tree.n_leaves == 1 and verdict.auc is not None else verdict.auc,
             log_loss=estimates.log_loss,
             baseline_log_loss=estimates.baseline_log_loss,
+            weighs_classes=bool(tree.origin and tree.origin.class_weights),
         )
 
     def _verdict(self, folds: list[Fold], has_given: bool) -> _Verdict:
@@ -139,7 +140,12 @@ class Tuner:
         alpha, strength = pick.alpha, best_strength(losses[pick.alpha], strengths)
         held_out = [fold.held_out for fold in folds]
         is_tested = (held_out[0].counts.sum() if len(folds) == 1 else shape.n_rows) >= _TESTED_ROWS
-        if is_tested and not shows_signal(held_out, reviews, shape.n_classes == 0):
+        tested = reviews
+        if pick.sparing_alpha != alpha:
+            tested = [
+                trial.review(pick.sparing_alpha, strengths[pick.strength], ()) for trial in chosen
+            ]
+        if is_tested and not shows_signal(held_out, tested, shape.n_classes == 0):
             alpha = len(ALPHAS) - 1
         auc = held_out_auc(held_out, reviews) if shape.n_classes == 2 else None
         return _Verdict(candidate, alpha, strengths[strength], losses[:, strength], auc)

@@ -43,11 +43,11 @@ def evaluate(
 
     def work() -> str:
         from fasttree.display.json_text import to_json
+        from fasttree.display.scores import describe
         from fasttree.io.formats import open_table
         from fasttree.io.options import ReadOptions
         from fasttree.loading.scoring import judge_file
         from fasttree.model import load
-        from fasttree.scores.evaluation import describe
 
         tree, options = load(model), ReadOptions(**reading)
         with open_table(file, options) as table:

@@ -139,6 +139,7 @@ def fit(
         from fasttree.display.json_text import to_json
         from fasttree.model import as_model
         from fasttree.scores.observations import READINGS
+        from fasttree.tree.observed import Observed
 
         result, validated = fit_file(algorithm, task, scheduler, learning, **options)
         if result.cv_table is not None:
@@ -146,11 +147,13 @@ def fit(
         if result.choices is None and result.reading:
             notify(READINGS[result.reading])
         model = as_model(result.tree)
+        if positive is not None:
+            model = model.with_origin(positive=Observed(model, positive).positive)
         if output is not None:
             model.save(output)
         report = str(result.choices or validated or "")
         if not as_json:
-            return f"{model.to_text(positive=positive)}\n\n{report}".rstrip()
+            return f"{model.to_text()}\n\n{report}".rstrip()
         if report:
             notify(report)
         return to_json(model.to_dict())

@@ -12,6 +12,7 @@ from fasttree.data.dataset import Dataset
 from fasttree.data.matching import read_truths
 from fasttree.data.schema import Feature
 from fasttree.data.target import read_weights
+from fasttree.display.scores import headline
 from fasttree.errors import InputError
 from fasttree.fit.pipeline import Fit, Validation
 from fasttree.grow.settings import Settings
@@ -28,7 +29,6 @@ from fasttree.loading.scoring import (
 )
 from fasttree.loading.task import Training, as_dataset, report_assumptions, suggests_regression
 from fasttree.loading.training import open_training
-from fasttree.scores.evaluation import headline
 from fasttree.scores.scanning import find_identifiers, weights_are_counts
 from fasttree.threads import thread_count
 

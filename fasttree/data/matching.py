@@ -126,14 +126,11 @@ class Matcher:
 
 
 def _as_rows(X: Any) -> Any:
-    """Takes a dict of single values for one row."""
-    if (
-        isinstance(X, Mapping)
-        and X
-        and all(isinstance(v, str | bytes) or not isinstance(v, Iterable) for v in X.values())
-    ):
-        return [X]
-    return X
+    """Takes a dict for one row if it has a single value, which a dict of columns never has."""
+    values = X.values() if isinstance(X, Mapping) else ()
+    return (
+        [X] if any(isinstance(v, str | bytes) or not isinstance(v, Iterable) for v in values) else X
+    )
 
 
 def _from_iso(value: Any, feature: Feature) -> Any:

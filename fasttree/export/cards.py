@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 from rich.cells import cell_len, chop_cells
 
-from fasttree.arrays import MEAN
 from fasttree.display.charts import BLUE, COLOURS
 from fasttree.display.values import counted, percent, precise_percent
 from fasttree.export.conditions import Reader
@@ -15,7 +14,7 @@ from fasttree.export.figures import (
     estimate_in_words,
     events_in_words,
     mean_in_words,
-    rows_in_words,
+    sizes_in_words,
 )
 from fasttree.export.outline import EMPTY, MORE, NODE, TRUNCATED, Entry, Outline
 
@@ -66,9 +65,7 @@ class Cards:
             if n_others := len(tree.classes) - len(heaviest):
                 self.legend.append((_OTHER, counted(n_others, "other class", "other classes")))
             return
-        self._values = tree.stats[:, MEAN]
-        if not tree.is_regression:
-            self._values = observed.by_class[:, observed.positive] / observed.weights
+        self._values = observed.means()
         nodes = [entry.node for entry in shown.entries if entry.kind in (NODE, TRUNCATED)]
         low, high = (pick(nodes, key=self._values.__getitem__) for pick in (min, max))
         self._lowest, self._highest = self._values[low], self._values[high]
@@ -110,11 +107,11 @@ class Cards:
 
     def _facts(self, node: int, is_leaf: bool) -> list[str]:
         reader, observed = self._reader, self._reader.observed
-        size, answer = rows_in_words(reader, [node]).split(", "), answer_in_words(reader, node)
+        size, answer = sizes_in_words(reader, [node]), answer_in_words(reader, node)
         if reader.tree.is_regression:
             mean, sd = mean_in_words(reader, node)
             return [sd, *size, *[f"predicts {answer}"] * (is_leaf and answer != mean)]
-        estimate = estimate_in_words(reader, [node]) if is_leaf else []
+        estimate = wrapped("".join(estimate_in_words(reader, [node]))) if is_leaf else []
         if observed.positive is None:
             return [
                 percent(observed.shares([node])[reader.tree.node_answers[node]]),

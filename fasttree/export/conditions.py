@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from fasttree.display.values import python_values, show
-from fasttree.export.labels import Labels, check_labels, shown_names
+from fasttree.export.labels import Labels, check_keywords, shown_names
 from fasttree.export.regions import Branch, Members, Range
 from fasttree.kernels.core.records import LEAF, SHARED
 from fasttree.tree.fitted import FittedTree
@@ -58,7 +58,7 @@ class Reader:
 
     def __init__(self, tree: FittedTree, labels: Labels | None = None) -> None:
         self.tree, self._labels = tree, labels or {}
-        check_labels(self._labels)
+        check_keywords(self._labels)
         self.classes = python_values(tree.classes)
         self._nodes, self._answers = tree.nodes.tolist(), tree.node_answers.tolist()
         self._values: dict[int, list[Any]] = {}

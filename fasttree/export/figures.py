@@ -11,11 +11,11 @@ from fasttree.export.conditions import Reader
 _CLASSES_SHOWN = 3
 
 
-def rows_in_words(reader: Reader, nodes: Sequence[int]) -> str:
-    words = _counted(reader.tree.node_rows[list(nodes)].sum(), "row")
-    if reader.observed.is_weighted:
-        words += f", weight {_amount(reader.observed.weights[list(nodes)].sum())}"
-    return words
+def sizes_in_words(reader: Reader, nodes: Sequence[int]) -> list[str]:
+    """Words the nodes' rows, and their weight if that differs."""
+    rows = _counted(reader.tree.node_rows[list(nodes)].sum(), "row")
+    weight = f"weight {_amount(reader.observed.weights[list(nodes)].sum())}"
+    return [rows, weight] if reader.observed.is_weighted else [rows]
 
 
 def _counted(amount: float, noun: str) -> str:
@@ -60,12 +60,13 @@ def estimate_in_words(reader: Reader, nodes: Sequence[int]) -> list[str]:
     if k is None:
         k, words = tree.node_answers[nodes[0]], percent
     estimate = words(np.average(tree.class_shares[nodes, k], weights=observed.weights[nodes]))
-    return [f"estimate {estimate}"] * (estimate != words(observed.shares(nodes)[k]))
+    name = "" if observed.positive is None else f"{reader.class_names[k]} "
+    return [f"estimate {name}{estimate}"] * (estimate != words(observed.shares(nodes)[k]))
 
 
 def facts_in_words(reader: Reader, nodes: Sequence[int], is_leaf: bool) -> str:
     """Words all figures of one node, or of sibling leaves that have one answer."""
-    observed, size = reader.observed, rows_in_words(reader, nodes)
+    observed, size = reader.observed, ", ".join(sizes_in_words(reader, nodes))
     if reader.tree.is_regression:
         return "{}: mean {}, {}".format(size, *mean_in_words(reader, nodes[0]))
     if observed.positive is None:

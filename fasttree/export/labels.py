@@ -25,7 +25,7 @@ class Labels(TypedDict, total=False):
     class_names: Names | None
 
 
-def check_labels(labels: Labels) -> None:
+def check_keywords(labels: Labels) -> None:
     for keyword in labels.keys() - Labels.__optional_keys__:
         raise TypeError(f"There is no keyword {keyword!r}.")
 

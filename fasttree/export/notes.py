@@ -11,15 +11,17 @@ def footnotes(reader: Reader) -> list[str]:
 def _on_other_values(reader: Reader) -> list[str]:
     """Says where a value goes that no condition names."""
     tree = reader.tree
+    is_by_rows = not reader.observed.is_weighted and reader.observed.class_weights is None
+    amount = "rows" if is_by_rows else "weight in the fit"
     if reader.shares_missing:
-        return ["A missing value goes down every branch, in proportion to the rows."]
-    has_levels = bool(tree.nodes["n_routes"].any())
-    if all(has_gaps(reader, j) for j in tree.tested_columns):
-        return ["A new level goes where missing values go."] * has_levels
-    is_by_rows = not reader.observed.is_weighted and reader.observed.weights is tree.node_weights
-    branch = "more rows" if is_by_rows else "more weight in the fit"
-    note = f"Where no condition names missing values, they take the branch with {branch}."
-    return [note + " A new level goes with them." * has_levels]
+        return [f"A missing value goes down every branch, in proportion to the {amount}."]
+    notes = []
+    if not all(has_gaps(reader, j) for j in tree.tested_columns):
+        notes += [
+            f"Where no condition names missing values, they take the branch with more {amount}."
+        ]
+    notes += ["A new level counts as missing."] * bool(tree.nodes["n_routes"].any())
+    return [" ".join(notes)] * bool(notes)
 
 
 def _on_figures(reader: Reader) -> list[str]:
@@ -28,7 +30,9 @@ def _on_figures(reader: Reader) -> list[str]:
         notes.append(
             f"The {'means' if tree.is_regression else 'shares'} go by weight, not by rows."
         )
-    causes = ["weigh the classes"] * bool(tree.origin and tree.origin.class_weights)
+    if 0 in (class_weights := reader.observed.class_weights or []):
+        notes.append("The rows of a class with weight 0 are left out.")
+    causes = ["weigh the classes"] * bool(class_weights)
     causes += ["are drawn towards the parent's"] * (tree.estimates is not None and tree.n_nodes > 1)
     if causes:
         what = "predictions" if tree.is_regression else "answers and estimates"

@@ -20,7 +20,7 @@ from fasttree.io.options import ReadOptions, notice
 from fasttree.io.spool import Spool
 from fasttree.loading.columns import labelled_rows, name_in, report_unlabelled
 from fasttree.scores.losses import ClassScores
-from fasttree.scores.scoring import Scorer
+from fasttree.scores.scorer import Scorer
 from fasttree.tree.fitted import FittedTree
 from fasttree.tree.walking import Walker
 

@@ -155,6 +155,11 @@ def _are_amounts(values: object) -> bool:
 
 
 def _check_origin(origin: Origin, n_classes: int, n_columns: int) -> None:
+    require(
+        origin.positive is None
+        or (type(origin.positive) is int and 0 <= origin.positive < n_classes),
+        "the positive class exists",
+    )
     for columns in (origin.hidden, origin.with_missing or [], origin.whole, origin.flags):
         require(
             isinstance(columns, list)

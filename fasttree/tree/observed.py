@@ -16,10 +16,11 @@ class Observed:
     def __init__(self, tree: FittedTree, positive: Any = None) -> None:
         self.tree, self.weights = tree, tree.node_weights
         self.by_class = np.empty((tree.n_nodes, 0))
+        self.class_weights = None if tree.origin is None else tree.origin.class_weights
         if not tree.is_regression:
             self.by_class = tree.class_weights
-            if tree.origin is not None and tree.origin.class_weights is not None:
-                factors = np.array(tree.origin.class_weights)
+            if self.class_weights is not None:
+                factors = np.array(self.class_weights)
                 self.by_class = tree.class_weights / np.where(factors > 0, factors, 1.0)
                 self.weights = self.by_class.sum(axis=1)
         self.is_weighted = not np.allclose(self.weights, tree.node_rows, rtol=1e-9, atol=0)
@@ -27,6 +28,8 @@ class Observed:
 
     def _position_of(self, positive: Any) -> int | None:
         labels = self.tree.classes.tolist()
+        if positive is None and self.tree.origin and self.tree.origin.positive is not None:
+            return self.tree.origin.positive
         if positive is None:  # It is the rarer of two, and else the second, as in scikit-learn.
             totals = self.by_class[0]
             return int(totals[1] <= totals[0] * (1 + 1e-9)) if len(labels) == 2 else None
@@ -48,6 +51,13 @@ class Observed:
         """Returns each class's share of these nodes together."""
         totals = self.by_class[list(nodes)].sum(axis=0)
         return totals / totals.sum()
+
+    def means(self) -> Floats:
+        """Returns each node's mean target, or else its share of the positive class or its own."""
+        if self.tree.is_regression:
+            return self.tree.stats[:, MEAN]
+        labels = self.tree.node_answers if self.positive is None else self.positive
+        return self.by_class[np.arange(self.tree.n_nodes), labels] / self.weights
 
     def coverage(self, nodes: Sequence[int]) -> float:
         return float(self.weights[list(nodes)].sum() / self.weights[0])

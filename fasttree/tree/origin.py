@@ -30,3 +30,4 @@ class Origin:
     with_missing: list[int] | None = None
     whole: list[int] = field(default_factory=list)  # These had only whole numbers,
     flags: list[int] = field(default_factory=list)  # and these only 0 and 1.
+    positive: int | None = None  # The class at this position was named as the one of interest.

@@ -118,8 +118,9 @@ def test_no_input_is_overwritten():
 def test_evaluate_classes():
     run("fit", write("a.csv", "a,y\nu,A\nu,A\nv,B\n"), "-o", "model.json")
     write("b.csv", "a,y,w\nu,A,1\nu,B,1\nv,B,4\nv,C,2\nv,,1\n")
-    assert run("evaluate", "model.json", "b.csv").stdout.splitlines()[:6] == [
+    assert run("evaluate", "model.json", "b.csv").stdout.splitlines()[:7] == [
         "Accuracy 0.5000 on 4 rows. Always answering A scores 0.2500.",
+        "Log loss 9.6373. For B: AUC 0.5000, KS 0.0000.",
         "",
         "actual \\ predicted  A  B  C",
         "A                   1  0  0",

@@ -98,6 +98,7 @@ def test_a_mixed_table_with_gaps(learner, engine):
         [dt.datetime(2024, 1, 1, 0, 0, 59, n) for n in (0, 1, 2, 999999)],
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*differ only by")
 def test_values_that_lie_close_stay_apart(values, learner, engine):
     values = list(dict.fromkeys(values))
     frame = pl.DataFrame({"x": pl.Series(values).extend_constant(None, 1)})
@@ -143,6 +144,8 @@ def test_dialects_that_need_a_service(dialect, learner):
         query = sqlglot.parse_one(engines.query(tree, dialect), SYNTAXES[dialect].sqlglot)
         for collation in list(query.find_all(sqlglot.exp.Collate)):  # DuckDB has other names.
             collation.replace(collation.this)
+        for kind in query.find_all(sqlglot.exp.DataType):  # SQL Server's FLOAT has 64 bits.
+            kind.set("this", kind.Type.DOUBLE if kind.is_type("float") else kind.this)
         with duckdb.connect() as database:
             database.register("t", engines.numbered(frame).to_arrow())
             return engines.in_order(

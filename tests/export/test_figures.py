@@ -53,11 +53,13 @@ def test_a_leaf_shows_what_its_rows_did(learner, class_weight, is_weighted):
             assert f"({here.sum():,} row" in text
             shown = re.search(r": bad ([\d.]+%)", text)[1]
             assert float(shown[:-1]) == pytest.approx(100 * rate, abs=0.5)
-            estimate = re.search(r"estimate ([\d.]+)%", text)
+            estimate = re.search(r"estimate bad ([\d.]+)%", text)
             estimate = float(estimate[1] if estimate else shown[:-1])
             assert estimate == pytest.approx(100 * estimates[here][0], abs=0.5)
             assert shown in words_in(tree.to_svg())
     assert ("weigh the classes" in tree.to_text()) == bool(class_weight)
+    if learner == "self-tuning":
+        assert ("class-weighted accuracy" in str(model.choices_)) == bool(class_weight)
     assert ("by weight" in tree.to_text()) == is_weighted
 
 
@@ -118,6 +120,22 @@ def test_evaluate_agrees_with_scikit_learn(learner):
         )
 
 
+def test_evaluate_reports_labels_that_are_no_class():
+    X, y, _ = loans(0)
+    with pytest.warns(ft.Notice, match=f"make {sum(y == 'bad')} rows wrong"):
+        ft.CARTClassifier(max_depth=1).fit(X, y).tree_.evaluate(X, np.char.replace(y, "bad", "Bad"))
+
+
+def test_footnotes_say_when_weights_count():
+    X, y = {"r": list("nnnnnnnsss")}, list("PPPPPPPQQQ")
+    assert (
+        "to the weight in the fit" in ft.ID3Classifier(class_weight="balanced").fit(X, y).to_text()
+    )
+    assert (
+        "weight 0 are left" in ft.CARTClassifier(class_weight={"P": 1, "Q": 0}).fit(X, y).to_text()
+    )
+
+
 def test_evaluate_scores_a_numeric_target():
     X, _, y = loans(0)
     tree, (X, _, y) = ft.CARTRegressor(max_depth=2).fit(X, y).tree_, loans(1)
@@ -143,6 +161,8 @@ def test_the_commands_give_the_same_figures_and_leaf_numbers(tmp_path, monkeypat
     assert json.loads(run("evaluate model.json loans.csv --json")) == tree.evaluate(table).to_dict()
     predicted = pl.read_csv(run("predict model.json loans.csv --node").encode())
     assert predicted["node"].to_list() == tree.apply(X).tolist()
+    run("fit loans.csv --target y --positive good -o good.json")
+    assert ft.load("good.json").to_text() == tree.to_text(positive="good")
     run("export model.json --prune-at 1 -o cut.json")
     assert ft.load("cut.json").to_text() == tree.pruned([1]).to_text()
     assert ft.load("cut.json").n_leaves < tree.n_leaves
@@ -173,7 +193,9 @@ def test_conditions_read_as_a_person_would_write_them(values, conditions):
 def test_predict_takes_a_row_as_json_has_it():
     days = [dt.date(2024, 1, 1), dt.date(2024, 3, 1)]
     model = ft.CARTClassifier().fit(pl.DataFrame({"day": days, "n": [1, 1]}), ["early", "late"])
-    assert model.predict({"day": "2024-02-28", "n": 1}).tolist() == ["late"]
+    assert model.predict(
+        {"day": "2024-02-28", "n": 1, "meta": {"a": [1]}, "tags": ["x"]}
+    ).tolist() == ["late"]
     assert model.tree_.predict({"day": "2024-01-02T10:00:00"}).tolist() == ["early"]
     with pytest.raises(ft.InputError, match="'day' needs ISO dates"):
         model.tree_.predict({"day": "tomorrow"})

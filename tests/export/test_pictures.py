@@ -146,7 +146,9 @@ def test_the_page_sorts_rules_and_shows_their_paths(opened):
     expect(page.locator(".node.on-path")).to_have_count(len(path))
     for number in path:
         expect(box(page, number)).to_contain_class("on-path")
-    assert deepest.conditions[-1] in box(page, deepest.node).get_attribute("title")
+    assert deepest.conditions[-1] in box(page, deepest.node).locator("button").get_attribute(
+        "title"
+    )
 
 
 def test_the_page_folds_pans_and_zooms(opened):

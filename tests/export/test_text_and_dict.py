@@ -19,7 +19,7 @@ def test_cart_shows_subsets_and_where_gaps_go():
         "   ├─ day <= 2024-01-05: Q  (2 rows: Q 100%)",
         "   └─ day > 2024-01-05: R  (1 row: R 100%)",
         "Where no condition names missing values, they take the branch with more rows. "
-        "A new level goes with them.",
+        "A new level counts as missing.",
     ]
     by_day = {
         "attribute": "day",

@@ -99,7 +99,7 @@ def test_an_interrupted_write_leaves_nothing(model, name):
 @pytest.mark.parametrize(
     "command",
     [
-        ["export", "model.json", "-o", "tree.png"],
+        ["export", "model.json", "-o", "tree.jpg"],
         ["export", "model.json", "-o", "tree.xyz"],
         ["export", "model.json", "--format=text", "-o", "tree.pdf"],
         ["export", "model.json", "--format=sql", "-o", "tree.svg"],

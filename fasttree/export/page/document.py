@@ -14,7 +14,7 @@ from fasttree.display.charts import curve_chart, html_table
 from fasttree.display.values import Depth, counted, grouped, percent, precise_percent, show
 from fasttree.export.cards import Cards, widest, wrapped
 from fasttree.export.conditions import Reader
-from fasttree.export.figures import rows_in_words
+from fasttree.export.figures import sizes_in_words
 from fasttree.export.labels import Labels
 from fasttree.export.outline import Outline, outline
 from fasttree.export.rules import Rule, Rules
@@ -39,7 +39,7 @@ def to_html(tree: FittedTree, max_depth: Depth, labels: Labels) -> str:
         files("fasttree.export.page").joinpath(name).read_text("utf-8")
         for name in ("page.html", "tree.js")
     )
-    sizes = rows_in_words(reader, [0]), counted(tree.n_leaves, "leaf", "leaves")
+    sizes = *sizes_in_words(reader, [0]), counted(tree.n_leaves, "leaf", "leaves")
     return Template(page).substitute(
         title=escape(reader.title),
         summary=escape(" ".join([f"{', '.join(sizes)}, depth {tree.depth}.", *shown.notes])),
@@ -93,7 +93,8 @@ def _curve(tree: FittedTree) -> str:
         words = error_in_words(tree) if measure == error_measure(tree) else f"impurity ({measure})"
         path, rows = pruning_path(tree, measure), "training"
         curve = Curve(words, path.n_leaves.tolist(), path.risks.tolist())
-    caption = f"The {curve.measure} on {rows} rows, of the best subtree of each size."
+    weighted = ", with the classes weighted" * bool(tree.origin and tree.origin.class_weights)
+    caption = f"The {curve.measure} on {rows} rows{weighted}, of the best subtree of each size."
     return f"<p>{escape(caption)}</p>{curve_chart(curve, tree.n_leaves)}"
 
 

@@ -84,6 +84,8 @@ class Dialect:
         """Replaces what the database does not allow in the name of a column that a query makes."""
         if self.name == "bigquery":
             return re.sub(r"\W", "_", name)
+        if self.name == "mysql":
+            return re.sub("[\U00010000-\U0010ffff]", "_", name)
         return name.replace("${", "$_") if self.name == "spark" else name
 
     def _type(self, kind: str) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.arrays import MEAN, AnyArray, Floats, Ints
+from fasttree.arrays import AnyArray, Floats, Ints
 from fasttree.display.values import python_values
 from fasttree.scores.losses import ClassScores, ValueScores
 from fasttree.scores.ranking import Ranking, as_dicts
@@ -34,7 +34,7 @@ class Scorer:
         """Scores these rows of the walker's table. The truths of -1 have the labels `unknown`."""
         tree, (ends, shared) = self._tree, walker.ends(rows)
         outcomes = self._outcomes(truths, ends)
-        counted = (weights > 0) * 1.0
+        counted = np.where(weights > 0, 1.0, 0.0)
         self._by_node += [
             np.bincount(ends, each, tree.n_nodes) for each in (counted, weights, weights * outcomes)
         ]
@@ -84,12 +84,7 @@ class Scorer:
         """Lists every leaf, and any other node at which a new row's path ended."""
         tree, observed, (rows, weights, sums) = self._tree, self._observed, self._by_node
         nodes = np.flatnonzero((tree.nodes["n_children"] == 0) | (rows > 0))
-        name, in_training = "mean", tree.stats[:, MEAN]
-        if not tree.is_regression:
-            name, labels = "accuracy", tree.node_answers
-            if observed.positive is not None:
-                name, labels = "rate", np.full(tree.n_nodes, observed.positive)
-            in_training = observed.by_class[np.arange(tree.n_nodes), labels] / observed.weights
+        name = "mean" if tree.is_regression else "accuracy" if observed.positive is None else "rate"
         with np.errstate(invalid="ignore"):
             fields = {
                 "node": np.arange(tree.n_nodes),
@@ -98,6 +93,6 @@ class Scorer:
                 name: sums / weights,
                 "training_rows": tree.node_rows,
                 "training_coverage": observed.weights / observed.weights[0],
-                f"training_{name}": in_training,
+                f"training_{name}": observed.means(),
             }
         return as_dicts({field: values[nodes] for field, values in fields.items()})
