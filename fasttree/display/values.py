@@ -17,6 +17,7 @@ Depth = int | Literal["auto"] | None  # It says how deep a tree is shown.
 UNSAFE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_PLAIN_NUMBER = re.compile(r"(-?)(\d+)(\.\d+)?")
 
 
 def python_values(values: AnyArray, clock: str = "") -> list[Any]:
@@ -86,7 +87,7 @@ def precise_percent(share: float) -> str:
 
 def grouped(number: str, least: int = 10_000) -> str:
     """Separates the thousands of a plain number from `least` on, which leaves a year as it is."""
-    found = re.fullmatch(r"(-?)(\d+)(\.\d+)?", number)
+    found = None if len(number) < 4 or "." in number[:4] else _PLAIN_NUMBER.fullmatch(number)
     if found is None or int(found[2]) < least:
         return number
     return f"{found[1]}{int(found[2]):,}{found[3] or ''}"

@@ -13,9 +13,10 @@ _CLASSES_SHOWN = 3
 
 def sizes_in_words(reader: Reader, nodes: Sequence[int]) -> list[str]:
     """Words the nodes' rows, and their weight if that differs."""
-    rows = _counted(reader.tree.node_rows[list(nodes)].sum(), "row")
-    weight = f"weight {_amount(reader.observed.weights[list(nodes)].sum())}"
-    return [rows, weight] if reader.observed.is_weighted else [rows]
+    sizes = [_counted(sum(float(reader.tree.node_rows[node]) for node in nodes), "row")]
+    if reader.observed.is_weighted:
+        sizes.append(f"weight {_amount(reader.observed.weights[list(nodes)].sum())}")
+    return sizes
 
 
 def _counted(amount: float, noun: str) -> str:
@@ -53,13 +54,21 @@ def _number_in_words(mean: float, spread: float) -> str:
     return grouped(show(float(f"{mean:.{min(digits, 15)}g}")))
 
 
+def tree_share(reader: Reader, nodes: Sequence[int], k: int) -> float:
+    """Returns the tree's probability of class k, over these nodes together."""
+    tree, nodes = reader.tree, list(nodes)
+    if len(nodes) == 1:
+        return float(tree.class_shares[nodes[0], k])
+    return float(np.average(tree.class_shares[nodes, k], weights=tree.node_weights[nodes]))
+
+
 def estimate_in_words(reader: Reader, nodes: Sequence[int]) -> list[str]:
     """Words the tree's probability of the class shown, unless it reads as the rows' share."""
     tree, observed, nodes = reader.tree, reader.observed, list(nodes)
     k, words = observed.positive, precise_percent
     if k is None:
         k, words = tree.node_answers[nodes[0]], percent
-    estimate = words(np.average(tree.class_shares[nodes, k], weights=observed.weights[nodes]))
+    estimate = words(tree_share(reader, nodes, k))
     name = "" if observed.positive is None else f"{reader.class_names[k]} "
     return [f"estimate {name}{estimate}"] * (estimate != words(observed.shares(nodes)[k]))
 

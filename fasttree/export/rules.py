@@ -11,7 +11,7 @@ from fasttree.data.adapters.arrays import object_array
 from fasttree.display.report import Report
 from fasttree.display.values import precise_percent, show
 from fasttree.export.conditions import Reader
-from fasttree.export.figures import answer_in_words, facts_in_words
+from fasttree.export.figures import answer_in_words, facts_in_words, tree_share
 from fasttree.export.labels import Labels
 from fasttree.export.notes import footnotes
 from fasttree.export.regions import Members, Path, narrowed
@@ -159,9 +159,8 @@ class Rules(Sequence[Rule]):
         if tree.is_regression:
             return dict(zip(("mean", "sd"), observed.mean_and_sd(nodes[0]), strict=True))
         answer = tree.node_answers[nodes[0]]
-        shares, weights = tree.class_shares[nodes, answer], tree.node_weights[nodes]
         figures = {
-            "confidence": float(np.average(shares, weights=weights) if nodes[1:] else shares[0]),
+            "confidence": tree_share(self._reader, nodes, answer),
             "accuracy": float(observed.shares(nodes)[answer]),
         }
         if observed.positive is not None:

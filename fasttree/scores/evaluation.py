@@ -1,5 +1,6 @@
 """Scores a tree on new rows."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,7 @@ from fasttree.data.matching import read_truths
 from fasttree.data.target import read_weights
 from fasttree.display.scores import as_report, describe
 from fasttree.display.values import counted
-from fasttree.errors import InputError
-from fasttree.io.options import notice
+from fasttree.errors import InputError, Notice
 from fasttree.scores.scorer import Scorer
 from fasttree.tree.fitted import FittedTree
 
@@ -57,9 +57,11 @@ def evaluate(tree: FittedTree, X: Any, y: Any, sample_weight: Any, positive: Any
             f"No true value is among the classes {classes[:20].tolist()}. Spell alike."
         )
     if classes is not None and n_unknown:
-        notice(
+        warnings.warn(
             f"The tree's classes are {classes[:20].tolist()}. "
-            f"Other true values make {counted(n_unknown, 'row')} wrong."
+            f"Other true values make {counted(n_unknown, 'row')} wrong.",
+            Notice,
+            stacklevel=3,
         )
     weights = read_weights(sample_weight, len(truths))
     weights = weights if len(weights) else np.ones(len(truths))

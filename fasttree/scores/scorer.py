@@ -46,17 +46,21 @@ class Scorer:
         answers[shared] = tree.likeliest(blended)
         self.scores.add(truths, answers, weights, unknown)
 
-        def chances(labels: Ints) -> Floats:
-            found = tree.class_shares[ends, labels]
-            found[shared] = blended[np.arange(len(shared)), labels[shared]]
-            return found
-
-        of_truths = np.where(truths >= 0, chances(truths), 0.0)
+        chances = tree.class_shares[ends, truths]
+        chances[shared] = blended[np.arange(len(shared)), truths[shared]]
+        of_truths = np.where(truths >= 0, chances, 0.0)
         self._surprise -= float(weights @ np.log(np.maximum(of_truths, _LEAST_CHANCE)))
         if (positive := self._observed.positive) is not None:
-            scores, events = chances(np.full(len(rows), positive)), weights * outcomes
-            batch: tuple[Floats, ...] = scores, counted, events, weights - events
-            self._ranking = self._ranking.merged(Ranking(*(each[weights > 0] for each in batch)))
+            # The rows of a node share a score, unless they were shared among branches.
+            scores = np.append(tree.class_shares[:, positive], blended[:, positive])
+            places, events = ends.astype(np.int64), weights * outcomes
+            places[shared] = tree.n_nodes + np.arange(len(shared))
+            sums = [
+                np.bincount(places, each, len(scores))
+                for each in (counted, events, weights - events)
+            ]
+            batch = np.array([scores, *sums])
+            self._ranking = self._ranking.merged(Ranking(*batch[:, batch[1] > 0]))
 
     def _outcomes(self, truths: AnyArray, ends: Ints) -> AnyArray:
         """Returns what a leaf averages: the target, or being positive, or else being right."""

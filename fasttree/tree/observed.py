@@ -49,6 +49,8 @@ class Observed:
 
     def shares(self, nodes: Sequence[int]) -> Floats:
         """Returns each class's share of these nodes together."""
+        if len(nodes) == 1:
+            return self.by_class[nodes[0]] / self.weights[nodes[0]]
         totals = self.by_class[list(nodes)].sum(axis=0)
         return totals / totals.sum()
 
@@ -60,12 +62,12 @@ class Observed:
         return self.by_class[np.arange(self.tree.n_nodes), labels] / self.weights
 
     def coverage(self, nodes: Sequence[int]) -> float:
-        return float(self.weights[list(nodes)].sum() / self.weights[0])
+        return float(sum(self.weights[node] for node in nodes) / self.weights[0])
 
     def rate_events_lift(self, nodes: Sequence[int]) -> tuple[float, float, float]:
         """Returns the positive class's share, its weight, and that share over the root's."""
         rate, usual = self.shares(nodes)[self.positive], self.shares([0])[self.positive]
-        events = self.by_class[list(nodes), self.positive].sum()
+        events = sum(self.by_class[node, self.positive] for node in nodes)
         return float(rate), float(events), float(rate / usual) if usual else np.nan
 
     def mean_and_sd(self, node: int) -> tuple[float, float]:
