@@ -12,7 +12,7 @@ from sklearn import metrics
 
 import fasttree as ft
 from fasttree.cli.main import main
-from tests.export.test_pictures import words_in
+from tests.export.pictures import words_in
 
 LEARNERS = {
     "cart": lambda **options: ft.CARTClassifier(max_leaf_nodes=6, **options),

@@ -15,6 +15,7 @@ import fasttree as ft
 import workloads
 from fasttree.display.values import show
 from tests.conftest import ROOT, read_real, real_sets
+from tests.export.pictures import words_in
 from tests.strategies import AWKWARD
 
 BOXES = """() => [...document.querySelectorAll('.node, .label')].map(group =>
@@ -31,12 +32,6 @@ def melons():
 def awkward():
     X = {"</script>\\N $x": AWKWARD, "WWWWW " * 9: range(len(AWKWARD))}
     return ft.ID3Classifier().fit(X, AWKWARD).tree_
-
-
-def words_in(svg):
-    return "".join(
-        text.text for text in ElementTree.fromstring(svg).iterfind(".//{*}text")
-    ).replace(" ", "")
 
 
 def check_layout(browser, tree):
