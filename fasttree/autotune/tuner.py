@@ -186,9 +186,8 @@ class Tuner:
         tree_bytes = tree_bytes if shape.n_classes > _FEW_CLASSES else 1
         keeps = 2 * tree_bytes * len(folds) <= TUNING.forest_bytes
         size = max(TUNING.forest_bytes // tree_bytes, 1)
-        if (
-            settings.max_leaf_nodes or settings.splitter == "search"
-        ):  # These take one tree at a time.
+        # These take one tree at a time.
+        if settings.max_leaf_nodes or settings.splitter == "search":
             size = 1
         n_first = _FIRST_FOLDS if may_search(settings, shape) else 0
         forests = [

@@ -30,14 +30,12 @@ from fasttree.prune.folds import Dealer
 from fasttree.prune.held_out import HeldOut
 from fasttree.prune.pessimistic import collapse, prune_by_estimate
 from fasttree.prune.validation import prune_on
-from fasttree.scores.observations import (
-    Observations,
-)
+from fasttree.scores.observations import Observations
 from fasttree.scores.repeats import COUNTS, ROWS, are_whole
 from fasttree.tree.complexity import prune_by_alpha
 from fasttree.tree.fitted import FittedTree
 
-_TELLING_NODES = 1000
+_TELLING_NODES = 1000  # So many thresholds are looked at before any column is read.
 
 
 @dataclass(frozen=True)
@@ -85,12 +83,13 @@ def fit_tree(
         sizes = table.class_sizes(reading == COUNTS)
         class_weights = class_weights_for(classes, sizes, settings.class_weight)
     identifiers: dict[int, bool] = {}
-    if holds_out or algorithm.self_tuning:
+    needs_groups = holds_out or algorithm.self_tuning
+    if needs_groups:
         identifiers = table.identifiers(settings, reading == COUNTS, n_threads)
     observations = table.weighed(class_weights, reading, settings)
     if table.has_whole_weights and classes:
         settings = settings.with_whole_weights(class_weights, len(classes))
-    if holds_out or algorithm.self_tuning:
+    if needs_groups:
         observations, identifiers = table.grouped(
             observations, identifiers, groups, settings, n_threads
         )
